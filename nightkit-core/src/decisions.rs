@@ -1,0 +1,274 @@
+//! What needs a person, and what one night leaves for the next.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Time;
+use crate::log::{Entry, Level, Lines};
+use crate::run::{CheckResult, Ending, Event, Run, Verdict};
+use crate::vault::RunFolder;
+use crate::{Result, git, text};
+
+/// The most open questions that are held in memory or carried over. The rest stay in their run's log.
+const QUESTION_LIMIT: usize = 5000;
+const TEXT_LIMIT: usize = 2000;
+/// How many of the newest lessons, and of the newest answers, are carried over.
+const MEMORY_LIMIT: usize = 500;
+
+/// Something that was said, and when.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Said {
+    pub at: Time,
+    pub text: String,
+}
+
+/// A person's answer to a question.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Answer {
+    pub at: Time,
+    pub question: String,
+    pub answer: String,
+}
+
+/// What outlives a run, the oldest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs)]
+pub struct Memory {
+    pub questions: Vec<Said>,
+    pub lessons: VecDeque<Said>,
+    pub answers: VecDeque<Answer>,
+}
+
+/// What a decision is about, the most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Kind {
+    Tampering,
+    Log,
+    Charter,
+    Blocked,
+    Check,
+    Watch,
+    Episode,
+}
+
+/// One thing that needs a person.
+#[derive(Clone, Debug, Serialize)]
+pub struct Decision {
+    /// What `nightlog resolve` knows it by. The same text has the same id.
+    pub id: String,
+    /// What it is about.
+    pub kind: Kind,
+    /// The matter itself. It may be an agent's words.
+    pub text: String,
+    /// When it came up.
+    pub at: Time,
+    /// Commands that help, each after the words that say what it does.
+    #[serde(skip)]
+    pub commands: Vec<(&'static str, String)>,
+    /// The last words of a check that fails.
+    #[serde(skip)]
+    pub output: String,
+}
+
+impl Decision {
+    fn new(kind: Kind, at: Time, text: String) -> Self {
+        Self { id: text::digest(&text)[..6].into(), kind, text, at, commands: Vec::new(), output: String::new() }
+    }
+
+    fn with(mut self, purpose: &'static str, command: Option<String>) -> Self {
+        self.commands.extend(command.map(|command| (purpose, command)));
+        self
+    }
+}
+
+/// Gathers the decisions of one run. Show it the record's events, then the log's entries.
+#[derive(Default)]
+pub struct Desk {
+    memory: Memory,
+    /// Each open question's place in `memory.questions`.
+    asked: HashMap<String, usize>,
+    /// How much of the log had been written when each question was last answered.
+    answered: HashMap<String, u64>,
+    /// The last result of each check, by its name.
+    checks: HashMap<String, (Time, CheckResult)>,
+    breaches: Vec<Decision>,
+    incidents: Vec<Decision>,
+    tampered_at: Time,
+    /// Where in the log the run stopped. A later gate is the person's, and no part of the night.
+    stopped_at: Option<u64>,
+    /// How many `blocked` entries came past the limit.
+    pub overflow: u64,
+}
+
+impl Desk {
+    /// The desk of a run and its state, from its record and its copy of the log.
+    pub fn of(run: &RunFolder) -> Result<(Self, Run)> {
+        let mut desk = Self::default();
+        let state = run.replay(|at, event, before| desk.event(at, event, before))?;
+        desk.read(&run.log()).map(|()| (desk, state))
+    }
+
+    /// Takes in a whole log.
+    pub fn read(&mut self, log: &Path) -> Result<()> {
+        Lines::each(log, |offset, entry| self.entry(offset, &entry))
+    }
+
+    /// Takes in an event, given the state before it.
+    pub fn event(&mut self, at: Time, event: &Event, before: &Run) {
+        match event {
+            Event::Opened(opening) => {
+                self.memory = opening.memory.clone();
+                self.asked =
+                    self.memory.questions.iter().zip(0..).map(|(it, place)| (it.text.clone(), place)).collect();
+            }
+            Event::Answered { question, answer } => {
+                self.asked.remove(question);
+                self.answered.insert(question.clone(), before.log_read);
+                self.memory.answers.retain(|old| old.question != *question);
+                remember(&mut self.memory.answers, Answer { at, question: question.clone(), answer: answer.clone() });
+            }
+            Event::Gated(gate) if before.stop.is_none() && !gate.tampered => {
+                self.checks.extend(gate.checks.iter().map(|check| (check.name.clone(), (at, check.clone()))));
+                self.breaches = gate.breaches.iter().map(|it| Decision::new(Kind::Charter, at, it.clone())).collect();
+            }
+            Event::RolledBack { .. } => {
+                // The work that failed is gone. What was red on the good tree is red again.
+                self.breaches.clear();
+                let mended = self.checks.values_mut().filter(|(_, check)| !before.red.contains(&check.key()));
+                mended.for_each(|(_, check)| check.status = Verdict::Pass);
+            }
+            Event::Tampering { .. } if before.tampering.is_empty() => self.tampered_at = at,
+            Event::LogRewritten if !self.incidents.iter().any(|it| it.kind == Kind::Log) => {
+                let text = "night.log was rewritten. What was taken out is back, from the vault's copy";
+                self.incidents.push(Decision::new(Kind::Log, at, text.into()));
+            }
+            Event::EpisodeEnded(ending) if ending.outcome.is_cut() && ending.checkpoints == 0 => {
+                self.incidents.push(card(at, ending));
+            }
+            Event::Stopped(_) => drop(self.stopped_at.get_or_insert(before.log_read)),
+            Event::IterationBegan(_) => self.stopped_at = None,
+            _ => {}
+        }
+    }
+
+    /// Takes in an entry of the log.
+    pub fn entry(&mut self, offset: u64, entry: &Entry) {
+        let said = || Said { at: entry.at, text: text::clip(&entry.message(), TEXT_LIMIT).into() };
+        match (entry.level, entry.check_passed()) {
+            (_, Some(passed)) => self.logged_check(offset, entry, passed),
+            (Level::Blocked, _) => {
+                let question = said();
+                if self.asked.contains_key(&question.text)
+                    || self.answered.get(&question.text).is_some_and(|&it| offset < it)
+                {
+                    return;
+                }
+                if self.asked.len() >= QUESTION_LIMIT {
+                    self.overflow += 1;
+                    return;
+                }
+                self.asked.insert(question.text.clone(), self.memory.questions.len());
+                self.memory.questions.push(question);
+            }
+            (Level::Lesson, _) => {
+                let lesson = said();
+                self.memory.lessons.retain(|old| old.text != lesson.text);
+                remember(&mut self.memory.lessons, lesson);
+            }
+            _ => {}
+        }
+    }
+
+    /// A line of the log speaks for a check only where the record does not, as in a log of the bash kit.
+    fn logged_check(&mut self, offset: u64, entry: &Entry, passed: bool) {
+        const FROM_THE_LOG: &str = "as the log has it";
+        if (passed && self.checks.is_empty()) || self.stopped_at.is_some_and(|stop| offset >= stop) {
+            return;
+        }
+        let name = entry.check_name();
+        let recorded = |(known, (_, check)): (&String, &(Time, CheckResult))| {
+            check.why != FROM_THE_LOG
+                && (check.hidden && name == CheckResult::HIDDEN || text::one_line(known).trim() == name)
+        };
+        if passed {
+            if self.checks.get(&name).is_some_and(|(_, check)| check.why == FROM_THE_LOG) {
+                self.checks.remove(&name);
+            }
+        } else if self.checks.len() < 500 && entry.parts().1.from.is_none() && !self.checks.iter().any(recorded) {
+            let check = CheckResult {
+                name: name.clone(),
+                status: Verdict::Fail,
+                why: FROM_THE_LOG.into(),
+                ..CheckResult::default()
+            };
+            self.checks.insert(name, (entry.at, check));
+        }
+    }
+
+    /// What the next run inherits.
+    pub fn memory(&self) -> Memory {
+        let open = self.memory.questions.iter().zip(0..).filter(|(it, place)| self.asked.get(&it.text) == Some(place));
+        Memory { questions: open.map(|(question, _)| question.clone()).collect(), ..self.memory.clone() }
+    }
+
+    /// The open decisions, the most urgent first. `masked` keeps the names of hidden checks out.
+    pub fn decisions(&self, run: &Run, masked: bool) -> Vec<Decision> {
+        let mut all: Vec<Decision> = self.incidents.iter().chain(&self.breaches).cloned().collect();
+        all.extend(self.checks.values().filter(|(_, check)| check.status != Verdict::Pass).map(|(at, check)| {
+            let since = if run.red.contains(&check.key()) { ", as it did before the work began" } else { "" };
+            let check = if masked { check.masked() } else { check.clone() };
+            let kind = if check.hidden { "Hidden check" } else { "Check" };
+            let verb = if check.status == Verdict::Fail { "fails" } else { "could not tell" };
+            let why = if check.why.is_empty() { String::new() } else { format!(" ({})", check.why) };
+            let text = format!("{kind} \"{}\" {verb}{why}{since}", text::clip(&check.name, 200));
+            Decision { output: check.output, ..Decision::new(Kind::Check, *at, text) }
+        }));
+        let first = run.begun.as_ref().and_then(|begun| begun.point.as_ref());
+        all.extend(run.watched.iter().filter(|file| file.removed > 0 || file.deleted).map(|file| {
+            let loss =
+                if file.deleted { "was removed".into() } else { format!("lost {}", text::count(file.removed, "line")) };
+            let show =
+                first.map(|it| format!("git diff {} -- {}", git::short(&it.commit), text::shell_word(&file.path)));
+            Decision::new(Kind::Watch, run.worked_at, format!("The watched file {} {loss}", file.path))
+                .with("see it", show)
+        }));
+        all.retain(|decision| !self.answered.contains_key(&decision.text));
+        all.extend(self.memory().questions.into_iter().map(|it| Decision::new(Kind::Blocked, it.at, it.text)));
+        all.extend(run.tampering.iter().map(|finding| {
+            Decision::new(Kind::Tampering, self.tampered_at, format!("{} {}", finding.path, finding.what))
+                .with("see it", finding.show.clone())
+                .with("undo it", finding.undo.clone())
+                .with("if it is your own change", Some("runaway-guard accept".into()))
+        }));
+        all.sort_by(|one, other| {
+            (one.kind, one.at).cmp(&(other.kind, other.at)).then_with(|| {
+                if one.kind == Kind::Check { one.text.cmp(&other.text) } else { std::cmp::Ordering::Equal }
+            })
+        });
+        all
+    }
+}
+
+fn card(at: Time, ending: &Ending) -> Decision {
+    let work = if ending.moved { "It changed files" } else { "It changed no file" };
+    let work = if ending.kept.is_some() { format!(". {work}") } else { String::new() };
+    let text =
+        format!("Episode {} ended ({}: {}) with no checkpoint{work}", ending.number, ending.outcome, ending.detail);
+    Decision::new(Kind::Episode, ending.last_seen.unwrap_or(at), text)
+        .with("see its work", ending.kept.as_ref().map(|kept| format!("git show --first-parent {kept}")))
+        .with("see its output", ending.output.as_ref().map(|output| format!("less {}", text::shell_word(output))))
+}
+
+fn remember<T>(newest: &mut VecDeque<T>, item: T) {
+    if newest.len() == MEMORY_LIMIT {
+        newest.pop_front();
+    }
+    newest.push_back(item);
+}

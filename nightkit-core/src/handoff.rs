@@ -1,0 +1,80 @@
+//! The handoff's versions. `handoff write` leaves them in the state folder, and the vault collects them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::clock::{self, Time};
+use crate::files::{self, Durability};
+use crate::project::{HANDOFF, Project};
+use crate::vault::Vault;
+use crate::{Doing, Result, text};
+
+/// The most bytes that a handoff may have.
+pub const SIZE_LIMIT: u64 = 8 << 20;
+const FOLDER: &str = "handoffs";
+const TIME_IN_NAME: &str = "%Y%m%dT%H%M%S%.6fZ";
+
+/// One kept version.
+pub struct Version {
+    /// When it was kept.
+    pub at: Time,
+    /// Its file.
+    pub path: PathBuf,
+    digest: String,
+}
+
+fn versions_in(folder: &Path) -> Result<Vec<Version>> {
+    let version = |name: &String| {
+        let (time, digest) = name.strip_suffix(".md")?.split_once('-')?;
+        let at = chrono::NaiveDateTime::parse_from_str(time, TIME_IN_NAME).ok()?.and_utc();
+        Some(Version { at, path: folder.join(name), digest: digest.into() })
+    };
+    Ok(files::names(folder)?.iter().filter_map(version).collect())
+}
+
+/// Every version that can be reached, the oldest first.
+pub fn versions(project: &Project, vault: Option<&Vault>) -> Result<Vec<Version>> {
+    let mut all = vault.map(|vault| versions_in(&vault.dir.join(FOLDER))).transpose()?.unwrap_or_default();
+    all.extend(versions_in(&project.state.join(FOLDER))?);
+    all.sort_by_key(|version| version.at);
+    all.dedup_by(|later, earlier| later.digest == earlier.digest);
+    Ok(all)
+}
+
+/// Keeps `bytes` as the newest version in the state folder, unless they are that already.
+pub fn keep(project: &Project, bytes: &[u8]) -> Result<()> {
+    let folder = project.state.join(FOLDER);
+    fs::create_dir_all(&folder).doing("create", &folder)?;
+    keep_in(&folder, bytes)
+}
+
+fn keep_in(folder: &Path, bytes: &[u8]) -> Result<()> {
+    let digest = &text::digest(bytes)[..12];
+    if versions_in(folder)?.last().is_some_and(|newest| newest.digest == digest) {
+        return Ok(());
+    }
+    let name = format!("{}-{digest}.md", chrono::Utc::now().format(TIME_IN_NAME));
+    files::replace(&folder.join(name), bytes, Durability::Synced)
+}
+
+/// Moves the state folder's versions into the vault, and adds the handoff as it stands. One past the limit is left.
+pub(crate) fn collect(project: &Project, vault: &Vault) -> Result<()> {
+    let (folder, _lock) = (vault.make(FOLDER)?, project.lock_state()?);
+    for version in versions_in(&project.state.join(FOLDER))? {
+        if let (Ok(Some(bytes)), Some(name)) = (files::read(&version.path, SIZE_LIMIT), version.path.file_name()) {
+            files::replace(&folder.join(name), bytes, Durability::Synced)?;
+            fs::remove_file(&version.path).doing("remove", &version.path)?;
+        }
+    }
+    match files::read(&project.root.join(HANDOFF), SIZE_LIMIT) {
+        Ok(Some(bytes)) => keep_in(&folder, &bytes),
+        Ok(None) | Err(crate::Error::Input { .. }) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// When the handoff was last rewritten, which counts as a checkpoint. A time to come is no such thing.
+pub fn rewritten_at(project: &Project) -> Option<Time> {
+    let modified: Time = fs::metadata(project.root.join(HANDOFF)).and_then(|file| file.modified()).ok()?.into();
+    (modified.timestamp() <= clock::now().timestamp() + 60).then_some(modified)
+}

@@ -1,0 +1,88 @@
+//! What `episode` leaves in the state folder for the agent's side, which may have no access to the vault.
+//!
+//! The agent can write here, so nothing that guards the run is decided from it. It lasts for one episode.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Time;
+use crate::config::Config;
+use crate::project::Project;
+use crate::run::{HookUse, Run};
+use crate::{Error, Result, files};
+
+const SIZE_LIMIT: u64 = 128 << 20;
+
+/// The run as it stood when the episode began.
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot<R = Run> {
+    /// The episode's value of `NIGHTSHIFT_EPISODE`.
+    pub marker: String,
+    /// When the episode began.
+    pub began: Time,
+    /// When it will be cut, by its own limit or by the run's.
+    pub cut_at: Option<Time>,
+    /// How long the log was.
+    pub log_length: u64,
+    /// The task file, from the project's folder.
+    pub mission: Option<PathBuf>,
+    /// The config that binds it, without its channels and its hidden checks.
+    pub config: Config,
+    /// The state. A reader that does not need it passes over it with `serde::de::IgnoredAny`.
+    pub run: R,
+}
+
+/// Where the snapshot is.
+pub fn path(project: &Project) -> PathBuf {
+    project.state.join("episode.json")
+}
+
+impl<R: serde::de::DeserializeOwned> Snapshot<R> {
+    /// The snapshot of the running episode, if there is one.
+    pub fn read(project: &Project) -> Result<Option<Self>> {
+        let path = path(project);
+        let unreadable = |error| Error::input(&path, format!("{error}; `episode` writes it again within a second"));
+        files::read(&path, SIZE_LIMIT)?.map(|bytes| serde_json::from_slice(&bytes).map_err(unreadable)).transpose()
+    }
+}
+
+/// What `nighthook` notes during an episode, for itself and for the record.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HookNotes<Own> {
+    /// The episode that they are for.
+    pub marker: String,
+    /// What goes into the record.
+    pub used: HookUse,
+    /// What only the hook reads.
+    pub own: Own,
+}
+
+/// Where the hook's notes are.
+pub fn hook_notes_path(project: &Project) -> PathBuf {
+    project.state.join("hook.json")
+}
+
+/// What the hook did in the episode that `marker` names.
+pub fn hook_use(project: &Project, marker: &str) -> HookUse {
+    let bytes = files::read(&hook_notes_path(project), 1 << 20).ok().flatten().unwrap_or_default();
+    let notes = serde_json::from_slice::<HookNotes<serde::de::IgnoredAny>>(&bytes).ok();
+    notes.filter(|notes| notes.marker == marker).map(|notes| notes.used).unwrap_or_default()
+}
+
+/// The project file in which `agent` looks for its hooks.
+pub fn hook_settings(agent: &str) -> Option<&'static str> {
+    match agent {
+        "claude" => Some(".claude/settings.local.json"),
+        "codex" => Some(".codex/hooks.json"),
+        "gemini" => Some(".gemini/settings.json"),
+        _ => None,
+    }
+}
+
+/// Whether the project's settings for `agent` name `nighthook`.
+pub fn has_hook(project: &Project, agent: &str) -> bool {
+    let settings = hook_settings(agent).and_then(|file| files::read_text(&project.root.join(file), 1 << 20).ok()?);
+    settings.is_some_and(|settings| settings.contains("nighthook"))
+}

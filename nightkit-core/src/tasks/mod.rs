@@ -1,0 +1,196 @@
+//! The task list: what the mission asks for, frozen, and how far each task has come.
+
+mod json;
+mod markdown;
+mod review;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::files::{self, Durability};
+use crate::project::{self, Project};
+use crate::{Doing, Error, Result, text};
+
+pub use review::{Claims, Review};
+
+/// The most bytes that a task file may have.
+pub const SIZE_LIMIT: u64 = 16 << 20;
+const TASK_LIMIT: usize = 50_000;
+const DESCRIPTION_LIMIT: usize = 10_000;
+
+/// How far a task has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskState {
+    /// Nobody says that it is done.
+    #[default]
+    Open,
+    /// The agent says so.
+    Claimed,
+    /// Checks showed it.
+    Verified,
+}
+
+impl std::fmt::Display for TaskState {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.pad(["open", "claimed", "verified"][*self as usize])
+    }
+}
+
+/// One task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// The file's own id, or its place in the list from 1.
+    pub id: String,
+    /// What it asks for.
+    pub description: String,
+    /// Its own check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<String>,
+    /// The tasks that it waits for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
+    /// The digest of what else a JSON task demands, such as its acceptance criteria.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub criteria: Option<String>,
+    /// Whether its box was ticked when the file was last read. Only a change of this is a claim.
+    pub ticked: bool,
+    /// How far it has come.
+    pub state: TaskState,
+    /// Where the work stood at the start of the run that claimed it. While it stands there still, nothing was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_from: Option<String>,
+    /// The iteration of this run in which it was first verified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified_in: Option<u64>,
+}
+
+/// The tasks of one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskList {
+    /// The file: from the project's folder if it is inside it, else absolute.
+    pub source: PathBuf,
+    /// The heading that the tasks stand under, if not all of the file counts.
+    pub section: Option<String>,
+    /// In the file's order.
+    pub tasks: Vec<Task>,
+}
+
+/// Reads the tasks of a file's text, of which there may be none.
+pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>> {
+    let is_json =
+        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) || text.trim_start().starts_with('{');
+    let mut tasks = if is_json { json::parse(path, text, section) } else { markdown::parse(path, text, section) }?;
+    if tasks.len() > TASK_LIMIT {
+        return Err(Error::input(path, format!("it has more than {TASK_LIMIT} tasks; split it")));
+    }
+    for (index, task) in tasks.iter_mut().enumerate() {
+        if task.id.is_empty() {
+            task.id = (index + 1).to_string();
+        }
+        if task.description.len() > DESCRIPTION_LIMIT {
+            return Err(Error::input(path, format!("task {} is over {DESCRIPTION_LIMIT} bytes; shorten it", task.id)));
+        }
+        task.description = task.description.split_whitespace().collect::<Vec<&str>>().join(" ");
+        task.state = if task.ticked { TaskState::Claimed } else { TaskState::Open };
+    }
+    Ok(tasks)
+}
+
+impl TaskList {
+    /// Reads and checks a task file. It gives the file's text too, and may give no tasks.
+    pub fn read(project: &Project, file: &Path, section: Option<String>) -> Result<(Self, String)> {
+        let missing = || Error::input(file, "there is no such task file; name one with `handoff init FILE`");
+        let text = files::read_text(file, SIZE_LIMIT)?.ok_or_else(missing)?;
+        let tasks = parse(file, &text, section.as_deref())?;
+        check_order(&tasks).map_err(|problem| Error::input(file, problem))?;
+        let file = std::path::absolute(file).doing("find", file)?;
+        let file =
+            file.parent().zip(file.file_name()).map_or(file.clone(), |(dir, name)| project::resolve(dir).join(name));
+        let source = file.strip_prefix(&project.root).unwrap_or(&file).to_string_lossy().into_owned().into();
+        Ok((Self { source, section, tasks }, text))
+    }
+
+    /// Gives each task whose text is unchanged the state that it had in `old`, unless its box says otherwise now.
+    pub fn inherit(&mut self, old: &Self) {
+        let pairs = review::pair(&old.tasks, &self.tasks);
+        for (was, index) in old.tasks.iter().zip(pairs).filter_map(|(was, index)| Some((was, index?))) {
+            let task = &mut self.tasks[index];
+            // A note after a ticked task is the agent's bookkeeping. After an open one it is more to do.
+            let same_text = task.description == was.description || task.ticked;
+            if same_text && was.state != TaskState::Open && (task.ticked || !was.ticked) {
+                let same_terms = task.verify == was.verify && task.criteria == was.criteria;
+                task.state = if same_terms { was.state } else { TaskState::Claimed };
+                task.claimed_from.clone_from(&was.claimed_from);
+            } else if was.ticked && task.ticked {
+                // A rollback reopened it, and the tick is left over from the work that was set aside.
+                task.state = TaskState::Open;
+            }
+        }
+    }
+
+    /// How many tasks are in `state`.
+    pub fn count(&self, state: TaskState) -> usize {
+        self.tasks.iter().filter(|task| task.state == state).count()
+    }
+
+    /// Whether every task is verified.
+    pub fn is_done(&self) -> bool {
+        self.count(TaskState::Verified) == self.tasks.len()
+    }
+
+    /// The first open task that waits for nothing unverified, else the first claimed one.
+    pub fn next(&self) -> Option<&Task> {
+        let with = |state: TaskState| self.tasks.iter().filter(move |task| task.state == state);
+        let verified: HashSet<&String> = with(TaskState::Verified).map(|task| &task.id).collect();
+        let ready = with(TaskState::Open).find(|task| task.after.iter().all(|id| verified.contains(id)));
+        ready.or_else(|| with(TaskState::Claimed).next())
+    }
+
+    /// Writes `tasks.json`, the agent's copy of the list.
+    pub fn publish(&self, project: &Project) -> Result<()> {
+        let line = |task: &Task| {
+            let (id, description) = (serde_json::json!(task.id), serde_json::json!(task.description));
+            format!("  {{\"id\": {id}, \"description\": {description}, \"passes\": {}}}", task.state != TaskState::Open)
+        };
+        let lines: Vec<String> = self.tasks.iter().map(line).collect();
+        files::replace(&published(project), format!("[\n{}\n]\n", lines.join(",\n")), Durability::Synced)
+    }
+}
+
+/// Where `tasks.json` is.
+pub fn published(project: &Project) -> PathBuf {
+    project.state.join("tasks.json")
+}
+
+/// Refuses a duplicate id, and an `after:` that names no task or goes in a circle.
+fn check_order(tasks: &[Task]) -> std::result::Result<(), String> {
+    let mut waiting = HashMap::<&str, Vec<&Task>>::new();
+    if let Some(twin) = tasks.iter().find(|task| waiting.insert(&task.id, Vec::new()).is_some()) {
+        return Err(format!("two tasks have the id `{}`; give each its own", twin.id));
+    }
+    for task in tasks {
+        for id in &task.after {
+            let unknown =
+                || format!("task {} comes `after: {}`, which is the id of no task", task.id, text::clip(id, 80));
+            waiting.get_mut(id.as_str()).ok_or_else(unknown)?.push(task);
+        }
+    }
+    let mut unmet: HashMap<&str, usize> = tasks.iter().map(|task| (task.id.as_str(), task.after.len())).collect();
+    let mut ready: Vec<&Task> = tasks.iter().filter(|task| task.after.is_empty()).collect();
+    while let Some(done) = ready.pop() {
+        for &task in &waiting[done.id.as_str()] {
+            let left = unmet.entry(&task.id).or_insert(1);
+            *left -= 1;
+            ready.extend((*left == 0).then_some(task));
+        }
+    }
+    let stuck: Vec<&str> = tasks.iter().map(|task| task.id.as_str()).filter(|id| unmet[id] > 0).take(10).collect();
+    if stuck.is_empty() {
+        return Ok(());
+    }
+    Err(format!("the `after:` lines go in a circle, so these tasks could never begin: {}", stuck.join(", ")))
+}

@@ -1,0 +1,5 @@
+//! Raises the alarm.
+
+fn main() -> std::process::ExitCode {
+    nightkit_deadman::main()
+}

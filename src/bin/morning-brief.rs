@@ -1,0 +1,5 @@
+//! Renders the night.
+
+fn main() -> std::process::ExitCode {
+    nightkit_morning_brief::main()
+}

@@ -1,0 +1,224 @@
+//! A scratch project, a shell with an environment built from nothing, and the real binaries on its `PATH`.
+
+use std::fs::{self, File};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Only a hang should reach this, however busy the machine is.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// `dir` is the project. `out`, which is `$OUT` in a script, is a folder outside it for a test's own marks.
+pub struct Night {
+    pub dir: PathBuf,
+    pub home: PathBuf,
+    pub out: PathBuf,
+    pub env: Vec<(String, String)>,
+    top: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+/// A script in the background, in its own process group, which is killed when this is dropped.
+pub struct Job(Child);
+
+/// The root of the repository.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The folder of the built tools.
+pub fn binaries() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_nightlog")).parent().unwrap()
+}
+
+impl Night {
+    pub fn new() -> Self {
+        let top = TempDir::with_prefix("night-").unwrap();
+        // The project lies in the home folder, so that the search for a state folder never leaves the scratch space.
+        let [home, dir, out] =
+            ["home", "home/my project", "out"].map(|name| top.path().canonicalize().unwrap().join(name));
+        [&dir, &out].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        let env = [
+            ("PATH", format!("{}:{}", binaries().display(), std::env::var("PATH").unwrap())),
+            ("HOME", home.display().to_string()),
+            ("OUT", out.display().to_string()),
+            ("REPO", repository().display().to_string()),
+            ("TZ", "UTC".into()),
+            ("LANG", "C.UTF-8".into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+        ];
+        Self { dir, home, out, env: env.map(|(name, value)| (name.into(), value)).into(), top }
+    }
+
+    /// A project that is a git repository, with `app.txt` and `files` committed.
+    pub fn repo(files: &[(&str, &str)]) -> Self {
+        let night = Self::new();
+        [("app.txt", "v0\n")].iter().chain(files).for_each(|(path, text)| night.write(path, text));
+        night.ok("git init -qb main; git config user.name dev; git config user.email dev@example.com");
+        night.ok("git add -A && git commit -qm base");
+        night
+    }
+
+    fn command(&self, script: &str) -> Command {
+        let mut command = Command::new("bash");
+        // The last line keeps bash from replacing itself with the script's last command.
+        command.arg("-c").arg(format!("{script}\nexit $?")).current_dir(&self.dir).process_group(0);
+        command.env_clear().envs(self.env.iter().cloned()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn spawn(&self, script: &str) -> Job {
+        Job(self.command(script).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+
+    pub fn sh(&self, script: &str) -> Ran {
+        let [out, err] = [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.top.path()).unwrap());
+        let [to_out, to_err] = [&out, &err].map(|file| File::options().append(true).open(file).unwrap());
+        let code = Job(self.command(script).stdout(to_out).stderr(to_err).spawn().unwrap()).wait();
+        let [out, err] = [out, err].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
+        Ran { code, out, err }
+    }
+
+    #[track_caller]
+    pub fn exits(&self, code: i32, script: &str) -> Ran {
+        let ran = self.sh(script);
+        assert_eq!(ran.code, code, "`{script}` gave {ran:#?}");
+        ran
+    }
+
+    /// The stdout of a script that must exit 0.
+    #[track_caller]
+    pub fn ok(&self, script: &str) -> String {
+        self.exits(0, script).out
+    }
+
+    #[track_caller]
+    pub fn json(&self, script: &str) -> Value {
+        let ran = self.sh(script);
+        serde_json::from_str(&ran.out).unwrap_or_else(|_| panic!("no JSON from `{script}`: {ran:#?}"))
+    }
+
+    /// Runs `before`, then `while runaway-guard FLAGS; do BODY; done` with the turn in `$i`, and counts the turns.
+    #[track_caller]
+    pub fn turns(&self, before: &str, flags: &str, body: &str) -> u32 {
+        let script = format!(
+            "{{ :\n{before}\n}} >&2; i=0\nwhile [ $i -lt 30 ] && runaway-guard {flags}; do\n\
+             i=$((i+1)); {{ {body}\n}} >&2\ndone; echo $i"
+        );
+        let ran = self.exits(0, &script);
+        eprint!("{}", ran.err);
+        ran.out.trim().parse().unwrap()
+    }
+
+    #[track_caller]
+    pub fn status(&self) -> Value {
+        self.json("runaway-guard status --json")
+    }
+
+    #[track_caller]
+    pub fn brief(&self) -> Value {
+        self.json("morning-brief --format json")
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.dir.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.dir.join(path)).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.dir.join(path).exists()
+    }
+
+    /// What a script has left in `$OUT/name`, or nothing.
+    pub fn mark(&self, name: &str) -> String {
+        fs::read_to_string(self.out.join(name)).unwrap_or_default()
+    }
+
+    /// Waits for a script to write a pid to `$OUT/name`.
+    #[track_caller]
+    pub fn pid(&self, name: &str) -> Pid {
+        until(|| self.mark(name).ends_with('\n'));
+        Pid::from_raw(self.mark(name).trim().parse().unwrap())
+    }
+
+    /// Whether the process whose pid is in `$OUT/name` is running.
+    pub fn alive(&self, name: &str) -> bool {
+        let state = self.sh(&format!("ps -o stat= -p {}", self.pid(name))).out;
+        !state.trim().is_empty() && !state.trim().starts_with('Z')
+    }
+
+    /// Signals the process whose pid is in `$OUT/name`.
+    pub fn signal(&self, name: &str, signal: Signal) {
+        kill(self.pid(name), signal).unwrap();
+    }
+}
+
+impl Job {
+    pub fn signal(&self, signal: Signal) {
+        killpg(Pid::from_raw(self.0.id() as i32), signal).unwrap();
+    }
+
+    /// Its exit code, or 128 and the signal that killed it.
+    #[track_caller]
+    pub fn wait(mut self) -> i32 {
+        until(|| self.0.try_wait().unwrap().is_some());
+        let status = self.0.wait().unwrap();
+        status.code().unwrap_or_else(|| 128 + status.signal().unwrap())
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if matches!(self.0.try_wait(), Ok(None)) {
+            self.signal(Signal::SIGKILL);
+            let _ = self.0.wait();
+        }
+    }
+}
+
+#[track_caller]
+pub fn until(mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < PATIENCE, "waited in vain");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// The log's form of the time `seconds` ago.
+pub fn ago(seconds: i64) -> String {
+    (chrono::Utc::now() - chrono::TimeDelta::seconds(seconds)).format("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+/// The text under one `## heading` of a page.
+#[track_caller]
+pub fn section<'a>(page: &'a str, heading: &str) -> &'a str {
+    let (_, rest) = page.split_once(&format!("## {heading}")).unwrap_or_else(|| panic!("no {heading} in {page}"));
+    rest.split("\n## ").next().unwrap()
+}
+
+/// Asserts that `text` has each of `parts`.
+#[track_caller]
+pub fn shows(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}

@@ -1,0 +1,20 @@
+//! Nights played against the real binaries. One target, so that they are linked once.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod harness;
+
+mod agents;
+mod brief;
+mod deadman;
+mod episode;
+mod evidence;
+mod gate;
+mod guard;
+mod handoff;
+mod hook;
+mod log;
+mod page;
+mod paging;
+mod prompt;
+mod stats;
+mod tasks;
