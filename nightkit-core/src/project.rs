@@ -67,6 +67,11 @@ impl Project {
         path_variable(PROJECT_VARIABLE).filter(|_| inside_episode()).map(|root| Self::at(&root, &root))
     }
 
+    /// The same project in another work tree of its repository, whose top is `top` and whose folder is `root`.
+    pub fn in_work_tree(top: &Path, root: &Path) -> Self {
+        Self { root: root.into(), state: root.join(STATE), git_top: Some(top.into()) }
+    }
+
     fn at(root: &Path, here: &Path) -> Self {
         let state = path_variable(STATE_VARIABLE).map_or_else(|| root.join(STATE), |dir| resolve(&here.join(dir)));
         let git_top = searched(root).pop().filter(|top| top.join(".git").exists()).map(Path::to_owned);

@@ -1,17 +1,87 @@
-//! `runaway-guard`. This crate serves the binary: it has no stable API.
+//! `runaway-guard`: say whether the loop may go on. This crate serves the binary: it has no stable API.
+
+mod ask;
+mod control;
+mod reasons;
+mod start;
+mod status;
+mod wait;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use nightkit_core::{Error, cli};
+use clap::{Parser, Subcommand};
+use nightkit_core::Error;
+use nightkit_core::cli::{self, Place};
+use nightkit_core::config::Limits;
 
-/// Says whether the loop may go on
+const EXAMPLE: &str = "\
+Example:
+  while runaway-guard --max-iters 40 --max-time 8h --max-usd 50; do ...; done
+
+Each flag is also a key of [limits] in nightshift.toml.
+Exit 0: go on. 1: stop. 2: cannot tell, so stop. 75: with --no-wait, ask again later.";
+
+/// Say whether the loop may go on
 #[derive(Parser)]
-#[command(name = "runaway-guard", version)]
-pub struct Cli {}
+#[command(name = "runaway-guard", version, after_help = EXAMPLE, args_override_self = true)]
+pub struct Cli {
+    #[command(flatten)]
+    place: Place,
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Resume the run if it is unfinished, or else begin a new one
+    #[command(after_help = "Example:\n  runaway-guard start || exit")]
+    Start {
+        /// Remove STOP, and begin a new run even if this one is unfinished
+        #[arg(long, conflicts_with = "resume")]
+        fresh: bool,
+        /// Never begin a run; exit 1 if there is none to resume
+        #[arg(long)]
+        resume: bool,
+    },
+    /// End this run, and its episode
+    #[command(after_help = "Example:\n  runaway-guard stop --after-episode 'enough for tonight'")]
+    Stop {
+        /// Let the running episode finish first
+        #[arg(long)]
+        after_episode: bool,
+        /// Why, for the brief
+        reason: Vec<String>,
+    },
+    /// Seal the config, the protected files and the mission anew, as they now stand
+    #[command(after_help = "Example:\n  git diff tests/ && runaway-guard accept")]
+    Accept,
+    /// Show where the run stands
+    #[command(after_help = "Example:\n  runaway-guard status --json | jq .spent_usd")]
+    Status {
+        /// As JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
-    Cli::parse();
-    cli::main("runaway-guard", || Err(Error::refused("this tool is not built yet")))
+    let args = Cli::parse();
+    cli::main("runaway-guard", || {
+        let project = args.place.enter()?;
+        match args.command {
+            None => ask::ask(&project, &args.limits),
+            Some(_) if args.limits != Limits::default() => {
+                Err(Error::refused("limits go on the bare call, as in `while runaway-guard --max-iters 40`"))
+            }
+            Some(Command::Start { fresh: true, .. }) => start::start(&project, start::Mode::Fresh),
+            Some(Command::Start { resume: true, .. }) => start::start(&project, start::Mode::Resume),
+            Some(Command::Start { .. }) => start::start(&project, start::Mode::Either),
+            Some(Command::Stop { after_episode, reason }) => control::stop(&project, &reason.join(" "), !after_episode),
+            Some(Command::Accept) => control::accept(&project),
+            Some(Command::Status { json }) => status::status(&project, json),
+        }
+    })
 }

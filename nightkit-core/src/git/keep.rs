@@ -30,6 +30,11 @@ pub fn kept_ref(run: &str, name: &str) -> String {
     format!("refs/nightshift/{run}/{name}")
 }
 
+/// The command that applies again what a rollback from `kept` to the commit `to` undid.
+pub fn bring_back(to: &str, kept: &str) -> String {
+    format!("git diff-tree -p --binary {} {kept} | git apply", super::short(to))
+}
+
 impl Repo {
     /// Keeps `tree` under `name`, with the commits and the index that go with it.
     pub fn keep(&self, name: &str, tree: &Tree) -> Result<Point> {

@@ -15,7 +15,7 @@ use crate::project::Project;
 use crate::{Doing, Error, Result, text};
 
 pub use diff::{Change, ChangeKind};
-pub use keep::{Point, kept_ref};
+pub use keep::{Point, bring_back, kept_ref};
 pub use tree::{Index, Tree};
 
 /// The work tree that holds the project.

@@ -1,5 +1,6 @@
 //! A run's life: its record is opened, it begins, it is sealed, and it stops.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use chrono::Local;
@@ -10,7 +11,7 @@ use crate::decisions::Desk;
 use crate::files::{self, Durability};
 use crate::git::{self, Point, Repo};
 use crate::project::{CONFIG, MISSION, Project};
-use crate::run::{Event, Opener, Opening, Stop, StopReason, Terms};
+use crate::run::{Event, Opener, Opening, Request, Stop, StopReason, Terms};
 use crate::seal::{Scope, Seal};
 use crate::tasks::{self, TaskList};
 use crate::vault::{Mirror, Record, Vault};
@@ -94,7 +95,8 @@ impl Night {
     /// Seals the config, the hidden checks and the protected files as they stand.
     pub fn seal(&mut self, texts: ConfigText) -> Result<()> {
         let config = texts.parse(&self.project)?;
-        let accepted = self.seal_findings()?.into_iter().map(|finding| finding.path).collect();
+        let changed = self.seal_findings()?.into_iter().chain(self.run().tampering.clone());
+        let accepted = Vec::from_iter(changed.map(|finding| finding.path).collect::<BTreeSet<String>>());
         let tree = self.tree_id()?;
         let first = self.run().begun.as_ref().and_then(|begun| begun.point.clone());
         let unmoved = first.filter(|first| self.run().terms.is_none() && Some(&first.tree) == tree.as_ref());
@@ -163,6 +165,20 @@ impl Night {
     /// Writes `tasks.json` for the agent, if there are tasks.
     pub fn publish_tasks(&self) -> Result<()> {
         self.run().tasks.as_ref().map_or(Ok(()), |list| list.publish(&self.project))
+    }
+
+    /// Stops the run at a person's word, when no loop is left to ask the guard. The seal gets its last look first.
+    pub fn interrupt(&mut self, why: &str) -> Result<()> {
+        self.add(Event::StopRequested(Request { text: why.into(), now: true }))?;
+        self.commit()?;
+        if self.run().stop.is_some() {
+            return Ok(());
+        }
+        self.inspect()?;
+        match self.run().tampering.first().map(|finding| format!("{} {}", finding.path, finding.what)) {
+            Some(detail) => self.stop(StopReason::Tampered, &detail),
+            None => self.stop(StopReason::Requested, why),
+        }
     }
 
     /// Records that the run has stopped, and commits. The caller has just had the night inspected.

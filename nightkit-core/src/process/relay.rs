@@ -1,6 +1,7 @@
 //! Passing a child's output on without ever waiting for whoever reads it.
 
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -50,15 +51,23 @@ fn start(stream: Stream, backlog: Arc<AtomicUsize>) -> (Sender<Vec<u8>>, Receive
     // If no thread can be had, `pieces` is dropped and the output with it; the child's work goes on.
     let _ = std::thread::Builder::new().spawn(move || {
         let _alive: Sender<()> = alive;
+        let on_terminal = if stream == Stream::Out { io::stdout().is_terminal() } else { io::stderr().is_terminal() };
         for piece in pieces {
+            let shown = if on_terminal { harmless(&piece).into() } else { Cow::from(&piece) };
             let _ = match stream {
-                Stream::Out => io::stdout().write_all(&piece).and_then(|()| io::stdout().flush()),
-                Stream::Err => io::stderr().write_all(&piece),
+                Stream::Out => io::stdout().write_all(&shown).and_then(|()| io::stdout().flush()),
+                Stream::Err => io::stderr().write_all(&shown),
             };
             backlog.fetch_sub(piece.len(), SeqCst);
         }
     });
     (queue, ended)
+}
+
+/// Spells out the bytes that would steer a terminal, as `cat -v` does.
+fn harmless(bytes: &[u8]) -> Vec<u8> {
+    let steers = |byte: u8| byte.is_ascii_control() && !b"\n\r\t".contains(&byte);
+    bytes.iter().flat_map(|&byte| if steers(byte) { vec![b'^', byte ^ 0x40] } else { vec![byte] }).collect()
 }
 
 impl Drop for Relay {

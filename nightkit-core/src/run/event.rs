@@ -70,7 +70,8 @@ pub enum Event {
     Watched {
         files: Vec<WatchedFile>,
     },
-    /// `kept` is the ref of what was set aside, and `reopened` the tasks whose claims went with it.
+    /// `kept` is the ref of what was set aside, `to` the commit of the good tree, and `reopened` the tasks whose
+    /// claims went with the work.
     RolledBack {
         kept: String,
         to: String,

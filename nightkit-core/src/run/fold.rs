@@ -164,6 +164,9 @@ impl Run {
         let refuted: Vec<String> = gate.refuted.iter().map(|check| check.name.clone()).collect();
         self.set_tasks(&refuted, |task| task.state = TaskState::Claimed);
         if gate.good.is_some() {
+            // What the person's own checks wrote before any work, such as a lock file, is not the agent's change.
+            let is_baseline = self.is_before_work();
+            self.terms.iter_mut().filter(|_| is_baseline).for_each(|terms| terms.base.clone_from(&gate.good));
             self.good.clone_from(&gate.good);
             self.mark_good();
         }

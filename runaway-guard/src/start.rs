@@ -1,0 +1,104 @@
+//! `start`: resume the run, or archive it and begin another.
+
+use nightkit_core::config::ConfigText;
+use nightkit_core::night::{self, Mission, Night};
+use nightkit_core::process::ProcessId;
+use nightkit_core::project::Project;
+use nightkit_core::run::{Event, Opener, Run, StopReason};
+use nightkit_core::tasks::TaskState;
+use nightkit_core::{Doing, Exit, Result, cli, clock, files};
+
+use crate::status;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Either,
+    Fresh,
+    Resume,
+}
+
+pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
+    let open = if mode == Mode::Fresh { Night::open_or_replace } else { Night::open };
+    let mut night = Night::outside_episode(project, "`runaway-guard start`", open)?;
+    if night.run().begun.is_some() { night.inspect() } else { night.hear_claims().map(drop) }?;
+    night.commit()?;
+    let now = clock::now();
+    let end = end_of(night.run(), now);
+    let is_unfinished = night.run().is_going() && end.is_none();
+    if let Some(why) = refusal(&night, mode, is_unfinished) {
+        cli::say(why);
+        return Ok(Exit::No);
+    }
+    if is_unfinished && mode != Mode::Fresh {
+        night.add(Event::Started { shell: ProcessId::caller() })?;
+        if night.run().terms.is_none() {
+            night.seal(ConfigText::read(project)?)?;
+        }
+        night.commit()?;
+        cli::say(format!("resumed run {}: {}", night.run().id, status::progress(night.run(), now)));
+        return Ok(Exit::Yes);
+    }
+
+    // All that can be wrong with the person's files is found before the old run is touched.
+    let texts = ConfigText::read(project)?;
+    let limits = texts.parse(project)?.limits;
+    if mode == Mode::Fresh && night.run().mission().is_some_and(|file| !project.root.join(file).exists()) {
+        night.freeze(Mission::default())?;
+    }
+    let mission = night.read_mission()?;
+    if night.run().is_going() {
+        let (reason, detail) = end.unwrap_or((StopReason::Requested, "another run was begun".into()));
+        night.stop(reason, &detail)?;
+    }
+    if night.run().begun.is_some() || night.run().log_read > 0 {
+        night.archive()?;
+    }
+    files::if_present(std::fs::remove_file(project.stop_file())).doing("remove", project.stop_file())?;
+    night.freeze(mission)?;
+    night.begin(Opener::Start)?;
+    night.add(Event::Started { shell: ProcessId::caller() })?;
+    night.limit(limits)?;
+    night.seal(texts)?;
+    night.commit()?;
+    night.publish_tasks()?;
+    // An empty log that is as old as the last night would look to `deadman` like a night that has died.
+    std::fs::File::open(project.log()).and_then(|log| log.set_modified(now.into())).doing("touch", project.log())?;
+    let tasks = night.run().tasks.as_ref().map(|list| {
+        let left = list.tasks.len() - list.count(TaskState::Verified);
+        format!(", with {left} of {} tasks to do", list.tasks.len())
+    });
+    cli::say(format!("began run {}{}", night.run().id, tasks.unwrap_or_default()));
+    Ok(Exit::Yes)
+}
+
+/// Why a run that the guard has not stopped is over all the same.
+fn end_of(run: &Run, now: clock::Time) -> Option<(StopReason, String)> {
+    if let Some(request) = &run.request {
+        return Some((StopReason::Requested, request.text.clone()));
+    }
+    if run.deadline().is_some_and(|deadline| now >= deadline) {
+        return Some((StopReason::Deadline, "its time ran out with no loop to see it".into()));
+    }
+    let had_no_loop = run.iterations == 0 && run.begun.as_ref().is_some_and(|begun| begun.by == Opener::Episode);
+    had_no_loop.then(|| (StopReason::Requested, "another run was begun".into()))
+}
+
+fn refusal(night: &Night, mode: Mode, is_unfinished: bool) -> Option<String> {
+    let (project, run) = (&night.project, night.run());
+    if mode != Mode::Fresh && project.has_stop_file() {
+        return Some(format!(
+            "{} exists. Remove it, or use `runaway-guard start --fresh`.",
+            project.stop_file().display()
+        ));
+    }
+    if run.begun.is_some() && !run.tampering.is_empty() {
+        return Some(format!("the last run's tampering still stands:\n{}", night::explain(&run.tampering)));
+    }
+    let drives =
+        |(shell, drove): &(ProcessId, Option<bool>)| *drove != Some(false) && shell.is_alive() && !shell.is_ancestor();
+    if let Some((shell, _)) = run.starter.filter(|starter| is_unfinished && drives(starter)) {
+        return Some(format!("process {} is still driving run {}. `runaway-guard stop` ends it.", shell.pid, run.id));
+    }
+    (mode == Mode::Resume && !is_unfinished)
+        .then(|| "there is no unfinished run to resume; `runaway-guard start` begins one.".into())
+}

@@ -1,0 +1,177 @@
+//! `--rollback`: keep the work, then go back to the good tree. Nothing is changed until all of it is kept.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use nightkit_core::files::{self, Durability};
+use nightkit_core::git::{self, Change, ChangeKind, Index, Point, Repo};
+use nightkit_core::night::Night;
+use nightkit_core::run::Event;
+use nightkit_core::tasks::{self, TaskState};
+use nightkit_core::{Doing, Error, Result, cli, clock};
+
+pub fn must_be_possible(night: &Night) -> Result<()> {
+    Repo::needed_for(&night.project, "--rollback")?;
+    if night.run().is_going() && night.run().good.is_some() {
+        return Ok(());
+    }
+    Err(Error::refused("--rollback works only in a run that has not stopped, so that it never undoes a person's work"))
+}
+
+pub fn roll_back(night: &mut Night) -> Result<()> {
+    must_be_possible(night)?;
+    let repo = Repo::needed_for(&night.project, "--rollback")?;
+    let Some((good, tree)) = night.run().good.clone().zip(night.tree()?) else { return Ok(()) };
+    let mark = clock::now().timestamp_millis();
+    restore_task_list(night, mark)?;
+    if tree.id != good.tree {
+        refuse_if_midway(&repo)?;
+        // From the top of the repository, and within the project.
+        let mut changes = repo.changes(&tree.id, &good.tree)?;
+        changes.iter_mut().for_each(|change| change.path = repo.prefix.join(&change.path));
+        let kept = git::kept_ref(&night.run().id, &format!("rollback-{mark}"));
+        let all = Index::of_tree(&repo, &tree.whole)?;
+        all.update("update-index --add --replace -z --stdin", &in_the_way(&repo, &changes)?)?;
+        let set_aside = repo.keep(&kept, &all.write()?)?;
+
+        restore_branch(&repo, &good, &kept)?;
+        restore_files(&repo, &good, &changes)?;
+        reopen_tasks(night, &kept, &good)?;
+        let commits = set_aside.head.filter(|head| Some(head) != good.head.as_ref());
+        let commits = commits.map(|head| format!("\nIts commits end at {}.", git::short(&head))).unwrap_or_default();
+        cli::say(format!(
+            "rolled back to the good tree. The work is kept, and this brings it back:\n    {}{commits}",
+            git::bring_back(&good.commit, &kept)
+        ));
+    }
+    night.forget_tree();
+    night.inspect()?;
+    night.commit()
+}
+
+fn refuse_if_midway(repo: &Repo) -> Result<()> {
+    let marks = [
+        ("MERGE_HEAD", "merge"),
+        ("rebase-merge", "rebase"),
+        ("rebase-apply", "rebase"),
+        ("CHERRY_PICK_HEAD", "cherry-pick"),
+        ("REVERT_HEAD", "revert"),
+    ];
+    for (mark, operation) in marks {
+        if repo.git_path(mark)?.exists() {
+            return Err(Error::refused(format!(
+                "a {operation} is in progress, so nothing was rolled back. Finish it, or run `git {operation} --abort`."
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The files that are in no tree, since git ignores them now, and that stand where the good tree has a file or a
+/// folder. They are kept with the work. A folder that holds such files is left alone, and so is everything else.
+fn in_the_way(repo: &Repo, changes: &[Change]) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for path in changes.iter().filter(|change| change.kind == ChangeKind::Added).map(|change| &change.path) {
+        let is_folder = |path: &Path| repo.top.join(path).symlink_metadata().ok().map(|it| it.is_dir());
+        if is_folder(path) == Some(true) {
+            let mut pathspec = std::ffi::OsString::from(":(literal)");
+            pathspec.push(path);
+            if !repo.git("ls-files --others --ignored --exclude-standard --").arg(pathspec).bytes()?.is_empty() {
+                let path = path.display();
+                return Err(Error::refused(format!(
+                    "the good tree has a file at {path}, where ignored files are now; move them"
+                )));
+            }
+        }
+        found.extend(path.ancestors().filter(|path| is_folder(path) == Some(false)).last().map(Path::to_owned));
+    }
+    Ok(found)
+}
+
+/// The index goes first, since a lock on it is the likeliest thing to fail.
+fn restore_branch(repo: &Repo, good: &Point, kept: &str) -> Result<()> {
+    let Some(staged) = good.index.as_ref().or(good.head.as_ref()) else { return Ok(()) };
+    repo.git("read-tree --reset").arg(staged).bytes()?;
+    let Some(branch) = &good.branch else {
+        return good
+            .head
+            .iter()
+            .try_for_each(|head| repo.git("update-ref --no-deref HEAD").arg(head).bytes().map(drop));
+    };
+    // The agent may have committed here and then left for another branch.
+    let tip = repo.commit(branch)?;
+    if let Some(tip) =
+        tip.filter(|tip| Some(tip) != good.head.as_ref() && repo.commit("HEAD").ok().flatten().as_ref() != Some(tip))
+    {
+        repo.git("update-ref").arg(format!("{kept}-branch")).arg(tip).bytes()?;
+    }
+    match &good.head {
+        Some(head) => repo.git("update-ref -m").arg("verify-gate --rollback").arg(branch).arg(head).bytes(),
+        None => repo.git("update-ref -d").arg(branch).bytes(),
+    }?;
+    repo.git("symbolic-ref HEAD").arg(branch).bytes().map(drop)
+}
+
+fn restore_files(repo: &Repo, good: &Point, changes: &[Change]) -> Result<()> {
+    let index = Index::of_tree(repo, &good.commit)?;
+    // The rules go back first, so that a file which only the agent's rules stopped ignoring is left alone.
+    let (rules, others): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|it| it.path.ends_with(".gitignore"));
+    for changes in [rules, others] {
+        let paths = |removed: bool| {
+            let wanted = changes.iter().filter(|change| (change.kind == ChangeKind::Removed) == removed);
+            wanted.map(|change| Path::new(".").join(&change.path)).collect::<Vec<PathBuf>>()
+        };
+        let extra = paths(true);
+        let ignored = repo.git("check-ignore --no-index -z --stdin").paths(&extra)?.raw_answer()?.unwrap_or_default();
+        let ignored: std::collections::HashSet<&Path> = git::fields(&ignored).map(git::as_path).collect();
+        extra.iter().filter(|path| !ignored.contains(path.as_path())).try_for_each(|path| remove(&repo.top, path))?;
+        index.update("checkout-index --force -z --stdin", &paths(false))?;
+    }
+    // Only so that the next `git status` is quick. It says 1 when files differ from the index.
+    repo.git("update-index -q --refresh").answer().map(drop)
+}
+
+/// Removes a file, and the folders that it leaves empty. A repository within this one was not kept, so it stays.
+fn remove(top: &Path, path: &Path) -> Result<()> {
+    let file = top.join(path);
+    if file.symlink_metadata().is_ok_and(|it| !it.is_dir()) {
+        fs::remove_file(&file).doing("remove", &file)?;
+        let _ = path
+            .ancestors()
+            .skip(1)
+            .take_while(|it| it.file_name().is_some())
+            .try_for_each(|it| fs::remove_dir(top.join(it)));
+    }
+    Ok(())
+}
+
+/// A claim whose work has been set aside would otherwise be verified by the next gate that passes.
+fn reopen_tasks(night: &mut Night, kept: &str, good: &Point) -> Result<()> {
+    let run = night.run();
+    let was_open: std::collections::HashSet<&String> = run.open_when_good.iter().collect();
+    let tasks = run.tasks.iter().flat_map(|list| &list.tasks);
+    let reopened = tasks.filter(|task| task.state == TaskState::Claimed && was_open.contains(&task.id));
+    let reopened = reopened.map(|task| task.id.clone()).collect();
+    night.add(Event::RolledBack { kept: kept.into(), to: good.commit.clone(), reopened })?;
+    night.publish_tasks()?;
+    night.commit()
+}
+
+/// The task list is no part of the tree, so it comes back from the vault, where the rewritten one is kept.
+fn restore_task_list(night: &Night, mark: i64) -> Result<()> {
+    let is_tampered =
+        |path: &Path| night.run().tampering.iter().any(|finding| night.project.root.join(&finding.path) == path);
+    if is_tampered(&tasks::published(&night.project)) {
+        night.publish_tasks()?;
+    }
+    let mission = night.run().mission().map(|file| night.project.root.join(file)).filter(|file| is_tampered(file));
+    let Some((mission, sealed)) = mission.zip(files::read(&night.folder().mission(), tasks::SIZE_LIMIT)?) else {
+        return Ok(());
+    };
+    if let Some(rewritten) = files::read(&mission, tasks::SIZE_LIMIT)? {
+        let aside = night.folder().dir.join(format!("mission-{mark}"));
+        files::replace(&aside, rewritten, Durability::Synced)?;
+        cli::say(format!("put the task file back. The rewritten one is {}", aside.display()));
+    }
+    files::replace(&mission, sealed, Durability::Synced)
+}
