@@ -1,17 +1,118 @@
-//! `handoff`. This crate serves the binary: it has no stable API.
+//! `handoff`: carry the work from one episode to the next. This crate serves the binary: it has no stable API.
 
+mod document;
+mod history;
+mod prompt;
+mod tasks;
+mod write;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
-use nightkit_core::{Error, cli};
+use clap::{Parser, Subcommand};
+use nightkit_core::cli::{self, Place};
+use nightkit_core::git::Repo;
+use nightkit_core::night::View;
+use nightkit_core::project::{HANDOFF, Project};
+use nightkit_core::{Exit, Result, handoff};
 
-/// Carries the work from one episode to the next
+const EXAMPLES: &str = "\
+Examples:
+  handoff write --status 'dates parse; money does not' --next 'parse \"1,234.50\"'
+  handoff claim 2
+  handoff prompt | episode -i -- claude -p --output-format stream-json --verbose
+
+Exit 0: done. 1: git disagrees (check), or there is nothing to give (next, show). 2: cannot tell.";
+
+/// Carry the work from one episode to the next
 #[derive(Parser)]
-#[command(name = "handoff", version)]
-pub struct Cli {}
+#[command(name = "handoff", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(flatten)]
+    place: Place,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Replace the given sections of HANDOFF.md, and keep all others
+    Write(write::Sections),
+    /// Print the handoff, or an earlier version
+    #[command(after_help = "Example:\n  diff <(handoff show 3) HANDOFF.md")]
+    Show {
+        /// A number from `handoff history`
+        version: Option<usize>,
+    },
+    /// List every version of the handoff
+    #[command(after_help = "Example:\n  handoff history | tail -5")]
+    History,
+    /// Exit 1 where git disagrees with the handoff
+    #[command(after_help = "Example:\n  handoff check || nightlog note 'the handoff is behind'")]
+    Check,
+    /// Freeze a file's Markdown checkboxes, or a task JSON, as the task list
+    #[command(after_help = "Example:\n  handoff init PLAN.md --section Tasks")]
+    Init {
+        /// The task file
+        file: PathBuf,
+        /// Only the tasks under this heading, or under this tag of Task Master's
+        #[arg(long, value_name = "HEADING")]
+        section: Option<String>,
+    },
+    /// Say that tasks are done. The gate decides whether they are
+    #[command(after_help = "Example:\n  handoff claim 2")]
+    Claim {
+        /// Ids from `handoff tasks`
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+    },
+    /// List the tasks and their states
+    #[command(after_help = "Example:\n  handoff tasks --json | jq -r '.[].state'")]
+    Tasks {
+        /// As JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the task to work on, as ID<TAB>description; exit 1 if there is none
+    #[command(after_help = "Example:\n  task=$(handoff next) && echo \"now: $task\"")]
+    Next,
+    /// Print the prompt for whoever comes on shift
+    #[command(after_help = "Example:\n  handoff prompt --role review | claude -p")]
+    Prompt {
+        /// Who that is
+        #[arg(long, default_value = "worker", ignore_case = true)]
+        role: prompt::Role,
+    },
+}
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
-    Cli::parse();
-    cli::main("handoff", || Err(Error::refused("this tool is not built yet")))
+    let args = Cli::parse();
+    cli::main("handoff", || {
+        let project = &args.place.enter()?;
+        match args.command {
+            Command::Write(sections) => write::write(project, &sections),
+            Command::Show { version } => history::show(project, version),
+            Command::History => history::history(project),
+            Command::Check => check(project),
+            Command::Init { file, section } => tasks::init(project, &file, section),
+            Command::Claim { ids } => tasks::claim(project, &ids),
+            Command::Tasks { json } => tasks::list(project, json),
+            Command::Next => tasks::next(project),
+            Command::Prompt { role } => prompt::prompt(project, role),
+        }
+    })
+}
+
+fn check(project: &Project) -> Result<Exit> {
+    if handoff::read(project)?.is_none() {
+        cli::say(format!("there is no {HANDOFF}; `handoff write` makes one"));
+        return Ok(Exit::No);
+    }
+    if Repo::of(project)?.is_none() {
+        cli::say("there is no git here to compare the handoff with");
+    }
+    let found = handoff::disagreements(project, &View::as_recorded(project)?.run)?;
+    found.iter().for_each(|line| cli::say(format!("git disagrees with {HANDOFF}: {line}")));
+    Ok(found.is_empty().into())
 }

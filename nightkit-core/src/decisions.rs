@@ -13,6 +13,7 @@ use crate::{Result, git, text};
 
 /// The most open questions that are held in memory or carried over. The rest stay in their run's log.
 const QUESTION_LIMIT: usize = 5000;
+const HIDDEN_CHECK: &str = "Hidden check";
 const TEXT_LIMIT: usize = 2000;
 /// How many of the newest lessons, and of the newest answers, are carried over.
 const MEMORY_LIMIT: usize = 500;
@@ -131,8 +132,11 @@ impl Desk {
             Event::Answered { question, answer } => {
                 self.asked.remove(question);
                 self.answered.insert(question.clone(), before.log_read);
-                self.memory.answers.retain(|old| old.question != *question);
-                remember(&mut self.memory.answers, Answer { at, question: question.clone(), answer: answer.clone() });
+                // Answers go into prompts, where no hidden check may be named.
+                let question =
+                    if question.starts_with(HIDDEN_CHECK) { "A hidden check did not pass" } else { question };
+                self.memory.answers.retain(|old| old.question != question);
+                remember(&mut self.memory.answers, Answer { at, question: question.into(), answer: answer.clone() });
             }
             Event::Gated(gate) if before.stop.is_none() && !gate.tampered => {
                 self.checks.extend(gate.checks.iter().map(|check| (check.name.clone(), (at, check.clone()))));
@@ -224,7 +228,7 @@ impl Desk {
         all.extend(self.checks.values().filter(|(_, check)| check.status != Verdict::Pass).map(|(at, check)| {
             let since = if run.red.contains(&check.key()) { ", as it did before the work began" } else { "" };
             let check = if masked { check.masked() } else { check.clone() };
-            let kind = if check.hidden { "Hidden check" } else { "Check" };
+            let kind = if check.hidden { HIDDEN_CHECK } else { "Check" };
             let verb = if check.status == Verdict::Fail { "fails" } else { "could not tell" };
             let why = if check.why.is_empty() { String::new() } else { format!(" ({})", check.why) };
             let text = format!("{kind} \"{}\" {verb}{why}{since}", text::clip(&check.name, 200));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use nightkit_core::config::{ConfigText, Limits, on};
 use nightkit_core::night::{self, Night};
 use nightkit_core::process::{self, ProcessId};
-use nightkit_core::project::{HANDOFF, Project};
+use nightkit_core::project::Project;
 use nightkit_core::run::{Event, Opener, Run, StopReason, Yes};
 use nightkit_core::{Error, Exit, Result, cli, clock, files, handoff, text};
 
@@ -79,7 +79,7 @@ fn state_of_work(night: &Night, tree: Option<&str>) -> Result<String> {
         Some(tree) => tree.into(),
         None if on(run.limits.stuck_after).is_none() => text::digest(format!("{checkpoint} {:?}", run.handoff)),
         None => {
-            let handoff = files::read_text(&night.project.root.join(HANDOFF), handoff::SIZE_LIMIT)?;
+            let handoff = handoff::read(&night.project)?;
             text::digest(text::gist(&format!("{checkpoint}\n{}", handoff.unwrap_or_default())))
         }
     })

@@ -61,6 +61,11 @@ pub struct EpisodeConfig {
 }
 
 impl EpisodeConfig {
+    /// How long an episode may take, unless a zero has turned that off.
+    pub fn timeout(&self) -> Option<Duration> {
+        Some(self.timeout.map_or(Duration::from_hours(1), |span| span.0)).filter(|timeout| !timeout.is_zero())
+    }
+
     /// How often the agent should leave a checkpoint.
     pub fn checkpoint_every(&self) -> Duration {
         self.checkpoint_every.map_or(Duration::from_mins(25), |span| span.0)

@@ -63,7 +63,10 @@ impl Run {
             Event::Gated(gate) => self.gate(at, gate),
             Event::Tampering { findings } => self.tampering.clone_from(findings),
             Event::Watched { files } => self.watched.clone_from(files),
-            Event::RolledBack { reopened, .. } => self.set_tasks(reopened, |task| task.state = TaskState::Open),
+            Event::RolledBack { kept, reopened, .. } => {
+                self.set_aside = Some(kept.clone());
+                self.set_tasks(reopened, |task| task.state = TaskState::Open);
+            }
             Event::TasksFrozen { list } => {
                 self.tasks.clone_from(list);
                 self.proposals.clear();
@@ -141,6 +144,7 @@ impl Run {
 
     fn gate(&mut self, at: Time, gate: &Gate) {
         let closed = !self.tolerates(gate);
+        self.set_aside = None;
         for check in &gate.checks {
             if check.status == Verdict::Pass {
                 self.red.remove(&check.key());

@@ -105,6 +105,8 @@ pub struct Run {
     pub good: Option<Point>,
     /// The tasks that were open on the good tree.
     pub open_when_good: Vec<String>,
+    /// The ref of what a rollback set aside after the last gate.
+    pub set_aside: Option<String>,
     /// What is tampered with, and not yet put right or accepted.
     pub tampering: Vec<Finding>,
     /// The watched files that have changed.

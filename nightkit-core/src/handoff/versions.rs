@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::clock::{self, Time};
+use super::SIZE_LIMIT;
+use crate::clock::Time;
 use crate::files::{self, Durability};
 use crate::project::{HANDOFF, Project};
 use crate::vault::Vault;
 use crate::{Doing, Result, text};
 
-/// The most bytes that a handoff may have.
-pub const SIZE_LIMIT: u64 = 8 << 20;
 const FOLDER: &str = "handoffs";
 const TIME_IN_NAME: &str = "%Y%m%dT%H%M%S%.6fZ";
 
@@ -71,10 +70,4 @@ pub(crate) fn collect(project: &Project, vault: &Vault) -> Result<()> {
         Ok(None) | Err(crate::Error::Input { .. }) => Ok(()),
         Err(error) => Err(error),
     }
-}
-
-/// When the handoff was last rewritten, which counts as a checkpoint. A time to come is no such thing.
-pub fn rewritten_at(project: &Project) -> Option<Time> {
-    let modified: Time = fs::metadata(project.root.join(HANDOFF)).and_then(|file| file.modified()).ok()?.into();
-    (modified.timestamp() <= clock::now().timestamp() + 60).then_some(modified)
 }
