@@ -76,7 +76,8 @@ pub struct Run {
     pub cost_unknown: Option<String>,
     /// How much of the vault's copy of the log has been read.
     pub log_read: u64,
-    pub(crate) stale_log: Option<(String, u64)>,
+    /// The run whose entries `night.log` still begins with, and their length.
+    pub stale_log: Option<(String, u64)>,
     /// How many checkpoints the log has.
     pub checkpoints: u64,
     /// The newest of them.
