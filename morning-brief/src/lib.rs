@@ -1,17 +1,100 @@
-//! `morning-brief`. This crate serves the binary: it has no stable API.
+//! `morning-brief`: render the night. This crate serves the binary: it has no stable API.
+//!
+//! A `source` is read once, into a `story` of the record and a `tally` of the log. Together they are a `brief`, which
+//! is laid out as a `page` of `sections` that Markdown and HTML both render.
 
+mod brief;
+mod json;
+mod log;
+mod markdown;
+mod page;
+mod sections;
+mod source;
+mod story;
+mod summary;
+mod tally;
+mod verdict;
+mod verified;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
-use nightkit_core::{Error, cli};
+use clap::{Parser, ValueEnum};
+use nightkit_core::cli::{self, Place};
+use nightkit_core::{Error, Exit, Result, clock};
 
-/// Renders the night
+use crate::brief::Brief;
+use crate::page::Page;
+use crate::source::Source;
+
+const EXAMPLES: &str = "\
+Examples:
+  morning-brief
+  morning-brief --format html > MORNING-BRIEF.html
+  morning-brief --summary | deadman page -
+  morning-brief --stats
+
+Exit 0: the page is whole, whatever it says. Exit 1: there is no log.
+Exit 2: bad usage, or a part of the night could not be read, which the page then says at its top.";
+
+/// Render the night on one page: whether you are needed, for what, and what was done
 #[derive(Parser)]
-#[command(name = "morning-brief", version)]
-pub struct Cli {}
+#[command(name = "morning-brief", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(flatten)]
+    place: Place,
+    /// Read this log alone, with no record, so that nothing in it is verified. A lone - reads stdin
+    #[arg(conflicts_with = "run")]
+    log: Option<PathBuf>,
+    /// The form of the page
+    #[arg(long, value_enum, default_value = "md", ignore_case = true)]
+    format: Format,
+    /// A few lines of plain text, for a notification
+    #[arg(long, conflicts_with_all = ["format", "all"])]
+    summary: bool,
+    /// Fold nothing
+    #[arg(long)]
+    all: bool,
+    /// An earlier run
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// Markdown that also reads well raw
+    Md,
+    /// One JSON object
+    Json,
+}
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
-    Cli::parse();
-    cli::main("morning-brief", || Err(Error::refused("this tool is not built yet")))
+    let args = Cli::parse();
+    cli::main("morning-brief", || run(&args))
+}
+
+fn run(args: &Cli) -> Result<Exit> {
+    let project = args.place.enter()?;
+    let source = match (&args.log, &args.run) {
+        (Some(path), _) => Source::of_log(path)?,
+        (_, Some(id)) => Source::of_run(&project, id)?,
+        _ => Source::of_tonight(&project),
+    };
+    let Some(source) = source else {
+        let path = args.log.clone().unwrap_or_else(|| project.log());
+        cli::say(format!("there is no log at {}. `nightlog` and `runaway-guard` begin one", path.display()));
+        return Ok(Exit::No);
+    };
+    let brief = Brief::read(&project, source, clock::now())?;
+    brief.troubles.iter().for_each(cli::say);
+    let written = cli::stream(|out| match args.format {
+        _ if args.summary => summary::write(&brief, out),
+        Format::Md => markdown::write(&Page::of(&brief, args.all), out),
+        Format::Json => json::write(&brief, out),
+    });
+    match written {
+        Ok(()) | Err(Error::ClosedPipe) => Ok(if brief.troubles.is_empty() { Exit::Yes } else { Exit::Unknown }),
+        Err(error) => Err(error),
+    }
 }

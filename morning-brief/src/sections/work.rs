@@ -1,0 +1,132 @@
+//! What came of the night: tasks, checks, changes and claims.
+
+use nightkit_core::git::Change;
+use nightkit_core::run::Verdict;
+use nightkit_core::tasks::{Task, TaskState};
+use nightkit_core::text::count;
+
+use crate::brief::{Brief, Evidence};
+use crate::page::{Part, Row, Tone};
+use crate::story::Check;
+use crate::tally::Pile;
+
+pub fn done(brief: &Brief) -> Vec<Part> {
+    let piles = [
+        (Pile::Verified, "verified claim", "Verified by the gate of their iteration"),
+        (Pile::Claimed, "unverified claim", "Unverified claims, with no passing gate behind them"),
+    ];
+    let parts = piles.into_iter().filter_map(|(pile, noun, lead)| {
+        Some([Part::say(format!("{lead} ({}):", brief.tally.count(pile))), Part::pile(noun, 12, brief, pile)?])
+    });
+    parts.flatten().collect()
+}
+
+pub fn tasks(brief: &Brief) -> Vec<Part> {
+    let Some(list) = &brief.run.tasks else { return Vec::new() };
+    let states = [TaskState::Verified, TaskState::Claimed, TaskState::Open];
+    let counts = states.map(|state| format!("{} {state}", list.count(state))).join(", ");
+    let mut tasks = Vec::from_iter(&list.tasks);
+    // A claim that no check bears out matters most, and what earlier nights verified least.
+    tasks.sort_by_key(|task| match task.state {
+        TaskState::Claimed => 0,
+        TaskState::Verified if task.verified_in.is_some() => 1,
+        TaskState::Open => 2,
+        TaskState::Verified => 3,
+    });
+    let proposals =
+        brief.run.proposals.iter().map(|text| Row::new(Tone::Plain, "proposed", text).aside("by the agent"));
+    let parts = [
+        Some(Part::say(format!("Of {}: {counts}.", count(tasks.len(), "task")))),
+        Part::list("task", 15, tasks.iter().map(|task| task_row(brief, task))),
+        Part::list("proposal", 4, proposals),
+    ];
+    parts.into_iter().flatten().collect()
+}
+
+fn task_row(brief: &Brief, task: &Task) -> Row {
+    let refuted = || brief.run.last_gate.iter().flat_map(|gate| &gate.refuted).any(|check| check.name == task.id);
+    let (tone, aside) = match task.state {
+        TaskState::Verified if task.verify.is_none() => (Tone::Good, "only the general checks speak for it"),
+        TaskState::Verified => (Tone::Good, ""),
+        TaskState::Claimed if refuted() => (Tone::Bad, "its own check fails"),
+        TaskState::Claimed => (Tone::Doubt, "not verified"),
+        TaskState::Open => (Tone::Plain, ""),
+    };
+    Row::new(tone, task.state.to_string(), format!("{}. {}", task.id, task.description)).aside(aside)
+}
+
+pub fn checks(brief: &Brief, all: bool) -> Vec<Part> {
+    let mut checks = Vec::from_iter(brief.story.checks.values());
+    checks.sort_by_key(|check| check.last.status == Verdict::Pass);
+    let recorded = Part::list("check", 8, checks.iter().map(|check| check_row(brief, check)));
+    let logged = Part::pile("gate line", 4, brief, Pile::GateLines).filter(|_| brief.run.last_gate.is_none() && !all);
+    let was_worked_on = brief.run.last_gate.is_some() || brief.run.iterations + brief.run.episodes > 0;
+    let parts = [
+        brief.evidence.filter(|_| was_worked_on).map(evidence),
+        recorded,
+        logged.as_ref().map(|_| Part::say("As the log has it, which is no evidence:")),
+        logged,
+    ];
+    parts.into_iter().flatten().collect()
+}
+
+fn evidence(evidence: Evidence) -> Part {
+    let stale = |words: &str| Part::command(format!("{words} To check it now:"), "verify-gate");
+    match evidence {
+        Evidence::Current => Part::say("The checks passed on the tree as it stands now."),
+        Evidence::Untied => Part::say("The last gate passed. Without git, nothing ties it to the files as they stand."),
+        Evidence::TreeChanged => stale("The tree has changed since the checks last passed."),
+        Evidence::ChecksChanged => stale("The tree passed other checks than those that are configured now."),
+        Evidence::Missing => stale("No pass of the checks speaks for the work as it stands."),
+    }
+}
+
+fn check_row(brief: &Brief, check: &Check) -> Row {
+    let last = brief.visible(&check.last);
+    let tone = match last.status {
+        Verdict::Pass => Tone::Good,
+        Verdict::Fail => Tone::Bad,
+        Verdict::Unknown => Tone::Doubt,
+    };
+    let asides = [
+        last.hidden.then(|| "hidden".into()),
+        brief.run.red.contains(&check.last.key()).then(|| "red from the start".into()),
+        Some(format!("passed {} of {}", check.passes, count(check.runs, "gate"))),
+        last.scope.map(|scope| format!("scope: {scope}")),
+    ];
+    Row::new(tone, last.status.to_string(), last.name).aside(Vec::from_iter(asides.into_iter().flatten()).join("; "))
+}
+
+pub fn changes(brief: &Brief) -> Vec<Part> {
+    let tier = brief.tier.map(|tier| format!(", under the charter's {tier} tier")).unwrap_or_default();
+    let changes = brief.diff.as_ref().and_then(|diff| diff.changes.as_deref()).unwrap_or_default();
+    let lead = match &brief.diff {
+        None => brief.tier.map(|_| Part::say(format!("The work was done{}.", tier.trim_start_matches(',')))),
+        Some(diff) if diff.changes.is_none() => Some(Part::command("Git can no longer show", &diff.command)),
+        Some(_) if changes.is_empty() => Some(Part::say(format!("No file changed{tier}."))),
+        Some(diff) => {
+            let (added, removed) = changes.iter().fold((0, 0), |sum, it| (sum.0 + it.added, sum.1 + it.removed));
+            let words = format!("{} changed, +{added} -{removed}{tier}:", count(changes.len(), "file"));
+            Some(Part::command(words, &diff.command))
+        }
+    };
+    let watched = brief.run.watched.iter().map(|file| {
+        let how = if file.deleted { "removed".into() } else { format!("+{} -{}", file.added, file.removed) };
+        Row::new(Tone::Doubt, "watched", &file.path).aside(how)
+    });
+    let disagreements = brief.disagreements.iter().map(|text| Row::new(Tone::Doubt, "handoff", text));
+    let disagreements = Part::list("disagreement", 4, disagreements);
+    let parts = [
+        lead,
+        Part::list("file", 8, changes.iter().map(change_row)),
+        Part::list("watched file", 8, watched),
+        disagreements.as_ref().map(|_| Part::say("Git and the handoff disagree:")),
+        disagreements,
+    ];
+    parts.into_iter().flatten().collect()
+}
+
+fn change_row(change: &Change) -> Row {
+    let counts = format!("+{} -{}", change.added, change.removed);
+    Row::new(Tone::Plain, change.kind.word(), change.path.to_string_lossy()).aside(counts)
+}
