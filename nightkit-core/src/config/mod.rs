@@ -253,7 +253,7 @@ impl Config {
 /// The parser's own report quotes the line, which may hold a secret, so only its message and place are used.
 fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
-        let problem = text::without_secrets(error.message());
+        let problem = text::without_secrets(&text::pattern(r#"\w+://[^\s"`]+"#).replace_all(error.message(), "[URL]"));
         Error::input_at(path, text, error.span().map_or(0, |span| span.start), problem)
     })
 }
