@@ -140,6 +140,13 @@ impl Vault {
         files::sync_folder(&self.dir)
     }
 
+    /// Adds an alarm to the newest run's record. Unlike opening a night, this leaves the state folder alone.
+    pub fn record_alarm(&self, text: String) -> Result<()> {
+        let _lock = self.lock()?;
+        let Some(mut record) = self.current()?.map(Record::open).transpose()? else { return Ok(()) };
+        record.add(&crate::run::Event::Alarm { text }).and_then(|()| record.commit())
+    }
+
     /// The file that a running `episode` keeps locked. A lock, unlike a pid, can be seen from inside a sandbox.
     pub(crate) fn episode_lock(&self) -> PathBuf {
         self.dir.join("episode.lock")
