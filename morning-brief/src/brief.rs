@@ -8,7 +8,7 @@ use nightkit_core::project::Project;
 use nightkit_core::run::{CheckResult, Run, Spend};
 use nightkit_core::tasks::Task;
 use nightkit_core::vault::{RunFolder, Vault};
-use nightkit_core::{Doing, Result};
+use nightkit_core::{Doing, Result, handoff};
 
 use crate::log::Log;
 use crate::source::{Present, Source};
@@ -76,6 +76,7 @@ impl Brief {
         story.finish(&run, now);
         verified.finish(&run, tree);
         let tally = Tally::read(&log, &verified, &mut desk, run.id.is_empty()).doing("read", &log.path)?;
+        let disagreements = tree.and_then(|_| troubles.note(handoff::disagreements(project, &run)));
         let driver = run.starter.filter(|(_, drives)| *drives == Some(true) && run.stop.is_none());
         Ok(Self {
             now,
@@ -88,7 +89,7 @@ impl Brief {
             evidence: present.as_ref().filter(|_| folder.is_some()).map(|present| Evidence::of(&run, present)),
             diff: Diff::of(project, &run, tree),
             tier: story.tier(project, &run),
-            disagreements: Vec::new(),
+            disagreements: disagreements.unwrap_or_default(),
             previous: folder.and_then(|folder| previous(project, &folder)),
             troubles: troubles.0,
             run,

@@ -4,12 +4,14 @@
 //! is laid out as a `page` of `sections` that Markdown and HTML both render.
 
 mod brief;
+mod html;
 mod json;
 mod log;
 mod markdown;
 mod page;
 mod sections;
 mod source;
+mod stats;
 mod story;
 mod summary;
 mod tally;
@@ -58,6 +60,9 @@ pub struct Cli {
     /// An earlier run
     #[arg(long, value_name = "ID")]
     run: Option<String>,
+    /// Figures across all of the project's runs, as text or JSON
+    #[arg(long, conflicts_with_all = ["log", "run", "summary", "all"])]
+    stats: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -66,6 +71,8 @@ enum Format {
     Md,
     /// One JSON object
     Json,
+    /// One file with a timeline, which needs no network
+    Html,
 }
 
 /// Runs the tool on this process's arguments.
@@ -76,6 +83,13 @@ pub fn main() -> ExitCode {
 
 fn run(args: &Cli) -> Result<Exit> {
     let project = args.place.enter()?;
+    match (args.stats, args.format) {
+        (true, Format::Html) => {
+            return Err(Error::refused("--stats has no HTML form; give --format json, or no format"));
+        }
+        (true, format) => return stats::show(&project, format == Format::Json),
+        (false, _) => {}
+    }
     let source = match (&args.log, &args.run) {
         (Some(path), _) => Source::of_log(path)?,
         (_, Some(id)) => Source::of_run(&project, id)?,
@@ -91,6 +105,7 @@ fn run(args: &Cli) -> Result<Exit> {
     let written = cli::stream(|out| match args.format {
         _ if args.summary => summary::write(&brief, out),
         Format::Md => markdown::write(&Page::of(&brief, args.all), out),
+        Format::Html => html::write(&Page::of(&brief, args.all), out),
         Format::Json => json::write(&brief, out),
     });
     match written {

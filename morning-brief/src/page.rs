@@ -3,6 +3,7 @@
 use std::io;
 
 use nightkit_core::log::{Entry, Level};
+use nightkit_core::run::{self, Outcome};
 use nightkit_core::{clock, text};
 
 use crate::brief::Brief;
@@ -71,6 +72,23 @@ pub enum Tone {
     Good,
     Doubt,
     Bad,
+}
+
+impl From<Outcome> for Tone {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Ok => Self::Good,
+            Outcome::RateLimited | Outcome::Overloaded => Self::Plain,
+            Outcome::Timeout | Outcome::Stalled | Outcome::Budget | Outcome::Stopped => Self::Doubt,
+            Outcome::Failed | Outcome::Fatal | Outcome::Crashed => Self::Bad,
+        }
+    }
+}
+
+impl From<run::Verdict> for Tone {
+    fn from(verdict: run::Verdict) -> Self {
+        [Self::Good, Self::Bad, Self::Doubt][verdict as usize]
+    }
 }
 
 /// Anyone's text as one line that steers no terminal and gives no secret away.

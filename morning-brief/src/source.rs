@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use nightkit_core::config::ConfigText;
 use nightkit_core::git::Repo;
 use nightkit_core::night::{Night, View};
 use nightkit_core::project::{self, Project};
@@ -71,7 +72,7 @@ impl Source {
 
     pub fn of_tonight(project: &Project) -> Option<Self> {
         let (mut troubles, mut present, mut log) = (Troubles::default(), Present::default(), Log::default());
-        let settled = if project::inside_episode() { None } else { troubles.note(settle(project, &mut present)) };
+        let settled = troubles.note(settle(project));
         let view = settled.or_else(|| troubles.note(View::as_recorded(project))).unwrap_or_else(|| {
             // A ruined record can still be read up to the damage.
             let mut view = View::default();
@@ -81,6 +82,8 @@ impl Source {
         if view.folder.is_some() && !project::inside_episode() {
             let tree = Repo::of(project).and_then(|repo| repo.map(|repo| repo.tree(view.run.mission())).transpose());
             present.tree = troubles.note(tree).flatten().map(|tree| tree.id);
+            let texts = view.run.binding_terms().map_or_else(|| ConfigText::read(project), |it| Ok(it.texts.clone()));
+            present.suite = texts.and_then(|texts| Ok(texts.suite(&texts.parse(project)?))).ok();
         }
         let copy = view.folder.as_ref().map(RunFolder::log);
         // Until it has been cleared, `night.log` is still the last run's.
@@ -95,11 +98,13 @@ impl Source {
 }
 
 /// Brings the record up to date, so that a crashed episode, a deleted folder and a rewritten log are on the page.
-fn settle(project: &Project, present: &mut Present) -> Result<View> {
+pub fn settle(project: &Project) -> Result<View> {
+    if project::inside_episode() {
+        return View::as_recorded(project);
+    }
     let Some(mut night) = Night::open_if_any(project)? else { return Ok(View::default()) };
     night.hear_log(true)?;
     night.commit()?;
-    present.suite = night.texts().ok().zip(night.config().ok()).map(|(texts, config)| texts.suite(&config));
     Ok(View::of(&night))
 }
 

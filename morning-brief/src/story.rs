@@ -19,6 +19,8 @@ pub struct Story {
     pub checks: BTreeMap<(bool, String), Check>,
     /// The ledger each time that it changed.
     pub spend: Vec<(Time, Money)>,
+    /// When each rewrite of the handoff was seen.
+    pub handoffs: Vec<Time>,
     pub catches: Vec<(Time, Catch)>,
     /// The last time that the loop or its agent was seen at work.
     pub alive_at: Option<Time>,
@@ -88,6 +90,7 @@ impl Story {
                 self.catches.push((at, Catch::RolledBack { kept: kept.clone(), reopened: reopened.clone() }));
             }
             Event::FolderRestored { files } => self.catches.push((at, Catch::FolderRestored(files.clone()))),
+            Event::HandoffSeen { digest: Some(_) } if before.is_going() => self.handoffs.push(at),
             Event::ClockSetBack => self.catches.push((at, Catch::ClockSetBack)),
             Event::Alarm { text } => self.catches.push((at, Catch::Alarm(text.clone()))),
             _ => {}

@@ -13,6 +13,9 @@ use crate::page::{Part, Row, Tone, listed};
 use crate::story::Episode;
 use crate::tally::Pile;
 
+/// How many episodes a folded page lists. Of more, those that went wrong come first.
+const SHOWN: u64 = 6;
+
 pub fn episodes(brief: &Brief, all: bool) -> Vec<Part> {
     let mut episodes = Vec::from_iter(&brief.story.episodes);
     let mut outcomes = BTreeMap::<Outcome, u64>::new();
@@ -37,20 +40,6 @@ pub fn episodes(brief: &Brief, all: bool) -> Vec<Part> {
     }
     let lead = (!sentences.is_empty()).then(|| Part::say(sentences.join(" ")));
     lead.into_iter().chain(Part::list("episode", SHOWN, episodes.iter().map(|it| episode_row(brief, it)))).collect()
-}
-
-/// How many episodes a folded page lists. Of more, those that went wrong come first.
-const SHOWN: u64 = 6;
-
-impl From<Outcome> for Tone {
-    fn from(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Ok => Self::Good,
-            Outcome::RateLimited | Outcome::Overloaded => Self::Plain,
-            Outcome::Timeout | Outcome::Stalled | Outcome::Budget | Outcome::Stopped => Self::Doubt,
-            Outcome::Failed | Outcome::Fatal | Outcome::Crashed => Self::Bad,
-        }
-    }
 }
 
 fn episode_row(brief: &Brief, episode: &Episode) -> Row {

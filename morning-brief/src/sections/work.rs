@@ -83,18 +83,14 @@ fn evidence(evidence: Evidence) -> Part {
 
 fn check_row(brief: &Brief, check: &Check) -> Row {
     let last = brief.visible(&check.last);
-    let tone = match last.status {
-        Verdict::Pass => Tone::Good,
-        Verdict::Fail => Tone::Bad,
-        Verdict::Unknown => Tone::Doubt,
-    };
     let asides = [
         last.hidden.then(|| "hidden".into()),
         brief.run.red.contains(&check.last.key()).then(|| "red from the start".into()),
         Some(format!("passed {} of {}", check.passes, count(check.runs, "gate"))),
         last.scope.map(|scope| format!("scope: {scope}")),
     ];
-    Row::new(tone, last.status.to_string(), last.name).aside(Vec::from_iter(asides.into_iter().flatten()).join("; "))
+    Row::new(last.status.into(), last.status.to_string(), last.name)
+        .aside(Vec::from_iter(asides.into_iter().flatten()).join("; "))
 }
 
 pub fn changes(brief: &Brief) -> Vec<Part> {
