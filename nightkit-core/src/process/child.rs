@@ -57,12 +57,12 @@ pub enum Wiring {
     Apart,
 }
 
-/// What becomes of the descendants of a child that ends by itself with exit 0.
+/// What becomes of the descendants of a child that ends by itself, or at the first asking.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Leftovers {
     /// They are ended.
     End,
-    /// They live on, unless the child is cut after all.
+    /// They live on, unless [`Child::terminate`] is called after all.
     Spare,
 }
 
@@ -176,7 +176,7 @@ impl Child {
             self.family.quick_look();
         }
         let childless = self.collect_the_dead()?;
-        let spared = self.is_running() && self.leftovers == Leftovers::Spare && self.death == Some(Death::Exit(0));
+        let spared = self.leftovers == Leftovers::Spare && matches!(self.phase, Phase::Running | Phase::Interrupted);
         if self.death.is_some() && (spared || (childless && self.adopts) || self.family.look().is_empty()) {
             return self.finish(signals, sink);
         }

@@ -19,6 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// closed the bytes are dropped. Dropping the relay waits for the backlog to be taken.
 pub struct Relay {
     stream: Stream,
+    /// Whether the bytes are our own, and may steer a terminal.
+    trusted: bool,
     backlog: Arc<AtomicUsize>,
     /// The way to the thread, and a channel that closes when the thread ends.
     thread: Option<(Sender<Vec<u8>>, Receiver<()>)>,
@@ -27,13 +29,18 @@ pub struct Relay {
 impl Relay {
     /// A relay to one of this process's streams.
     pub fn to(stream: Stream) -> Self {
-        Self { stream, backlog: Arc::default(), thread: None }
+        Self { stream, trusted: false, backlog: Arc::default(), thread: None }
+    }
+
+    /// A relay to stdout for our own drawing on a terminal.
+    pub fn to_screen() -> Self {
+        Self { stream: Stream::Out, trusted: true, backlog: Arc::default(), thread: None }
     }
 
     /// Queues `bytes`.
     pub fn send(&mut self, bytes: &[u8]) {
-        let (stream, backlog) = (self.stream, &self.backlog);
-        let (queue, _) = self.thread.get_or_insert_with(|| start(stream, backlog.clone()));
+        let (stream, trusted, backlog) = (self.stream, self.trusted, &self.backlog);
+        let (queue, _) = self.thread.get_or_insert_with(|| start(stream, trusted, backlog.clone()));
         backlog.fetch_add(bytes.len(), SeqCst);
         if queue.send(bytes.to_vec()).is_err() {
             backlog.store(0, SeqCst);
@@ -46,14 +53,14 @@ impl Relay {
     }
 }
 
-fn start(stream: Stream, backlog: Arc<AtomicUsize>) -> (Sender<Vec<u8>>, Receiver<()>) {
+fn start(stream: Stream, trusted: bool, backlog: Arc<AtomicUsize>) -> (Sender<Vec<u8>>, Receiver<()>) {
     let ((queue, pieces), (alive, ended)) = (mpsc::channel::<Vec<u8>>(), mpsc::channel());
     // If no thread can be had, `pieces` is dropped and the output with it; the child's work goes on.
     let _ = std::thread::Builder::new().spawn(move || {
         let _alive: Sender<()> = alive;
         let on_terminal = if stream == Stream::Out { io::stdout().is_terminal() } else { io::stderr().is_terminal() };
         for piece in pieces {
-            let shown = if on_terminal { harmless(&piece).into() } else { Cow::from(&piece) };
+            let shown = if on_terminal && !trusted { harmless(&piece).into() } else { Cow::from(&piece) };
             let _ = match stream {
                 Stream::Out => io::stdout().write_all(&shown).and_then(|()| io::stdout().flush()),
                 Stream::Err => io::stderr().write_all(&shown),

@@ -33,6 +33,8 @@ impl Handlers {
             flag::register_usize(signal as i32, handlers.pending.clone(), signal as usize)?;
             low_level::pipe::register(signal as i32, rope.try_clone()?)?;
         }
+        // Ctrl-Z would stop the supervisor and leave its child, in another session, running unwatched.
+        flag::register_conditional_default(Signal::SIGTSTP as i32, handlers.unwatched.clone())?;
         low_level::pipe::register(Signal::SIGCHLD as i32, rope)?;
         Ok(handlers)
     }

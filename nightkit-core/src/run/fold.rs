@@ -9,6 +9,7 @@ use super::{
 use crate::clock::Time;
 use crate::process::ProcessId;
 use crate::tasks::{Task, TaskState};
+use crate::units::Money;
 
 const CONVERSATIONS_KEPT: usize = 20;
 
@@ -193,7 +194,9 @@ impl Run {
             Outcome::RateLimited | Outcome::Overloaded | Outcome::Stopped => self.streaks.errors,
             _ => self.streaks.errors + 1,
         };
-        if let Some(conversation) = ending.conversation.as_ref().filter(|it| it.tokens.total() > 0) {
+        if let Some(conversation) =
+            ending.conversation.as_ref().filter(|it| it.tokens.total() > 0 || it.usd > Money::ZERO)
+        {
             self.conversations.retain(|known| known.id != conversation.id);
             self.conversations.insert(0, conversation.clone());
             self.conversations.truncate(CONVERSATIONS_KEPT);

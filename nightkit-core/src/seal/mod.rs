@@ -77,9 +77,14 @@ impl Seal {
         Ok(breaks)
     }
 
+    /// The sealed files, from the project's folder.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
+    }
+
     /// The patterns of `protect` that cover no sealed file.
     pub fn idle_patterns(&self, protect: &Globs) -> Vec<String> {
-        protect.idle(self.files.keys().map(String::as_str))
+        protect.idle(self.paths())
     }
 
     /// Whether the seal covers `path`.

@@ -19,6 +19,14 @@ impl Money {
     /// Nothing.
     pub const ZERO: Self = Self(0);
 
+    /// A hundredth of a dollar.
+    pub const CENT: Self = Self(CENT);
+
+    /// This amount, changed as `from` changes into `to`.
+    pub fn scaled(self, to: Self, from: Self) -> Self {
+        self.times(to.0, from.0)
+    }
+
     /// This amount times `numerator / denominator`, rounded up.
     pub fn times(self, numerator: u64, denominator: u64) -> Self {
         let amount = (u128::from(self.0) * u128::from(numerator)).div_ceil(denominator.max(1).into());

@@ -1,0 +1,111 @@
+//! What an error's words mean. Wordings change every few weeks, so each pattern is for a family of them.
+
+use std::sync::LazyLock;
+
+use nightkit_core::run::Outcome;
+use nightkit_core::text::pattern;
+use regex_lite::Regex;
+
+/// The account has no money left, which waiting does not mend.
+static NO_MONEY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"credit balance|insufficient[ _](quota|credits?|funds|balance)|out of credits|payment required",
+        r"|spend(ing)? (limit|cap)|specified api usage limit|billing (details|error|hard limit)"
+    ))
+});
+
+static FAMILIES: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
+    let budget = r"reached (the )?max(imum)?( number of)? (session )?(turns|budget)|exceeded usd budget";
+    let fatal = concat!(
+        r"(invalid|incorrect|missing|expired|no) (x-)?api[ _-]?key|api[ _-]?key (is |was )?(not valid|invalid|expired|missing)",
+        r"|not logged in|please (run /login|log ?in|sign in|set an auth)|failed to authenticate|authentication[ _](failed|error)",
+        r"|invalid authentication|token (has )?(been )?(revoked|expired)|missing environment variable",
+        r"|(organization|account) (has been|is) (disabled|suspended)|issue with the selected model",
+        r"|model[ _]not[ _]found|(unknown|unsupported) model|model\b.{0,60}(does not exist|is not (found|supported))"
+    );
+    let limited = concat!(
+        r"(hit|reached|exceeded|exhausted|used up|out of) (all of )?your\b.{0,50}\b(limit|quota|capacity|usage|allowance)",
+        r"|(usage|rate|session|weekly|daily|monthly|hour|opus|sonnet)[ _-]limit[ _](has been |was )?(reached|exceeded|hit|error)",
+        r"|exceed.{0,40}rate limit|rate[ -]limited|too many requests|resource[ _](has been )?exhausted|quota (exceeded|exhausted)",
+        r"|out of (extra )?usage|\blimit\b.{0,60}\b(resets?|try again) (at |in |on |after )?(\d|[a-z]{3,9} \d)"
+    );
+    let overloaded = concat!(
+        r"\boverloaded(_error| errors?\b|[.!:]|$)|high demand|(is|are) (at|over) capacity|(service|temporarily) unavailable|bad gateway",
+        r"|internal server error|gateway time-?out|econn(refused|reset)|enotfound|etimedout|eai_again|fetch failed",
+        r"|stream disconnected|error sending request|(api error|unable to connect).{0,40}(connect|timed out|api)|request timed out"
+    );
+    [
+        (Outcome::Budget, budget),
+        (Outcome::Fatal, fatal),
+        (Outcome::RateLimited, limited),
+        (Outcome::Overloaded, overloaded),
+    ]
+    .map(|(outcome, source)| (outcome, pattern(source)))
+});
+
+/// A status counts only where it is plainly given as one: "HTTP 429 is now handled" is not.
+static STATUS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:\bstatus(?: code)?|\bapi error|^error|\brejected)[:= (]+([45]\d\d)\b"));
+
+/// Whether the words say that the money has run out. One that tells when to retry is a rate limit in disguise.
+pub fn is_out_of_money(words: &str) -> bool {
+    let words = words.to_lowercase();
+    NO_MONEY.is_match(&words) && !["retry in", "retry after", "try again in"].iter().any(|hint| words.contains(hint))
+}
+
+pub fn of_status(status: u64) -> Option<Outcome> {
+    match status {
+        401..=404 => Some(Outcome::Fatal),
+        429 => Some(Outcome::RateLimited),
+        408 | 500..=599 => Some(Outcome::Overloaded),
+        _ => None,
+    }
+}
+
+pub fn of_words(words: &str) -> Option<Outcome> {
+    let words = words.to_lowercase();
+    let family = || FAMILIES.iter().find(|(_, family)| family.is_match(&words)).map(|(outcome, _)| *outcome);
+    family().or_else(|| of_status(STATUS.captures(&words)?[1].parse().ok()?))
+}
+
+/// Whether the words match one of the user's `limit_patterns`: as text, or else as a regular expression.
+pub fn is_users_limit(words: &str, patterns: &[String]) -> bool {
+    patterns.iter().filter(|it| !it.trim().is_empty()).any(|it| {
+        words.to_lowercase().contains(&it.to_lowercase())
+            || Regex::new(&format!("(?i){it}")).is_ok_and(|it| it.is_match(words))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_family_is_read_and_ordinary_failures_are_not() {
+        for (wanted, lines) in [
+            (
+                Some(Outcome::RateLimited),
+                &[
+                    "5-hour limit reached ∙ resets 3am",
+                    "You’ve hit your Opus limit",
+                    "You're out of extra usage · resets 1pm",
+                    "API Error: Request rejected (429)",
+                ][..],
+            ),
+            (Some(Outcome::Fatal), &["Invalid API key · Fix external API key", "unexpected status 401 Unauthorized"]),
+            (Some(Outcome::Overloaded), &["API Error: 503 upstream", "API Error: Connection error.", "Overloaded"]),
+            (Some(Outcome::Budget), &["Error: Reached max turns (2)"]),
+            (
+                None,
+                &[
+                    "HTTP 429 is now handled.",
+                    "test rate_limit::resets ... FAILED",
+                    "error: no overloaded function fits",
+                    "3 failed",
+                ],
+            ),
+        ] {
+            lines.iter().for_each(|line| assert_eq!(of_words(line), wanted, "{line}"));
+        }
+    }
+}
