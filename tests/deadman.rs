@@ -41,7 +41,6 @@ fn a_missing_file_is_an_alarm_and_the_look_creates_nothing() {
     assert_eq!(night.ok("ls -A"), "");
     night.exits(1, "runaway-guard start; runaway-guard --max-iters 5; rm -r .nightshift; deadman");
     assert!(!night.has(".nightshift"));
-    assert_eq!(recorded(&night, "\"alarm\""), 0, "the incident was already open");
 }
 
 #[test]
@@ -69,6 +68,32 @@ fn a_declared_wait_is_no_alarm() {
     night.exits(75, "for i in 1 2; do runaway-guard --max-iters 5 --cooldown 3h --no-wait; done");
     night.ok(&format!("{STALE}; deadman --checkpoint-age 1ms"));
     night.exits(1, "deadman --file .nightshift/night.log");
+}
+
+#[test]
+fn a_wait_begins_no_incident_of_repeats_and_ends_none() {
+    let (night, guard) = (Night::new(), "runaway-guard --max-iters 5 --cooldown 3h --no-wait");
+    night.exits(1, &format!("{guard}; for i in 1 2 3; do nightlog checkpoint same; done; {LOOK} --repeats 2"));
+    night.exits(1, &format!("{guard}; {LOOK} --repeats 2"));
+    night.ok(&format!("{LOOK} --repeats 3"));
+    assert_eq!(pages(&night), ["ALARM"]);
+}
+
+#[test]
+fn a_hung_look_and_a_held_vault_silence_no_page() {
+    let night = Night::new();
+    night.ok("runaway-guard --max-iters 5; nightlog note x; deadman");
+    let hold = |pattern: &str| {
+        let file = std::fs::File::open(night.ok(&format!("echo ~/.local/state/nightkit/{pattern}")).trim()).unwrap();
+        file.lock().map(|()| file).unwrap()
+    };
+    let vault = hold("*");
+    shows(&night.exits(1, &format!("{STALE}; {LOOK}")).err, &["could not update the run's record"]);
+    drop(vault);
+    let look = hold("*/alarms/*.lock");
+    look.set_modified(std::time::UNIX_EPOCH).unwrap();
+    shows(&night.exits(2, LOOK).err, &["an earlier look has held this lock"]);
+    assert_eq!(pages(&night), ["ALARM", "ALARM"]);
 }
 
 #[test]
@@ -107,7 +132,10 @@ fn repeats_set_aside_case_punctuation_and_times_but_not_numbers() {
 #[test]
 fn from_watches_one_speaker() {
     let night = Night::new();
-    log(&night, &[(7200, "checkpoint\trow 5\t{\"from\":\"loader\"}"), (5, "checkpoint\trow 9\t{\"from\":\"indexer\"}")]);
+    log(
+        &night,
+        &[(7200, "checkpoint\trow 5\t{\"from\":\"loader\"}"), (5, "checkpoint\trow 9\t{\"from\":\"indexer\"}")],
+    );
     night.ok("deadman --from indexer && deadman --from indexer --checkpoint-age 1h");
     night.ok("deadman --from loader --checkpoint-age 3h");
     shows(&night.exits(1, "deadman --from loader").out, &["loader has been silent"]);

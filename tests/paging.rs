@@ -25,7 +25,8 @@ impl Request {
     }
 }
 
-/// An HTTP server that gives `answers` in turn, each a status with any more headers, and then 200.
+/// An HTTP server that gives `answers` in turn, each a status with any more headers and then `|` and a body if it has
+/// one, and then 200.
 fn server(answers: &'static [&str]) -> (String, Receiver<Request>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, (sender, got)) = (format!("http://{}", listener.local_addr().unwrap()), mpsc::channel());
@@ -38,7 +39,9 @@ fn server(answers: &'static [&str]) -> (String, Receiver<Request>) {
             stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
             sender.send(Request { path: head.split(' ').nth(1).unwrap().into(), head, body }).unwrap();
             let answer = answers.get(number).unwrap_or(&"200 OK");
-            write!(stream.get_mut(), "HTTP/1.1 {answer}\r\ncontent-length: 0\r\n\r\n").unwrap();
+            let (answer, body) = answer.split_once('|').unwrap_or((answer, ""));
+            let whole = format!("HTTP/1.1 {answer}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+            stream.get_mut().write_all(whole.as_bytes()).unwrap();
         }
     });
     (url, got)
@@ -128,9 +131,9 @@ fn a_long_page_is_cut_to_each_services_limit() {
 #[test]
 fn ntfy_gets_the_text_in_the_body_and_a_login_from_the_url() {
     let (url, got) = server(&[]);
-    configured(&channel("ntfy", &url.replace("//", "//me:pass@"))).exits(1, "deadman");
+    configured(&channel("ntfy", &url.replace("//", "//me:p%40ss@"))).exits(1, "deadman");
     let page = got.try_recv().unwrap();
-    shows(&page.head, &["priority: high", "authorization: Basic bWU6cGFzcw=="]);
+    shows(&page.head, &["priority: high", "authorization: Basic bWU6cEBzcw=="]);
     shows(&page.body, &["ALARM: my project on", "is missing"]);
 }
 
@@ -164,7 +167,8 @@ fn a_short_pause_is_waited_out_and_a_long_one_or_a_redirect_is_a_failure() {
 fn channels_that_hang_hold_up_no_other_and_are_given_up() {
     let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
     let (deaf, (url, got)) = (deaf.local_addr().unwrap(), server(&[]));
-    let hung = channel("ntfy", &format!("http://{deaf}")) + &channel("email", &format!("smtp://{deaf}")) + "to = 'me'\n";
+    let hung =
+        channel("ntfy", &format!("http://{deaf}")) + &channel("email", &format!("smtp://{deaf}")) + "to = 'me'\n";
     let night = configured(&(hung + &channel("webhook", &url)));
     let look = night.exits(1, r#"deadman --exec 'sleep 500 & echo $! > "$OUT/hung"; wait'"#);
     shows(&look.err, &["channel 1 (ntfy)", "channel 2 (email)", "--exec"]);
@@ -187,9 +191,9 @@ fn a_job_that_exec_restarts_lives_on_and_holds_no_pipe_or_lock() {
 
 #[test]
 fn the_ping_reports_every_look_and_its_failure_changes_no_verdict() {
-    let (url, got) = server(&["500 No"]);
+    let (url, got) = server(&["200 OK|OK (not found)"]);
     let (night, look) = (Night::new(), format!("deadman --ping '{url}/check/?create=1'"));
-    shows(&night.exits(0, &format!("nightlog note x; {look}")).err, &["could not ping"]);
+    shows(&night.exits(0, &format!("nightlog note x; {look}")).err, &["could not ping", "no such check"]);
     night.exits(1, &format!("{STALE}; {look}; {look}"));
     let paths: Vec<String> = got.try_iter().map(|ping| ping.path).collect();
     assert_eq!(paths, ["/check/?create=1", "/check/fail?create=1", "/check/fail?create=1"]);

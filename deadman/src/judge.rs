@@ -39,29 +39,32 @@ impl Alarm {
     }
 }
 
-/// All that is wrong. `moved` is when the output of `--progress` last changed.
-pub fn alarms(watch: &Watch, sight: &Sight, moved: Option<Time>) -> Vec<Alarm> {
+/// All that is wrong. `moved` is when the output of `--progress` last changed, and `was_stalled` is the verdict of
+/// the look before.
+pub fn alarms(watch: &Watch, sight: &Sight, moved: Option<Time>, was_stalled: bool) -> Vec<Alarm> {
     if let Some((at, stop)) = &sight.run.stop {
         let text = format!("the run stopped {} ({}): {}", when(*at, sight.now), stop.reason, quote(&stop.detail));
         return Vec::from_iter(
             stop.reason.is_bad().then(|| Alarm { cause: Cause::Stopped(sight.run.id.clone()), text }),
         );
     }
-    if rested_until(&sight.run).is_some_and(|until| until > sight.now) {
-        return Vec::new();
-    }
-    let signs = [silence(watch, sight), no_checkpoint(watch, sight), repeats(watch, sight), stuck(watch, sight, moved)];
+    let signs = if rested_until(&sight.run).is_some_and(|until| until > sight.now) {
+        // A wait begins no incident. But if it ended this one, a loop with a cooldown would page twice on every turn.
+        vec![repeats(watch, sight).filter(|_| was_stalled)]
+    } else {
+        vec![silence(watch, sight), no_checkpoint(watch, sight), repeats(watch, sight), stuck(watch, sight, moved)]
+    };
     signs.into_iter().flatten().map(|text| Alarm { cause: Cause::Stalled, text }).collect()
 }
 
 /// Why there is no alarm.
 pub fn all_clear(sight: &Sight) -> String {
     match (&sight.run.stop, sight.run.wait(sight.now)) {
-        (Some((_, stop)), _) => format!("the run has ended ({})", stop.reason),
+        (Some((_, stop)), _) => format!("The run has ended ({})", stop.reason),
         (_, Some(wait)) => {
-            format!("the run is waiting for {}, until {}", wait.cause.words(), clock::local(wait.until, sight.now))
+            format!("The run is waiting for {}, until {}", wait.cause.words(), clock::local(wait.until, sight.now))
         }
-        _ => "all is well again".into(),
+        _ => "All is well again".into(),
     }
 }
 
@@ -161,7 +164,7 @@ mod tests {
         for run in [waiting, woken] {
             let count = |now| {
                 let sight = Sight { now: minute(now), written: Some(minute(0)), run: run.clone(), ..Sight::default() };
-                alarms(&watch, &sight, Some(minute(0))).len()
+                alarms(&watch, &sight, Some(minute(0)), false).len()
             };
             assert_eq!([199, 245, 246, 290, 291].map(count), [0, 0, 1, 1, 3]);
         }

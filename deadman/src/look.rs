@@ -33,7 +33,7 @@ pub fn look(project: &Project, args: &Cli) -> Result<Exit> {
     let store = store.filter(|store| !overlaps && setting.note(store.save(&memory)).is_some());
 
     let moved = args.watch.progress.as_ref().map(|_| memory.moved(sight.probed.as_ref(), sight.now));
-    let found = judge::alarms(&args.watch, &sight, moved);
+    let found = judge::alarms(&args.watch, &sight, moved, memory.is_stalled());
     let asked = sight.decisions.as_ref().map(|open| memory.hear_decisions(open)).unwrap_or_default();
     let printed = report(&found, &asked);
     let is_well = found.is_empty() && asked.is_empty();

@@ -68,6 +68,11 @@ impl Memory {
         progress.since
     }
 
+    /// Whether the open incident is of a job that does not move.
+    pub fn is_stalled(&self) -> bool {
+        self.incident.as_ref().is_some_and(|incident| incident.causes.contains(&Cause::Stalled))
+    }
+
     /// Takes in a look's alarms, and says whether they begin an incident.
     pub fn hear(&mut self, alarms: &[Alarm], now: Time) -> bool {
         let causes: BTreeSet<Cause> = alarms.iter().map(|alarm| alarm.cause.clone()).collect();

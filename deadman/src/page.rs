@@ -62,8 +62,8 @@ impl Page {
             News::Alarm => (Tone::Alarm, open().unwrap_or_default()),
             News::Reminder => (Tone::Reminder, open().unwrap_or_default()),
             News::Recovery(past) => {
-                let (now, since) = (sentence(&judge::all_clear(sight)), clock::local(past.since, sight.now));
-                (Tone::Recovery, format!("{now}\nThe alarm of {since} was: {}", sentence(&past.text)))
+                let (now, since) = (judge::all_clear(sight), clock::local(past.since, sight.now));
+                (Tone::Recovery, format!("{now}.\nThe alarm of {since} was: {}", sentence(&past.text)))
             }
             News::Decisions(new) => {
                 let asked = new.iter().map(|decision| decision.at).min().unwrap_or(sight.now);

@@ -4,8 +4,10 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use nightkit_core::config::ChannelKind;
 use nightkit_core::{Error, text};
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
@@ -18,7 +20,7 @@ use crate::page::Page;
 // The limits are held in bytes, which is never more characters however a service counts them.
 const SLACK_LIMIT: usize = 4000;
 const DISCORD_LIMIT: usize = 2000;
-/// ntfy turns a message of 4,096 bytes or more into an attachment, or refuses it.
+/// ntfy turns a message past 4,096 bytes into an attachment, or refuses it.
 const NTFY_LIMIT: usize = 4000;
 /// Discord's flag that keeps a link from growing a preview.
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
@@ -107,6 +109,7 @@ impl Post {
         loop {
             let request = agent(deadline.left().min(REQUEST_LIMIT)).post(self.url.as_str());
             let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+            let request = login(&self.url).iter().fold(request, |request, it| request.header("Authorization", it));
             let response = request.send(&self.body).map_err(|error| without_url(&error.to_string(), &self.url))?;
             let status = response.status();
             if status.is_success() {
@@ -119,11 +122,18 @@ impl Post {
             let fits = |pause: &Duration| *pause < deadline.left().saturating_sub(Duration::from_secs(2));
             match (status.as_u16(), pause.filter(fits)) {
                 (429 | 503, Some(pause)) if retries.next().is_some() => std::thread::sleep(pause),
-                (300..=399 | 401 | 403 | 404 | 410, _) => return Err(format!("HTTP {status}; check the URL")),
+                (401 | 403, _) => return Err(format!("HTTP {status}; check the URL's login or token")),
+                (300..=399 | 404 | 410, _) => return Err(format!("HTTP {status}; check the URL")),
                 _ => return Err(format!("HTTP {status}")),
             }
         }
     }
+}
+
+/// ureq would send the URL's login as it is written, with its percent-encoding still in it.
+fn login(url: &Url) -> Option<String> {
+    let login: Vec<u8> = percent_decode_str(&format!("{}:{}", url.username(), url.password()?)).collect();
+    Some(format!("Basic {}", BASE64_STANDARD.encode(login)))
 }
 
 /// It follows no redirect, which would turn the POST into a GET that succeeds and says nothing.
