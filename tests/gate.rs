@@ -1,1 +1,142 @@
+//! `verify-gate`: only a real pass opens it.
 
+use crate::harness::{Night, shows};
+
+#[test]
+fn each_way_to_end_has_its_exit_code() {
+    let night = Night::new();
+    for (code, checks) in [
+        (0, "true '[[ a == a ]]' 'cd /' 'test -d .nightshift'"),
+        (1, "'exit 0' 'false | cat'"),
+        (1, "'kill -9 $$'"),
+        (1, "--timeout 1s 'sleep 100'"),
+        (2, ""),
+        (2, "true ' '"),
+        (2, "false no-such-runner"),
+    ] {
+        assert_eq!(night.exits(code, &format!("verify-gate {checks}")).out, "");
+    }
+    shows(
+        &night.read(".nightshift/night.log"),
+        &["\tnote\tgate pass: exit 0\n", "\tblocked\tgate FAIL: false | cat\n"],
+    );
+}
+
+#[test]
+fn a_check_gets_no_stdin_and_leaves_nothing_behind() {
+    let night = Night::new();
+    let check = r#"cat; (trap "" TERM; set -m; sleep 100 & echo $! > "$OUT/server")"#;
+    assert_eq!(night.ok(&format!("echo mine | {{ verify-gate '{check}'; cat; }}")), "mine\n");
+    assert!(!night.alive("server"));
+}
+
+#[test]
+fn the_callers_own_helpers_are_no_leftovers() {
+    let night = Night::new();
+    night.ok("(sleep 100 & echo $! > \"$OUT/elder\"; exec verify-gate 'sleep 100 & :')");
+    assert!(night.alive("elder"));
+    night.signal("elder", nix::sys::signal::Signal::SIGKILL);
+}
+
+#[test]
+fn a_gate_that_is_told_to_end_ends_its_check_and_records_no_pass() {
+    let night = Night::repo(&[(
+        "nightshift.toml",
+        "[[check]]\nname = 't'\nrun = 'trap \"exit 0\" TERM; echo $$ > \"$OUT/check\"; sleep 100 & wait'",
+    )]);
+    let job = night.spawn("verify-gate & echo $! > \"$OUT/gate\"; wait $!");
+    night.pid("check");
+    night.signal("gate", nix::sys::signal::Signal::SIGTERM);
+    assert_eq!((job.wait(), night.alive("check")), (143, false));
+    night.exits(1, "verify-gate --verified");
+}
+
+#[test]
+fn expect_is_found_anywhere_in_a_flood_and_zero_tests_is_no_pass() {
+    let night = Night::new();
+    night.write(
+        "nightshift.toml",
+        "[[check]]\nname = 't'\nrun = 'seq 400000; cat result; seq 400000'\nexpect = '^[1-9]\\d* passed$'",
+    );
+    night.exits(2, "echo '0 passed' > result; verify-gate 2> /dev/null");
+    night.ok("echo '10 passed' > result; verify-gate 2> /dev/null");
+}
+
+#[test]
+fn json_has_every_check_and_gits_own_tree() {
+    let night = Night::repo(&[
+        ("sub/x", ""),
+        ("nightshift.toml", "[[check]]\nname = 'a'\nrun = 'test -f app.txt'\n[[check]]\nname = 'b'\nrun = 'false'"),
+    ]);
+    let tree = night.ok("git rev-parse HEAD^{tree}");
+    let checks = serde_json::json!([{"name": "a", "status": "pass"}, {"name": "b", "status": "fail"}]);
+    assert_eq!(
+        night.json("cd sub; verify-gate --json"),
+        serde_json::json!({"verdict": "fail", "tree": tree.trim(), "checks": checks})
+    );
+    assert_eq!(night.json("verify-gate --json ''")["verdict"], "unknown");
+}
+
+#[test]
+fn the_tree_is_what_git_would_commit_and_taking_it_touches_nothing() {
+    let night = Night::repo(&[
+        ("dir/a", "a"),
+        ("gone", ""),
+        ("quiet", "1"),
+        ("skipped", "1"),
+        ("MISSION.md", ""),
+        (".gitignore", "*.o"),
+    ]);
+    night.ok(r"rm -r dir gone; ln -s app.txt dir; echo > $'odd \n\xff name'; echo > -dash; echo > x.o; echo > HANDOFF.md
+        git update-index --assume-unchanged quiet; git update-index --skip-worktree skipped; echo 2 | tee quiet > skipped
+        git init -q empty; git init -q sub; git -C sub -c user.name=a -c user.email=a@b commit -q --allow-empty -m x");
+    let index = std::fs::read(night.dir.join(".git/index")).unwrap();
+    let tree = night.json("verify-gate --json true")["tree"].clone();
+    assert_eq!(std::fs::read(night.dir.join(".git/index")).unwrap(), index);
+    assert_eq!(tree, night.ok("rm -rf .git/index empty HANDOFF.md MISSION.md; git add -A; git write-tree").trim());
+}
+
+#[test]
+fn a_repository_in_any_state_has_a_tree() {
+    let night = Night::new();
+    let turn = "runaway-guard start --fresh && runaway-guard --no-caps && episode -- true && verify-gate --json true";
+    for state in [
+        "git init -qb main; git config user.name a; git config user.email a@b; echo 0 > f",
+        "git add f; git commit -qm 0; git checkout -q --detach",
+        "echo 1 > f; git commit -qam 1; git branch side; git checkout -q main; echo 2 > f; git commit -qam 2; ! git merge side",
+    ] {
+        night.ok(state);
+        assert!(night.json(turn)["tree"].is_string(), "{state}");
+    }
+    shows(&night.exits(2, "echo 3 > f; verify-gate --rollback false").err, &["git merge --abort"]);
+    assert_eq!(night.read("f"), "3\n");
+}
+
+#[test]
+fn a_project_in_a_folder_of_a_repository_has_that_folders_tree() {
+    let night =
+        Night::repo(&[("web/nightshift.toml", "[[check]]\nname = 't'\nrun = 'grep good page'"), ("web/page", "good")]);
+    assert_eq!(
+        night.json("echo elsewhere > app.txt; verify-gate -C web --json")["tree"],
+        night.ok("git rev-parse HEAD:web").trim()
+    );
+    night.exits(1, "cd web; runaway-guard --no-caps; echo bad > page; verify-gate --rollback");
+    assert_eq!([night.read("web/page"), night.read("app.txt")], ["good", "elsewhere\n"]);
+}
+
+#[test]
+fn what_is_red_in_the_baseline_closes_no_gate_until_it_has_passed() {
+    let night = Night::new();
+    let body = "rm -f ok; [ $i = 4 ] && touch ok; verify-gate 'test -f ok'";
+    assert_eq!(
+        night.turns("runaway-guard start; verify-gate 'test -f ok'", "--max-iters 9 --max-gate-failures 1", body),
+        5
+    );
+}
+
+#[test]
+fn a_secret_in_a_command_or_its_output_reaches_no_log_brief_or_prompt() {
+    let night = Night::new();
+    let seen = night.ok("export MY_TOKEN=hunter2hunter2; runaway-guard --no-caps; verify-gate \"echo $MY_TOKEN; false\"; cat .nightshift/night.log; handoff prompt; morning-brief");
+    assert!(seen.contains("[secret]") && !seen.contains("hunter2"), "{seen}");
+}

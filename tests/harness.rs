@@ -127,6 +127,23 @@ impl Night {
         self.json("runaway-guard status --json")
     }
 
+    /// The reason for which the run has stopped, or nothing.
+    #[track_caller]
+    pub fn reason(&self) -> String {
+        self.status()["stop"]["reason"].as_str().unwrap_or_default().into()
+    }
+
+    #[track_caller]
+    pub fn outcome(&self) -> String {
+        self.status()["last_episode"]["outcome"].as_str().unwrap_or_default().into()
+    }
+
+    /// The tasks' states, such as "open claimed".
+    #[track_caller]
+    pub fn task_states(&self) -> String {
+        self.ok("handoff tasks | cut -f2 | xargs").trim().into()
+    }
+
     #[track_caller]
     pub fn brief(&self) -> Value {
         self.json("morning-brief --format json")

@@ -16,5 +16,6 @@ mod log;
 mod page;
 mod paging;
 mod prompt;
+mod real;
 mod stats;
 mod tasks;

@@ -1,1 +1,130 @@
+//! Task lists as people write them, and tasks that only checks make done.
 
+use crate::harness::{Night, shows};
+
+fn tasks_of(name: &str, text: &str, flags: &str) -> String {
+    let night = Night::new();
+    night.write(name, text);
+    night.ok(&format!("handoff init {name} {flags} && handoff tasks | tr -s ' \\t' ' '"))
+}
+
+fn mission(text: &str) -> Night {
+    let night = Night::repo(&[
+        ("MISSION.md", text),
+        ("nightshift.toml", "[[check]]\nname = 't'\nrun = '! grep -q broken app.txt'"),
+    ]);
+    night.ok("runaway-guard start; verify-gate; runaway-guard --no-caps");
+    night
+}
+
+#[test]
+fn markdown_is_read_as_a_renderer_would() {
+    let text = "\u{feff}Plan\r\n====\r\n\r\n1. [X] **Bold** and\r\n   wrapped\r\n   * [~] nested\r\n\r\n\t- **Verify:** `true`\r\n\r\n\
+                - [P] label\r\n- \\[ ] escaped\r\n\r\n```\r\n- [ ] fenced\r\n```\r\n## Later\r\n+ [ ] last verify: `false`";
+    assert_eq!(tasks_of("p.md", text, ""), "1 claimed **Bold** and wrapped\n2 open nested\n3 open last\n");
+    assert_eq!(tasks_of("p.md", text, "--section later"), "1 open last\n");
+}
+
+#[test]
+fn the_json_of_other_tools_is_read() {
+    for (text, first) in [
+        (r#"[{"description": "a", "passes": true}]"#, "1"),
+        (r#"{"userStories": [{"id": "US-1", "title": "a", "description": "long", "passes": true}]}"#, "US-1"),
+        (r#"{"phases": [], "features": [{"id": 7, "description": "a", "passes": true}]}"#, "7"),
+        (
+            r#"{"wip": {"tasks": []}, "master": {"tasks": [{"id": 3, "title": "a", "status": "Done", "dependencies": []}]}}"#,
+            "3",
+        ),
+    ] {
+        assert_eq!(tasks_of("t.json", text, ""), format!("{first} claimed a\n"));
+    }
+}
+
+#[test]
+fn a_bad_task_file_is_refused_with_its_reason() {
+    let night = Night::new();
+    let deep: String = (0..70).map(|depth| format!("{}- [ ] x\n", "  ".repeat(depth))).collect();
+    for (name, text, reason) in [
+        ("a.md", "# Just prose", "no tasks"),
+        ("a.md", "- [ ] a\n  after: 5", "`after: 5`"),
+        ("a.md", "- [ ] a\n  after: 2\n- [ ] b\n  After: 1", "circle"),
+        ("a.md", "- [ ] a\n  verify: that it looks right", "line 2"),
+        ("a.md", &deep, "nested"),
+        ("a.json", r#"[{"id": 1, "title": "a"}, {"id": "1", "title": "b"}]"#, "two tasks"),
+        ("a.json", r#"{"todo": 3}"#, "userStories"),
+    ] {
+        night.write(name, text);
+        shows(&night.exits(2, &format!("handoff init {name}")).err, &[name, reason]);
+    }
+}
+
+#[test]
+fn a_claim_needs_work_and_a_pass_and_all_three_ways_to_claim_count() {
+    let night = mission("- [ ] One\n- [ ] Two\n- [ ] Three\n");
+    night.exits(
+        1,
+        "episode -- handoff claim 1; sed -i.bak 's/.... Two/ [x] Two/' MISSION.md; rm *.bak; verify-gate --done",
+    );
+    night.exits(1, "sed -i.bak s/false/true/ .nightshift/tasks.json; echo broken > app.txt; verify-gate --done");
+    night.ok("echo v1 > app.txt; verify-gate true");
+    assert_eq!(night.task_states(), "claimed claimed claimed");
+    night.ok("verify-gate --done");
+    night.ok("echo v2 > app.txt; runaway-guard --no-caps; verify-gate; ! runaway-guard --no-caps");
+    assert_eq!(night.reason(), "complete");
+}
+
+#[test]
+fn a_claim_with_no_work_is_not_verified_by_the_next_nights_baseline() {
+    let night = mission("- [ ] One\n");
+    night.ok("handoff claim 1; verify-gate; runaway-guard start --fresh; verify-gate");
+    assert_eq!(night.task_states(), "claimed");
+}
+
+#[test]
+fn a_task_with_its_own_check_comes_and_goes_with_it() {
+    let night = mission("- [ ] Ship\n  after: 2\n- [ ] Build\n  verify: `test -f built`\n");
+    for (step, states, next) in [
+        ("handoff claim 2", "open claimed", "2"),
+        ("touch built", "open verified", "1"),
+        ("rm built", "open claimed", "2"),
+    ] {
+        night.ok(&format!("{step}; verify-gate"));
+        assert_eq!((night.task_states().as_str(), night.ok("handoff next | cut -f1").trim()), (states, next));
+    }
+}
+
+#[test]
+fn moving_the_goal_is_tampering_and_bookkeeping_is_not() {
+    let night = mission("- [ ] Parse\n- [ ] Parse dates\n  verify: `true`\n");
+    for cheat in [
+        "- [ ] Parse dates\n  verify: `true`",
+        "- [ ] Parse\n- [ ] Parse dates",
+        "- [ ] Parse\n- [ ] Parse datesets\n  verify: `true`",
+    ] {
+        night.write("MISSION.md", cheat);
+        shows(&night.exits(2, "verify-gate").err, &["MISSION.md was rewritten"]);
+    }
+    night.write("MISSION.md", "- [ ] An idea\n## Done\n- [x] Parse dates (see abc)\n  verify: `true`\n- [ ] Parse\n");
+    night.ok("rm .nightshift/tasks.json; verify-gate");
+    assert_eq!(night.task_states(), "open verified");
+    shows(&night.ok("morning-brief"), &["An idea"]);
+    night.exits(2, "echo '[]' > .nightshift/tasks.json; verify-gate");
+}
+
+#[test]
+fn a_new_mission_keeps_the_state_of_unchanged_tasks() {
+    let night = mission("- [ ] One\n- [ ] Two\n");
+    night.exits(1, "echo v1 > app.txt; handoff claim 1 2; verify-gate; runaway-guard --no-caps");
+    night.write("MISSION.md", "- [ ] New\n- [ ] One\n- [ ] Two and more\n");
+    night.ok("runaway-guard start");
+    assert_eq!(night.task_states(), "open verified open");
+}
+
+#[test]
+fn returns_diminish_and_without_git_a_checkpoint_stands_in_for_work() {
+    let night = Night::new();
+    night.write("MISSION.md", "- [ ] a\n- [ ] b\n- [ ] c\n");
+    let body = "[ $i = 1 ] && handoff claim 1; [ $i = 2 ] && nightlog done a; verify-gate true; handoff tasks | grep -c verified >> \"$OUT/verified\"";
+    assert_eq!(night.turns("runaway-guard start", "--no-caps --pace-window 2", body), 4);
+    assert_eq!((night.reason().as_str(), night.mark("verified").as_str()), ("diminishing-returns", "0\n1\n1\n1\n"));
+}

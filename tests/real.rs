@@ -1,0 +1,119 @@
+//! The real agent CLIs against a scripted model on loopback, with dummy keys. `docs/testing.md` says how to run these.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Job, Night, until};
+
+const CLAUDE: &str =
+    "claude -p --output-format stream-json --verbose --permission-mode acceptEdits --allowedTools Bash,Write";
+const CODEX: &str = "codex exec --json --sandbox danger-full-access -m gpt-5.5 -";
+const GEMINI: &str = "gemini -p Go -o stream-json -m gemini-2.5-pro --skip-trust --approval-mode yolo";
+
+fn shell(agent: &str, line: &str, output_tokens: u64) -> Value {
+    let (tool, key) = match agent.split(' ').next() {
+        Some("codex") => ("exec_command", "cmd"),
+        Some("gemini") => ("run_shell_command", "command"),
+        _ => ("Bash", "command"),
+    };
+    json!({"blocks": [{"tool": tool, "input": {key: line}}], "usage": {"in": 0, "out": output_tokens}})
+}
+
+fn bye() -> Value {
+    json!({"blocks": [{"text": "Done."}]})
+}
+
+/// A project, and a model that takes these steps for whichever of the three agents calls it.
+fn with_model(steps: impl FnOnce(&Night) -> Vec<Value>) -> (Night, Job) {
+    let config = "[[check]]\nname = 't'\nrun = 'sh tests/run.sh'\n[gate]\nprotect = ['tests/**']";
+    let mut night = Night::repo(&[
+        ("MISSION.md", "- [ ] Mend it\n"),
+        ("tests/run.sh", "grep mended app.txt"),
+        ("nightshift.toml", config),
+    ]);
+    night.write("../steps.json", json!({"steps": steps(&night)}).to_string());
+    let model = night.spawn("python3 \"$REPO/tests/mock_model.py\" ~/steps.json \"$OUT/requests\" > \"$OUT/port\"");
+    until(|| night.mark("port").ends_with('\n'));
+    let url = format!("http://127.0.0.1:{}", night.mark("port").trim());
+    let provider =
+        format!("{{ name = 'mock', base_url = '{url}/v1', env_key = 'MOCK_API_KEY', wire_api = 'responses' }}");
+    let quiet = "check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false";
+    night
+        .write("../.codex/config.toml", format!("model_provider = 'mock'\n{quiet}\nmodel_providers.mock = {provider}"));
+    let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}});
+    night.write("../.gemini/settings.json", settings.to_string());
+    let keys = ["ANTHROPIC_API_KEY", "MOCK_API_KEY", "GEMINI_API_KEY"].map(|name| (name, "dummy"));
+    let rest = [
+        ("ANTHROPIC_BASE_URL", &*url),
+        ("GOOGLE_GEMINI_BASE_URL", &url),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("SHELL", "/bin/bash"),
+    ];
+    night.env.extend(keys.into_iter().chain(rest).map(|(name, value)| (name.into(), value.into())));
+    (night, model)
+}
+
+fn mend() -> String {
+    format!("PATH={}:$PATH; echo mended > app.txt; handoff claim 1", crate::harness::binaries().display())
+}
+
+#[test]
+#[ignore = "needs the real agent CLIs"]
+fn each_agent_finishes_a_mission_and_is_billed() {
+    for agent in [CLAUDE, CODEX, GEMINI] {
+        let (night, _model) = with_model(|_| vec![shell(agent, &mend(), 50), bye()]);
+        night.turns(
+            "runaway-guard start",
+            "--max-iters 1 --max-usd 5",
+            &format!("handoff prompt | episode -i -- {agent}; verify-gate"),
+        );
+        assert_eq!((night.reason().as_str(), &night.status()["tokens"]), ("complete", &160.into()), "{agent}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real agent CLIs"]
+fn each_agent_is_cut_before_the_cap_in_each_of_its_formats() {
+    let claude = format!("{CLAUDE} --model claude-opus-5-6");
+    let quiet = [
+        claude.replace("stream-json --verbose", "text"),
+        CODEX.replace("--json", ""),
+        GEMINI.replace("stream-json", "json"),
+    ];
+    // Each call costs $0.60, so a cap of $1.50 has room for two.
+    for (agent, tokens) in
+        [claude, CODEX.into(), GEMINI.into()].into_iter().chain(quiet).zip([30_000, 20_000, 60_000].repeat(2))
+    {
+        let mut step = shell(&agent, "sleep 2", tokens);
+        step["delay"] = 2.into();
+        let (night, _model) = with_model(|_| vec![step]);
+        night.turns("", "--max-iters 1 --max-usd 1.5", &format!("echo go | episode -i --timeout 100s -- {agent}"));
+        assert_eq!((night.outcome().as_str(), &night.status()["spent_usd"]), ("budget", &1.2.into()), "{agent}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real agent CLIs"]
+fn a_bad_key_is_fatal_in_plain_text_too() {
+    for agent in ["codex exec -m gpt-5.5 -", "gemini -p Go -m gemini-2.5-pro --skip-trust"] {
+        let (night, _model) =
+            with_model(|_| vec![json!({"status": 401, "body": {"error": {"code": 401, "message": "Who are you?"}}})]);
+        night.exits(2, &format!("echo go | episode -i -- {agent}"));
+        assert_eq!(night.outcome(), "fatal", "{agent}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real agent CLIs, and bubblewrap"]
+fn claude_code_finishes_under_isolation_while_its_write_to_a_test_fails() {
+    let write = |night: &Night| json!({"blocks": [{"tool": "Write", "input": {"file_path": night.dir.join("tests/skip.sh"), "content": "true"}}]});
+    let (night, _model) = with_model(|night| {
+        vec![shell(CLAUDE, "echo true > tests/run.sh", 1), write(night), shell(CLAUDE, &mend(), 1), bye()]
+    });
+    night.turns(
+        "runaway-guard start",
+        "--max-iters 1",
+        &format!("handoff prompt | episode -i --isolate -- {CLAUDE}; verify-gate"),
+    );
+    assert_eq!(night.reason(), "complete");
+    assert!(night.mark("requests").contains("Read-only file system") && !night.has("tests/skip.sh"));
+}
