@@ -1,6 +1,7 @@
 //! Keeping other people's text as text.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
@@ -70,15 +71,20 @@ pub fn without_secrets(text: &str) -> String {
             r"|(://[^\s/:@]+:)[^\s/@]+(@)"
         ))
     });
-    let mut text = SECRETS.replace_all(text, "$1$2[secret]$3").into_owned();
-    for (name, value) in std::env::vars_os() {
-        let name = name.to_string_lossy().to_uppercase();
-        let secret = ["KEY", "TOKEN", "SECRET", "PASSWORD", "WEBHOOK", "PAGER_URL"].iter().any(|it| name.contains(it));
-        if let Some(value) = value.to_str().filter(|value| secret && value.len() >= 8) {
-            text = text.replace(value, "[secret]");
-        }
-    }
-    text
+    /// Every match has one of these. Looking for them is far quicker than the pattern, which shows in a long log.
+    const SIGNS: [&str; 8] = ["sk-", "_", "xox", "aiza", "akia", "bearer ", "=", "://"];
+    static VALUES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let is_secret = |name: &OsStr| {
+            let name = name.to_string_lossy().to_uppercase();
+            ["KEY", "TOKEN", "SECRET", "PASSWORD", "WEBHOOK", "PAGER_URL"].iter().any(|it| name.contains(it))
+        };
+        let values = std::env::vars_os().filter(|(name, _)| is_secret(name));
+        values.filter_map(|(_, value)| value.into_string().ok()).filter(|value| value.len() >= 8).collect()
+    });
+    let lower = text.to_ascii_lowercase();
+    let suspect = SIGNS.iter().any(|sign| lower.contains(sign));
+    let text = if suspect { SECRETS.replace_all(text, "$1$2[secret]$3").into_owned() } else { text.into() };
+    VALUES.iter().fold(text, |text, value| text.replace(value, "[secret]"))
 }
 
 /// The first 128 bits of the SHA-256 of `bytes`, in hex.
@@ -107,6 +113,13 @@ mod tests {
     fn keys_and_passwords_are_masked() {
         let text = without_secrets("bad key sk-ant-0123456789abcdef at https://me:hunter2@db/x?key=abcdefgh12");
         assert_eq!(text, "bad key [secret] at https://me:[secret]@db/x?key=[secret]");
+    }
+
+    #[test]
+    fn each_kind_of_key_is_masked_on_its_own() {
+        for start in ["sk-", "ghp_", "github_pat_", "xoxb-", "AIza", "AKIA", "BEARER ", "?token="] {
+            assert!(without_secrets(&format!("{start}0123456789abc")).ends_with("[secret]"), "{start}");
+        }
     }
 
     #[test]
