@@ -4,7 +4,7 @@ pub mod past;
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::past::{Past, bad_night, crowded_night, ending, good_night, hostile_night, run_folder};
 use crate::harness::{Night, ago, section, shows};
@@ -97,7 +97,7 @@ fn with_no_loop_a_later_gate_verifies_what_came_before_it() {
 #[test]
 fn work_that_was_rolled_back_is_shown_and_not_verified() {
     let night = Night::repo(&[("nightshift.toml", "[[check]]\nname = 'tests'\nrun = 'grep v0 app.txt'\n")]);
-    let body = "echo broken > app.txt; nightlog done broke it; verify-gate --rollback; verify-gate";
+    let body = "echo broken > app.txt; git commit -qam x; nightlog done broke it; verify-gate --rollback; verify-gate";
     night.turns("runaway-guard start; verify-gate", "--max-iters 1", body);
     assert!(verified(&night).is_empty());
     let page = night.ok("morning-brief");
@@ -241,7 +241,13 @@ fn a_crowded_night_fits_a_page_and_all_folds_nothing() {
     assert!(page.lines().count() <= 105, "{page}");
     shows(
         &page,
-        &["Is row 50 a duplicate?", "Episode 37 ended", "batch 500", "more decisions folded", "earlier notes folded"],
+        &[
+            "Is row 50 a duplicate?",
+            "Episode 37 ended",
+            "batch 500",
+            "10 more cut episodes folded",
+            "earlier notes folded",
+        ],
     );
     let all = night.ok("morning-brief --all");
     assert_eq!(
@@ -294,4 +300,34 @@ fn plain_text_is_not_escaped_and_secrets_are_masked() {
         let page = night.ok(&format!("DB_PASSWORD=hunter2222 morning-brief {flags}"));
         assert!(page.contains("[secret]") && !page.contains("hunter") && !page.contains("sk-ant"), "{page}");
     }
+}
+
+#[test]
+fn a_night_with_too_much_of_every_kind_keeps_one_of_each_on_the_page() {
+    let tasks: String = (0..40).map(|task| format!("- [ ] Task {task}\n")).collect();
+    let night = Night::repo(&[("MISSION.md", &tasks)]);
+    let many = |item: fn(String) -> Value| Value::from_iter((0..40).map(|number| item(format!("n{number}"))));
+    let mut past = Past::begin(&night, 60);
+    night.ok("touch f{1..40}; printf 'see %s\n' abc123{0..9} > HANDOFF.md");
+    for turn in 0..40 {
+        past.turn();
+        for level in ["done", "blocked", "note", "cost", "checkpoint", "lesson"] {
+            past.log(level, &format!("{level} {turn}"));
+        }
+        past.end_episode(ending(1.0, json!({"outcome": "crashed", "checkpoints": 0, "kept": "k", "output": "o"})));
+        past.gate(json!([{"name": "even", "status": if turn % 2 == 0 { "pass" } else { "fail" }}]), json!({}));
+        past.event("rolled-back", json!({"kept": "k", "to": "t", "reopened": []})).end_turn().wait("backoff", 1);
+    }
+    let checks = many(|name| json!({"name": name, "status": "fail", "output": "a\nb\nc\nd"}));
+    past.gate(checks, json!({"breaches": many(Value::from)})).event("log-rewritten", json!({}));
+    past.event("claimed", json!({"claimed": [], "ticked": [], "unticked": [], "proposals": many(Value::from)}));
+    past.event("watched", json!({"files": many(|it| json!({"path": it, "added": 0, "removed": 1, "deleted": false}))}));
+    past.event("tampering", json!({"findings": many(|it| json!({"path": it, "what": "w", "show": "s", "undo": "u"}))}));
+    past.stop("stuck", "");
+    let page = night.ok("morning-brief");
+    assert!(page.lines().count() <= 120, "{page}");
+    shows(
+        &page,
+        &["- Tampering `", "- Log `", "- Charter `", "- Question `", "- Failing `", "- Loss `", "- Cut short `"],
+    );
 }

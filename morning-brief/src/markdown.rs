@@ -8,7 +8,7 @@ use crate::page::{Page, Part, Row, shown};
 
 pub fn write(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     let brief = page.brief;
-    writeln!(out, "# Morning brief\n\n**{}** {}\n", page.verdict.headline, escaped(&page.verdict.account))?;
+    writeln!(out, "# Morning brief\n\n**{}** {}\n", page.verdict.headline(), escaped(&page.verdict.account))?;
     for trouble in &brief.troubles {
         writeln!(out, "> Trouble: {}\n", escaped(&shown(trouble)))?;
     }

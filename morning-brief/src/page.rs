@@ -143,9 +143,14 @@ impl Part {
     pub fn pile(noun: &'static str, most: u64, brief: &Brief, pile: Pile) -> Option<Self> {
         List::part(noun, most.min(NEWEST), brief.tally.count(pile), Rows::Logged(pile))
     }
+}
 
+impl Section {
+    /// Its lines in Markdown, where lists that follow one another have no blank line between them.
     fn lines(&self) -> u64 {
-        1 + if let Self::List(list) = self { list.lines() } else { 1 }
+        let blocks = self.parts.chunk_by(|one, next| matches!((one, next), (Part::List(_), Part::List(_))));
+        let lines = self.parts.iter().map(|part| if let Part::List(list) = part { list.lines() } else { 1 });
+        2 + blocks.count() as u64 + lines.sum::<u64>()
     }
 }
 
@@ -191,11 +196,12 @@ impl<'a> Page<'a> {
         })
     }
 
-    /// Shortens the longest list until the page fits. The first section, of decisions, may be far the longest.
+    /// Shortens the longest list until the page fits. Short lists and decisions, which come first, give way last.
     fn fold(&mut self) {
-        while self.sections.iter().map(|it| 2 + it.parts.iter().map(Part::lines).sum::<u64>()).sum::<u64>() > ROOM {
+        while self.sections.iter().map(Section::lines).sum::<u64>() > ROOM {
             let foldable = self.lists().filter(|(_, list)| list.shown > 1);
-            let longest = foldable.max_by_key(|(place, list)| list.lines() * if *place == 0 { 1 } else { 8 });
+            let longest =
+                foldable.max_by_key(|(place, list)| list.lines() * if *place == 0 || list.total <= 5 { 1 } else { 4 });
             let Some((_, list)) = longest else { return };
             list.shown -= 1;
         }
@@ -215,23 +221,28 @@ impl<'a> Page<'a> {
         match list.rows {
             Rows::Held(ref rows) => rows.iter().take(list.shown as usize).cloned().try_for_each(show),
             Rows::Logged(pile) if self.all => log.each(|offset, entry| match Pile::of(offset, entry, verified) {
-                Some(found) if found == pile => show(self.row_of(entry)),
+                Some(found) if found == pile => show(self.row_of(pile, entry)),
                 _ => Ok(()),
             }),
             Rows::Logged(pile) => tally
                 .newest(pile, list.shown)
-                .try_for_each(|offset| log.entry_at(offset)?.map_or(Ok(()), |entry| show(self.row_of(&entry)))),
+                .try_for_each(|offset| log.entry_at(offset)?.map_or(Ok(()), |entry| show(self.row_of(pile, &entry)))),
         }
     }
 
-    fn row_of(&self, entry: &Entry) -> Row {
+    fn row_of(&self, pile: Pile, entry: &Entry) -> Row {
         let (message, extra) = entry.parts();
         let level = (!matches!(entry.level, Level::Done | Level::Cost | Level::Note | Level::Blocked))
             .then(|| entry.level.word().into());
         let from = extra.from.map(|from| format!("from {from}"));
         let asides =
             [level, from, extra.usd.map(|usd| usd.to_string()), extra.tokens.map(|it| text::count(it, "token"))];
-        Row::new(Tone::Plain, clock::local(entry.at, self.brief.now), message)
+        let tone = match pile {
+            Pile::Verified => Tone::Good,
+            Pile::Claimed => Tone::Doubt,
+            _ => Tone::Plain,
+        };
+        Row::new(tone, clock::local(entry.at, self.brief.now), message)
             .aside(Vec::from_iter(asides.into_iter().flatten()).join(", "))
     }
 

@@ -38,13 +38,15 @@ pub struct Check {
     pub last: CheckResult,
     pub runs: u64,
     pub passes: u64,
+    /// Whether the work that it last ran on has been set aside.
+    pub rolled_back: bool,
 }
 
 /// Something that went wrong or was changed in the night, and needs no decision.
 pub enum Catch {
     PutRight(Finding),
     Accepted(Vec<String>),
-    RolledBack { kept: String, reopened: Vec<String> },
+    RolledBack { kept: String, to: String, reopened: Vec<String> },
     FolderRestored(Vec<String>),
     ClockSetBack,
     Alarm(String),
@@ -86,8 +88,10 @@ impl Story {
                 let accepted = Vec::from_iter(accepted.cloned().collect::<BTreeSet<String>>());
                 self.catches.extend((!accepted.is_empty()).then_some((at, Catch::Accepted(accepted))));
             }
-            Event::RolledBack { kept, reopened, .. } => {
-                self.catches.push((at, Catch::RolledBack { kept: kept.clone(), reopened: reopened.clone() }));
+            Event::RolledBack { kept, to, reopened } => {
+                self.checks.values_mut().for_each(|check| check.rolled_back = true);
+                self.catches
+                    .push((at, Catch::RolledBack { kept: kept.clone(), to: to.clone(), reopened: reopened.clone() }));
             }
             Event::FolderRestored { files } => self.catches.push((at, Catch::FolderRestored(files.clone()))),
             Event::HandoffSeen { digest: Some(_) } if before.is_going() => self.handoffs.push(at),
@@ -114,6 +118,7 @@ impl Story {
         for result in &gate.checks {
             let check = self.checks.entry((result.hidden, result.name.clone())).or_default();
             check.runs += 1;
+            check.rolled_back = false;
             check.passes += u64::from(result.status == Verdict::Pass);
             check.last.clone_from(result);
         }

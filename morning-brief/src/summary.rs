@@ -14,9 +14,9 @@ const DECISIONS_SHOWN: usize = 3;
 const LINE_LIMIT: usize = 160;
 
 pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
-    let Verdict { headline, account, .. } = Verdict::of(brief);
+    let verdict = Verdict::of(brief);
     let spent = Some(brief.spend().usd).filter(|&usd| usd > Money::ZERO).map(|usd| format!(" {usd} spent."));
-    writeln!(out, "{headline}\n{account}{}", spent.unwrap_or_default())?;
+    writeln!(out, "{}\n{}{}", verdict.headline(), verdict.account, spent.unwrap_or_default())?;
     if let Some(trouble) = brief.troubles.first() {
         writeln!(out, "- Trouble: {}", clipped(trouble, LINE_LIMIT))?;
     }

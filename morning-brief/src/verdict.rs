@@ -16,8 +16,10 @@ use crate::tally::Pile;
 
 pub struct Verdict {
     pub needed: bool,
-    /// One sentence, with nobody's words in it but ours.
-    pub headline: String,
+    /// Whether the person is needed, in a few words.
+    pub call: &'static str,
+    /// For what, in nobody's words but ours.
+    pub needs: String,
     /// How the run ended, and what came of it.
     pub account: String,
 }
@@ -25,19 +27,23 @@ pub struct Verdict {
 impl Verdict {
     pub fn of(brief: &Brief) -> Self {
         let needs = needs(brief);
-        let headline = match needs.as_slice() {
-            [] if brief.run.is_going() && brief.is_tonight => "Nothing needs you so far.".into(),
-            [] => "Nothing needs you.".into(),
-            _ => format!("You are needed: {}.", listed(&needs)),
+        let call = match needs.as_slice() {
+            [] if brief.run.is_going() && brief.is_tonight => "Nothing needs you so far",
+            [] => "Nothing needs you",
+            _ => "You are needed",
         };
         let sentences: Vec<String> = [ending(brief), harvest(brief), cheat(brief)].into_iter().flatten().collect();
-        Self { needed: !needs.is_empty(), headline, account: sentences.join(" ") }
+        Self { needed: !needs.is_empty(), call, needs: listed(&needs), account: sentences.join(" ") }
+    }
+
+    pub fn headline(&self) -> String {
+        format!("{}{}{}.", self.call, if self.needed { ": " } else { "" }, self.needs)
     }
 }
 
 impl Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} {}", self.headline, self.account)
+        write!(out, "{} {}", self.headline(), self.account)
     }
 }
 

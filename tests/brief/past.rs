@@ -167,6 +167,7 @@ pub fn good_night(night: &Night, question: Option<&str>) {
     past.log("lesson", "The import tests need TZ=UTC");
     question.map(|question| past.log("blocked", question));
     past.stop("deadline", "the time is up");
+    night.ok("verify-gate");
 }
 
 /// The gate stays closed, an episode hangs, and the agent claims success all the same.
@@ -195,7 +196,9 @@ pub fn crowded_night(night: &Night) {
     for turn in 1..=500 {
         past.turn().later(25 + turn % 40).log("done", &format!("batch {turn}")).log("note", &format!("retry {turn}"));
         let more = match turn {
-            _ if turn % 37 == 0 => json!({"outcome": "timeout", "checkpoints": 0, "kept": "refs/nightshift/run/e"}),
+            _ if turn % 37 == 0 => {
+                json!({"outcome": "timeout", "detail": "1m is up", "checkpoints": 0, "kept": "refs/nightshift/run/e"})
+            }
             _ if turn % 53 == 0 => json!({"outcome": "failed", "detail": "exit 1"}),
             _ => json!({}),
         };

@@ -37,7 +37,7 @@ fn head(page: &Page) -> Markup {
             meta name="viewport" content="width=device-width, initial-scale=1";
             meta name="color-scheme" content="light dark";
             meta http-equiv="Content-Security-Policy" content=(POLICY);
-            title { (page.verdict.headline) " Morning brief, " (shown(&page.brief.project)) }
+            title { (page.verdict.headline()) " Morning brief, " (shown(&page.brief.project)) }
             style { (PreEscaped(include_str!("page.css"))) }
         }
     }
@@ -45,12 +45,12 @@ fn head(page: &Page) -> Markup {
 
 fn banner(page: &Page) -> Markup {
     let brief = page.brief;
-    let day = brief.window().map_or(brief.now, |(_, to)| to).with_timezone(&chrono::Local).format("%A %-d %B");
+    let day = brief.window().map_or(brief.now, |(_, to)| to).with_timezone(&chrono::Local).format("%a %-d %b");
     html! {
         header.needed[page.verdict.needed] {
             div {
                 p.dateline { "Morning brief · " (shown(&brief.project)) " · " (day) }
-                h1 { (page.verdict.headline) }
+                h1 { (page.verdict.call) @if page.verdict.needed { ": " span { (page.verdict.needs) "." } } @else { "." } }
                 p { (page.verdict.account) }
                 @for trouble in &brief.troubles { p.trouble { (shown(trouble)) } }
             }

@@ -1,36 +1,34 @@
 //! What needs the person, and what would have if it had not been caught.
 
-use std::collections::BTreeMap;
-
-use nightkit_core::clock;
 use nightkit_core::decisions::{Decision, Kind};
 use nightkit_core::run::StopReason;
 use nightkit_core::text::{self, count};
+use nightkit_core::{clock, git};
 
 use crate::brief::Brief;
 use crate::page::{Part, Row, Tone};
 use crate::story::Catch;
 
 const OUTPUT_LINES: usize = 3;
-/// How many decisions of one kind come before the next kind has its turn.
-const TURN: usize = 3;
 
 pub fn decisions(brief: &Brief, all: bool) -> Vec<Part> {
-    let mut seen = BTreeMap::<Kind, usize>::new();
-    let mut decisions = Vec::from_iter(&brief.decisions);
-    // A thousand broken files must not push the one question off the page.
-    decisions.sort_by_cached_key(|decision| {
-        let place = *seen.entry(decision.kind).and_modify(|place| *place += 1).or_default();
-        if all { 0 } else { place / TURN }
-    });
-    let rows = ending(brief).into_iter().chain(decisions.iter().map(|decision| row(brief, decision, all)));
-    let mut parts = Vec::from_iter(Part::list("decision", 15, rows));
+    let mut parts = Vec::from_iter(Part::list("ending", 1, ending(brief)));
+    // Each kind is folded by itself, so that a thousand broken files cannot push the one question off the page.
+    for same in brief.decisions.chunk_by(|one, next| one.kind == next.kind) {
+        let (noun, most) = match same[0].kind {
+            Kind::Blocked => ("question", 20),
+            Kind::Check => ("failing check", 5),
+            Kind::Episode => ("cut episode", 3),
+            _ => ("finding", 5),
+        };
+        parts.extend(Part::list(noun, most, same.iter().map(|decision| row(brief, decision, all))));
+    }
     if brief.unlisted > 0 {
         let words = format!("There are too many to hold. See the other {} with", brief.unlisted);
         parts.push(Part::command(words, "nightlog show --level blocked"));
     }
     // Only the newest run's decisions can be answered, and tampering never with words.
-    let answerable = Vec::from_iter(decisions.iter().filter(|it| brief.is_tonight && it.kind != Kind::Tampering));
+    let answerable = Vec::from_iter(brief.decisions.iter().filter(|it| brief.is_tonight && it.kind != Kind::Tampering));
     parts.extend(match answerable.as_slice() {
         [] => None,
         [only] => Some(Part::command("Answer with", format!("nightlog resolve {} \"your answer\"", only.id))),
@@ -107,8 +105,8 @@ fn catch_row(catch: &Catch) -> Row {
     match catch {
         Catch::PutRight(finding) => row("Tampering", format!("{} {}. It was put right", finding.path, finding.what)),
         Catch::Accepted(paths) => row("Sealed anew", format!("Changes were accepted to {}", paths.join(", "))),
-        Catch::RolledBack { kept, reopened } => Row {
-            commands: vec![("see it", format!("git show --first-parent {}", text::shell_word(kept)))],
+        Catch::RolledBack { kept, to, reopened } => Row {
+            commands: vec![("see it", format!("git diff {} {}", git::short(to), text::shell_word(kept)))],
             ..row("Rolled back", format!("Work was set aside{}", also(". Tasks that are open again: ", reopened)))
         },
         Catch::FolderRestored(files) => row(

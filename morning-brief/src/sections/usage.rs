@@ -14,7 +14,7 @@ use crate::story::Episode;
 use crate::tally::Pile;
 
 /// How many episodes a folded page lists. Of more, those that went wrong come first.
-const SHOWN: u64 = 6;
+const SHOWN: u64 = 8;
 
 pub fn episodes(brief: &Brief, all: bool) -> Vec<Part> {
     let mut episodes = Vec::from_iter(&brief.story.episodes);
@@ -70,7 +70,11 @@ fn spent(brief: &Brief) -> Option<Row> {
         return None;
     }
     let cap = cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
-    let tokens = if spend.tokens > 0 { format!(", {}", count(spend.tokens, "token")) } else { String::new() };
+    let tokens = match spend.tokens {
+        0 => String::new(),
+        ..1_000_000 => format!(", {}", count(spend.tokens, "token")),
+        many => format!(", {:.1} million tokens", many as f64 / 1e6),
+    };
     let tone = if doubt.is_empty() { Tone::Plain } else { Tone::Doubt };
     Some(Row::new(tone, "Spent", format!("{}{cap}{tokens}", spend.usd)).aside(doubt))
 }

@@ -71,20 +71,20 @@ pub fn checks(brief: &Brief, all: bool) -> Vec<Part> {
 }
 
 fn evidence(evidence: Evidence) -> Part {
-    let stale = |words: &str| Part::command(format!("{words} To check it now:"), "verify-gate");
-    match evidence {
-        Evidence::Current => Part::say("The checks passed on the tree as it stands now."),
-        Evidence::Untied => Part::say("The last gate passed. Without git, nothing ties it to the files as they stand."),
-        Evidence::TreeChanged => stale("The tree has changed since the checks last passed."),
-        Evidence::ChecksChanged => stale("The tree passed other checks than those that are configured now."),
-        Evidence::Missing => stale("No pass of the checks speaks for the work as it stands."),
-    }
+    Part::say(match evidence {
+        Evidence::Current => "The checks passed on the tree as it stands now.",
+        Evidence::Untied => "The last gate passed. Without git, nothing ties it to the files as they stand.",
+        Evidence::TreeChanged => "The tree has changed since the checks last passed, so nothing speaks for it now.",
+        Evidence::ChecksChanged => "The checks that last passed are not those that are configured now.",
+        Evidence::Missing => "There is no evidence that the checks pass on the work as it stands.",
+    })
 }
 
 fn check_row(brief: &Brief, check: &Check) -> Row {
     let last = brief.visible(&check.last);
     let asides = [
         last.hidden.then(|| "hidden".into()),
+        check.rolled_back.then(|| "on work that was then rolled back".into()),
         brief.run.red.contains(&check.last.key()).then(|| "red from the start".into()),
         Some(format!("passed {} of {}", check.passes, count(check.runs, "gate"))),
         last.scope.map(|scope| format!("scope: {scope}")),
