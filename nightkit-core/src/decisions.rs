@@ -168,18 +168,17 @@ impl Desk {
         match (entry.level, entry.check_passed()) {
             (_, Some(passed)) => self.logged_check(offset, entry, passed),
             (Level::Blocked, _) => {
-                let question = said();
-                if self.asked.contains_key(&question.text)
-                    || self.answered.get(&question.text).is_some_and(|&it| offset < it)
-                {
+                let message = entry.text();
+                let question = &*text::clip(&message, TEXT_LIMIT);
+                if self.asked.contains_key(question) || self.answered.get(question).is_some_and(|&it| offset < it) {
                     return;
                 }
                 if self.asked.len() >= QUESTION_LIMIT {
                     self.overflow += 1;
                     return;
                 }
-                self.asked.insert(question.text.clone(), self.memory.questions.len());
-                self.memory.questions.push(question);
+                self.asked.insert(question.into(), self.memory.questions.len());
+                self.memory.questions.push(said());
             }
             (Level::Lesson, _) => {
                 let lesson = said();
@@ -196,23 +195,27 @@ impl Desk {
         if (passed && self.checks.is_empty()) || self.stopped_at.is_some_and(|stop| offset >= stop) {
             return;
         }
-        let name = entry.check_name();
+        let name = &*entry.check_name();
+        if let Some((at, check)) = self.checks.get_mut(name) {
+            match (check.why == FROM_THE_LOG, passed) {
+                (true, true) => drop(self.checks.remove(name)),
+                (true, false) => *at = entry.at,
+                _ => {}
+            }
+            return;
+        }
         let recorded = |(known, (_, check)): (&String, &(Time, CheckResult))| {
             check.why != FROM_THE_LOG
                 && (check.hidden && name == CheckResult::HIDDEN || text::one_line(known).trim() == name)
         };
-        if passed {
-            if self.checks.get(&name).is_some_and(|(_, check)| check.why == FROM_THE_LOG) {
-                self.checks.remove(&name);
-            }
-        } else if self.checks.len() < 500 && entry.parts().1.from.is_none() && !self.checks.iter().any(recorded) {
+        if !passed && self.checks.len() < 500 && entry.parts().1.from.is_none() && !self.checks.iter().any(recorded) {
             let check = CheckResult {
-                name: name.clone(),
+                name: name.into(),
                 status: Verdict::Fail,
                 why: FROM_THE_LOG.into(),
                 ..CheckResult::default()
             };
-            self.checks.insert(name, (entry.at, check));
+            self.checks.insert(name.into(), (entry.at, check));
         }
     }
 

@@ -131,6 +131,15 @@ impl<'a> Entry<'a> {
         self.parts().0
     }
 
+    /// The message, borrowed when it is plain ASCII, which spares a long log an allocation for each line.
+    pub fn text(&self) -> Cow<'_, str> {
+        let is_plain = self.body.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+        match str::from_utf8(self.body.trim_ascii()) {
+            Ok(text) if is_plain => text.into(),
+            _ => self.message().into(),
+        }
+    }
+
     /// Whether this has the form of the gate's entries, and if so whether it says that the check passed.
     pub fn check_passed(&self) -> Option<bool> {
         match self.level {
@@ -141,8 +150,11 @@ impl<'a> Entry<'a> {
     }
 
     /// The check that an entry of the gate is about.
-    pub fn check_name(&self) -> String {
-        self.message().get(GATE_PASS.len()..).unwrap_or_default().into()
+    pub fn check_name(&self) -> Cow<'_, str> {
+        match self.text() {
+            Cow::Borrowed(text) => text.get(GATE_PASS.len()..).unwrap_or_default().into(),
+            Cow::Owned(text) => text.get(GATE_PASS.len()..).unwrap_or_default().to_owned().into(),
+        }
     }
 
     /// Whether this counts as a checkpoint.
@@ -184,6 +196,7 @@ mod tests {
             assert_eq!(line.iter().filter(|&&byte| byte == b'\n').count(), 1);
             let read = Entry::parse(&line[..line.len() - 1]).unwrap();
             assert_eq!((read.at, read.level), (at, Level::ALL[level]));
+            assert_eq!(read.text(), read.message());
             assert_eq!(read.parts(), (text::one_line(&message).trim().into(), extra));
         }
     }
