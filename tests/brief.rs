@@ -201,6 +201,16 @@ fn when_git_fails_the_rest_is_still_shown() {
 }
 
 #[test]
+fn a_real_episode_that_is_cut_gets_a_card_whose_command_shows_its_work() {
+    let night = Night::repo(&[]);
+    night.turns("", "--max-iters 1", "episode --timeout 2s -- sh -c 'echo half > app.txt; exec sleep 60'");
+    assert_eq!(night.brief()["episodes"][0]["outcome"], "timeout");
+    let page = night.ok("morning-brief");
+    let (_, command) = section(&page, "Decisions needed").split_once("see its work: `").unwrap();
+    shows(&night.ok(command.split('`').next().unwrap()), &["+half"]);
+}
+
+#[test]
 fn episodes_waits_the_hook_and_the_cache_are_accounted_for() {
     let night = Night::repo(&[]);
     bad_night(&night);

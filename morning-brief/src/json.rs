@@ -45,7 +45,7 @@ fn all_but_done(brief: &Brief) -> Value {
     let tasks =
         tasks.map(|it| json!({"id": it.id, "description": without_secrets(&it.description), "state": it.state}));
     let checks = brief.story.checks.values().map(|check| brief.visible(&check.last));
-    let checks = checks.map(|it| json!({"name": without_secrets(&it.name), "status": it.status, "scope": it.scope}));
+    let checks = checks.map(|it| json!({"name": without_secrets(&it.name), "status": it.status, "scope": it.scope.as_deref().map(without_secrets)}));
     let changes = brief.diff.as_ref().and_then(|diff| diff.changes.as_ref()).map(|changes| {
         let each = changes.iter();
         Vec::from_iter(

@@ -40,6 +40,8 @@ pub struct List {
     noun: &'static str,
     total: u64,
     shown: u64,
+    /// How many are shown however little room there is.
+    least: u64,
 }
 
 enum Rows {
@@ -139,6 +141,13 @@ impl Part {
         List::part(noun, most, rows.len() as u64, Rows::Held(rows))
     }
 
+    /// A few rows that are never folded.
+    pub fn facts(rows: Vec<Row>) -> Option<Self> {
+        let total = rows.len() as u64;
+        (total > 0)
+            .then(|| Self::List(List { rows: Rows::Held(rows), noun: "fact", total, shown: total, least: total }))
+    }
+
     /// As [`Self::list`], of the log's entries.
     pub fn pile(noun: &'static str, most: u64, brief: &Brief, pile: Pile) -> Option<Self> {
         List::part(noun, most.min(NEWEST), brief.tally.count(pile), Rows::Logged(pile))
@@ -156,7 +165,7 @@ impl Section {
 
 impl List {
     fn part(noun: &'static str, most: u64, total: u64, rows: Rows) -> Option<Part> {
-        (total > 0).then(|| Part::List(Self { rows, noun, total, shown: total.min(most) }))
+        (total > 0).then(|| Part::List(Self { rows, noun, total, shown: total.min(most), least: 1 }))
     }
 
     fn lines(&self) -> u64 {
@@ -196,12 +205,11 @@ impl<'a> Page<'a> {
         })
     }
 
-    /// Shortens the longest list until the page fits. Short lists and decisions, which come first, give way last.
+    /// Shortens the longest list until the page fits. The decisions, which come first, give way last.
     fn fold(&mut self) {
         while self.sections.iter().map(Section::lines).sum::<u64>() > ROOM {
-            let foldable = self.lists().filter(|(_, list)| list.shown > 1);
-            let longest =
-                foldable.max_by_key(|(place, list)| list.lines() * if *place == 0 || list.total <= 5 { 1 } else { 4 });
+            let foldable = self.lists().filter(|(_, list)| list.shown > list.least);
+            let longest = foldable.max_by_key(|(place, list)| list.lines() * if *place == 0 { 1 } else { 4 });
             let Some((_, list)) = longest else { return };
             list.shown -= 1;
         }

@@ -66,7 +66,10 @@ impl Tally {
                 tally.unreadable += 1;
                 continue;
             };
-            desk.entry(line.offset, entry);
+            // The desk would sort lessons for the next night, which the page has no use for.
+            if entry.level != Level::Lesson {
+                desk.entry(line.offset, entry);
+            }
             tally.levels[entry.level as usize] += 1;
             let (first, last) = tally.window.unwrap_or((entry.at, entry.at));
             tally.window = Some((first.min(entry.at), last.max(entry.at)));

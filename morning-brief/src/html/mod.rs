@@ -103,7 +103,7 @@ fn write_section(page: &Page, section: &Section, class: &'static str, out: &mut 
                 write!(out, "<ul>")?;
                 page.rows(list, |it| writeln!(out, "{}", row(&it).0))?;
                 let folded =
-                    html! { @if let Some(it) = list.folded() { li.folded { (it) " (see " code { "--all" } ")" } } };
+                    html! { @if let Some(it) = list.folded() { li.folded { (it) "; see " code { "--all" } } } };
                 write!(out, "{}</ul>", folded.0)?;
             }
         }

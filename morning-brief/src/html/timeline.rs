@@ -14,6 +14,8 @@ use crate::page::Tone;
 
 /// Marks closer together than the width divided by this are drawn as one.
 const COLUMNS: f64 = 200.0;
+/// Up to this many episodes are drawn apart. Of more, those that went wrong are made to stand out.
+const FEW: usize = 60;
 /// As many times as fit under the drawing on a phone.
 const MOST_TICKS: i64 = 6;
 /// The distances between ticks, in seconds.
@@ -111,7 +113,7 @@ fn episodes(brief: &Brief, scale: &Scale) -> Option<Lane> {
                 title { "Waited " (clock::length(wait.length())) " for " (wait.cause.words()) }
             }
         }
-        g.apart[episodes.len() <= 60] {
+        g class=(if episodes.len() <= FEW { "apart" } else { "crowd" }) {
             @for it in episodes {
                 rect class=(class(it.ending.outcome)) x=(scale.x(it.from)) width=(scale.width(it.from, it.to)) height="32" {
                     title { "Episode " (it.ending.number) ": " (it.ending.outcome) ", " (clock::length(it.length())) }

@@ -54,7 +54,7 @@ fn episode_row(brief: &Brief, episode: &Episode) -> Row {
 
 pub fn cost(brief: &Brief) -> Vec<Part> {
     let facts = [spent(brief), loop_count(brief), waited(brief)].into_iter().flatten().chain(cache(brief));
-    Part::list("figure", 6, facts).into_iter().chain(Part::pile("cost marker", 4, brief, Pile::Costs)).collect()
+    Part::facts(facts.collect()).into_iter().chain(Part::pile("cost marker", 4, brief, Pile::Costs)).collect()
 }
 
 fn spent(brief: &Brief) -> Option<Row> {
