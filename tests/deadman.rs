@@ -71,6 +71,14 @@ fn a_declared_wait_is_no_alarm() {
 }
 
 #[test]
+fn a_short_cooldown_hides_no_standstill() {
+    let night = Night::new();
+    night.write(".nightshift/night.log", format!("{}\tcheckpoint\tstep 3\n", crate::harness::ago(7200)));
+    night.ok("for i in 1 2; do runaway-guard --max-iters 5 --cooldown 1s; done");
+    shows(&night.exits(1, "deadman --checkpoint-age 90m").out, &["no checkpoint"]);
+}
+
+#[test]
 fn a_wait_begins_no_incident_of_repeats_and_ends_none() {
     let (night, guard) = (Night::new(), "runaway-guard --max-iters 5 --cooldown 3h --no-wait");
     night.exits(1, &format!("{guard}; for i in 1 2 3; do nightlog checkpoint same; done; {LOOK} --repeats 2"));

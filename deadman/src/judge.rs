@@ -48,9 +48,10 @@ pub fn alarms(watch: &Watch, sight: &Sight, moved: Option<Time>, was_stalled: bo
             stop.reason.is_bad().then(|| Alarm { cause: Cause::Stopped(sight.run.id.clone()), text }),
         );
     }
-    let signs = if rested_until(&sight.run).is_some_and(|until| until > sight.now) {
+    let signs = if rested_until(&sight.run, Rest::Any).is_some_and(|until| until > sight.now) {
         // A wait begins no incident. But if it ended this one, a loop with a cooldown would page twice on every turn.
-        vec![repeats(watch, sight).filter(|_| was_stalled)]
+        let standing = [no_checkpoint(watch, sight), repeats(watch, sight), stuck(watch, sight, moved)];
+standing.into_iter().filter(|_| was_stalled).collect()
     } else {
         vec![silence(watch, sight), no_checkpoint(watch, sight), repeats(watch, sight), stuck(watch, sight, moved)]
     };
@@ -73,17 +74,26 @@ pub fn when(time: Time, now: Time) -> String {
     format!("at {}, {} ago", clock::local(time, now), clock::length(clock::between(time, now)))
 }
 
+/// The waits that restart an age. Any wait explains silence, but if a short one restarted the age of the last
+/// progress, a loop with a cooldown could stand still all night.
+#[derive(Clone, Copy, PartialEq)]
+enum Rest {
+    Any,
+    Long,
+}
+
 /// The end of the latest wait, past or to come.
-fn rested_until(run: &Run) -> Option<Time> {
+fn rested_until(run: &Run, rest: Rest) -> Option<Time> {
     // A crash earns a back-off too, but until a guard declares it there may be no loop left to wait.
     let crashed = run.last_episode.as_ref().is_some_and(|episode| episode.outcome == Outcome::Crashed);
     let waits = run.waits().into_iter().filter(|_| !crashed).chain(run.declared);
-    waits.map(|wait| wait.until).chain(run.woke_at).max()
+    let woke_at = if rest == Rest::Any { run.woke_at } else { run.woke_from_long_wait_at };
+waits.filter(|wait| rest == Rest::Any || wait.is_long()).map(|wait| wait.until).chain(woke_at).max()
 }
 
 /// How long `last` has gone unrenewed, if that is past `limit` even when counted from the end of the latest wait.
-fn overdue(last: Time, limit: Span, sight: &Sight) -> Option<String> {
-    let counted_from = rested_until(&sight.run).map_or(last, |until| until.max(last));
+fn overdue(last: Time, limit: Span, rest: Rest, sight: &Sight) -> Option<String> {
+    let counted_from = rested_until(&sight.run, rest).map_or(last, |until| until.max(last));
     (clock::between(counted_from, sight.now) > limit.0).then(|| {
         let age = clock::length(clock::between(last, sight.now));
         format!("for {age}, since {} (limit {limit})", clock::local(last, sight.now))
@@ -103,12 +113,12 @@ fn beginning(sight: &Sight) -> Option<Time> {
 fn silence(watch: &Watch, sight: &Sight) -> Option<String> {
     let Some(written) = sight.written else { return Some(format!("{} is missing", sight.name)) };
     let of_file = ahead(&sight.name, written, sight.now)
-        .or_else(|| Some(format!("{} has been silent {}", sight.name, overdue(written, watch.max_age, sight)?)));
+        .or_else(|| Some(format!("{} has been silent {}", sight.name, overdue(written, watch.max_age, Rest::Any, sight)?)));
     of_file.or_else(|| {
         // With no rule about checkpoints to narrow, `--from` narrows this one.
         let name = watch.from.as_ref().filter(|_| watch.checkpoint_age.is_none() && watch.repeats.is_none())?;
         let spoke = sight.tail.spoke.or_else(|| beginning(sight))?;
-        Some(format!("{name} has been silent {}", overdue(spoke, watch.max_age, sight)?))
+        Some(format!("{name} has been silent {}", overdue(spoke, watch.max_age, Rest::Any, sight)?))
     })
 }
 
@@ -117,7 +127,7 @@ fn no_checkpoint(watch: &Watch, sight: &Sight) -> Option<String> {
     let logged = sight.tail.checkpoints.last().map(|checkpoint| checkpoint.at);
     let last = logged.or_else(|| beginning(sight)).max(sight.handoff)?;
     ahead("the last checkpoint", last, sight.now)
-        .or_else(|| Some(format!("no checkpoint{} {}", whose(watch), overdue(last, limit, sight)?)))
+        .or_else(|| Some(format!("no checkpoint{} {}", whose(watch), overdue(last, limit, Rest::Long, sight)?)))
 }
 
 fn repeats(watch: &Watch, sight: &Sight) -> Option<String> {
@@ -160,7 +170,7 @@ mod tests {
         let watch = crate::Cli::parse_from(["deadman", "--checkpoint-age", "90m", "--progress", "x"]).watch;
         let (mut waiting, mut woken) = (Run::default(), Run::default());
         waiting.declared = Some(Wait { cause: WaitCause::UsageLimit, from: minute(10), until: minute(200) });
-        woken.woke_at = Some(minute(200));
+        (woken.woke_at, woken.woke_from_long_wait_at) = (Some(minute(200)), Some(minute(200)));
         for run in [waiting, woken] {
             let count = |now| {
                 let sight = Sight { now: minute(now), written: Some(minute(0)), run: run.clone(), ..Sight::default() };

@@ -60,7 +60,7 @@ impl Family {
     /// Sends `signal` to every living member but this process, and says whether there was one.
     pub fn signal(&mut self, signal: Signal) -> bool {
         let others = self.look().iter().map(|member| Pid::from_raw(member.pid)).filter(|&pid| pid != getpid());
-        others.map(|pid| kill(pid, signal)).count() > 0
+        others.filter(|&pid| kill(pid, signal).is_ok()).count() > 0
     }
 }
 

@@ -29,7 +29,7 @@ impl Run {
                 let opening = opening.as_ref().clone();
                 (self.id, self.stale_log, self.conversations) = (opening.run, opening.stale_log, opening.conversations);
                 (self.tasks, self.proof) = (opening.tasks, opening.proof.filter(|proof| !proof.trees.is_empty()));
-                self.each_task(|task| task.verified_in = None);
+                self.tasks_mut().for_each(|task| task.verified_in = None);
             }
             Event::LogCleared => self.stale_log = None,
             Event::Begun { by, place, point } => {
@@ -111,7 +111,10 @@ impl Run {
         let imposed = self.waits().into_iter().filter(|wait| wait.cause.is_imposed()).map(Wait::length).max();
         self.held_up =
             self.held_up.saturating_add(imposed.map_or(Duration::ZERO, |wait| wait.max(Duration::from_secs(1))));
-        self.woke_at = self.declared.take().map(|_| at).or(self.woke_at);
+        if let Some(wait) = self.declared.take() {
+self.woke_at = Some(at);
+self.woke_from_long_wait_at = wait.is_long().then_some(at).or(self.woke_from_long_wait_at);
+}
         (self.stop, self.rest_from, self.unrested, self.worked_at) = (None, None, None, at);
         self.iterations += 1;
         self.open.push(Turn { shell: yes.shell, number: self.iterations, ..Turn::default() });
@@ -209,12 +212,12 @@ impl Run {
         self.open_when_good = tasks.filter(|task| task.state == TaskState::Open).map(|task| task.id.clone()).collect();
     }
 
-    fn each_task(&mut self, change: impl FnMut(&mut Task)) {
-        self.tasks.iter_mut().flat_map(|list| &mut list.tasks).for_each(change);
+    fn tasks_mut(&mut self) -> impl Iterator<Item = &mut Task> {
+        self.tasks.iter_mut().flat_map(|list| &mut list.tasks)
     }
 
     fn set_tasks(&mut self, ids: &[String], change: impl Fn(&mut Task)) {
         let ids: HashSet<&String> = ids.iter().collect();
-        self.each_task(|task| ids.contains(&task.id).then(|| change(task)).unwrap_or(()));
+        self.tasks_mut().filter(|task| ids.contains(&task.id)).for_each(change);
     }
 }

@@ -67,6 +67,8 @@ pub struct Run {
     pub declared: Option<Wait>,
     /// When the last wait ended.
     pub woke_at: Option<Time>,
+    /// When the last long one did.
+    pub woke_from_long_wait_at: Option<Time>,
     /// How long the provider has held the run up.
     pub held_up: Duration,
 

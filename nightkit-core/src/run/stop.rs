@@ -83,6 +83,11 @@ pub struct Wait {
 }
 
 impl Wait {
+    /// Whether it is long enough to explain a lack of progress.
+    pub fn is_long(self) -> bool {
+        self.length() >= Duration::from_mins(10)
+    }
+
     /// How long it is in all.
     pub fn length(self) -> Duration {
         clock::between(self.from, self.until)

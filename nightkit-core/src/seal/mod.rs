@@ -82,9 +82,11 @@ impl Seal {
         self.files.keys().map(String::as_str)
     }
 
-    /// The patterns of `protect` that cover no sealed file.
+    /// The patterns of `protect` that cover no sealed file, and may be mistyped. One such as `**/conftest.py` is
+    /// there to keep a file out, so it is meant to match nothing.
     pub fn idle_patterns(&self, protect: &Globs) -> Vec<String> {
-        protect.idle(self.paths())
+        let keeps_out = |pattern: &String| pattern.strip_prefix("**/").is_some_and(|name| !name.contains(['*', '?']));
+protect.idle(self.paths()).into_iter().filter(|pattern| !keeps_out(pattern)).collect()
     }
 
     /// Whether the seal covers `path`.
