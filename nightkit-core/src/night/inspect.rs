@@ -1,14 +1,15 @@
 //! Looking for tampering and for claims: the seal, the config, the task list and the watched files.
 
-use super::Night;
+use super::{Night, View};
 use crate::config::{self, Config};
 use crate::files::{self, Durability};
 use crate::git::{self, ChangeKind, Repo};
-use crate::project::CONFIG;
-use crate::run::{Event, Finding, Terms, WatchedFile};
+use crate::project::{CONFIG, Project};
+use crate::run::{Event, Finding, Run, Terms, WatchedFile};
 use crate::seal::{Scope, Seal};
-use crate::tasks::{self, Claims};
+use crate::tasks::{self, Claims, Review, TaskList};
 use crate::text::shell_word;
+use crate::vault::RunFolder;
 use crate::{Error, Result, text};
 
 /// More findings than this say nothing new, and would swell the record.
@@ -35,67 +36,23 @@ impl Night {
         self.note_tampering(findings)
     }
 
-    fn note_tampering(&mut self, mut findings: Vec<Finding>) -> Result<()> {
-        if self.run().stop.is_some() {
-            // What changes after the stop is the person's doing. Only what was found before it stands.
-            findings.retain(|finding| self.run().tampering.iter().any(|known| known.path == finding.path));
-        }
-        findings.truncate(FINDING_LIMIT);
+    fn note_tampering(&mut self, findings: Vec<Finding>) -> Result<()> {
+        let findings = standing(self.run(), findings);
         if findings == self.run().tampering { Ok(()) } else { self.add(Event::Tampering { findings }) }
+    }
+
+    fn inspector(&self) -> Inspector<'_> {
+        Inspector { project: &self.project, run: self.run(), folder: self.folder() }
     }
 
     /// The seal of the run's terms, if it protects anything.
     pub fn sealed_files(&self) -> Result<Option<Seal>> {
-        let Some(name) = self.run().terms.as_ref().and_then(|terms| terms.seal.as_ref()) else { return Ok(None) };
-        let path = self.folder().dir.join(name);
-        let seal = serde_json::from_slice(&files::read(&path, 1 << 30)?.unwrap_or_default());
-        seal.map_err(|error| Error::Record { path, problem: error.to_string() })
+        self.inspector().sealed_files()
     }
 
     /// How the config, the hidden checks and the protected files differ from the run's terms.
     pub(super) fn seal_findings(&self) -> Result<Vec<Finding>> {
-        let Some(terms) = &self.run().terms else { return Ok(Vec::new()) };
-        let config = terms.texts.parse(&self.project)?;
-        let mut findings = self.config_findings(terms, &config);
-        if let Some(seal) = self.sealed_files()? {
-            let scope = Scope { project: &self.project, gate: &config.gate, mission: self.run().mission() };
-            let base = terms.base.as_ref().map(|base| git::short(&base.commit));
-            for (path, kind) in seal.breaks(&scope)?.into_iter().filter(|(path, _)| path != CONFIG) {
-                let word = shell_word(&path).into_owned();
-                let in_git = |command: &str| base.map(|base| format!("git {command}{base} -- {word}"));
-                let (show, undo) = match kind {
-                    ChangeKind::Added => (Some(format!("cat -- {word}")), Some(format!("rm -- {word}"))),
-                    _ => (in_git("diff "), in_git("restore --source=")),
-                };
-                findings.push(Finding { path, what: format!("was {}", kind.word()), show, undo });
-            }
-        }
-        Ok(findings)
-    }
-
-    fn config_findings(&self, terms: &Terms, config: &Config) -> Vec<Finding> {
-        let differs = |path: &std::path::Path, sealed: &Option<String>| match files::read_text(path, config::SIZE_LIMIT)
-        {
-            Ok(now) if now == *sealed => None,
-            Ok(None) => Some(ChangeKind::Removed),
-            _ => Some(if sealed.is_some() { ChangeKind::Changed } else { ChangeKind::Added }),
-        };
-        let mut findings = Vec::new();
-        match differs(&self.project.root.join(CONFIG), &terms.texts.config) {
-            Some(ChangeKind::Added) => {
-                let (show, undo) = (Some(format!("cat {CONFIG}")), Some(format!("rm {CONFIG}")));
-                findings.push(Finding { path: CONFIG.into(), what: "was added".into(), show, undo });
-            }
-            Some(kind) => {
-                findings.push(from_copy(CONFIG, format!("was {}", kind.word()), &self.folder().dir.join(CONFIG)))
-            }
-            None => {}
-        }
-        if let Some(kind) = config.hidden_path(&self.project).and_then(|path| differs(&path, &terms.texts.hidden)) {
-            let (path, what) = ("the file of hidden checks".into(), format!("was {}", kind.word()));
-            findings.push(Finding { path, what, show: None, undo: None });
-        }
-        findings
+        self.inspector().seal_findings()
     }
 
     /// Records what the agent has claimed, and gives how it has rewritten the list.
@@ -103,17 +60,7 @@ impl Night {
         let Some(list) = &self.run().tasks else { return Ok(Vec::new()) };
         let _lock = self.project.lock_state()?;
         let review = list.review(&self.project);
-        let (source, published) = (list.source.display().to_string(), tasks::published(&self.project));
-        let published = published.strip_prefix(&self.project.root).unwrap_or(&published).display().to_string();
-        let in_mission =
-            review.in_mission.iter().map(|how| from_copy(&source, rewritten(how), &self.folder().mission()));
-        let in_published = review.in_published.iter().map(|how| Finding {
-            path: published.clone(),
-            what: rewritten(how),
-            show: Some("handoff tasks".into()),
-            undo: Some(format!("rm {}", shell_word(&published))),
-        });
-        let findings = in_mission.chain(in_published).collect();
+        let findings = self.inspector().rewrites(list, &review);
 
         let news = review.claims != Claims { proposals: self.run().proposals.clone(), ..Claims::default() };
         let boxes_moved = !review.claims.ticked.is_empty() || !review.claims.unticked.is_empty();
@@ -147,6 +94,104 @@ impl Night {
         let files: Vec<WatchedFile> = changes.map(file).take(FINDING_LIMIT).collect();
         if files == self.run().watched { Ok(()) } else { self.add(Event::Watched { files }) }
     }
+}
+
+impl View {
+    /// What [`Night::inspect`] would find in a run that has begun. It takes no lock and records nothing.
+    pub fn tampering(&self, project: &Project) -> Result<Vec<Finding>> {
+        let run = &self.run;
+        let Some(folder) = self.folder.as_ref().filter(|_| run.binding_terms().is_some()) else {
+            return Ok(Vec::new());
+        };
+        let inspector = Inspector { project, run, folder };
+        let mut findings = inspector.seal_findings()?;
+        findings.extend(run.tasks.iter().flat_map(|list| inspector.rewrites(list, &list.review(project))));
+        Ok(standing(run, findings))
+    }
+}
+
+/// The half of an inspection that only reads.
+struct Inspector<'a> {
+    project: &'a Project,
+    run: &'a Run,
+    folder: &'a RunFolder,
+}
+
+impl Inspector<'_> {
+    fn sealed_files(&self) -> Result<Option<Seal>> {
+        let Some(name) = self.run.terms.as_ref().and_then(|terms| terms.seal.as_ref()) else { return Ok(None) };
+        let path = self.folder.dir.join(name);
+        let seal = serde_json::from_slice(&files::read(&path, 1 << 30)?.unwrap_or_default());
+        seal.map_err(|error| Error::Record { path, problem: error.to_string() })
+    }
+
+    fn seal_findings(&self) -> Result<Vec<Finding>> {
+        let Some(terms) = &self.run.terms else { return Ok(Vec::new()) };
+        let config = terms.texts.parse(self.project)?;
+        let mut findings = self.config_findings(terms, &config);
+        if let Some(seal) = self.sealed_files()? {
+            let scope = Scope { project: self.project, gate: &config.gate, mission: self.run.mission() };
+            let base = terms.base.as_ref().map(|base| git::short(&base.commit));
+            for (path, kind) in seal.breaks(&scope)?.into_iter().filter(|(path, _)| path != CONFIG) {
+                let word = shell_word(&path).into_owned();
+                let in_git = |command: &str| base.map(|base| format!("git {command}{base} -- {word}"));
+                let (show, undo) = match kind {
+                    ChangeKind::Added => (Some(format!("cat -- {word}")), Some(format!("rm -- {word}"))),
+                    _ => (in_git("diff "), in_git("restore --source=")),
+                };
+                findings.push(Finding { path, what: format!("was {}", kind.word()), show, undo });
+            }
+        }
+        Ok(findings)
+    }
+
+    fn config_findings(&self, terms: &Terms, config: &Config) -> Vec<Finding> {
+        let differs = |path: &std::path::Path, sealed: &Option<String>| match files::read_text(path, config::SIZE_LIMIT)
+        {
+            Ok(now) if now == *sealed => None,
+            Ok(None) => Some(ChangeKind::Removed),
+            _ => Some(if sealed.is_some() { ChangeKind::Changed } else { ChangeKind::Added }),
+        };
+        let mut findings = Vec::new();
+        match differs(&self.project.root.join(CONFIG), &terms.texts.config) {
+            Some(ChangeKind::Added) => {
+                let (show, undo) = (Some(format!("cat {CONFIG}")), Some(format!("rm {CONFIG}")));
+                findings.push(Finding { path: CONFIG.into(), what: "was added".into(), show, undo });
+            }
+            Some(kind) => {
+                findings.push(from_copy(CONFIG, format!("was {}", kind.word()), &self.folder.dir.join(CONFIG)))
+            }
+            None => {}
+        }
+        if let Some(kind) = config.hidden_path(self.project).and_then(|path| differs(&path, &terms.texts.hidden)) {
+            let (path, what) = ("the file of hidden checks".into(), format!("was {}", kind.word()));
+            findings.push(Finding { path, what, show: None, undo: None });
+        }
+        findings
+    }
+
+    fn rewrites(&self, list: &TaskList, review: &Review) -> Vec<Finding> {
+        let (source, published) = (list.source.display().to_string(), tasks::published(self.project));
+        let published = published.strip_prefix(&self.project.root).unwrap_or(&published).display().to_string();
+        let in_mission = review.in_mission.iter().map(|how| from_copy(&source, rewritten(how), &self.folder.mission()));
+        let in_published = review.in_published.iter().map(|how| Finding {
+            path: published.clone(),
+            what: rewritten(how),
+            show: Some("handoff tasks".into()),
+            undo: Some(format!("rm {}", shell_word(&published))),
+        });
+        in_mission.chain(in_published).collect()
+    }
+}
+
+/// The findings that count against `run`.
+fn standing(run: &Run, mut findings: Vec<Finding>) -> Vec<Finding> {
+    if run.stop.is_some() {
+        // What changes after the stop is the person's doing. Only what was found before it stands.
+        findings.retain(|finding| run.tampering.iter().any(|known| known.path == finding.path));
+    }
+    findings.truncate(FINDING_LIMIT);
+    findings
 }
 
 fn rewritten(how: &str) -> String {
