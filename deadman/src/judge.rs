@@ -51,7 +51,7 @@ pub fn alarms(watch: &Watch, sight: &Sight, moved: Option<Time>, was_stalled: bo
     let signs = if rested_until(&sight.run, Rest::Any).is_some_and(|until| until > sight.now) {
         // A wait begins no incident. But if it ended this one, a loop with a cooldown would page twice on every turn.
         let standing = [no_checkpoint(watch, sight), repeats(watch, sight), stuck(watch, sight, moved)];
-standing.into_iter().filter(|_| was_stalled).collect()
+        standing.into_iter().filter(|_| was_stalled).collect()
     } else {
         vec![silence(watch, sight), no_checkpoint(watch, sight), repeats(watch, sight), stuck(watch, sight, moved)]
     };
@@ -88,7 +88,7 @@ fn rested_until(run: &Run, rest: Rest) -> Option<Time> {
     let crashed = run.last_episode.as_ref().is_some_and(|episode| episode.outcome == Outcome::Crashed);
     let waits = run.waits().into_iter().filter(|_| !crashed).chain(run.declared);
     let woke_at = if rest == Rest::Any { run.woke_at } else { run.woke_from_long_wait_at };
-waits.filter(|wait| rest == Rest::Any || wait.is_long()).map(|wait| wait.until).chain(woke_at).max()
+    waits.filter(|wait| rest == Rest::Any || wait.is_long()).map(|wait| wait.until).chain(woke_at).max()
 }
 
 /// How long `last` has gone unrenewed, if that is past `limit` even when counted from the end of the latest wait.
@@ -112,8 +112,9 @@ fn beginning(sight: &Sight) -> Option<Time> {
 
 fn silence(watch: &Watch, sight: &Sight) -> Option<String> {
     let Some(written) = sight.written else { return Some(format!("{} is missing", sight.name)) };
-    let of_file = ahead(&sight.name, written, sight.now)
-        .or_else(|| Some(format!("{} has been silent {}", sight.name, overdue(written, watch.max_age, Rest::Any, sight)?)));
+    let of_file = ahead(&sight.name, written, sight.now).or_else(|| {
+        Some(format!("{} has been silent {}", sight.name, overdue(written, watch.max_age, Rest::Any, sight)?))
+    });
     of_file.or_else(|| {
         // With no rule about checkpoints to narrow, `--from` narrows this one.
         let name = watch.from.as_ref().filter(|_| watch.checkpoint_age.is_none() && watch.repeats.is_none())?;
@@ -147,7 +148,7 @@ fn stuck(watch: &Watch, sight: &Sight, moved: Option<Time>) -> Option<String> {
     // Last night's standstill is not held against a new run.
     let moved = sight.run.begun.iter().map(|begun| begun.at).fold(moved?, Ord::max);
     let how = if sight.probed.is_some() { "prints the same" } else { "fails, hangs or prints nothing" };
-    Some(format!("no progress {}: the --progress command {how}", overdue(moved, watch.stuck_for(), sight)?))
+    Some(format!("no progress {}: the --progress command {how}", overdue(moved, watch.stuck_for(), Rest::Long, sight)?))
 }
 
 fn whose(watch: &Watch) -> String {
