@@ -101,7 +101,11 @@ pub struct Check {
 #[serde(default, deny_unknown_fields)]
 #[allow(missing_docs)]
 pub struct GateConfig {
+    /// Once the config is parsed, this has the patterns of `keep_out` too.
     pub protect: Globs,
+    /// Protected patterns that are meant to match nothing.
+    #[serde(skip_serializing)]
+    pub keep_out: Globs,
     pub may_add: Globs,
     pub watch: Globs,
     /// Never written anywhere, since the state folder must not lead to the hidden checks.
@@ -209,8 +213,9 @@ impl ConfigText {
     pub fn parse(&self, project: &Project) -> Result<Config> {
         let Some(text) = &self.config else { return Ok(Config::default()) };
         let path = project.root.join(project::CONFIG);
-        let config: Config = parse_toml(&path, text)?;
+        let mut config: Config = parse_toml(&path, text)?;
         refuse_twins(&path, text, &config.checks)?;
+        config.gate.protect = config.gate.protect.and(&config.gate.keep_out);
         Ok(config)
     }
 

@@ -50,6 +50,11 @@ impl Globs {
         &self.sources
     }
 
+    /// These globs and `others`.
+    pub(super) fn and(&self, others: &Self) -> Self {
+        Self { sources: [&self.sources[..], &others.sources].concat(), set: OnceLock::new() }
+    }
+
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.sources.is_empty()
@@ -61,7 +66,7 @@ impl Globs {
     }
 
     /// The globs that cover none of `paths`.
-    pub fn idle<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
+    pub(crate) fn idle<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
         let mut used = vec![false; self.sources.len()];
         paths.flat_map(|path| self.set().matches(path)).for_each(|index| used[index / 2] = true);
         self.sources.iter().zip(used).filter(|(_, used)| !used).map(|(source, _)| source.clone()).collect()

@@ -106,9 +106,10 @@ impl Night {
         if !config.gate.protect.is_empty() {
             let scope = Scope { project: &self.project, gate: &config.gate, mission: self.run().mission() };
             let taken = Seal::take(&scope, Repo::of(&self.project)?.as_ref())?;
-            for pattern in taken.idle_patterns(&config.gate.protect) {
+            for pattern in taken.idle_patterns(&config.gate) {
                 cli::say(format!(
-                    "warning: `protect` has \"{pattern}\", which matches no file that git does not ignore"
+                    "warning: `protect` has \"{pattern}\", which matches no file that git does not ignore. Mend it, \
+                     or move it to `keep_out` if it is there to refuse new files"
                 ));
             }
             let name = seal.insert(format!("seal-{mark}.json"));

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{GateConfig, Globs};
+use crate::config::GateConfig;
 use crate::git::{self, ChangeKind, Repo};
 use crate::project::Project;
 use crate::{Doing, Error, Result, files, text};
@@ -82,16 +82,10 @@ impl Seal {
         self.files.keys().map(String::as_str)
     }
 
-    /// The patterns of `protect` that cover no sealed file, and may be mistyped. One such as `**/conftest.py` is
-    /// there to keep a file out, so it is meant to match nothing.
-    pub fn idle_patterns(&self, protect: &Globs) -> Vec<String> {
-        let keeps_out = |pattern: &String| pattern.strip_prefix("**/").is_some_and(|name| !name.contains(['*', '?']));
-protect.idle(self.paths()).into_iter().filter(|pattern| !keeps_out(pattern)).collect()
-    }
-
-    /// Whether the seal covers `path`.
-    pub fn holds(&self, path: &str) -> bool {
-        self.files.contains_key(path)
+    /// The patterns that cover no sealed file and are not meant to, so that they may be mistyped.
+    pub fn idle_patterns(&self, gate: &GateConfig) -> Vec<String> {
+        let idle = gate.protect.idle(self.paths()).into_iter();
+        idle.filter(|pattern| !gate.keep_out.sources().contains(pattern)).collect()
     }
 }
 
