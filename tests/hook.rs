@@ -272,6 +272,15 @@ fn every_edit_tool_is_held_to_the_charter() {
 }
 
 #[test]
+fn a_test_that_the_agent_has_added_and_committed_is_still_its_own() {
+    let night = project();
+    night.ok("runaway-guard start; echo x > tests/new.rs; git add -A; git commit -qm new");
+    let in_episode = r#"episode -i -- nighthook < "$OUT/event" || :"#;
+    let denied = |file: &str| denial_by(&night, in_episode, &shell(&night, &format!("echo >> {file}"))).is_some();
+    assert_eq!((denied("tests/new.rs"), denied("tests/old.rs")), (false, true));
+}
+
+#[test]
 fn an_event_that_cannot_be_read_is_refused() {
     let night = project();
     let deep = format!(r#"{{"hook_event_name": "PreToolUse", "x": {}{}}}"#, "[".repeat(200), "]".repeat(200));

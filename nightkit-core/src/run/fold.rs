@@ -112,9 +112,9 @@ impl Run {
         self.held_up =
             self.held_up.saturating_add(imposed.map_or(Duration::ZERO, |wait| wait.max(Duration::from_secs(1))));
         if let Some(wait) = self.declared.take() {
-self.woke_at = Some(at);
-self.woke_from_long_wait_at = wait.is_long().then_some(at).or(self.woke_from_long_wait_at);
-}
+            self.woke_at = Some(at);
+            self.woke_from_long_wait_at = wait.is_long().then_some(at).or(self.woke_from_long_wait_at);
+        }
         (self.stop, self.rest_from, self.unrested, self.worked_at) = (None, None, None, at);
         self.iterations += 1;
         self.open.push(Turn { shell: yes.shell, number: self.iterations, ..Turn::default() });
