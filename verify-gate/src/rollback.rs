@@ -35,7 +35,12 @@ pub fn roll_back(night: &mut Night) -> Result<()> {
         let set_aside = repo.keep(&kept, &all.write()?)?;
 
         restore_branch(&repo, &good, &kept)?;
-        restore_files(&repo, &good, &changes)?;
+        let left = restore_files(&repo, &good, &changes)?;
+        if !left.is_empty() {
+            // The command that brings the work back would refuse to make a file that is still there.
+            all.update("update-index --force-remove -z --stdin", &left)?;
+            repo.keep_on_top(&kept, &all.write()?, "Without the files that stay in place")?;
+        }
         reopen_tasks(night, &kept, &good)?;
         let commits = set_aside.head.filter(|head| Some(head) != good.head.as_ref());
         let commits = commits.map(|head| format!("\nIts commits end at {}.", git::short(&head))).unwrap_or_default();
@@ -112,8 +117,9 @@ fn restore_branch(repo: &Repo, good: &Point, kept: &str) -> Result<()> {
     repo.git("symbolic-ref HEAD").arg(branch).bytes().map(drop)
 }
 
-fn restore_files(repo: &Repo, good: &Point, changes: &[Change]) -> Result<()> {
-    let index = Index::of_tree(repo, &good.commit)?;
+/// Gives the files that it left alone, since the good tree's rules ignore them.
+fn restore_files(repo: &Repo, good: &Point, changes: &[Change]) -> Result<Vec<PathBuf>> {
+    let (index, mut left) = (Index::of_tree(repo, &good.commit)?, Vec::new());
     // The rules go back first, so that a file which only the agent's rules stopped ignoring is left alone.
     let (rules, others): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|it| it.path.ends_with(".gitignore"));
     for changes in [rules, others] {
@@ -126,9 +132,10 @@ fn restore_files(repo: &Repo, good: &Point, changes: &[Change]) -> Result<()> {
         let ignored: std::collections::HashSet<&Path> = git::fields(&ignored).map(git::as_path).collect();
         extra.iter().filter(|path| !ignored.contains(path.as_path())).try_for_each(|path| remove(&repo.top, path))?;
         index.update("checkout-index --force -z --stdin", &paths(false))?;
+        left.extend(ignored.into_iter().map(Path::to_owned));
     }
     // Only so that the next `git status` is quick. It says 1 when files differ from the index.
-    repo.git("update-index -q --refresh").answer().map(drop)
+    repo.git("update-index -q --refresh").answer().map(|_| left)
 }
 
 /// Removes a file, and the folders that it leaves empty. A repository within this one was not kept, so it stays.

@@ -57,6 +57,12 @@ impl Repo {
         Ok(Point { tree: tree.id.clone(), commit, head, branch, index })
     }
 
+    /// Makes `tree` what `name` keeps. What it kept before stays, as the parent.
+    pub fn keep_on_top(&self, name: &str, tree: &Tree, why: &str) -> Result<()> {
+        let commit = self.commit_tree(&tree.whole, &[name.into()], why)?;
+        self.git("update-ref").arg(name).arg(commit).bytes().map(drop)
+    }
+
     fn commit_tree(&self, tree: &str, parents: &[String], message: &str) -> Result<String> {
         let mut command = self.git("commit-tree --no-gpg-sign -m").arg(message).arg(tree);
         for role in ["AUTHOR", "COMMITTER"] {
