@@ -152,8 +152,9 @@ fn why_not(project: &Project, run: &Run, now: Time) -> Option<String> {
 /// Writes the snapshot, and gives its bytes.
 fn leave_snapshot(night: &Night, config: &Config, marker: &str, began: Time) -> Result<Vec<u8>> {
     let mut run = night.run().clone();
-    // The terms hold the hidden checks and the channels.
-    (run.terms, run.seen) = (None, Default::default());
+    // The texts hold the hidden checks and the channels.
+    run.terms.iter_mut().for_each(|terms| terms.texts = Default::default());
+    run.seen.clear();
     let cut_at =
         config.episode.timeout().map(|timeout| clock::after(began, timeout)).into_iter().chain(run.deadline()).min();
     let (log_length, mission) = (run.log_read, run.mission().map(Into::into));

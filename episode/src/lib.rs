@@ -6,6 +6,8 @@
 mod agents;
 mod bounds;
 mod episode;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod isolate;
 mod ledger;
 mod listener;

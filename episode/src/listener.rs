@@ -3,7 +3,6 @@
 use nightkit_core::clock;
 use nightkit_core::process::{Relay, Sink, Stream};
 
-use crate::agents;
 use crate::output::Keeper;
 use crate::report::Report;
 use crate::split::{Piece, Splitter};
@@ -51,15 +50,11 @@ impl Sink for Listener {
 }
 
 fn read(piece: Piece, stream: Stream, report: &mut Report, transcripts: &mut Transcripts) {
-    match piece {
-        Piece::Event(event) => {
-            // A total is set against what the transcript showed before it, so that has to be read first.
-            if event["total_cost_usd"].is_number() || event["usage"].is_object() || event["stats"].is_object() {
-                transcripts.look(report, false);
-            }
-            agents::ALL.iter().any(|agent| agent.event(event, report));
-        }
-        Piece::Broken => report.broken_events += u64::from(stream == Stream::Out),
-        Piece::Line(line) => report.hear_line(stream, line),
+    // A total is set against what the transcript showed before it, so that has to be read first.
+    if let Piece::Event(event) = piece
+        && (event["total_cost_usd"].is_number() || event["usage"].is_object() || event["stats"].is_object())
+    {
+        transcripts.look(report, false);
     }
+    report.hear(piece, stream);
 }

@@ -6,8 +6,10 @@ use nightkit_core::run::{CacheUse, Conversation, Outcome, Spend, Window};
 use nightkit_core::text;
 use nightkit_core::units::Percent;
 
+use crate::agents;
 use crate::ledger::{Call, Ledger};
 use crate::prices::Prices;
+use crate::split::Piece;
 
 const SESSION_LIMIT: usize = 200;
 
@@ -117,7 +119,16 @@ impl Report {
         self.last_tool = Some(format!("{name} {}", what.unwrap_or_default()).trim().into());
     }
 
-    pub fn hear_line(&mut self, stream: Stream, line: &str) {
+    /// Takes in a piece of the output. An event goes to the first reader that knows it.
+    pub fn hear(&mut self, piece: Piece, stream: Stream) {
+        match piece {
+            Piece::Event(event) => drop(agents::ALL.iter().any(|agent| agent.event(event, self))),
+            Piece::Broken => self.broken_events += u64::from(stream == Stream::Out),
+            Piece::Line(line) => self.hear_line(stream, line),
+        }
+    }
+
+    fn hear_line(&mut self, stream: Stream, line: &str) {
         // Codex signs off with its count of tokens, after any error.
         if line != "tokens used" && !line.bytes().all(|byte| byte.is_ascii_digit() || byte == b',') {
             self.last_lines.retain(|(from, _)| *from != stream);

@@ -6,6 +6,8 @@
 mod act;
 mod edits;
 mod event;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod notes;
 mod pace;
 mod past;

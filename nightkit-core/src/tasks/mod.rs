@@ -194,3 +194,48 @@ fn check_order(tasks: &[Task]) -> std::result::Result<(), String> {
     }
     Err(format!("the `after:` lines go in a circle, so these tasks could never begin: {}", stuck.join(", ")))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn tasks() -> impl Strategy<Value = Vec<Task>> {
+        let words = r#"[a-zé]{1,6}( ([a-z]{1,4}|`[a-z ]a`|\*\*b\*\*|"q"|<i>|\[x\]|a\\b|#1|&)){0,5}"#;
+        let task = (words, proptest::option::of("[a-z][a-z $|'*]{0,9}[a-z]"), any::<bool>(), any::<bool>());
+        let numbered = |((description, verify, ticked, waits), place): (_, usize)| Task {
+            id: place.to_string(),
+            description,
+            verify,
+            after: Vec::from_iter((waits && place > 1).then(|| (place - 1).to_string())),
+            ticked,
+            state: if ticked { TaskState::Claimed } else { TaskState::Open },
+            ..Task::default()
+        };
+        proptest::collection::vec(task, 1..8).prop_map(move |tasks| tasks.into_iter().zip(1..).map(numbered).collect())
+    }
+
+    proptest! {
+        #[test]
+        fn a_list_reads_back_from_its_mission_and_from_the_agents_copy(
+            tasks in tasks(), bullet in r"-|\*|\+|1\.", gap in "\n|\n\n", end in "\n|\r\n", top in "|\u{feff}|# Title\n\n"
+        ) {
+            let item = |task: &Task| {
+                let verify = task.verify.iter().map(|command| format!("\n   verify: `{command}`"));
+                let terms: String = verify.chain(task.after.iter().map(|id| format!("\n   after: {id}"))).collect();
+                format!("{bullet} [{}] {}{terms}{gap}", if task.ticked { "x" } else { " " }, task.description)
+            };
+            let scratch = tempfile::tempdir().unwrap();
+            let (project, file) = (Project::in_work_tree(scratch.path(), scratch.path()), scratch.path().join("M.md"));
+            std::fs::write(&file, (top + &String::from_iter(tasks.iter().map(item))).replace('\n', &end)).unwrap();
+            let (list, _) = TaskList::read(&project, &file, None).unwrap();
+            assert_eq!(list.tasks, tasks);
+
+            project.make_state().and_then(|()| list.publish(&project)).unwrap();
+            let review = list.review(&project);
+            assert_eq!((review.claims, review.stale), (Claims::default(), false));
+            assert_eq!([review.in_mission, review.in_published].concat(), [""; 0]);
+        }
+    }
+}

@@ -218,3 +218,37 @@ impl Record {
         write();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A real night's record, with nearly every kind of event.
+    const RECORD: &[u8] = include_bytes!("../../../tests/fixtures/format-1/vault/runs/20261225-1-cc6aa5/record.jsonl");
+
+    fn state(run: &Run) -> String {
+        serde_json::to_string(run).unwrap()
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn a_record_cut_at_any_byte_folds_to_a_prefix_of_its_state_and_can_go_on(cut in 0..=RECORD.len()) {
+            let scratch = tempfile::tempdir().unwrap();
+            let (folder, mut states) = (RunFolder::at(scratch.path().into()), Vec::new());
+            fs::write(folder.record(), RECORD).unwrap();
+            let last = folder.replay(|_, _, before| states.push(state(before))).unwrap();
+            states.push(state(&last));
+
+            fs::write(folder.record(), &RECORD[..cut]).unwrap();
+            let lines = RECORD[..cut].iter().filter(|&&byte| byte == b'\n').count();
+            let Ok(mut record) = Record::open(folder.clone()) else {
+                assert_eq!(lines, 0);
+                return Ok(());
+            };
+            assert_eq!(state(&record.run), states[lines]);
+            record.add(&Event::LogCleared).and_then(|()| record.commit()).unwrap();
+            assert_eq!(state(&folder.replay(|_, _, _| {}).unwrap()), state(&record.run));
+            assert_eq!(state(&folder.state().unwrap()), state(&record.run));
+        }
+    }
+}

@@ -1,0 +1,21 @@
+#![no_main]
+
+use nightkit_core::decisions::Desk;
+use nightkit_core::log::{Entry, Lines};
+use nightkit_core::run::Run;
+
+// Whatever is read as an entry can be written again, and then says the same.
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (mut lines, mut desk) = (Lines::new(input, 0), Desk::default());
+    while let Some(line) = lines.next_line().unwrap() {
+        let Some(entry) = line.entry else { continue };
+        let (message, extra) = entry.parts();
+        assert_eq!(entry.text(), message);
+        let written = Entry::new(entry.at, entry.level, &message, &extra).line();
+        let again = Entry::parse(written.strip_suffix(b"\n").unwrap()).unwrap();
+        assert_eq!((again.level, again.message()), (entry.level, message));
+        desk.entry(line.offset, &entry);
+    }
+    assert_eq!(lines.position(), input.len() as u64);
+    desk.decisions(&Run::default(), false);
+});
