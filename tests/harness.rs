@@ -14,12 +14,25 @@ use tempfile::TempDir;
 /// Only a hang should reach this, however busy the machine is.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+pub const TOOLS: [&str; 9] = [
+    "runaway-guard",
+    "verify-gate",
+    "nightlog",
+    "morning-brief",
+    "handoff",
+    "deadman",
+    "episode",
+    "nighthook",
+    "nightkit",
+];
+
 /// `dir` is the project. `out`, which is `$OUT` in a script, is a folder outside it for a test's own marks.
 pub struct Night {
     pub dir: PathBuf,
     pub home: PathBuf,
     pub out: PathBuf,
     pub env: Vec<(String, String)>,
+    pub patience: Duration,
     top: TempDir,
 }
 
@@ -59,7 +72,7 @@ impl Night {
             ("LANG", "C.UTF-8".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
-        Self { dir, home, out, env: env.map(|(name, value)| (name.into(), value)).into(), top }
+        Self { dir, home, out, env: env.map(|(name, value)| (name.into(), value)).into(), patience: PATIENCE, top }
     }
 
     /// A project that is a git repository, with `app.txt` and `files` committed.
@@ -86,7 +99,7 @@ impl Night {
     pub fn sh(&self, script: &str) -> Ran {
         let [out, err] = [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.top.path()).unwrap());
         let [to_out, to_err] = [&out, &err].map(|file| File::options().append(true).open(file).unwrap());
-        let code = Job(self.command(script).stdout(to_out).stderr(to_err).spawn().unwrap()).wait();
+        let code = Job(self.command(script).stdout(to_out).stderr(to_err).spawn().unwrap()).wait_for(self.patience);
         let [out, err] = [out, err].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
         Ran { code, out, err }
     }
@@ -195,8 +208,13 @@ impl Job {
 
     /// Its exit code, or 128 and the signal that killed it.
     #[track_caller]
-    pub fn wait(mut self) -> i32 {
-        until(|| self.0.try_wait().unwrap().is_some());
+    pub fn wait(self) -> i32 {
+        self.wait_for(PATIENCE)
+    }
+
+    #[track_caller]
+    fn wait_for(mut self, patience: Duration) -> i32 {
+        within(patience, || self.0.try_wait().unwrap().is_some());
         let status = self.0.wait().unwrap();
         status.code().unwrap_or_else(|| 128 + status.signal().unwrap())
     }
@@ -212,10 +230,15 @@ impl Drop for Job {
 }
 
 #[track_caller]
-pub fn until(mut condition: impl FnMut() -> bool) {
+pub fn until(condition: impl FnMut() -> bool) {
+    within(PATIENCE, condition);
+}
+
+#[track_caller]
+fn within(patience: Duration, mut condition: impl FnMut() -> bool) {
     let began = Instant::now();
     while !condition() {
-        assert!(began.elapsed() < PATIENCE, "waited in vain");
+        assert!(began.elapsed() < patience, "waited in vain");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# One night's work on MISSION.md, within the caps of nightshift.toml. This script is yours to change.
+cd "$(dirname "$0")" || exit
+
+# The agent may edit files here, and run the commands listed. Add any that the mission needs.
+agent=(claude -p --output-format stream-json --verbose --permission-mode acceptEdits
+  --allowedTools 'Bash(cargo:*)' 'Bash(nightlog:*)' 'Bash(handoff:*)' 'Bash(verify-gate:*)'
+  'Bash(runaway-guard status:*)' 'Bash(git status:*)' 'Bash(git diff:*)' 'Bash(git log:*)'
+  'Bash(git add:*)' 'Bash(git commit:*)')
+
+morning() {
+  pkill -P $$; wait # a signal to this script alone leaves its episode running
+  morning-brief --format html > MORNING-BRIEF.html
+  morning-brief > MORNING-BRIEF.md
+  if grep -q '^[^#]*\[notify' nightshift.toml; then morning-brief --summary | deadman page -; fi
+  cat MORNING-BRIEF.md
+}
+
+runaway-guard start "$@" || exit # --resume only goes on with an unfinished run; --fresh always begins one
+rm -f MORNING-BRIEF.*            # the last brief may name hidden checks
+trap morning EXIT
+{ caffeinate -is -w $$ || systemd-inhibit --why=nightkit tail --pid=$$ -f /dev/null; } &> /dev/null ||
+  echo 'night.sh: warning: cannot keep this machine awake; see that it does not sleep' >&2 &
+
+verify-gate # the baseline: what is red before any work?
+while runaway-guard; do
+  handoff prompt | episode -i -- "${agent[@]}"
+  verify-gate
+done

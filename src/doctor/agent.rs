@@ -1,0 +1,155 @@
+//! The script and its agent: can they run, is the hook heard, and who pays?
+
+use std::path::{Path, PathBuf};
+
+use nightkit_core::config::{Config, Limits};
+use nightkit_core::project::{CONFIG, Project, path_variable};
+use nightkit_core::units::Money;
+use nightkit_core::{Error, Result, files, text};
+use nightkit_nighthook::{Agent, Readiness};
+
+use super::Report;
+use crate::manual;
+use crate::script::{self, Script};
+
+/// Names that Claude Code resolves for itself, to models that it gives a price for.
+const CLAUDE_ALIASES: [&str; 7] = ["default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"];
+const SETTINGS_LIMIT: u64 = 64 << 20;
+
+pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Script> {
+    let (path, name) = (project.root.join(file), file.display());
+    let missing = || Error::refused(format!("there is no {name}; run `nightkit init`, or name yours with --script"));
+    let script = Script::read(&path)?.ok_or_else(missing)?;
+    if which::which(&path).is_err() {
+        report.fail(format!("{name} is not executable; run `chmod +x {}`", text::shell_word(&name.to_string())))?;
+    }
+    if script.has_crlf {
+        report.fail(format!("{name} has Windows line ends, which no shell can run; save it with LF"))?;
+    }
+    let tools = manual::commands().map(|command| command.get_name().to_owned());
+    let lost = Vec::from_iter(tools.into_iter().filter(|tool| script.mentions(tool) && which::which(tool).is_err()));
+    if !lost.is_empty() {
+        report
+            .fail(format!("{} cannot be found; put the folder of nightkit's commands on the PATH", lost.join(", ")))?;
+    }
+    let program = script.command.first().map(|program| match program.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => program.into(),
+    });
+    match program {
+        None => report.fail(format!("{name} runs no agent; give it a line like `episode -i -- claude -p …`")),
+        Some(program) if program.to_string_lossy().contains('$') => {
+            report.note(format!("the agent in {name} is a variable, so it was not checked; write it as agent=(…)"))
+        }
+        Some(program) => match which::which_in(&program, std::env::var_os("PATH"), &project.root) {
+            Ok(found) => report.ok(format!("the agent is {}", found.display())),
+            Err(_) => report.fail(format!(
+                "the agent `{}` is not on the PATH; install it, or name another in {name}",
+                program.display()
+            )),
+        },
+    }?;
+    Ok(script)
+}
+
+pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<()> {
+    let Some(agent) = script.agent() else { return Ok(()) };
+    if agent == Agent::Claude && script.command.iter().any(|word| word == "--bare") {
+        return report.fail("Claude Code skips hooks when it is given --bare; take that out of the script");
+    }
+    // The script may itself grant the trust that the settings lack.
+    let grants = |why: &str| {
+        let ways = ["--dangerously-bypass-hook-trust", "GEMINI_CLI_TRUST_WORKSPACE=true"];
+        ways.iter().any(|way| why.contains(way) && script.mentions(way))
+    };
+    match nightkit_nighthook::readiness(project, agent)? {
+        Readiness::NotInstalled => {
+            report.fail(format!("the hook is not installed; run `nighthook install {}`", agent.name()))
+        }
+        Readiness::Skipped(why) if !grants(&why) => report.fail(why),
+        _ => report.ok("the hook is installed"),
+    }
+}
+
+/// A headless agent takes a key in its environment over a login, without asking.
+pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
+    let in_use = |variable: &&&str| path_variable(variable).is_some() && !script.unsets(variable);
+    let (keys, subscribed): (&[&str], bool) = match script.agent() {
+        Some(Agent::Claude) => (
+            &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+            path_variable("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+                || has_key(&home("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"), "claudeAiOauth")
+                // On macOS the login itself is in the keychain.
+                || has_key(&home("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount"),
+        ),
+        Some(Agent::Codex) => (&["CODEX_API_KEY"], has_key(&home("CODEX_HOME", ".codex").join("auth.json"), "tokens")),
+        // Gemini CLI goes by the way of signing in that its settings select.
+        Some(Agent::Gemini) | None => return Ok(()),
+    };
+    match keys.iter().find(in_use) {
+        Some(key) if subscribed => report.fail(format!(
+            "${key} is set, so the night would be billed to that key and not to your subscription; \
+             add `unset {key}` to the script, or log out if you mean to use the key"
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn home(variable: &str, folder: &str) -> PathBuf {
+    path_variable(variable).unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(folder))
+}
+
+/// Whether a JSON file has `key`. The value is a secret, and goes nowhere.
+fn has_key(file: &Path, key: &str) -> bool {
+    let text = files::read_text(file, SETTINGS_LIMIT).ok().flatten().unwrap_or_default();
+    serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|json| !json[key].is_null())
+}
+
+pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Limits) -> Result<()> {
+    let flags = script.episode_flags();
+    let own_cap = config.episode.max_usd.is_some_and(|cap| cap > Money::ZERO);
+    let is_capped = limits.dollar_cap().is_some() || own_cap || script::value_of(&flags, "--max-usd").is_some();
+    if !is_capped || script.command.is_empty() {
+        return Ok(());
+    }
+    let agent = script.agent();
+    let assumed = || script::value_of(&flags, "--model").or_else(|| config.episode.model.clone());
+    let model = script.model().or_else(|| default_model(agent?)).or_else(assumed);
+    let is_alias =
+        |model: &str| agent == Some(Agent::Claude) && CLAUDE_ALIASES.contains(&model.trim_end_matches("[1m]"));
+    match (model, agent) {
+        (Some(model), _) if model.contains('$') => {
+            report.note("the model is a variable, so its price was not checked; write its name in the script")
+        }
+        (Some(model), _) if is_alias(&model) || nightkit_episode::has_price(config, &model) => {
+            report.ok(format!("the price of {model} is known"))
+        }
+        (Some(model), _) => report.fail(format!(
+            "{model} has no price, so the dollar cap cannot be held; add [prices.\"{model}\"] with `input` and \
+             `output` in dollars per million tokens to {CONFIG}, or cap `max_tokens` instead"
+        )),
+        (None, Some(Agent::Claude)) => Ok(()),
+        (None, Some(agent)) => report.fail(format!(
+            "{} may pick a model with no price, so the dollar cap cannot be held; give it --model in the script, \
+             or cap `max_tokens` instead",
+            agent.name()
+        )),
+        (None, None) => report.note(
+            "this agent may report no cost, and the dollar cap would then end the night after one turn; \
+             have it call `nightlog cost --usd N WORDS`, or take `max_usd` out",
+        ),
+    }
+}
+
+/// The model that the person has set for the agent outside the script.
+fn default_model(agent: Agent) -> Option<String> {
+    let variable = |name| std::env::var(name).ok().filter(|model| !model.is_empty());
+    match agent {
+        Agent::Claude => variable("ANTHROPIC_MODEL"),
+        Agent::Gemini => variable("GEMINI_MODEL"),
+        Agent::Codex => {
+            let text = files::read_text(&home("CODEX_HOME", ".codex").join("config.toml"), SETTINGS_LIMIT).ok()??;
+            toml::from_str::<serde_json::Value>(&text).ok()?["model"].as_str().map(String::from)
+        }
+    }
+}

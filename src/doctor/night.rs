@@ -1,0 +1,94 @@
+//! Whether a run could begin and go on: what the last one left, the caps, the channels and the disk.
+
+use nightkit_core::config::{Config, Limits, on};
+use nightkit_core::git::Repo;
+use nightkit_core::night::{self, View};
+use nightkit_core::project::{CONFIG, Project};
+use nightkit_core::run::Run;
+use nightkit_core::units::{Size, Span};
+use nightkit_core::{Result, clock, files, text, vault};
+
+use super::Report;
+use crate::script::Script;
+
+const LITTLE_DISK: Size = Size(1 << 30);
+
+/// Finds what `runaway-guard start` would refuse, and gives the last run.
+pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
+    if project.has_stop_file() {
+        let stop = project.stop_file();
+        report.fail(format!("STOP is left from before; run `rm {}`", text::shell_word(&stop.to_string_lossy())))?;
+    }
+    let view = View::as_recorded(project)?;
+    let (run, tampering) = (&view.run, view.tampering(project)?);
+    if !tampering.is_empty() {
+        report.fail(format!("the last run's tampering still stands:\n{}", night::explain(&tampering)))?;
+    }
+    let is_unfinished = run.is_going() && run.request.is_none() && run.deadline().is_none_or(|end| clock::now() < end);
+    let is_driven =
+        run.starter.is_some_and(|(shell, drove)| drove != Some(false) && shell.is_alive() && !shell.is_ancestor());
+    if (is_unfinished && is_driven) || vault::Vault::of(project)?.has_episode()? {
+        report.fail(format!("run {} is going on now; wait for it, or end it with `runaway-guard stop`", run.id))?;
+    } else if is_unfinished {
+        report.note(format!(
+            "run {} is unfinished after {}, and would go on with what is left of its caps; \
+             `runaway-guard stop` first, to have a new one",
+            run.id,
+            text::count(run.iterations, "iteration")
+        ))?;
+    }
+    Ok(view.run)
+}
+
+/// Gives the limits that the guard would go by.
+pub fn caps(report: &mut Report, script: &Script, config: &Config) -> Result<Limits> {
+    let flags = script.limits();
+    if flags.is_none() {
+        report.note(format!(
+            "the guard's flags in the script cannot be read, so only [limits] in {CONFIG} counts here"
+        ))?;
+    }
+    let limits = flags.unwrap_or_default().over(config.limits.clone());
+    let caps = [
+        on(limits.max_iters).map(|most| text::count(most, "iteration")),
+        limits.time_cap().map(|most| Span(most).to_string()),
+        limits.until.map(|time| time.0.format("%H:%M").to_string()),
+        limits.dollar_cap().map(|most| most.to_string()),
+        on(limits.max_tokens).map(|most| text::count(most, "token")),
+    ];
+    if limits.has_cap() {
+        report.ok(format!("the night ends at {}", Vec::from_iter(caps.into_iter().flatten()).join(", or ")))?;
+    } else {
+        report
+            .fail(format!("nothing caps the night; set max_iters, max_time or max_usd under [limits] in {CONFIG}"))?;
+    }
+    Ok(limits)
+}
+
+pub fn surroundings(report: &mut Report, project: &Project, script: &Script, config: &Config) -> Result<()> {
+    let faults = nightkit_deadman::faults(&config.notify);
+    faults.iter().try_for_each(|fault| report.fail(fault))?;
+    if faults.is_empty() && !config.notify.is_empty() {
+        report.ok(format!("{} to page; `deadman page` sends a test", text::count(config.notify.len(), "channel")))?;
+    }
+    let isolates = config.episode.isolate || script.episode_flags().iter().any(|flag| flag == "--isolate");
+    if let Some(problem) = isolates.then(nightkit_episode::sandbox_problem).flatten() {
+        report.fail(problem)?;
+    }
+    if report.attempt(|_| Repo::of(project))?.is_some_and(|repo| repo.is_none()) {
+        report.note("there is no git here, so work is not kept and cannot be rolled back; run `git init`")?;
+    }
+    Ok(())
+}
+
+pub fn disk(report: &mut Report, project: &Project, limits: &Limits) -> Result<()> {
+    let vaults = vault::home()?;
+    let vaults = vaults.ancestors().find(|folder| folder.exists()).unwrap_or(&vaults);
+    let (free, folder) = (files::free_space(&project.root)?, &*project.root).min((files::free_space(vaults)?, vaults));
+    let least = limits.min_free_disk.unwrap_or(LITTLE_DISK);
+    if free < least {
+        let (folder, free) = (folder.display(), free.rounded());
+        return report.fail(format!("the disk of {folder} has only {free} free, under {least}; make room"));
+    }
+    report.ok(format!("{} of disk is free", free.rounded()))
+}

@@ -1,0 +1,47 @@
+//! Man pages and completions, from each tool's own definition of its flags.
+
+use std::fs;
+use std::path::Path;
+
+use clap::{Command, CommandFactory};
+use clap_complete::{Generator, Shell};
+use nightkit_core::{Doing, Exit, Result, cli};
+
+/// Every command of the kit.
+pub fn commands() -> [Command; 9] {
+    [
+        crate::Cli::command(),
+        nightkit_runaway_guard::Cli::command(),
+        nightkit_verify_gate::Cli::command(),
+        nightkit_nightlog::Cli::command(),
+        nightkit_morning_brief::Cli::command(),
+        nightkit_handoff::Cli::command(),
+        nightkit_deadman::Cli::command(),
+        nightkit_episode::Cli::command(),
+        nightkit_nighthook::Cli::command(),
+    ]
+}
+
+pub fn man(folder: &Path) -> Result<Exit> {
+    fs::create_dir_all(folder).doing("create", folder)?;
+    for command in commands() {
+        clap_mangen::generate_to(command, folder).doing("write in", folder)?;
+    }
+    Ok(Exit::Yes)
+}
+
+pub fn completions(shell: Shell, folder: Option<&Path>) -> Result<Exit> {
+    for mut command in commands() {
+        // Into memory first, since the generator panics when a write fails.
+        let (name, mut script) = (command.get_name().to_owned(), Vec::new());
+        clap_complete::generate(shell, &mut command, &name, &mut script);
+        match folder {
+            None => cli::print(script)?,
+            Some(folder) => {
+                let file = folder.join(shell.file_name(&name));
+                fs::create_dir_all(folder).and_then(|()| fs::write(&file, script)).doing("write", &file)?;
+            }
+        }
+    }
+    Ok(Exit::Yes)
+}
