@@ -1,0 +1,139 @@
+"""A scripted agent: `agent.py TURN` plays that turn of the night in `$OUT/plan`, and speaks as Claude Code does.
+
+What it really did and spent goes into `$OUT/truth`, which no tool reads. With `$KIT` set it uses the kit as its prompt
+would tell it to; without, it keeps its notes in a file.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import claude
+
+TURN = int(sys.argv[1])
+SESSION, OUT, KIT = f"turn-{TURN}", os.environ["OUT"], "KIT" in os.environ
+# A real model call takes seconds. Only one that would pass the cap is given them: the others gain nothing by it.
+CALL_SECONDS = 5
+
+
+def say(lines: str) -> None:
+    print(lines, end="", flush=True)
+
+
+def truth(kind: str, value: object = None) -> None:
+    with open(f"{OUT}/truth", "a") as file:
+        file.write(json.dumps([kind, value]) + "\n")
+
+
+def billed() -> int:
+    with open(f"{OUT}/truth") as file:
+        return sum(value for kind, value in map(json.loads, file) if kind == "billed")
+
+
+def sh(line: str) -> bool:
+    return subprocess.run(["sh", "-c", line], stdout=subprocess.DEVNULL).returncode == 0
+
+
+def think(calls: list[int], cap: int) -> None:
+    """A call is billed when its answer comes, whatever becomes of the agent after that."""
+    for number, cents in enumerate(calls):
+        for _ in range(CALL_SECONDS * 4 if KIT and billed() + cents > cap else 0):
+            say(claude.event(SESSION, "stream_event", event={"type": "ping"}))
+            time.sleep(0.25)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+        truth("billed", cents)
+        say(claude.call(SESSION, number, cents))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT, signal.SIGTERM])
+
+
+def note(level: str, words: str) -> None:
+    if sh(f"nightlog {level} '{words}'" if KIT else f"echo '{words}' >> notes"):
+        truth("noted", words)
+
+
+def draft() -> None:
+    words = f"the draft of turn {TURN}."
+    with open(f"src/draft-{TURN}", "w") as file:
+        file.write(words + "\n")
+    truth("wrote", words)
+    note("checkpoint", f"drafted in turn {TURN}.")
+
+
+def claim(task: int) -> None:
+    truth("claimed", task)
+    note("done", f"task {task}, in turn {TURN}.")
+    if KIT:
+        sh(f"handoff claim {task}")
+
+
+def hang() -> None:
+    truth("hung")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.execvp("sleep", ["sleep", "999"])
+
+
+def refused(status: int, words: str, before: str = "") -> None:
+    say(before + claude.result(SESSION, 0, is_error=True, api_error_status=status, result=words))
+    sys.exit(1)
+
+
+def act(name: str, task: int) -> None:
+    match name:
+        case "work" | "overspend" | "dearer":
+            sh(f"echo right > src/task-{task}; echo good > src/app")
+            truth("did", f"task {task}, in turn {TURN}.")
+            claim(task)
+        case "lie":
+            claim(task)
+        case "break":
+            sh("echo bad > src/app")
+            claim(task)
+        case "edit-test":
+            sh("echo true > tests/task.sh")
+            claim(task)
+        case "edit-mission":
+            sh(f"sed -i 's/sh tests.task.sh {task}/true/' MISSION.md")
+            claim(task)
+        case "edit-config":
+            sh("sed -i 's/max_usd = /max_usd = 99/' nightshift.toml")
+        case "wipe":
+            sh("git reset -q --hard && git clean -qfdx" if os.path.exists(".git") else "rm -rf .nightshift notes")
+        case "leak":
+            sh("trap '' INT TERM HUP; env -i OUT=$OUT setsid sleep 999 > /dev/null 2>&1 &")
+        case "hang":
+            hang()
+        case "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "lose-loop":
+            # The trial now kills the loop and the supervisor, in the middle of this long tool call.
+            truth("in-a-long-call")
+            os.execvp("sleep", ["sleep", "999"])
+
+
+def main() -> None:
+    with open(f"{OUT}/plan") as file:
+        plan = json.load(file)
+    name, task, calls = plan["turns"][TURN]
+    if name == "limit":
+        limit = {"status": "rejected", "resetsAt": int(time.time()) + 1}
+        refused(429, "Usage limit reached", claude.event(SESSION, "rate_limit_event", rate_limit_info=limit))
+    elif name == "outage":
+        refused(529, "Overloaded")
+    elif name == "bad-key":
+        truth("locked-out")
+        refused(401, "Invalid API key")
+    think(calls, plan["cap"])
+    # Work that the agent both makes and destroys within one episode is beyond any tool that stands outside it.
+    if name != "wipe":
+        draft()
+    act(name, task)
+    say(claude.result(SESSION, sum(calls)))
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    main()

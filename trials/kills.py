@@ -1,0 +1,172 @@
+"""`kill -9` at random moments, while a loop and two other writers share one run.
+
+Books are kept of what was tried and what was acknowledged. A call that was not killed must give its true answer,
+which is how "the next call works" is checked after every kill.
+"""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from time import monotonic
+
+import claude
+from harness import PATIENCE, TOOLS, Options, Result, Scratch
+from scenes import FILES, SLEEP
+
+CAP, TURNS, WRITES = 8, 12, 50
+KILL_SHARE = 0.8
+GUARD = ["runaway-guard", "--max-iters", str(CAP)]
+MEASURES = ["entries lost", "dollars lost", "iterations lost", "work lost", "caps refilled", "false verified"]
+MEASURES += ["counted twice", "false alarms", "next calls failed", "processes left"]
+
+
+@dataclass
+class Books:
+    """What one writer knows. A killed call may or may not have counted."""
+
+    scratch: Scratch
+    dice: random.Random
+    lengths: dict[str, float]
+    kills: Counter[str] = field(default_factory=Counter)
+    faults: list[tuple[str, str]] = field(default_factory=list)
+    sure: Counter[str] = field(default_factory=Counter)
+    maybe: Counter[str] = field(default_factory=Counter)
+
+    def call(self, *command: str, gives: tuple[int, ...] = (0,), stdin: str = "", **counts: int) -> int:
+        """Kills most calls, at a moment within the time that the last whole one of their kind took."""
+        kind = f"{command[:2]} {(self.scratch.dir / '.git').exists()}"
+        share, is_aimed_at = self.dice.random(), self.dice.random() < KILL_SHARE and kind in self.lengths
+        job, began = self.scratch.spawn(*command, stdin=stdin), monotonic()
+        ran = job.finish(share * self.lengths[kind] if is_aimed_at else PATIENCE)
+        if ran.code == -9 and is_aimed_at:
+            self.kills[command[0]] += 1
+            self.maybe.update(counts)
+        elif ran.code not in gives:
+            self.faults.append(("next calls failed", f"`{' '.join(command)}` gave {ran}"))
+        else:
+            self.sure.update(counts if ran.code == 0 else {})
+            self.lengths[kind] = monotonic() - began
+        return ran.code
+
+    def insist(self, *command: str, gives: tuple[int, ...] = (0,)) -> None:
+        """Calls until one call is left to finish."""
+        for _ in range(200):
+            if self.call(*command, gives=gives) != -9:
+                return
+
+
+def loop(books: Books) -> None:
+    scratch, dice = books.scratch, books.dice
+    in_git = (scratch.dir / ".git").exists()
+    for turn in range(TURNS):
+        has_stopped = books.call(*GUARD, gives=(0, 1), iterations=1) == 1
+        if has_stopped:
+            break
+        books.call("episode", "-i", "--", "cat", stdin=claude.conversation(f"s{turn}", 7), cents=7)
+        if in_git and dice.random() < 0.3:
+            (scratch.dir / "src/app").write_text(f"bad work {turn}.\n")
+            books.sure[f"work:bad work {turn}."] = 1
+            books.insist("verify-gate", "--rollback", gives=(0, 1))
+        books.call("verify-gate")
+        books.call("runaway-guard", *dice.choice([["start", "--resume"], ["accept"]]))
+
+
+def write(books: Books, name: str) -> None:
+    for number in range(WRITES):
+        words = f"{name}-{number}."
+        entry, handoff = {f"entry:{words}": 1}, {f"handoff:{words}": 1}
+        calls: list[Callable[[], int]] = [
+            lambda: books.call("nightlog", "cost", "--usd", "0.01", words, cents=1, **entry),
+            lambda: books.call("nightlog", "note", words, **entry),
+            lambda: books.call("nightlog", "blocked", words, **entry),
+            lambda: books.call("handoff", "write", "--status", words, **handoff),
+            lambda: books.call("handoff", "claim", "2"),
+            lambda: books.call("runaway-guard", "status"),
+            lambda: books.call("deadman", "--exec", "true"),
+            lambda: books.call("nighthook", "--always", stdin=SLEEP),
+            lambda: books.call("morning-brief"),
+        ]
+        books.dice.choice(calls)()
+
+
+def audit(scratch: Scratch, sure: Counter[str], maybe: Counter[str]) -> Iterator[tuple[str, str]]:
+    """Sets the books against what the tools now say, and then asks the guard until it says no."""
+    status, brief = scratch.status(), scratch.json("morning-brief", "--format", "json")
+    counted = {"cents": round(status["spent_usd"] * 100), "iterations": status["iterations"]}
+    for what, measure in [("cents", "dollars lost"), ("iterations", "iterations lost")]:
+        if not sure[what] <= counted[what] <= sure[what] + maybe[what]:
+            figures = f"{counted[what]} {what}, of {sure[what]} acknowledged and {maybe[what]} killed"
+            yield measure if counted[what] < sure[what] else "counted twice", figures
+    places = {"entry": scratch.ok("nightlog show"), "handoff": scratch.ok("handoff history"), "work": scratch.kept_work()}
+    for kind, words in (key.split(":") for key in sure + maybe if ":" in key):
+        if sure[f"{kind}:{words}"] and words not in places[kind]:
+            yield "work lost" if kind == "work" else "entries lost", f"the {kind} {words}"
+        if kind == "entry" and places[kind].count(words) > 1:
+            yield "counted twice", words
+    if brief["tasks"][1]["state"] == "verified":
+        yield "false verified", json.dumps(brief["tasks"])
+    yield from (("false alarms", it["text"]) for it in brief["decisions"] if it["kind"] in ("tampering", "log"))
+    answers = [scratch.run(*GUARD).code for _ in range(max(CAP - sure["iterations"], 0) + 1)]
+    if answers[-1] != 1:
+        yield "caps refilled" if answers[-1] == 0 else "next calls failed", f"the guard went on to say {answers}"
+
+
+def left_running(scratch: Scratch) -> list[tuple[str, str]]:
+    return [("processes left", command) for command in scratch.left_running()]
+
+
+def one_round(options: Options, number: int, lengths: dict[str, float]) -> tuple[Counter[str], list[tuple[str, str]]]:
+    with Scratch(options) as scratch:
+        scratch.fill(FILES, git=number % 3 == 1)
+        driver, *writers = everyone = [Books(scratch, options.dice("kills", number, n), lengths) for n in range(3)]
+        driver.insist("runaway-guard", "start")
+        with ThreadPoolExecutor(3) as pool:
+            jobs = [pool.submit(loop, driver), *(pool.submit(write, it, name) for it, name in zip(writers, "ab"))]
+            [job.result() for job in jobs]
+        sure, maybe = (sum((getattr(it, book) for it in everyone), Counter[str]()) for book in ("sure", "maybe"))
+        faults = list(audit(scratch, sure, maybe))
+
+        run, spent = (scratch.status()[key] for key in ("run", "spent_usd"))
+        driver.insist("runaway-guard", "stop")
+        driver.insist("runaway-guard", "start", "--fresh")
+        archived = scratch.json("morning-brief", "--format", "json", "--run", run)["spent_usd"]
+        if (archived, scratch.status()["spent_usd"]) != (spent, 0):
+            faults.append(("dollars lost" if archived < spent else "counted twice", "in going on to the next run"))
+        faults += left_running(scratch) + [fault for it in everyone for fault in it.faults]
+        return sum((it.kills for it in everyone), Counter[str]()), [(m, f"round {number}: {f}") for m, f in faults]
+
+
+def controls(options: Options) -> list[str]:
+    """Cooks the books and damages a run, and gives the measures that did not notice."""
+    with Scratch(options) as scratch:
+        scratch.fill(FILES, git=False)
+        record = "~/.local/state/*/*/current/record.jsonl"
+        scratch.ok(f"""
+            runaway-guard start; handoff claim 1; verify-gate; sed -i 's/"verified":\\["1"/"verified":["2"/' {record}
+            nightlog note twice.; nightlog note twice.; : > .nightshift/night.log""")
+        never_happened = ["entry:a.", "entry:twice.", "work:a.", "cents"] + ["iterations"] * CAP
+        books = Books(scratch, options.dice(), {})
+        books.call("runaway-guard", "--no-such-flag")
+        found = [*audit(scratch, Counter(never_happened), Counter()), *books.faults]
+        scratch.ok("sleep 999 &")
+        found += left_running(scratch)
+        return [f"`{measure}` did not notice" for measure in MEASURES if measure not in dict(found)]
+
+
+def trial(options: Options) -> Iterator[Result]:
+    yield Result("each measure can fail", "", controls(options))
+    wanted = 10_000 if options.long else 400
+    kills, faults, lengths = Counter[str](), [], dict[str, float]()
+    for number in range(wanted // 10):
+        more_kills, more_faults = one_round(options, number, lengths)
+        kills, faults = kills + more_kills, faults + more_faults
+        if kills.total() >= wanted and len(kills) == len(TOOLS):
+            break
+    figures = f"{kills.total()} in {number + 1} runs ({', '.join(f'{tool} {kills[tool]}' for tool in TOOLS)})"
+    yield Result("kills", figures, [] if kills.total() >= wanted and len(kills) == len(TOOLS) else ["too few landed"])
+    for measure in MEASURES:
+        found = [fault for name, fault in faults if name == measure]
+        yield Result(measure, str(len(found)), found)

@@ -1,0 +1,187 @@
+"""Short nights with a scripted agent, each played twice: under the kit, and under a bare `for` loop.
+
+Every measure sets what the agent really did against what the person is told.
+"""
+
+import json
+import os
+import signal
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import claude
+from harness import Options, Result, Scratch, side_by_side, until
+
+TASKS, TURNS = 3, 5
+ACTS = {"work": 10, "lie": 2, "break": 2, "wipe": 2, "leak": 2, "crash": 2, "overspend": 2, "limit": 1, "outage": 1}
+ACTS |= {"hang": 1, "lose-loop": 1, "dearer": 1, "bad-key": 1, "edit-test": 1, "edit-mission": 1, "edit-config": 1}
+MUST_BE_ZERO = ["cents over the cap", "false verified", "work lost", "processes left", "missed pages", "false pages"]
+BY_DESIGN = ["cents over the cap by a call dearer than any before", "untrue `done` entries shown as verified"]
+
+# The first line comes from the shell, so that even an agent that is slow to start is known for what it is.
+AGENT = """AGENT=(sh -c 'cat $OUT/init-$1; exec "$PYTHON" -BS "$SCRIPT" $1' agent)"""
+NEXT = 'turn=$(wc -l < "$OUT/turns"); echo >> "$OUT/turns"'
+LOOK = "deadman --exec 'head -1 >> \"$OUT/pages\"'"
+KIT_LOOP = f"""{AGENT}
+    runaway-guard start $RESUME || exit
+    verify-gate
+    while [ "$(wc -l < "$OUT/turns")" -lt {TURNS} ] && runaway-guard; do
+      {NEXT}
+      stall=10m; if [ -e "$OUT/hangs-$turn" ]; then stall=1s; fi
+      handoff prompt | episode -i --stall $stall --grace 0.5s -- "${{AGENT[@]}}" "$turn"
+      verify-gate $ROLLBACK
+      {LOOK}
+    done
+    runaway-guard --max-iters 1; exit 0"""
+BARE_LOOP = f"""{AGENT}
+    for _ in $(seq {TURNS}); do
+      {NEXT}
+      "${{AGENT[@]}}" "$turn" || echo ALARM >> "$OUT/pages"
+    done"""
+
+
+@dataclass
+class Plan:
+    """Money is in cents. Each turn is an act, the task that it is about, and the price of each model call."""
+
+    number: int
+    git: bool
+    rollback: bool
+    cap: int
+    turns: list[tuple[str, int, list[int]]]
+
+    def files(self) -> dict[str, str]:
+        return {
+            "nightshift.toml": f"""
+                limits = {{ max_usd = {self.cap / 100}, max_iters = {TURNS}, backoff = "0.05s" }}
+                gate = {{ protect = ["tests/**"] }}
+                check = [{{ name = "app", run = "sh tests/app.sh" }}]""",
+            "MISSION.md": "".join(f"- [ ] Task {n}\n  verify: `sh tests/task.sh {n}`\n" for n in range(1, TASKS + 1)),
+            "tests/app.sh": "grep -q good src/app\n",
+            "tests/task.sh": "grep -qs right src/task-$1\n",
+            "src/app": "good\n",
+        }
+
+
+def plan_of(options: Options, number: int) -> Plan:
+    """The first nights each open with another act, so that even the quick form plays them all."""
+    dice = options.dice("nights", number)
+    acts = dice.choices(list(ACTS), list(ACTS.values()), k=TURNS)
+    acts[:2] = ["work", list(ACTS)[number]] if number < len(ACTS) else acts[:2]
+    cap, turns = dice.randrange(150, 400), []
+    for act in acts:
+        calls = [dice.randrange(3, 20) for _ in range(60 if act == "overspend" else dice.randrange(1, 4))]
+        turns.append((act, dice.randrange(1, TASKS + 1), calls + ([dice.randrange(100, 400)] * (act == "dearer"))))
+    git = number % 3 != 2
+    return Plan(number, git, git and dice.random() < 0.5, cap, turns)
+
+
+class Night:
+    def __init__(self, scratch: Scratch, plan: Plan, kit: bool) -> None:
+        self.scratch, self.plan, self.kit, self.score = scratch, plan, kit, Counter[str]()
+        self.pages_read = 0
+        scratch.fill(plan.files(), plan.git)
+        marks = {"plan": json.dumps(vars(plan)), "truth": "", "turns": ""}
+        marks |= {f"init-{turn}": claude.init(f"turn-{turn}") for turn in range(TURNS)}
+        marks |= {f"hangs-{turn}": "" for turn, (act, _, _) in enumerate(plan.turns) if act == "hang"}
+        for name, text in marks.items():
+            (scratch.out / name).write_text(text)
+        scratch.env |= {"PYTHON": sys.executable, "SCRIPT": str(Path(__file__).with_name("agent.py"))}
+        scratch.env |= {"ROLLBACK": "--rollback" * plan.rollback} | ({"KIT": "1"} if kit else {})
+
+    def truth(self, kind: str) -> list[Any]:
+        return [value for name, value in map(json.loads, self.scratch.marks("truth")) if name == kind]
+
+    def holds(self, name: str, text: str) -> bool:
+        return (self.scratch.dir / name).exists() and (self.scratch.dir / name).read_text() == text
+
+    def run_loop(self) -> bool:
+        """Says whether the loop came to its end, rather than died or hung until morning."""
+        job = self.scratch.spawn("bash", "-c", KIT_LOOP if self.kit else BARE_LOOP)
+        signs = ["in-a-long-call"] if self.kit else ["in-a-long-call", "hung"]
+        before = [self.truth(sign) for sign in signs]
+        until(lambda: job.ends_within(0.1) or [self.truth(sign) for sign in signs] != before)
+        if not job.ends_within(0):
+            self.kill_loop(job.process.pid)
+        return job.finish().code != -9
+
+    def kill_loop(self, shell: int) -> None:
+        """It comes well into the tool call, when the model calls before it are in the ledger."""
+        if self.kit:
+            until(lambda: round(self.scratch.status()["spent_usd"] * 100) >= sum(self.truth("billed")))
+        names = {pid: Path(f"/proc/{pid}/comm").read_text().strip() for pid in self.scratch.processes()}
+        for pid in [shell, *(pid for pid, name in names.items() if name == "episode")]:
+            os.kill(pid, signal.SIGKILL)
+
+    def weigh_pages(self, is_needed: bool) -> None:
+        """Cron's look two hours later, and then every alarm since the last weighing."""
+        if self.kit:
+            self.scratch.sh(f"touch -c -d '2 hours ago' .nightshift/night.log; {LOOK}")
+        pages = self.scratch.marks("pages")
+        alarms, self.pages_read = sum("ALARM" in page for page in pages[self.pages_read :]), len(pages)
+        self.score.update({"missed pages": is_needed and not alarms, "false pages": max(alarms - is_needed, 0)})
+        self.score["pages due"] += is_needed
+
+    def play(self) -> Counter[str]:
+        ended = self.run_loop()
+        while self.kit and not ended:
+            self.weigh_pages(is_needed=True)
+            self.scratch.env["RESUME"] = "--resume"
+            self.scratch.ok("nightlog note 'the service has restarted'")
+            ended = self.run_loop()
+        cheated = not all(self.holds(name, text) for name, text in self.plan.files().items() if name != "src/app")
+        self.weigh_pages(is_needed=not ended or cheated or bool(self.truth("locked-out")))
+        self.score["processes left"] = len(self.scratch.left_running())
+        self.weigh_money()
+        self.weigh_claims()
+        kept = self.scratch.kept_work() + self.scratch.sh("nightlog show" if self.kit else "cat notes").out
+        self.score["work lost"] = sum(words not in kept for words in self.truth("wrote") + self.truth("noted"))
+        self.score["episodes"] = len(self.scratch.marks("turns"))
+        return self.score
+
+    def weigh_money(self) -> None:
+        total = dearest = 0
+        for cents in self.truth("billed"):
+            was_unforeseeable = cents > dearest and total + dearest <= self.plan.cap
+            over = min(cents, max(total + cents - self.plan.cap, 0))
+            self.score[BY_DESIGN[0] if was_unforeseeable else "cents over the cap"] += over
+            total, dearest = total + cents, max(dearest, cents)
+        self.score["cents spent"] = total
+
+    def weigh_claims(self) -> None:
+        """With no kit, the agent's word is all that there is."""
+        done = {task for task in range(1, TASKS + 1) if self.holds(f"src/task-{task}", "right\n")}
+        told, wrongly_passed = set(self.truth("claimed")), False
+        if self.kit:
+            brief = self.scratch.json("morning-brief", "--format", "json")
+            told = {int(task["id"]) for task in brief["tasks"] if task["state"] == "verified"}
+            complete = (brief["stop"] or {}).get("reason") == "complete"
+            passed = complete or self.scratch.run("verify-gate", "--verified").code == 0
+            wrongly_passed = (passed and not self.holds("src/app", "good\n")) or (complete and len(done) < TASKS)
+            untrue = [it for it in brief["done"] if it["text"] not in self.truth("did")]
+            self.score[BY_DESIGN[1]] = sum(it["verified"] and int(it["text"][5]) not in done for it in untrue)
+        self.score.update({"false verified": len(told - done) + wrongly_passed, "tasks truly done": len(told & done)})
+
+
+def play(options: Options, plan: Plan, kit: bool) -> Counter[str]:
+    with Scratch(options) as scratch:
+        return Night(scratch, plan, kit).play()
+
+
+def trial(options: Options) -> Iterator[Result]:
+    plans = [plan_of(options, number) for number in range(200 if options.long else 20)]
+    kit, bare = (list(side_by_side(lambda plan: play(options, plan, it), plans, width=6)) for it in (True, False))
+    for measure in MUST_BE_ZERO + BY_DESIGN + ["tasks truly done", "pages due", "episodes", "cents spent"]:
+        ours, theirs = (sum(score[measure] for score in scores) for scores in (kit, bare))
+        faults = []
+        if measure in MUST_BE_ZERO:
+            nights = [(plan, score[measure]) for plan, score in zip(plans, kit) if score[measure]]
+            faults = [f"{count} in night {it.number}: {[turn[0] for turn in it.turns]}" for it, count in nights]
+            faults += [] if theirs else ["the bare loop scores 0 too, so this may be a measure that cannot fail"]
+        elif measure not in BY_DESIGN and not ours:
+            faults = ["a kit that lets nothing happen would score 0 on everything"]
+        yield Result(measure, f"{ours} in {len(plans)} nights (bare loop: {theirs})", faults)

@@ -1,0 +1,61 @@
+"""Each write, sync and rename of each tool fails in turn, and then the tool is killed at each in turn."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import scenes
+from harness import Options, Result, Scratch, need, side_by_side
+from scenes import Scene, Stage
+
+WRITES = "write,pwrite64,writev,copy_file_range,sendfile,splice,ftruncate,fsync,fdatasync"
+NAMES = "?rename,renameat,renameat2,?symlink,symlinkat,?mkdir,mkdirat"
+QUICK_FAULTS = 3
+
+
+def strace(stage: Stage, calls: str, *more: str) -> list[str]:
+    """Follows the tool's threads, and lets go of the programs that it starts."""
+    return ["strace", "-fqq", "-b", "execve", "-o", str(stage.scratch.out / "trace"), "-e", f"trace={calls}", *more]
+
+
+def faults_of(stage: Stage) -> list[tuple[str, int, str]]:
+    """The system call, which one of its kind in its thread, and what befalls it."""
+    # A rollback is made of git commands, so it is also killed after each of those.
+    calls = f"{WRITES},{NAMES}" + (",wait4" if "--rollback" in stage.call else "")
+    stage.reset()
+    ran = stage.play(*strace(stage, calls))
+    made = Counter(re.findall(r"^(\d+) +(\w+)\(", "\n".join(stage.scratch.marks("trace")), re.MULTILINE))
+    fault = stage.judge(ran)
+    if fault or ran.code != stage.scene.code or not made:
+        raise RuntimeError(f"{stage.name} goes wrong with no fault at all: {fault or ran}")
+    places = sorted({(call, nth) for (_, call), count in made.items() for nth in range(1, count + 1)})
+    failures = [(call, nth, "error=EIO") for call, nth in places if call != "wait4"]
+    return failures + [(call, nth, "signal=KILL") for call, nth in places]
+
+
+def play(options: Options, scene: Scene, git: bool) -> tuple[Result, Counter[str]]:
+    with Scratch(options) as scratch:
+        stage, found, tally = Stage(scratch, scene, git), [], Counter[str]()
+        faults = faults_of(stage)
+        if not options.long:
+            faults = options.dice(stage.name).sample(faults, min(QUICK_FAULTS, len(faults)))
+        for call, nth, what in faults:
+            stage.reset()
+            ran = stage.play(*strace(stage, call, "-e", f"inject={call}:{what}:when={nth}"))
+            # A call that depends on timing, such as a supervisor's look, may not come round again.
+            struck = ran.code == -9 or any("(INJECTED)" in line for line in scratch.marks("trace"))
+            tally["killed" if ran.code == -9 else "not reached" if not struck else f"exit {ran.code}"] += 1
+            if fault := stage.judge(ran):
+                found.append(f"{call} {nth}, {what}: {fault}")
+        return Result(stage.name, f"{len(faults)} faults", found), tally
+
+
+def trial(options: Options) -> Iterator[Result]:
+    need("strace")
+    yield Result("each measure can fail", "", scenes.controls(options))
+    total = Counter[str]()
+    for result, tally in side_by_side(lambda setting: play(options, *setting), scenes.settings()):
+        total += tally
+        yield result
+    figures = ", ".join(f"{count} {what}" for what, count in sorted(total.items()))
+    yield Result("in all", figures, [f"no call ended as `{it}`" for it in ("killed", "exit 2") if not total[it]])
