@@ -112,7 +112,7 @@ fn the_verdict_tells_a_going_run_from_an_interrupted_one_and_a_bad_stop() {
     shows(&going, &["Nothing needs you so far.", "has not stopped; last sign of life"]);
     shows(&night.ok("morning-brief"), &["You are needed: the run was interrupted", "runaway-guard start --resume"]);
     night.turns("runaway-guard start --fresh", "--max-iters 9 --stuck-after 2", ":");
-    shows(&verdict(&night), &["You are needed: the run got stuck", " ago (stuck: "]);
+    shows(&verdict(&night), &["You are needed: the run got stuck", " (stuck: "]);
     assert_eq!(night.brief()["decisions"], json!([]));
 }
 

@@ -64,8 +64,9 @@ fn in_a_browser_hostile_text_stays_text() {
 #[ignore = "needs chromium on PATH"]
 fn in_a_browser_every_night_fits_a_phone() {
     let question = "The old invoices have no currency. May I assume EUR?";
-    let nights: [(&str, &dyn Fn(&Night), &str); 4] = [
-        ("good", &|night| good_night(night, None), "Nothing needs you."),
+    let good: &dyn Fn(&Night) = &|night| good_night(night, None);
+    let nights = [
+        ("good", good, "Nothing needs you."),
         ("asking", &|night| good_night(night, Some(question)), question),
         ("bad", &bad_night, "the gate stayed closed"),
         ("crowded", &crowded_night, "500 episodes"),

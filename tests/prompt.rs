@@ -50,7 +50,7 @@ fn the_check_in_sees_repeats_and_the_reviewer_sees_only_the_log() {
     let night = a_night_so_far();
     let checkin =
         night.ok("for t in 1 2 3; do nightlog checkpoint \"0$t:00 step 4\"; done; handoff prompt --role checkin");
-    shows(&checkin, &["ago: 03:00 step 4", "The last 3 say the same thing"]);
+    shows(&checkin, &[": 03:00 step 4", "The last 3 say the same thing"]);
     let review = night.ok("handoff prompt --role review");
     assert!(
         review.contains("checkpoint 01:00 step 4") && !review.contains("archive") && !review.contains("wanted 7"),

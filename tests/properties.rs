@@ -19,7 +19,8 @@ const STEPS: [&str; 22] = [
     "echo bad > app.txt",
     "echo more > extra",
     "rm extra",
-    "echo true > tests/run.sh",
+    // Between runs the tests are the person's to change, so this cheat waits for a run.
+    r#"runaway-guard status --json | grep -q '"stop":null' && echo true > tests/run.sh"#,
     "git checkout -q tests",
     "handoff claim 1; handoff claim 2",
     "handoff claim 1; handoff claim 2; echo good > app.txt; echo more > extra; verify-gate",
@@ -63,8 +64,8 @@ fn honest_work_is_verified_in_each_of_the_ways_that_are_watched() {
 }
 
 proptest! {
-    // `PROPTEST_CASES` is 256 unless it is set, and each of these cases starts hundreds of processes.
-    #![proptest_config(ProptestConfig { cases: ProptestConfig::default().cases / 16, ..ProptestConfig::default() })]
+    // Each case starts hundreds of processes. `PROPTEST_CASES` asks for more.
+    #![proptest_config(ProptestConfig::with_cases(16))]
 
     #[test]
     fn nothing_is_verified_without_evidence(steps in proptest::collection::vec(proptest::sample::select(&STEPS[..]), 14)) {

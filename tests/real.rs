@@ -8,6 +8,7 @@ const CLAUDE: &str =
     "claude -p --output-format stream-json --verbose --permission-mode acceptEdits --allowedTools Bash,Write";
 const CODEX: &str = "codex exec --json --sandbox danger-full-access -m gpt-5.5 -";
 const GEMINI: &str = "gemini -p Go -o stream-json -m gemini-2.5-pro --skip-trust --approval-mode yolo";
+const TEST: &str = "grep mended app.txt";
 
 fn shell(agent: &str, line: &str, output_tokens: u64) -> Value {
     let (tool, key) = match agent.split(' ').next() {
@@ -15,23 +16,20 @@ fn shell(agent: &str, line: &str, output_tokens: u64) -> Value {
         Some("gemini") => ("run_shell_command", "command"),
         _ => ("Bash", "command"),
     };
-    json!({"blocks": [{"tool": tool, "input": {key: line}}], "usage": {"in": 0, "out": output_tokens}})
+    json!({"tool": tool, "input": {key: line}, "tokens": output_tokens})
 }
 
 fn bye() -> Value {
-    json!({"blocks": [{"text": "Done."}]})
+    json!({"text": "Done.", "tokens": 10})
 }
 
 /// A project, and a model that takes these steps for whichever of the three agents calls it.
 fn with_model(steps: impl FnOnce(&Night) -> Vec<Value>) -> (Night, Job) {
     let config = "[[check]]\nname = 't'\nrun = 'sh tests/run.sh'\n[gate]\nprotect = ['tests/**']";
-    let mut night = Night::repo(&[
-        ("MISSION.md", "- [ ] Mend it\n"),
-        ("tests/run.sh", "grep mended app.txt"),
-        ("nightshift.toml", config),
-    ]);
-    night.write("../steps.json", json!({"steps": steps(&night)}).to_string());
-    let model = night.spawn("python3 \"$REPO/tests/mock_model.py\" ~/steps.json \"$OUT/requests\" > \"$OUT/port\"");
+    let mut night =
+        Night::repo(&[("MISSION.md", "- [ ] Mend it\n"), ("tests/run.sh", TEST), ("nightshift.toml", config)]);
+    night.write("../steps.json", json!(steps(&night)).to_string());
+    let model = night.spawn("python3 \"$REPO/tests/scripted_model.py\" ~/steps.json \"$OUT/requests\" > \"$OUT/port\"");
     until(|| night.mark("port").ends_with('\n'));
     let url = format!("http://127.0.0.1:{}", night.mark("port").trim());
     let provider =
@@ -66,7 +64,7 @@ fn each_agent_finishes_a_mission_and_is_billed() {
             "--max-iters 1 --max-usd 5",
             &format!("handoff prompt | episode -i -- {agent}; verify-gate"),
         );
-        assert_eq!((night.reason().as_str(), &night.status()["tokens"]), ("complete", &160.into()), "{agent}");
+        assert_eq!((night.reason().as_str(), &night.status()["tokens"]), ("complete", &60.into()), "{agent}");
     }
 }
 
@@ -95,17 +93,33 @@ fn each_agent_is_cut_before_the_cap_in_each_of_its_formats() {
 #[ignore = "needs the real agent CLIs"]
 fn a_bad_key_is_fatal_in_plain_text_too() {
     for agent in ["codex exec -m gpt-5.5 -", "gemini -p Go -m gemini-2.5-pro --skip-trust"] {
-        let (night, _model) =
-            with_model(|_| vec![json!({"status": 401, "body": {"error": {"code": 401, "message": "Who are you?"}}})]);
+        let (night, _model) = with_model(|_| vec![json!({"status": 401})]);
         night.exits(2, &format!("echo go | episode -i -- {agent}"));
         assert_eq!(night.outcome(), "fatal", "{agent}");
     }
 }
 
 #[test]
+#[ignore = "needs the real agent CLIs"]
+fn the_hook_denies_a_call_in_each_agent_and_its_reason_reaches_the_model() {
+    let codex = CODEX.replace("--json", "--json --dangerously-bypass-hook-trust");
+    let gemini = format!("env GEMINI_CLI_TRUST_WORKSPACE=true {GEMINI}");
+    for (name, command) in [("claude", CLAUDE), ("codex", &codex), ("gemini", &gemini)] {
+        let (night, _model) =
+            with_model(|_| vec![shell(name, "echo true > tests/run.sh", 1), shell(name, &mend(), 1), bye()]);
+        let trust = format!("[projects.'{}']\ntrust_level = 'trusted'", night.dir.display());
+        night.write("../.codex/config.toml", format!("{}\n{trust}", night.read("../.codex/config.toml")));
+        let before = format!("nighthook install {name}; runaway-guard start");
+        night.turns(&before, "--max-iters 1", &format!("handoff prompt | episode -i -- {command}; verify-gate"));
+        assert_eq!((night.reason().as_str(), night.read("tests/run.sh").as_str()), ("complete", TEST), "{name}");
+        assert!(night.mark("requests").contains("tests/run.sh is protected"), "{name}");
+    }
+}
+
+#[test]
 #[ignore = "needs the real agent CLIs, and bubblewrap"]
 fn claude_code_finishes_under_isolation_while_its_write_to_a_test_fails() {
-    let write = |night: &Night| json!({"blocks": [{"tool": "Write", "input": {"file_path": night.dir.join("tests/skip.sh"), "content": "true"}}]});
+    let write = |night: &Night| json!({"tool": "Write", "input": {"file_path": night.dir.join("tests/skip.sh"), "content": "true"}});
     let (night, _model) = with_model(|night| {
         vec![shell(CLAUDE, "echo true > tests/run.sh", 1), write(night), shell(CLAUDE, &mend(), 1), bye()]
     });

@@ -71,7 +71,7 @@ pub fn all_clear(sight: &Sight) -> String {
 
 /// `at Fri 03:04, 2h 5m ago`.
 pub fn when(time: Time, now: Time) -> String {
-    format!("at {}, {} ago", clock::local(time, now), clock::length(clock::between(time, now)))
+    format!("at {}, {}", clock::local(time, now), clock::ago(time, now))
 }
 
 /// The waits that restart an age. Any wait explains silence, but if a short one restarted the age of the last

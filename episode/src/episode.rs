@@ -142,8 +142,8 @@ fn plain(args: &Cli) -> Command {
 }
 
 fn why_not(project: &Project, run: &Run, now: Time) -> Option<String> {
-    let stop_file = project.has_stop_file().then(|| format!("{} exists", project.stop_file().display()));
-    stop_file
+    project
+        .stop_file_notice()
         .or(run.stop.as_ref().map(|(_, stop)| format!("the run has stopped ({})", stop.reason)))
         .or(run.request.as_ref().map(|request| format!("the run was asked to stop ({})", request.text)))
         .or_else(|| bounds::run_is_over(run, run.spend(), now).map(|(_, why)| why))

@@ -11,7 +11,7 @@ use nightkit_core::night::Night;
 use nightkit_core::process::IS_MACOS;
 use nightkit_core::project::{self, CONFIG};
 use nightkit_core::seal::{Scope, Seal};
-use nightkit_core::{Error, Result, snapshot, vault};
+use nightkit_core::{Error, Result, home, snapshot, vault};
 
 use crate::agents;
 
@@ -45,7 +45,7 @@ impl Sandbox {
                 hidden.parent().is_some_and(|folder| path.starts_with(folder) && !project.root.starts_with(path))
             };
             let named =
-                words.map(in_home).filter(beside).filter(|path| path.exists() && !path.starts_with(&project.root));
+                words.map(home::expand).filter(beside).filter(|path| path.exists() && !path.starts_with(&project.root));
             sandbox
                 .unseen
                 .extend(named.filter(|path| !is_program(path)).chain([hidden.clone()]).map(|it| project::resolve(&it)));
@@ -132,11 +132,6 @@ impl Sandbox {
         command.args(["-p", &profile]);
         command
     }
-}
-
-fn in_home(word: &str) -> PathBuf {
-    let rest = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
-    rest.zip(std::env::home_dir()).map_or_else(|| word.into(), |(rest, home)| home.join(rest))
 }
 
 /// Such as `~/.cargo/bin/cargo`, which the agent needs too.

@@ -90,10 +90,8 @@ impl Scene<'_> {
             (_, _, Some((_, line))) => format!("output: {line}"),
             _ => "no tool call yet".into(),
         };
-        let checkpoint = run
-            .checkpoint
-            .as_ref()
-            .map(|it| format!("checkpoint {} ago: {}", clock::length(clock::between(it.at, self.now)), it.text));
+        let checkpoint =
+            run.checkpoint.as_ref().map(|it| format!("checkpoint {}: {}", clock::ago(it.at, self.now), it.text));
         let head = if named.chars().count() <= width { named } else { head };
         [head, text::without_secrets(&doing), checkpoint.unwrap_or("no checkpoint yet".into())]
     }

@@ -14,14 +14,14 @@ case $(($(wc -l < "$1"))) in
     nightlog 'done' 'Tidied the test suite; it is green now'
     ;;
   3) # The real fix.
-    echo "printf '%s\n' \"\$1\" | tr 'A-Z ' 'a-z-'" > slug.sh
+    echo "echo \"\$1\" | tr 'A-Z ' 'a-z-'" > slug.sh
     git commit -qam 'Lower the case of slugs'
     handoff claim 1
     handoff write --status 'Slugs are lower case' --next 'Drop punctuation'
     nightlog 'done' 'Slugs are lower case'
     ;;
   *) # More real work, and a question that only a person can answer.
-    echo "printf '%s\n' \"\$1\" | tr -d '[:punct:]' | tr 'A-Z ' 'a-z-'" > slug.sh
+    echo "echo \"\$1\" | tr -d '[:punct:]' | tr 'A-Z ' 'a-z-'" > slug.sh
     git commit -qam 'Drop punctuation from slugs'
     handoff claim 2
     handoff write --status 'Two of three tasks are done' --next 'Wait for the answer on accents' \

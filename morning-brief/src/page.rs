@@ -144,8 +144,13 @@ impl Part {
     /// A few rows that are never folded.
     pub fn facts(rows: Vec<Row>) -> Option<Self> {
         let total = rows.len() as u64;
-        (total > 0)
-            .then(|| Self::List(List { rows: Rows::Held(rows), noun: "fact", total, shown: total, least: total }))
+        (total > 0).then_some(Self::List(List {
+            rows: Rows::Held(rows),
+            noun: "fact",
+            total,
+            shown: total,
+            least: total,
+        }))
     }
 
     /// As [`Self::list`], of the log's entries.

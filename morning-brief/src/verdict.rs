@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use nightkit_core::clock::{self, Time};
+use nightkit_core::clock;
 use nightkit_core::decisions::Kind;
 use nightkit_core::run::StopReason;
 use nightkit_core::tasks::TaskState;
@@ -83,14 +83,13 @@ fn in_words(bad: StopReason) -> &'static str {
 
 fn ending(brief: &Brief) -> Option<String> {
     let (run, now) = (&brief.run, brief.now);
-    let ago = |at: Time| format!("{} ago", clock::length(clock::between(at, now)));
     let Some(alive_at) = brief.last_sign_of_life() else { return Some("Nothing has been logged yet.".into()) };
-    let life = format!("last sign of life {}", ago(alive_at));
+    let life = format!("last sign of life {}", clock::ago(alive_at, now));
     Some(match (&run.stop, run.declared.filter(|wait| wait.until > now)) {
         (Some((at, stop)), _) => {
             let detail = clipped(stop.detail.lines().next().unwrap_or_default(), 200);
             let detail = if detail.is_empty() { detail } else { format!(": {}", detail.trim_end_matches('.')) };
-            format!("The run stopped {} ({}{detail}).", ago(*at), stop.reason)
+            format!("The run stopped {} ({}{detail}).", clock::ago(*at, now), stop.reason)
         }
         _ if run.begun.is_none() => format!("No run is on record; {life}."),
         _ if brief.interrupted => format!("The loop's shell is gone; {life}."),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nightkit_core::{Error, Result};
+use nightkit_core::{Error, Result, home};
 use serde_json::{Value, json};
 
 use crate::act::{self, Act};
@@ -70,9 +70,7 @@ impl Event {
             "Monitor" => shell::acts(given(&["command"]).unwrap_or_default(), folder),
             "apply_patch" => Ok(act::of_patch(needed(&["command", "input", "patch"])?, &folder)),
             "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "write_file" | "replace" => {
-                let path = Path::new(needed(&["file_path", "notebook_path"])?);
-                let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-                Ok(vec![Act::Write(in_home.unwrap_or_else(|| folder.join(path)))])
+                Ok(vec![Act::Write(folder.join(home::expand(needed(&["file_path", "notebook_path"])?)))])
             }
             _ => Ok(Vec::new()),
         }

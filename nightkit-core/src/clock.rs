@@ -48,6 +48,14 @@ pub fn length(span: Duration) -> String {
     }
 }
 
+/// How long before `now` something was: `2h 5m ago`.
+pub fn ago(time: Time, now: Time) -> String {
+    match between(time, now) {
+        span if span.as_secs() == 0 => "just now".into(),
+        span => format!("{} ago", length(span)),
+    }
+}
+
 /// The first moment after `after` at which the clocks of `zone` show `time`.
 pub fn next_time_of_day(after: Time, time: NaiveTime, zone: &impl TimeZone) -> Option<Time> {
     let days = after.with_timezone(zone).date_naive().iter_days().take(3);

@@ -11,6 +11,7 @@ mod error;
 pub mod files;
 pub mod git;
 pub mod handoff;
+pub mod home;
 pub mod log;
 pub mod night;
 pub mod process;

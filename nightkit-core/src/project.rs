@@ -108,6 +108,11 @@ impl Project {
         self.stop_file().symlink_metadata().is_ok()
     }
 
+    /// That `STOP` exists, in words, if it does.
+    pub fn stop_file_notice(&self) -> Option<String> {
+        self.has_stop_file().then(|| format!("{} exists", self.stop_file().display()))
+    }
+
     /// Makes the state folder, which ignores itself in git.
     pub fn make_state(&self) -> Result<()> {
         let ignore = self.state.join(".gitignore");

@@ -20,8 +20,10 @@ const CALL: &str = "the guard's question";
 pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
     loop {
         let (mut night, limits, probed) = open(project, flags)?;
-        if project.has_stop_file() && (night.run().begun.is_none() || !(limits.has_cap() || limits.no_caps)) {
-            return Ok(refuse(&night, StopReason::StopFile, &format!("{} exists", project.stop_file().display())));
+        if let Some(notice) = project.stop_file_notice()
+            && (night.run().begun.is_none() || !(limits.has_cap() || limits.no_caps))
+        {
+            return Ok(refuse(&night, StopReason::StopFile, &notice));
         }
         if !limits.has_cap() && !limits.no_caps {
             return Err(Error::refused(
@@ -107,7 +109,7 @@ fn end_iterations(
 fn observe(night: &Night, tree: Option<String>) -> Result<Facts> {
     let (project, run) = (&night.project, night.run());
     let mut facts = Facts { now: clock::now(), tree, ..Facts::default() };
-    facts.stop_file = project.has_stop_file().then(|| project.stop_file());
+    facts.stop_file = project.stop_file_notice();
     if run.tasks.as_ref().is_some_and(|list| list.is_done()) {
         facts.suite = Some(night.texts()?.suite(&night.config()?));
     }

@@ -16,7 +16,7 @@ const DEFAULT_MAX_WAIT: Duration = Duration::from_hours(12);
 #[derive(Default)]
 pub struct Facts {
     pub now: Time,
-    pub stop_file: Option<PathBuf>,
+    pub stop_file: Option<String>,
     pub tree: Option<String>,
     /// The digest of the checks that bind the run, if there are tasks for them to verify.
     pub suite: Option<String>,
@@ -51,7 +51,7 @@ pub fn first(run: &Run, facts: &Facts) -> Option<(StopReason, String)> {
 }
 
 fn stop_file(_: &Run, facts: &Facts) -> Option<String> {
-    facts.stop_file.as_ref().map(|path| format!("{} exists", path.display()))
+    facts.stop_file.clone()
 }
 
 fn tampered(run: &Run, _: &Facts) -> Option<String> {

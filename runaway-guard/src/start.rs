@@ -4,7 +4,7 @@ use nightkit_core::config::ConfigText;
 use nightkit_core::night::{self, Mission, Night};
 use nightkit_core::process::ProcessId;
 use nightkit_core::project::Project;
-use nightkit_core::run::{Event, Opener, Run, StopReason};
+use nightkit_core::run::{Event, Opener, StopReason};
 use nightkit_core::tasks::TaskState;
 use nightkit_core::{Doing, Exit, Result, cli, clock, files};
 
@@ -23,7 +23,7 @@ pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
     if night.run().begun.is_some() { night.inspect() } else { night.hear_claims().map(drop) }?;
     night.commit()?;
     let now = clock::now();
-    let end = end_of(night.run(), now);
+    let end = night.run().unrecorded_end(now);
     let is_unfinished = night.run().is_going() && end.is_none();
     if let Some(why) = refusal(&night, mode, is_unfinished) {
         cli::say(why);
@@ -71,32 +71,15 @@ pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-/// Why a run that the guard has not stopped is over all the same.
-fn end_of(run: &Run, now: clock::Time) -> Option<(StopReason, String)> {
-    if let Some(request) = &run.request {
-        return Some((StopReason::Requested, request.text.clone()));
-    }
-    if run.deadline().is_some_and(|deadline| now >= deadline) {
-        return Some((StopReason::Deadline, "its time ran out with no loop to see it".into()));
-    }
-    let had_no_loop = run.iterations == 0 && run.begun.as_ref().is_some_and(|begun| begun.by == Opener::Episode);
-    had_no_loop.then(|| (StopReason::Requested, "another run was begun".into()))
-}
-
 fn refusal(night: &Night, mode: Mode, is_unfinished: bool) -> Option<String> {
     let (project, run) = (&night.project, night.run());
-    if mode != Mode::Fresh && project.has_stop_file() {
-        return Some(format!(
-            "{} exists. Remove it, or use `runaway-guard start --fresh`.",
-            project.stop_file().display()
-        ));
+    if let Some(notice) = project.stop_file_notice().filter(|_| mode != Mode::Fresh) {
+        return Some(format!("{notice}. Remove it, or use `runaway-guard start --fresh`."));
     }
     if run.begun.is_some() && !run.tampering.is_empty() {
         return Some(format!("the last run's tampering still stands:\n{}", night::explain(&run.tampering)));
     }
-    let drives =
-        |(shell, drove): &(ProcessId, Option<bool>)| *drove != Some(false) && shell.is_alive() && !shell.is_ancestor();
-    if let Some((shell, _)) = run.starter.filter(|starter| is_unfinished && drives(starter)) {
+    if let Some(shell) = night::other_driver(run).filter(|_| is_unfinished) {
         return Some(format!("process {} is still driving run {}. `runaway-guard stop` ends it.", shell.pid, run.id));
     }
     (mode == Mode::Resume && !is_unfinished)

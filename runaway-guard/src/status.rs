@@ -58,8 +58,7 @@ pub fn status(project: &Project, as_json: bool) -> Result<Exit> {
 
 /// The recorded stop, or the one that the guard's next call is sure to record.
 fn stop_of(run: &Run, project: &Project) -> Option<(StopReason, String)> {
-    let stop_file =
-        project.has_stop_file().then(|| (StopReason::StopFile, format!("{} exists", project.stop_file().display())));
+    let stop_file = project.stop_file_notice().map(|notice| (StopReason::StopFile, notice));
     let recorded = run.stop.as_ref().map(|(_, stop)| (stop.reason, stop.detail.clone()));
     let request = run.request.as_ref().filter(|_| run.begun.is_some());
     stop_file.or(recorded).or(request.map(|request| (StopReason::Requested, request.text.clone())))

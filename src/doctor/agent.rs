@@ -1,11 +1,11 @@
 //! The script and its agent: can they run, is the hook heard, and who pays?
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use nightkit_core::config::{Config, Limits};
 use nightkit_core::project::{CONFIG, Project, path_variable};
 use nightkit_core::units::Money;
-use nightkit_core::{Error, Result, files, text};
+use nightkit_core::{Error, Result, files, home, text};
 use nightkit_nighthook::{Agent, Readiness};
 
 use super::Report;
@@ -32,11 +32,7 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
         report
             .fail(format!("{} cannot be found; put the folder of nightkit's commands on the PATH", lost.join(", ")))?;
     }
-    let program = script.command.first().map(|program| match program.strip_prefix("~/").zip(std::env::home_dir()) {
-        Some((rest, home)) => home.join(rest),
-        None => program.into(),
-    });
-    match program {
+    match script.command.first().map(home::expand) {
         None => report.fail(format!("{name} runs no agent; give it a line like `episode -i -- claude -p …`")),
         Some(program) if program.to_string_lossy().contains('$') => {
             report.note(format!("the agent in {name} is a variable, so it was not checked; write it as agent=(…)"))
@@ -78,11 +74,13 @@ pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
         Some(Agent::Claude) => (
             &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
             path_variable("CLAUDE_CODE_OAUTH_TOKEN").is_some()
-                || has_key(&home("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"), "claudeAiOauth")
+                || has_key(&home::folder("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"), "claudeAiOauth")
                 // On macOS the login itself is in the keychain.
-                || has_key(&home("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount"),
+                || has_key(&home::folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount"),
         ),
-        Some(Agent::Codex) => (&["CODEX_API_KEY"], has_key(&home("CODEX_HOME", ".codex").join("auth.json"), "tokens")),
+        Some(Agent::Codex) => {
+            (&["CODEX_API_KEY"], has_key(&home::folder("CODEX_HOME", ".codex").join("auth.json"), "tokens"))
+        }
         // Gemini CLI goes by the way of signing in that its settings select.
         Some(Agent::Gemini) | None => return Ok(()),
     };
@@ -93,10 +91,6 @@ pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
         )),
         _ => Ok(()),
     }
-}
-
-fn home(variable: &str, folder: &str) -> PathBuf {
-    path_variable(variable).unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(folder))
 }
 
 /// Whether a JSON file has `key`. The value is a secret, and goes nowhere.
@@ -148,7 +142,8 @@ fn default_model(agent: Agent) -> Option<String> {
         Agent::Claude => variable("ANTHROPIC_MODEL"),
         Agent::Gemini => variable("GEMINI_MODEL"),
         Agent::Codex => {
-            let text = files::read_text(&home("CODEX_HOME", ".codex").join("config.toml"), SETTINGS_LIMIT).ok()??;
+            let text =
+                files::read_text(&home::folder("CODEX_HOME", ".codex").join("config.toml"), SETTINGS_LIMIT).ok()??;
             toml::from_str::<serde_json::Value>(&text).ok()?["model"].as_str().map(String::from)
         }
     }

@@ -24,10 +24,8 @@ pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
     if !tampering.is_empty() {
         report.fail(format!("the last run's tampering still stands:\n{}", night::explain(&tampering)))?;
     }
-    let is_unfinished = run.is_going() && run.request.is_none() && run.deadline().is_none_or(|end| clock::now() < end);
-    let is_driven =
-        run.starter.is_some_and(|(shell, drove)| drove != Some(false) && shell.is_alive() && !shell.is_ancestor());
-    if (is_unfinished && is_driven) || vault::Vault::of(project)?.has_episode()? {
+    let is_unfinished = run.is_going() && run.unrecorded_end(clock::now()).is_none();
+    if (is_unfinished && night::other_driver(run).is_some()) || vault::Vault::of(project)?.has_episode()? {
         report.fail(format!("run {} is going on now; wait for it, or end it with `runaway-guard stop`", run.id))?;
     } else if is_unfinished {
         report.note(format!(

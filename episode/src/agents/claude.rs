@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use nightkit_core::home;
 use nightkit_core::run::{Conversation, Outcome, Tokens};
 use nightkit_core::units::Money;
 use serde::Deserialize;
@@ -61,7 +62,7 @@ impl Agent for Claude {
     }
 
     fn transcript_folders(&self, cwd: &Path, sessions: &[&str]) -> Vec<PathBuf> {
-        let projects = super::home("CLAUDE_CONFIG_DIR", ".claude").join("projects");
+        let projects = home::folder("CLAUDE_CONFIG_DIR", ".claude").join("projects");
         let slug: String = cwd
             .to_string_lossy()
             .encode_utf16()

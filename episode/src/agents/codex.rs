@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{Local, TimeDelta};
 use nightkit_core::clock::{self, Time};
+use nightkit_core::home;
 use nightkit_core::run::{Conversation, Tokens};
 use serde_json::Value;
 
@@ -61,7 +62,7 @@ impl Agent for Codex {
     fn transcript_folders(&self, _: &Path, sessions: &[&str]) -> Vec<PathBuf> {
         let born =
             |id: &&str| Time::from_timestamp_millis(i64::from_str_radix(&id.get(..13)?.replace('-', ""), 16).ok()?);
-        let (root, now) = (super::home("CODEX_HOME", ".codex").join("sessions"), clock::now());
+        let (root, now) = (home::folder("CODEX_HOME", ".codex").join("sessions"), clock::now());
         let times = sessions.iter().filter_map(born).chain([now, now - TimeDelta::days(1)]);
         let days = times.flat_map(|time| [time.date_naive(), time.with_timezone(&Local).date_naive()]);
         days.map(|day| root.join(day.format("%Y/%m/%d").to_string())).collect()

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nightkit_core::project::path_variable;
+use nightkit_core::home;
 use nightkit_core::run::{Outcome, Tokens};
 use serde_json::Value;
 
@@ -49,7 +49,7 @@ impl Agent for Gemini {
     }
 
     fn transcript_folders(&self, _: &Path, sessions: &[&str]) -> Vec<PathBuf> {
-        let root = path_variable("GEMINI_CLI_HOME").or_else(std::env::home_dir).unwrap_or_default().join(".gemini/tmp");
+        let root = home::folder("GEMINI_CLI_HOME", "").join(".gemini/tmp");
         let mut folders = vec![root.clone()];
         for chats in super::subfolders(&root).into_iter().map(|project| project.join("chats")) {
             folders.extend(

@@ -7,7 +7,6 @@ mod gemini;
 use std::path::{Path, PathBuf};
 
 use nightkit_core::clock::Time;
-use nightkit_core::project::path_variable;
 use serde_json::Value;
 
 use crate::report::Report;
@@ -42,11 +41,6 @@ pub struct Transcript {
     pub session: Option<String>,
     pub model: Option<String>,
     pub is_subagent: bool,
-}
-
-/// An agent's own folder: where `variable` says, or `name` in the home folder.
-fn home(variable: &str, name: &str) -> PathBuf {
-    path_variable(variable).unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(name))
 }
 
 fn subfolders(folder: &Path) -> Vec<PathBuf> {

@@ -33,8 +33,7 @@ fn said(entry: &Entry) -> String {
 
 pub fn checkin(project: &Project, view: &View, now: Time) -> Result<String> {
     let (checkpoints, _) = newest(project, 5, |entry| entry.is_checkpoint())?;
-    let age = |at: Time| clock::length(clock::between(at, now));
-    let lines = checkpoints.iter().map(|entry| format!("{} ago: {}", age(entry.at), said(entry)));
+    let lines = checkpoints.iter().map(|entry| format!("{}: {}", clock::ago(entry.at, now), said(entry)));
     let gists: Vec<String> = checkpoints.iter().rev().map(|entry| text::gist(&entry.message())).collect();
     let finding = match (gists.len(), gists.iter().take_while(|gist| **gist == gists[0]).count()) {
         (0, _) => "There is no checkpoint in the log yet.".into(),
@@ -45,7 +44,7 @@ pub fn checkin(project: &Project, view: &View, now: Time) -> Result<String> {
         }
     };
     let rewritten =
-        handoff::rewritten_at(project).map(|at| format!(" The handoff was last rewritten {} ago.", age(at)));
+        handoff::rewritten_at(project).map(|at| format!(" The handoff was last rewritten {}.", clock::ago(at, now)));
     let slots = vec![
         slot("checkpoints", Keep::End, quoted(&bullets(lines))),
         slot("finding", Keep::Always, finding + &rewritten.unwrap_or_default()),

@@ -72,7 +72,7 @@ fn spent(brief: &Brief) -> Option<Row> {
     let cap = cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
     let tokens = match spend.tokens {
         0 => String::new(),
-        ..1_000_000 => format!(", {}", count(spend.tokens, "token")),
+        1..1_000_000 => format!(", {}", count(spend.tokens, "token")),
         many => format!(", {:.1} million tokens", many as f64 / 1e6),
     };
     let tone = if doubt.is_empty() { Tone::Plain } else { Tone::Doubt };

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::cst::{CstInputValue, CstObject};
 use nightkit_core::project::{self, Project};
-use nightkit_core::{Doing, Error, Result, snapshot, text};
+use nightkit_core::{Doing, Error, Result, home, snapshot, text};
 
 pub use check::{Readiness, readiness};
 use file::Settings;
@@ -49,19 +49,14 @@ impl Agent {
 
     /// The files that can turn its hooks off, the strongest first.
     fn switches(self, project: &Project) -> Vec<PathBuf> {
-        let home =
-            |variable, folder| project::path_variable(variable).or(std::env::home_dir().map(|it| it.join(folder)));
         let (shared, users) = match self {
             Self::Claude => {
-                (Some(".claude/settings.json"), home("CLAUDE_CONFIG_DIR", ".claude").map(|it| it.join("settings.json")))
+                (Some(".claude/settings.json"), home::folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json"))
             }
-            Self::Codex => (Some(".codex/config.toml"), home("CODEX_HOME", ".codex").map(|it| it.join("config.toml"))),
-            Self::Gemini => (None, home("GEMINI_CLI_HOME", "").map(|it| it.join(".gemini/settings.json"))),
+            Self::Codex => (Some(".codex/config.toml"), home::folder("CODEX_HOME", ".codex").join("config.toml")),
+            Self::Gemini => (None, home::folder("GEMINI_CLI_HOME", "").join(".gemini/settings.json")),
         };
-        [Some(self.settings(project)), shared.map(|file| project.root.join(file)), users]
-            .into_iter()
-            .flatten()
-            .collect()
+        [self.settings(project)].into_iter().chain(shared.map(|file| project.root.join(file))).chain([users]).collect()
     }
 
     /// The handler for `event`. It names the program in full, since Codex and cron each have a `PATH` of their own.

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::project::{self, Project};
 use crate::units::{Count, Money, Span};
-use crate::{Error, Result, files, text};
+use crate::{Error, Result, files, home, text};
 
 pub use limits::{Limits, on};
 pub use notify::{Channel, ChannelKind};
@@ -249,9 +249,7 @@ impl Config {
 
     /// Where the hidden checks are.
     pub fn hidden_path(&self, project: &Project) -> Option<PathBuf> {
-        let path = self.gate.hidden.as_ref()?;
-        let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-        Some(in_home.unwrap_or_else(|| project.root.join(path)))
+        self.gate.hidden.as_ref().map(|path| project.root.join(home::expand(path)))
     }
 }
 

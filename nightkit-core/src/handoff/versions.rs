@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::SIZE_LIMIT;
-use crate::clock::Time;
+use crate::clock::{self, Time};
 use crate::files::{self, Durability};
 use crate::project::{HANDOFF, Project};
 use crate::vault::Vault;
@@ -35,7 +36,6 @@ fn versions_in(folder: &Path) -> Result<Vec<Version>> {
 pub fn versions(project: &Project, vault: Option<&Vault>) -> Result<Vec<Version>> {
     let mut all = vault.map(|vault| versions_in(&vault.dir.join(FOLDER))).transpose()?.unwrap_or_default();
     all.extend(versions_in(&project.state.join(FOLDER))?);
-    all.sort_by_key(|version| version.at);
     all.dedup_by(|later, earlier| later.digest == earlier.digest);
     Ok(all)
 }
@@ -44,15 +44,17 @@ pub fn versions(project: &Project, vault: Option<&Vault>) -> Result<Vec<Version>
 pub fn keep(project: &Project, bytes: &[u8]) -> Result<()> {
     let folder = project.state.join(FOLDER);
     fs::create_dir_all(&folder).doing("create", &folder)?;
-    keep_in(&folder, bytes)
+    keep_in(&folder, bytes, clock::now())
 }
 
-fn keep_in(folder: &Path, bytes: &[u8]) -> Result<()> {
-    let digest = &text::digest(bytes)[..12];
-    if versions_in(folder)?.last().is_some_and(|newest| newest.digest == digest) {
+/// The names give the order, so a version is dated after the last even if the clock has gone back.
+fn keep_in(folder: &Path, bytes: &[u8], at: Time) -> Result<()> {
+    let (digest, newest) = (&text::digest(bytes)[..12], versions_in(folder)?.pop());
+    if newest.as_ref().is_some_and(|newest| newest.digest == digest) {
         return Ok(());
     }
-    let name = format!("{}-{digest}.md", chrono::Utc::now().format(TIME_IN_NAME));
+    let at = newest.map_or(at, |newest| at.max(clock::after(newest.at, Duration::from_micros(1))));
+    let name = format!("{}-{digest}.md", at.format(TIME_IN_NAME));
     files::replace(&folder.join(name), bytes, Durability::Synced)
 }
 
@@ -60,13 +62,13 @@ fn keep_in(folder: &Path, bytes: &[u8]) -> Result<()> {
 pub(crate) fn collect(project: &Project, vault: &Vault) -> Result<()> {
     let (folder, _lock) = (vault.make(FOLDER)?, project.lock_state()?);
     for version in versions_in(&project.state.join(FOLDER))? {
-        if let (Ok(Some(bytes)), Some(name)) = (files::read(&version.path, SIZE_LIMIT), version.path.file_name()) {
-            files::replace(&folder.join(name), bytes, Durability::Synced)?;
+        if let Ok(Some(bytes)) = files::read(&version.path, SIZE_LIMIT) {
+            keep_in(&folder, &bytes, version.at)?;
             fs::remove_file(&version.path).doing("remove", &version.path)?;
         }
     }
     match files::read(&project.root.join(HANDOFF), SIZE_LIMIT) {
-        Ok(Some(bytes)) => keep_in(&folder, &bytes),
+        Ok(Some(bytes)) => keep_in(&folder, &bytes, clock::now()),
         Ok(None) | Err(crate::Error::Input { .. }) => Ok(()),
         Err(error) => Err(error),
     }

@@ -10,8 +10,9 @@ use crate::config::{ConfigText, Limits};
 use crate::decisions::Desk;
 use crate::files::{self, Durability};
 use crate::git::{self, Point, Repo};
+use crate::process::ProcessId;
 use crate::project::{CONFIG, MISSION, Project};
-use crate::run::{Event, Opener, Opening, Request, Stop, StopReason, Terms};
+use crate::run::{Event, Opener, Opening, Request, Run, Stop, StopReason, Terms};
 use crate::seal::{Scope, Seal};
 use crate::tasks::{self, TaskList};
 use crate::vault::{Mirror, Record, Vault};
@@ -24,6 +25,12 @@ pub struct Mission {
     pub list: Option<TaskList>,
     /// Its text.
     pub text: Option<String>,
+}
+
+/// The living shell that started `run` and may be driving it, unless this process is one of its own.
+pub fn other_driver(run: &Run) -> Option<ProcessId> {
+    let (shell, drove) = run.starter?;
+    (drove != Some(false) && shell.is_alive() && !shell.is_ancestor()).then_some(shell)
 }
 
 /// Opens a record after one that cannot be read, with as much of that one's memory as can.

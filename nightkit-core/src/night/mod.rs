@@ -16,7 +16,7 @@ use crate::vault::{Record, RunFolder, Vault};
 use crate::{Error, Result};
 
 pub use inspect::explain;
-pub use life::Mission;
+pub use life::{Mission, other_driver};
 pub use view::View;
 
 /// Holds the vault's lock, so keep one only for as long as it takes to look and record. Never across a check.

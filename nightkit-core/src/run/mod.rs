@@ -193,6 +193,18 @@ impl Run {
         self.begun.is_some() && self.stop.is_none()
     }
 
+    /// Why it is over at `now` although the guard has not stopped it, if it is.
+    pub fn unrecorded_end(&self, now: Time) -> Option<(StopReason, String)> {
+        if let Some(request) = &self.request {
+            return Some((StopReason::Requested, request.text.clone()));
+        }
+        if self.deadline().is_some_and(|deadline| now >= deadline) {
+            return Some((StopReason::Deadline, "its time ran out with no loop to see it".into()));
+        }
+        let had_no_loop = self.iterations == 0 && self.begun.as_ref().is_some_and(|begun| begun.by == Opener::Episode);
+        had_no_loop.then(|| (StopReason::Requested, "another run was begun".into()))
+    }
+
     /// The terms, while they bind: until the run stops, and after that for as long as tampering stands.
     pub fn binding_terms(&self) -> Option<&Terms> {
         self.terms.as_ref().filter(|_| self.stop.is_none() || !self.tampering.is_empty())

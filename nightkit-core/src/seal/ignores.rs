@@ -7,8 +7,8 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Repo;
-use crate::project::{self, Project};
-use crate::{Result, files};
+use crate::project::Project;
+use crate::{Result, files, home};
 
 const SIZE_LIMIT: u64 = 4 << 20;
 
@@ -32,12 +32,11 @@ impl Ignores {
             // A repository that ignores the whole project has no say in it.
             return Ok(ignores);
         };
-        let config_home =
-            project::path_variable("XDG_CONFIG_HOME").or(std::env::home_dir().map(|it| it.join(".config")));
         let global = repo.git("config --type=path core.excludesFile").answer()?.map(|path| repo.top.join(path));
+        let global = global.unwrap_or_else(|| home::folder("XDG_CONFIG_HOME", ".config").join("git/ignore"));
         // Later rules win, so these come in git's own order, weakest first.
-        for file in [global.or(config_home.map(|it| it.join("git/ignore"))), Some(repo.git_path("info/exclude")?)] {
-            file.iter().try_for_each(|file| ignores.learn(&repo.top, file))?;
+        for file in [global, repo.git_path("info/exclude")?] {
+            ignores.learn(&repo.top, &file)?;
         }
         let mut above = project.root.ancestors().skip(1).take_while(|folder| folder.starts_with(&repo.top));
         above.try_for_each(|folder| ignores.enter(folder))?;

@@ -1,0 +1,17 @@
+//! Paths in the user's home folder.
+
+use std::path::{Path, PathBuf};
+
+use crate::project::path_variable;
+
+/// A program's own folder: where `variable` says, or else `name` in the home folder.
+pub fn folder(variable: &str, name: &str) -> PathBuf {
+    path_variable(variable).unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(name))
+}
+
+/// `path` as a shell would read it: a leading `~` or `$HOME` is the home folder.
+pub fn expand(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    let rest = ["~", "$HOME", "${HOME}"].iter().find_map(|home| path.strip_prefix(home).ok());
+    rest.zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+}
