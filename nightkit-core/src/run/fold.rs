@@ -19,7 +19,11 @@ impl Run {
         if at < self.last_at {
             // What had been measured from these moments keeps its length, so that no cap or wait is stretched.
             let back = self.last_at - at;
-            for moment in [&mut self.timed_from, &mut self.rest_from, &mut self.unrested].into_iter().flatten() {
+            // A time of day is left alone, unless it had come already.
+            let until = self.until.as_mut().filter(|until| **until <= self.last_at);
+            for moment in
+                [&mut self.timed_from, &mut self.rest_from, &mut self.unrested].into_iter().flatten().chain(until)
+            {
                 *moment = moment.checked_sub_signed(back).unwrap_or(at);
             }
         }
