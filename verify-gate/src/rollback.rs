@@ -35,13 +35,13 @@ pub fn roll_back(night: &mut Night) -> Result<()> {
         let set_aside = repo.keep(&kept, &all.write()?)?;
 
         restore_branch(&repo, &good, &kept)?;
+        reopen_tasks(night, &kept, &good)?;
         let left = restore_files(&repo, &good, &changes)?;
         if !left.is_empty() {
             // The command that brings the work back would refuse to make a file that is still there.
             all.update("update-index --force-remove -z --stdin", &left)?;
             repo.keep_on_top(&kept, &all.write()?, "Without the files that stay in place")?;
         }
-        reopen_tasks(night, &kept, &good)?;
         let commits = set_aside.head.filter(|head| Some(head) != good.head.as_ref());
         let commits = commits.map(|head| format!("\nIts commits end at {}.", git::short(&head))).unwrap_or_default();
         cli::say(format!(
@@ -152,7 +152,8 @@ fn remove(top: &Path, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A claim whose work has been set aside would otherwise be verified by the next gate that passes.
+/// A claim whose work has been set aside would otherwise be verified by the next gate that passes. This comes before
+/// any file goes back, so that a crash leaves no claim without its work.
 fn reopen_tasks(night: &mut Night, kept: &str, good: &Point) -> Result<()> {
     let run = night.run();
     let was_open: std::collections::HashSet<&String> = run.open_when_good.iter().collect();
