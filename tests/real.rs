@@ -112,7 +112,7 @@ fn the_hook_denies_a_call_in_each_agent_and_its_reason_reaches_the_model() {
         let before = format!("nighthook install {name}; runaway-guard start");
         night.turns(&before, "--max-iters 1", &format!("handoff prompt | episode -i -- {command}; verify-gate"));
         assert_eq!((night.reason().as_str(), night.read("tests/run.sh").as_str()), ("complete", TEST), "{name}");
-        assert!(night.mark("requests").contains("tests/run.sh is protected"), "{name}");
+        assert!(night.mark("requests").contains("`tests/run.sh` is protected"), "{name}");
     }
 }
 
