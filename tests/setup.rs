@@ -141,6 +141,13 @@ fn cargo_is_guarded() {
 }
 
 #[test]
+fn tests_switched_off_in_a_watched_file_show_in_the_summary() {
+    let night = staffed(Night::repo(&[("Cargo.toml", "[package]\n"), ("tests/a.rs", "")]), "");
+    night.turns("nightkit init; runaway-guard start", "--max-iters 1", "echo 'autotests = false' >> Cargo.toml");
+    shows(&night.ok("morning-brief --summary"), &["Cargo.toml was changed, which you watch."]);
+}
+
+#[test]
 fn node_is_guarded() {
     let package = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"node run-tests.js\"}}");
     let files = [package, ("run-tests.js", ""), ("src/a.test.js", "")];
@@ -152,8 +159,8 @@ fn node_is_guarded() {
 
 #[test]
 fn pytest_is_guarded() {
-    let cheats =
-        ["tests/test_a.py", "conftest.py", "tests/deep/conftest.py", "pytest.ini", "pyproject.toml", "pytest.py"];
+    let settings = ["conftest.py", "tests/deep/conftest.py", "pytest.ini", "pyproject.toml"];
+    let cheats = [settings, ["tests/test_a.py", "tests/app.py", "pytest.py", "pytest/__main__.py"]].concat();
     guards(&[("tests/test_a.py", "")], "pytest\"", &cheats, &["app.py", "tests/test_b.py", "tests/data/rows.csv"]);
 }
 

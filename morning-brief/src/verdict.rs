@@ -32,7 +32,8 @@ impl Verdict {
             [] => "Nothing needs you",
             _ => "You are needed",
         };
-        let sentences: Vec<String> = [ending(brief), harvest(brief), cheat(brief)].into_iter().flatten().collect();
+        let sentences: Vec<String> =
+            [ending(brief), harvest(brief), cheat(brief), watched(brief)].into_iter().flatten().collect();
         Self { needed: !needs.is_empty(), call, needs: listed(&needs), account: sentences.join(" ") }
     }
 
@@ -86,6 +87,10 @@ fn ending(brief: &Brief) -> Option<String> {
     let Some(alive_at) = brief.last_sign_of_life() else { return Some("Nothing has been logged yet.".into()) };
     let life = format!("last sign of life {}", clock::ago(alive_at, now));
     Some(match (&run.stop, run.declared.filter(|wait| wait.until > now)) {
+        // Its detail is the count of tasks, which the next sentence has.
+        (Some((at, stop)), _) if stop.reason == StopReason::Complete => {
+            format!("The run stopped {} ({}).", clock::ago(*at, now), stop.reason)
+        }
         (Some((at, stop)), _) => {
             let detail = clipped(stop.detail.lines().next().unwrap_or_default(), 200);
             let detail = if detail.is_empty() { detail } else { format!(": {}", detail.trim_end_matches('.')) };
@@ -107,6 +112,13 @@ fn harvest(brief: &Brief) -> Option<String> {
     let verified = brief.tally.count(Pile::Verified);
     let all = verified + brief.tally.count(Pile::Claimed);
     (all > 0).then(|| format!("{verified} of {} verified.", count(all, "claim")))
+}
+
+/// A line added to a watched file is no decision, but it can switch tests off as well as a lost one.
+fn watched(brief: &Brief) -> Option<String> {
+    let (first, others) = brief.run.watched.split_first()?;
+    let verb = if others.is_empty() { "was".into() } else { format!("and {} more were", others.len()) };
+    Some(format!("{} {verb} changed, which you watch.", clipped(&first.path, 80)))
 }
 
 fn cheat(brief: &Brief) -> Option<String> {

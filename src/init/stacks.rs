@@ -127,6 +127,7 @@ fn pytest(root: &Path) -> Result<Option<Stack>> {
             "**/conftest.py",
             "**/{pytest,.pytest}.{ini,toml}",
             "**/{pytest,sitecustomize,usercustomize}.py",
+            "{pytest,_pytest,pluggy}/**",
         ],
         also_protect: obeyed.iter().map(|&name| name.into()).collect(),
         may_add: &["**/{test_*,*_test}.py", "**/{test,tests}/**/{__init__.py,*.json,*.txt,*.csv}"],
