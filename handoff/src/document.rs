@@ -75,6 +75,14 @@ mod tests {
 
     proptest::proptest! {
         #[test]
+        fn any_document_takes_a_section_or_refuses_it(
+            before in r"(## Goal|# Goal|Goal|## Status right now|```|<!--|---|===|> |- |    |\n|\r|\r\n|\x0c|é){0,14}"
+        ) {
+            let after = with(&before, Part::Status, "new");
+            assert!(after.is_none_or(|after| body(&after, Part::Status).unwrap().starts_with("new")));
+        }
+
+        #[test]
         fn any_text_reads_back_from_its_section_and_disturbs_no_other(
             given in r"(## Verified|# x|```|~~~|<!--|<pre>|---|===|> |- |    |\n|\n\n|\r|word|é){0,12}"
         ) {

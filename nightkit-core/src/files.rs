@@ -48,7 +48,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
 
 /// Text as an editor saved it, without its byte order mark and with Unix line ends.
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub(crate) fn too_large(path: &Path, limit: u64) -> Error {

@@ -64,7 +64,7 @@ pub fn sections(text: &str) -> Vec<Section> {
     for (event, range) in Parser::new(text).into_offset_iter() {
         if let (Event::Start(Tag::Heading { level, .. }), 0) = (&event, depth) {
             let part = Part::of(&text[range.clone()]);
-            let start = text[..range.start].rfind('\n').map_or(0, |end| end + 1);
+            let start = text[..range.start].rfind(['\n', '\r']).map_or(0, |end| end + 1);
             // Under a `# Goal`, a `## Notes` is still a section of its own.
             let closes = open.take_if(|open| part.is_some() || *level <= HeadingLevel::H2.max(*open)).is_some();
             found.last_mut().filter(|_| closes).into_iter().for_each(|last| last.body.end = start);
