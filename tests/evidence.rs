@@ -80,6 +80,46 @@ fn tampering_stands_through_every_way_to_begin_again_until_it_is_accepted() {
 }
 
 #[test]
+fn a_link_to_a_folder_is_warned_of_until_it_is_named() {
+    let night = project("");
+    night.ok("mkdir shared; touch shared/t; ln -s ../shared tests/unit");
+    shows(&night.exits(0, "runaway-guard start").err, &["tests/unit is a link", r#""tests/unit/**""#]);
+    night.write("nightshift.toml", "gate.protect = ['tests/**', 'tests/unit/**']");
+    assert!(!night.exits(0, "runaway-guard accept").err.contains("warning"));
+    night.exits(2, "echo true > shared/t; verify-gate true");
+}
+
+#[test]
+fn a_branch_cannot_change_its_tests_behind_a_link_or_in_a_submodule() {
+    let submodule = "git init -q ../lib; echo false > ../lib/run.sh; git -C ../lib add .; git -C ../lib commit -qm a
+        git -c protocol.file.allow=always submodule -q add ../lib tests";
+    for layout in ["mkdir tests; echo false > real.sh; ln -s ../real.sh tests/run.sh", submodule] {
+        let night = Night::repo(&[("nightshift.toml", &CONFIG.replace(r#""tests", "#, r#""tests/**", "#))]);
+        night.ok("git config --global user.name dev; git config --global user.email dev@example.com");
+        night.exits(1, &format!("{layout}; git add -A; git commit -qm tests; verify-gate --base main"));
+        night.ok("git checkout -qb cheat; echo true > tests/run.sh; git -C tests commit -qam cheat");
+        shows(&night.exits(2, "verify-gate --base main").err, &["changes what it is judged by"]);
+    }
+}
+
+#[test]
+fn a_rollback_mends_only_what_passed_on_the_good_tree_and_tells_what_it_left() {
+    let night = Night::repo(&[]);
+    night.turns("runaway-guard start", "--max-iters 1", "echo v1 > app.txt; verify-gate --rollback false");
+    shows(&night.ok("morning-brief --summary"), &["1 failing check"]);
+    let work = "echo junk > .gitignore; touch junk; verify-gate --rollback 'test ! -e junk'";
+    night.turns("runaway-guard start; verify-gate 'test ! -e junk'", "--max-iters 1", work);
+    shows(section(&night.ok("morning-brief"), "Decisions needed"), &["a rollback left junk"]);
+}
+
+#[test]
+fn a_gate_that_cannot_run_in_the_loop_reaches_the_morning() {
+    let night = Night::repo(&[]);
+    night.turns("", "--max-iters 2", "verify-gate \"$UNSET\"");
+    shows(section(&night.ok("morning-brief"), "Decisions needed"), &["the gate cannot run: an empty command"]);
+}
+
+#[test]
 fn a_pattern_that_matches_nothing_is_warned_of() {
     let night = Night::repo(&[("nightshift.toml", "[gate]\nprotect = ['tset/**', 'app.txt']")]);
     let said = night.exits(0, "runaway-guard start").err;

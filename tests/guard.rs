@@ -175,3 +175,11 @@ fn a_wait_is_declared_and_ends_for_each_kind_of_stop() {
         assert_eq!((night.reason().as_str(), &night.status()["iterations"]), (reason, &1.into()));
     }
 }
+
+#[test]
+fn a_clean_loses_neither_a_new_handoff_nor_what_is_then_logged_from_a_subfolder() {
+    let night = Night::repo(&[("src/a", "")]);
+    let work = "handoff write --status precious; git clean -fdxq; (cd src; nightlog cost --usd 9 spent)";
+    assert_eq!(night.turns("runaway-guard start", "--max-usd 5", work), 1);
+    assert_eq!((night.reason().as_str(), night.read("HANDOFF.md").contains("precious")), ("budget", true));
+}

@@ -77,7 +77,61 @@ fn a_claim_needs_work_and_a_pass_and_all_three_ways_to_claim_count() {
 fn a_claim_with_no_work_is_not_verified_by_the_next_nights_baseline() {
     let night = mission("- [ ] One\n");
     night.ok("handoff claim 1; verify-gate; runaway-guard start --fresh; verify-gate");
-    assert_eq!(night.task_states(), "claimed");
+    assert_eq!(night.task_states(), "open");
+}
+
+#[test]
+fn what_the_checks_write_is_no_work_and_work_that_is_gone_verifies_nothing() {
+    for baseline in ["verify-gate", ":"] {
+        let config = "[[check]]\nname = 't'\nrun = 'echo > lock'";
+        let night = Night::repo(&[("MISSION.md", "- [ ] One\n"), ("nightshift.toml", config)]);
+        night.ok(&format!("runaway-guard start; {baseline}; runaway-guard --no-caps"));
+        for (step, state) in
+            [("handoff claim 1; verify-gate", "claimed"), ("echo > app.txt", "verified"), ("git stash", "claimed")]
+        {
+            night.ok(&format!("{step}; verify-gate"));
+            assert_eq!(night.task_states(), state, "{baseline}, {step}");
+        }
+        shows(&night.ok("morning-brief"), &["no work stands behind it"]);
+    }
+}
+
+#[test]
+fn a_claim_that_its_own_check_refutes_needs_the_person_and_vouches_for_nothing() {
+    let night = mission("- [ ] One\n  verify: `pytset`\n");
+    night.ok("echo v1 > app.txt; handoff claim 1; nightlog done 'One is finished'; verify-gate");
+    shows(&night.ok("morning-brief"), &["You are needed", "Task 1 is claimed, but its own check", "Unverified"]);
+}
+
+#[test]
+fn a_task_is_done_again_when_it_is_unticked_or_given_new_criteria_by_day() {
+    let story = |passes, criteria| format!(r#"[{{"title": "a", "passes": {passes}, "steps": ["{criteria}"]}}]"#);
+    for (by_day, state) in [(story(true, "x"), "verified"), (story(false, "x"), "open"), (story(true, "y"), "open")] {
+        let night = Night::repo(&[("prd.json", &story(false, "x"))]);
+        let work = "echo v1 > app.txt; perl -pi -e s/false/true/ prd.json; verify-gate true";
+        night.turns("handoff init prd.json; runaway-guard start", "--max-iters 1", work);
+        night.write("prd.json", by_day);
+        night.ok("runaway-guard start; verify-gate true");
+        assert_eq!(night.task_states(), state);
+    }
+}
+
+#[test]
+fn moved_tasks_keep_the_ids_that_after_lines_use_and_notes_are_no_terms() {
+    let night = mission("- [ ] A\n- [ ] B\n  after: 1\n- [ ] C\n  after: 2\n");
+    let moved = "- [ ] B\n  after: 1\n- [ ] C\n  after: 2\n## Done\n- [x] ~~A~~\n";
+    night.write("MISSION.md", format!("{moved}  - After: 1s\n  - Verify: ran it by hand\n"));
+    night.ok("echo v1 > app.txt; verify-gate; runaway-guard stop");
+    night.write("MISSION.md", format!("- [ ] New\n{moved}"));
+    night.ok("runaway-guard start");
+    assert_eq!(night.ok("handoff tasks | xargs").trim(), "4 open New 2 open B 3 open C 1 verified A");
+}
+
+#[test]
+fn task_masters_cancelled_tasks_are_left_out_and_a_subtask_stands_for_its_task() {
+    let text = r#"{"tasks": [{"id": 1, "title": "a", "status": "cancelled"}, {"id": 2, "title": "b", "dependencies": [1, "3.1"]},
+        {"id": 3, "title": "c", "dependencies": ["3.2"]}]}"#;
+    assert_eq!(tasks_of("t.json", text, "&& handoff next | cut -f1"), "3\n2 open b\n3 open c\n");
 }
 
 #[test]

@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use nightkit_core::cli::{self, Place};
+use nightkit_core::vault::Vault;
 use nightkit_core::{Error, Exit, Result, clock};
 
 use crate::brief::Brief;
@@ -97,7 +98,11 @@ fn run(args: &Cli) -> Result<Exit> {
     };
     let Some(source) = source else {
         let path = args.log.clone().unwrap_or_else(|| project.log());
-        cli::say(format!("there is no log at {}. `nightlog` and `runaway-guard` begin one", path.display()));
+        let kept = Vault::of(&project).and_then(|vault| vault.current()).ok().flatten().filter(|_| args.log.is_none());
+        let way_on = kept.map_or("`nightlog` and `runaway-guard` begin one".into(), |run| {
+            format!("`morning-brief --run {}` shows the last night, from the vault", run.id)
+        });
+        cli::say(format!("there is no log at {}. {way_on}", path.display()));
         return Ok(Exit::No);
     };
     let brief = Brief::read(&project, source, clock::now())?;

@@ -1,5 +1,6 @@
 //! Which stretches of the log a gate speaks for. Only the record decides this: no line of the log verifies anything.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use nightkit_core::run::{Event, Run, Verdict};
@@ -14,6 +15,8 @@ pub struct Verified {
     passed: Option<(u64, Vec<String>)>,
     /// What passing gates have covered while there has been no iteration.
     without_loop: Vec<Range<u64>>,
+    /// The tasks claimed in this iteration. A gate that rejects one of them vouches for nothing said beside it.
+    claims: HashSet<String>,
 }
 
 impl Verified {
@@ -24,7 +27,9 @@ impl Verified {
             Event::IterationBegan(yes) => {
                 self.close(here, yes.tree.as_deref());
                 self.from = Some(here);
+                self.claims.clear();
             }
+            Event::Claimed(claims) => self.claims.extend(claims.claimed.iter().chain(&claims.ticked).cloned()),
             Event::IterationEnded { tree, .. } => {
                 self.close(here, tree.as_deref());
                 // Another loop's iteration may go on.
@@ -35,7 +40,11 @@ impl Verified {
                 self.without_loop.extend(self.from.map(|from| from..here));
                 self.from = self.from.map(|_| here);
             }
-            Event::Gated(gate) => self.passed = (gate.verdict == Verdict::Pass).then(|| (here, gate.trees.clone())),
+            Event::Gated(gate) => {
+                let mut rejected = gate.refuted.iter().map(|check| &check.name).chain(&gate.baseless);
+                let vouches = gate.verdict == Verdict::Pass && !rejected.any(|id| self.claims.contains(id));
+                self.passed = vouches.then(|| (here, gate.trees.clone()));
+            }
             Event::EpisodeBegan(_) => self.passed = None,
             // What was claimed went with the work, so a pass on the restored tree says nothing for it.
             Event::RolledBack { .. } => (self.from, self.passed) = (self.from.map(|_| here), None),

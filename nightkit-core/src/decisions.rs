@@ -13,6 +13,7 @@ use crate::{Result, git, text};
 
 /// The most open questions that are held in memory or carried over. The rest stay in their run's log.
 const QUESTION_LIMIT: usize = 5000;
+const REFUTED_LIMIT: usize = 20;
 const HIDDEN_CHECK: &str = "Hidden check";
 const TEXT_LIMIT: usize = 2000;
 /// How many of the newest lessons, and of the newest answers, are carried over.
@@ -99,7 +100,10 @@ pub struct Desk {
     answered: HashMap<String, u64>,
     /// The last result of each check, by its name.
     checks: HashMap<String, (Time, CheckResult)>,
-    breaches: Vec<Decision>,
+    /// The results on the good tree, if a gate has seen it.
+    when_good: Vec<CheckResult>,
+    /// What the last gate found beside its checks: breaches of the charter, and claims that their own check refutes.
+    findings: Vec<Decision>,
     incidents: Vec<Decision>,
     tampered_at: Time,
     /// Where in the log the run stopped. A later gate is the person's, and no part of the night.
@@ -140,13 +144,17 @@ impl Desk {
             }
             Event::Gated(gate) if before.stop.is_none() && !gate.tampered => {
                 self.checks.extend(gate.checks.iter().map(|check| (check.name.clone(), (at, check.clone()))));
-                self.breaches = gate.breaches.iter().map(|it| Decision::new(Kind::Charter, at, it.clone())).collect();
+                if gate.good.is_some() {
+                    self.when_good.clone_from(&gate.checks);
+                }
+                self.findings.retain(|it| it.kind == Kind::Check && gate.suite.is_none());
+                self.findings.extend(gate.breaches.iter().map(|it| Decision::new(Kind::Charter, at, it.clone())));
+                self.findings.extend(gate.refuted.iter().take(REFUTED_LIMIT).map(|check| refuted(at, check)));
             }
             Event::RolledBack { .. } => {
                 // The work that failed is gone. What was red on the good tree is red again.
-                self.breaches.clear();
-                let mended = self.checks.values_mut().filter(|(_, check)| !before.red.contains(&check.key()));
-                mended.for_each(|(_, check)| check.status = Verdict::Pass);
+                self.findings.clear();
+                self.checks.extend(self.when_good.iter().map(|check| (check.name.clone(), (at, check.clone()))));
             }
             Event::Tampering { .. } if before.tampering.is_empty() => self.tampered_at = at,
             Event::LogRewritten if !self.incidents.iter().any(|it| it.kind == Kind::Log) => {
@@ -227,7 +235,7 @@ impl Desk {
 
     /// The open decisions, the most urgent first. `masked` keeps the names of hidden checks out.
     pub fn decisions(&self, run: &Run, masked: bool) -> Vec<Decision> {
-        let mut all: Vec<Decision> = self.incidents.iter().chain(&self.breaches).cloned().collect();
+        let mut all: Vec<Decision> = self.incidents.iter().chain(&self.findings).cloned().collect();
         all.extend(self.checks.values().filter(|(_, check)| check.status != Verdict::Pass).map(|(at, check)| {
             let since = if run.red.contains(&check.key()) { ", as it did before the work began" } else { "" };
             let check = if masked { check.masked() } else { check.clone() };
@@ -261,6 +269,12 @@ impl Desk {
         });
         all
     }
+}
+
+fn refuted(at: Time, check: &CheckResult) -> Decision {
+    let why = if check.why.is_empty() { String::new() } else { format!(" ({})", check.why) };
+    let text = format!("Task {} is claimed, but its own check does not pass{why}", text::clip(&check.name, 200));
+    Decision { output: check.output.clone(), ..Decision::new(Kind::Check, at, text) }
 }
 
 fn card(at: Time, ending: &Ending) -> Decision {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use crate::files::{self, Durability};
-use crate::{Doing, Result};
+use crate::{Doing, Result, vault};
 
 /// The config, in the project's folder.
 pub const CONFIG: &str = "nightshift.toml";
@@ -58,7 +58,11 @@ impl Project {
     pub fn find() -> Result<Self> {
         let here = env::current_dir().doing("find", "the current folder")?;
         let marked = |folder: &&Path| folder.join(STATE).is_dir() || folder.join(CONFIG).exists();
-        let root = searched(&here).into_iter().find(marked).unwrap_or(&here);
+        // After a `git clean`, only the vault knows that a folder above is in the middle of a run.
+        let cleaned = |folder: &&Path| *folder != here && vault::has_run_going(&Self::at(folder, &here));
+        let folders = searched(&here);
+        let root =
+            folders.iter().copied().find(marked).or_else(|| folders.iter().copied().find(cleaned)).unwrap_or(&here);
         Ok(Self::at(root, &here))
     }
 

@@ -76,7 +76,8 @@ pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<()>
     if !file.exists() {
         return report.fail(format!("there is no {name}; write it, or name another with `handoff init FILE`"));
     }
-    let (mut list, text) = TaskList::read(project, &file, last.tasks.as_ref().and_then(|old| old.section.clone()))?;
+    let old = last.tasks_to_inherit();
+    let (list, text) = TaskList::read(project, &file, old.as_ref().and_then(|old| old.section.clone()), old.as_ref())?;
     if let Some(index) = text.lines().position(|line| line.contains(BLANK)) {
         return report.fail(format!("{name} is still the template at line {}; write over each {BLANK}", index + 1));
     }
@@ -88,7 +89,6 @@ pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<()>
             format!("{name} has no tasks, so the night cannot end as complete; write each as `- [ ] Do this`");
         return if source == Path::new(MISSION) { report.note(problem) } else { report.fail(problem) };
     }
-    last.tasks.iter().for_each(|old| list.inherit(old));
     if list.is_done() {
         return report.note(format!("every task in {name} is verified, so the night would end at once; add some"));
     }

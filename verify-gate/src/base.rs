@@ -1,14 +1,16 @@
 //! `--base`: another revision's checks on this working tree, so that a branch never judges itself.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nightkit_core::config::{self, ConfigText, GateConfig};
 use nightkit_core::git::{self, Change, ChangeKind, Repo};
 use nightkit_core::project::{self, CONFIG, Project};
 use nightkit_core::run::Gate;
+use nightkit_core::seal::{self, Scope, Seal};
 use nightkit_core::units::Span;
-use nightkit_core::{Error, Exit, Result, files, seal, text};
+use nightkit_core::{Error, Exit, Result, files, text};
 
 use crate::judge;
 use crate::plan::Plan;
@@ -31,10 +33,11 @@ pub fn base(project: &Project, revision: &str, timeout: Option<Span>) -> Result<
     }
 
     let forked = repo.tree_of(&fork, None)?;
+    let behind = behind_protected(project, &repo, &config.gate)?;
     let must_be_untouched = || -> Result<String> {
         let tree = repo.tree(None)?.id;
         let changes = repo.changes(&forked.id, &tree)?;
-        let moved = changes.iter().filter(|change| moves_the_goal(change, &config.gate)).take(20);
+        let moved = changes.iter().filter(|change| moves_the_goal(change, &config.gate, &behind)).take(20);
         let moved: String =
             moved.map(|change| format!("{} was {}\n", change.path.display(), change.kind.word())).collect();
         if moved.is_empty() {
@@ -54,10 +57,23 @@ pub fn base(project: &Project, revision: &str, timeout: Option<Span>) -> Result<
     Ok((gate, exit))
 }
 
-fn moves_the_goal(change: &Change, gate: &GateConfig) -> bool {
+/// The other names under which git may show a change to a protected file: a link's target, or a submodule around it.
+fn behind_protected(project: &Project, repo: &Repo, gate: &GateConfig) -> Result<HashSet<PathBuf>> {
+    let seal = Seal::take(&Scope { project, gate, mission: None }, Some(repo))?;
+    let mut names = HashSet::new();
+    for path in seal.paths().map(Path::new) {
+        let target = project::resolve(&project.root.join(path));
+        let target = target.strip_prefix(&project.root).unwrap_or(path);
+        names.extend(path.ancestors().chain(target.ancestors()).map(Path::to_owned));
+    }
+    Ok(names)
+}
+
+fn moves_the_goal(change: &Change, gate: &GateConfig, behind: &HashSet<PathBuf>) -> bool {
+    let is_protected = gate.protect.covers(&change.path) || behind.contains(&change.path);
     let welcome =
         change.kind == ChangeKind::Added && (gate.may_add.covers(&change.path) || seal::is_cache(&change.path));
-    change.path == Path::new(CONFIG) || (gate.protect.covers(&change.path) && !welcome)
+    change.path == Path::new(CONFIG) || (is_protected && !welcome)
 }
 
 fn config_at(repo: &Repo, commit: &str, revision: &str) -> Result<String> {
@@ -78,9 +94,14 @@ fn missing(repo: &Repo, revision: &str, problem: &str) -> Error {
     let branch = revision.strip_prefix("origin/").unwrap_or(revision);
     let refspec = format!("{branch}:refs/remotes/origin/{branch}");
     let (shallow, flag) = if is_shallow { (", which is shallow", " --unshallow") } else { ("", "") };
+    let is_branch = !branch.contains(['~', '^', '@']) && !branch.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let rest = if is_branch {
+        format!(" {}` and use `--base origin/{branch}", text::shell_word(&refspec))
+    } else {
+        String::new()
+    };
     Error::refused(format!(
-        "`{revision}` {problem}{shallow}. Fetch it with `git fetch{flag} origin {}` and use `--base origin/{branch}`; \
-         on GitHub Actions, check out with `fetch-depth: 0`.",
-        text::shell_word(&refspec)
+        "`{revision}` {problem}{shallow}. Fetch it with `git fetch{flag} origin{rest}`; on GitHub Actions, check out \
+         with `fetch-depth: 0`."
     ))
 }

@@ -25,7 +25,15 @@ pub fn gate(project: &Project, args: &Cli) -> Result<(Gate, Exit)> {
     let (texts, config) = (night.texts()?, night.config()?);
     let configured = Plan::configured(project, &texts, &config, args.timeout)?;
     let is_suite = args.commands.is_empty() || configured.is_empty();
-    let plan = configured.or_given(&args.commands)?;
+    let plan = match configured.or_given(&args.commands) {
+        Err(error) if !night.run().open.is_empty() => {
+            // A loop seldom looks at the gate's exit code, so the morning has to hear of it.
+            let words = format!("the gate cannot run: {error}");
+            return log::append(project, &[Entry::new(clock::now(), Level::Blocked, &words, &Extra::default())])
+                .and(Err(error));
+        }
+        plan => plan?,
+    };
     if args.rollback {
         rollback::must_be_possible(&night)?;
     }

@@ -58,7 +58,11 @@ pub fn tasks(gate: &mut Gate, run: &Run, own_checks: &HashMap<String, CheckResul
                 false
             }
             Some(own) => own.is_some() && tolerated,
-            None => gate.verdict == Verdict::Pass && task.claimed_from.as_deref() != Some(place),
+            None if task.claimed_from.as_ref().is_some_and(|from| from == place || gate.trees.contains(from)) => {
+                gate.baseless.push(task.id.clone());
+                false
+            }
+            None => gate.verdict == Verdict::Pass,
         };
         if holds && task.state == TaskState::Claimed {
             gate.verified.push(task.id.clone());

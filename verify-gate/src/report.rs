@@ -20,13 +20,15 @@ pub fn check(result: &CheckResult, took: Duration) {
 }
 
 pub fn tasks(gate: &Gate) {
-    let list = |ids: Vec<&str>| text::clip(&ids.join(", "), 300).into_owned();
-    if !gate.verified.is_empty() {
-        cli::say(format!("tasks verified: {}", list(gate.verified.iter().map(String::as_str).collect())));
-    }
-    if !gate.refuted.is_empty() {
-        let ids = list(gate.refuted.iter().map(|check| check.name.as_str()).collect());
-        cli::say(format!("tasks claimed, whose own check does not pass: {ids}"));
+    let refuted: Vec<String> = gate.refuted.iter().map(|check| format!("{} ({})", check.name, check.why)).collect();
+    for (words, ids) in [
+        ("verified", &gate.verified),
+        ("claimed, whose own check does not pass", &refuted),
+        ("claimed, with no work behind them", &gate.baseless),
+    ] {
+        if !ids.is_empty() {
+            cli::say(format!("tasks {words}: {}", text::clip(&ids.join(", "), 300)));
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use nightkit_core::files::{self, Durability};
 use nightkit_core::git::{self, Change, ChangeKind, Index, Point, Repo};
+use nightkit_core::log::{self, Entry, Extra, Level};
 use nightkit_core::night::Night;
 use nightkit_core::run::Event;
 use nightkit_core::tasks::{self, TaskState};
@@ -48,10 +49,21 @@ pub fn roll_back(night: &mut Night) -> Result<()> {
             "rolled back to the good tree. The work is kept, and this brings it back:\n    {}{commits}",
             git::bring_back(&good.commit, &kept)
         ));
+        night.forget_tree();
+        report_leftovers(night, &repo, &good)?;
     }
-    night.forget_tree();
     night.inspect()?;
     night.commit()
+}
+
+/// A submodule, and a file that only the agent's rules ignored, are never touched, so the person has to hear of them.
+fn report_leftovers(night: &mut Night, repo: &Repo, good: &Point) -> Result<()> {
+    let left = repo.changes(&good.tree, &night.tree_id()?.unwrap_or_default())?;
+    let Some(first) = left.first() else { return Ok(()) };
+    let more = if left.len() > 1 { format!(" and {} more", left.len() - 1) } else { String::new() };
+    let words = format!("a rollback left {}{more} unlike the good tree; see `git status`", first.path.display());
+    cli::say(&words);
+    log::append(&night.project, &[Entry::new(clock::now(), Level::Blocked, &words, &Extra::default())])
 }
 
 fn refuse_if_midway(repo: &Repo) -> Result<()> {

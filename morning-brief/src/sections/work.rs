@@ -48,6 +48,9 @@ fn task_row(brief: &Brief, task: &Task) -> Row {
     let (tone, aside) = match task.state {
         TaskState::Verified if task.verify.is_none() => (Tone::Good, "only the general checks speak for it"),
         TaskState::Verified => (Tone::Good, ""),
+        TaskState::Claimed if brief.run.last_gate.iter().any(|gate| gate.baseless.contains(&task.id)) => {
+            (Tone::Bad, "no work stands behind it")
+        }
         TaskState::Claimed if refuted() => (Tone::Bad, "its own check fails"),
         TaskState::Claimed => (Tone::Doubt, "not verified"),
         TaskState::Open => (Tone::Plain, ""),

@@ -77,13 +77,21 @@ fn listed_path(line: &str, root: &Path) -> Option<PathBuf> {
         Some(quoted) => quoted.trim_start_matches('`').split('`').next()?.trim(),
         None => {
             // A name with spaces counts if there is such a file. Otherwise the first word does.
+            let word = item.split(' ').next()?.trim_end_matches([',', '.', ':']);
             let phrase = item.split([':', '(', '|', ']', '*', '—']).next()?.split(" - ").next()?.trim();
-            if root.join(phrase).exists() { phrase } else { phrase.split(' ').next()?.trim_end_matches([',', '.']) }
+            if root.join(word).is_file() {
+                word
+            } else if root.join(phrase).exists() {
+                phrase
+            } else {
+                phrase.split(' ').next()?.trim_end_matches([',', '.'])
+            }
         }
     };
     let path =
         path.split_once(':').filter(|(_, line)| line.starts_with(|c: char| c.is_ascii_digit())).map_or(path, |it| it.0);
-    let is_path = root.join(path).exists() || (path.contains(['/', '.']) && !path.eq_ignore_ascii_case("n/a"));
+    let is_path = root.join(path).exists()
+        || (path.contains(['/', '.']) && !["n/a", "e.g", "i.e"].iter().any(|it| path.eq_ignore_ascii_case(it)));
     let path = Path::new(path).strip_prefix(root).or(Path::new(path).strip_prefix(".")).unwrap_or(Path::new(path));
     (is_path && !path.as_os_str().is_empty() && !path.to_string_lossy().contains(['*', '{'])).then(|| path.into())
 }

@@ -40,11 +40,16 @@ pub fn versions(project: &Project, vault: Option<&Vault>) -> Result<Vec<Version>
     Ok(all)
 }
 
-/// Keeps `bytes` as the newest version in the state folder, unless they are that already.
+/// Keeps `bytes` as the newest version, unless they are that already. The caller holds the state folder's lock.
 pub fn keep(project: &Project, bytes: &[u8]) -> Result<()> {
     let folder = project.state.join(FOLDER);
     fs::create_dir_all(&folder).doing("create", &folder)?;
-    keep_in(&folder, bytes, clock::now())
+    keep_in(&folder, bytes, clock::now())?;
+    // Where the vault is in reach it goes there at once, ahead of any `git clean`. Otherwise the next look collects it.
+    if let Some(vault) = Vault::of(project).ok().filter(|vault| vault.current().is_ok_and(|run| run.is_some())) {
+        let _ = move_to_vault(project, &vault);
+    }
+    Ok(())
 }
 
 /// The names give the order, so a version is dated after the last even if the clock has gone back.
@@ -58,15 +63,22 @@ fn keep_in(folder: &Path, bytes: &[u8], at: Time) -> Result<()> {
     files::replace(&folder.join(name), bytes, Durability::Synced)
 }
 
-/// Moves the state folder's versions into the vault, and adds the handoff as it stands. One past the limit is left.
-pub(crate) fn collect(project: &Project, vault: &Vault) -> Result<()> {
-    let (folder, _lock) = (vault.make(FOLDER)?, project.lock_state()?);
+/// Moves the state folder's versions into the vault, and gives their new folder. One past the limit is left.
+fn move_to_vault(project: &Project, vault: &Vault) -> Result<PathBuf> {
+    let folder = vault.make(FOLDER)?;
     for version in versions_in(&project.state.join(FOLDER))? {
         if let Ok(Some(bytes)) = files::read(&version.path, SIZE_LIMIT) {
             keep_in(&folder, &bytes, version.at)?;
             fs::remove_file(&version.path).doing("remove", &version.path)?;
         }
     }
+    Ok(folder)
+}
+
+/// Brings the vault's versions up to the handoff as it stands.
+pub(crate) fn collect(project: &Project, vault: &Vault) -> Result<()> {
+    let _lock = project.lock_state()?;
+    let folder = move_to_vault(project, vault)?;
     match files::read(&project.root.join(HANDOFF), SIZE_LIMIT) {
         Ok(Some(bytes)) => keep_in(&folder, &bytes, clock::now()),
         Ok(None) | Err(crate::Error::Input { .. }) => Ok(()),

@@ -119,6 +119,12 @@ impl Night {
                      or move it to `keep_out` if it is there to refuse new files"
                 ));
             }
+            for link in taken.unsealed_links(&self.project) {
+                cli::say(format!(
+                    "warning: {link} is a link to a folder, so only the link is sealed. To seal what is in it, add \
+                     \"{link}/**\" to `protect`"
+                ));
+            }
             let name = seal.insert(format!("seal-{mark}.json"));
             let path = self.folder().dir.join(name);
             files::replace(&path, serde_json::to_vec(&taken).doing("write", &path)?, Durability::Synced)?;
@@ -146,14 +152,13 @@ impl Night {
 
     /// Reads `file` as the task list. Unless tasks are `required`, it may be a mission in prose.
     pub fn read_tasks(&self, file: &Path, section: Option<String>, required: bool) -> Result<Mission> {
-        let (mut list, text) = TaskList::read(&self.project, file, section)?;
+        let (list, text) = TaskList::read(&self.project, file, section, self.run().tasks_to_inherit().as_ref())?;
         if list.tasks.is_empty() && required {
             return Err(Error::input(file, "it has no tasks; write each as a list item with a box: `- [ ] Do this`"));
         }
         if list.tasks.is_empty() {
             cli::say(format!("warning: {MISSION} has no `- [ ]` tasks, so the run can never end as complete"));
         }
-        self.run().tasks.iter().for_each(|old| list.inherit(old));
         Ok(Mission { list: Some(list).filter(|list| !list.tasks.is_empty()), text: Some(text) })
     }
 

@@ -17,6 +17,7 @@ use crate::{Error, Result};
 
 pub use inspect::explain;
 pub use life::{Mission, other_driver};
+pub(crate) use settle::may_begin_afresh;
 pub use view::View;
 
 /// Holds the vault's lock, so keep one only for as long as it takes to look and record. Never across a check.

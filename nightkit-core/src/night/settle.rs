@@ -84,8 +84,10 @@ impl Night {
     /// The `git clean` that took the state folder also took those of the kit's files that were never committed.
     fn restore_own_files(&self) -> Result<Vec<String>> {
         let Some(terms) = self.run().terms.as_ref().filter(|_| self.run().is_going()) else { return Ok(Vec::new()) };
-        let newest =
-            handoff::versions(&self.project, Some(&self.vault))?.pop().filter(|_| self.run().handoff.is_some());
+        let is_tonights =
+            |version: &handoff::Version| self.run().begun.as_ref().is_some_and(|begun| version.at >= begun.at);
+        let newest = handoff::versions(&self.project, Some(&self.vault))?.pop();
+        let newest = newest.filter(|newest| self.run().handoff.is_some() || is_tonights(newest));
         let copies = [
             (Path::new(CONFIG), terms.texts.config.clone().map(String::into_bytes)),
             (

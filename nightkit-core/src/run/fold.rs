@@ -78,6 +78,10 @@ impl Run {
                 self.mark_good();
             }
             Event::Claimed(claims) => {
+                // In the night a lost tick may be the agent's `git reset`. By day it asks for the task again.
+                if !self.is_going() {
+                    self.set_tasks(&claims.unticked, |task| task.state = TaskState::Open);
+                }
                 let from = self.begun.as_ref().map(|begun| &begun.place);
                 self.tasks.iter_mut().for_each(|list| list.apply(claims, from));
                 self.proposals.clone_from(&claims.proposals);
@@ -174,10 +178,16 @@ impl Run {
             task.verified_in.get_or_insert(iteration);
         });
         let refuted: Vec<String> = gate.refuted.iter().map(|check| check.name.clone()).collect();
-        self.set_tasks(&refuted, |task| task.state = TaskState::Claimed);
+        self.set_tasks(&[refuted, gate.baseless.clone()].concat(), |task| task.state = TaskState::Claimed);
+        // What the person's own checks wrote before any work, such as a lock file, is not the agent's change.
+        let is_baseline = self.is_before_work();
+        let left = gate.good.as_ref().filter(|_| is_baseline).map(|good| &good.tree).or(gate.trees.get(1));
+        if let Some((found, left)) = gate.trees.first().zip(left) {
+            let claims = self.tasks.iter_mut().flat_map(|list| &mut list.tasks).flat_map(|task| &mut task.claimed_from);
+            let places = claims.chain(self.begun.as_mut().map(|begun| &mut begun.place));
+            places.filter(|place| *place == found).for_each(|place| place.clone_from(left));
+        }
         if gate.good.is_some() {
-            // What the person's own checks wrote before any work, such as a lock file, is not the agent's change.
-            let is_baseline = self.is_before_work();
             self.terms.iter_mut().filter(|_| is_baseline).for_each(|terms| terms.base.clone_from(&gate.good));
             self.good.clone_from(&gate.good);
             self.mark_good();

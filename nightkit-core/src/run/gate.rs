@@ -90,6 +90,8 @@ pub struct Gate {
     pub verified: Vec<String>,
     /// The tasks whose own check failed. Each is named by its id.
     pub refuted: Vec<CheckResult>,
+    /// The tasks with no check of their own that are claimed on a tree with no work in it.
+    pub baseless: Vec<String>,
     /// Where the work stood, if this is a good tree.
     pub good: Option<Point>,
 }

@@ -16,7 +16,7 @@ use crate::clock::Time;
 use crate::config::Limits;
 use crate::git::Point;
 use crate::process::ProcessId;
-use crate::tasks::TaskList;
+use crate::tasks::{TaskList, TaskState};
 
 pub use episode::{CacheUse, Conversation, Ending, HookUse, Outcome, Spend, Tokens, Window};
 pub use event::{
@@ -225,6 +225,15 @@ impl Run {
     /// The task file, from the project's folder.
     pub fn mission(&self) -> Option<&Path> {
         self.tasks.as_ref().map(|list| list.source.as_path())
+    }
+
+    /// The tasks, for a new list to take its states from. A claim with no work behind it is not handed on, or any edit
+    /// by day would pass for that work.
+    pub fn tasks_to_inherit(&self) -> Option<TaskList> {
+        let baseless: BTreeSet<&String> = self.last_gate.iter().flat_map(|gate| &gate.baseless).collect();
+        let mut list = self.tasks.clone()?;
+        list.tasks.iter_mut().filter(|task| baseless.contains(&task.id)).for_each(|task| task.state = TaskState::Open);
+        Some(list)
     }
 
     /// Where the work stands: the `tree`, or without git something that each checkpoint changes.

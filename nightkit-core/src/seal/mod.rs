@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::GateConfig;
 use crate::git::{self, ChangeKind, Repo};
-use crate::project::Project;
+use crate::project::{self, Project};
 use crate::{Doing, Error, Result, files, text};
 use ignores::{Ignores, Rules};
 
@@ -80,6 +80,17 @@ impl Seal {
     /// The sealed files, from the project's folder.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str)
+    }
+
+    /// The sealed links to folders in which nothing is sealed. Such a link may as well lead to the code under test.
+    pub fn unsealed_links(&self, project: &Project) -> Vec<&str> {
+        let holds_any =
+            |folder: &Path| self.paths().any(|path| Path::new(path).parent().is_some_and(|it| it.starts_with(folder)));
+        let is_unsealed = |link: &&str| {
+            let target = project::resolve(&project.root.join(link));
+            !holds_any(Path::new(link)) && !target.strip_prefix(&project.root).is_ok_and(holds_any)
+        };
+        self.paths().filter(|path| project.root.join(path).is_dir()).take(20).filter(is_unsealed).collect()
     }
 
     /// The patterns that cover no sealed file and are not meant to, so that they may be mistyped.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use regex_lite::Regex;
 
-use super::Task;
+use super::{Odd, Task};
 use crate::{Error, Result, text};
 
 const DEPTH_LIMIT: usize = 64;
@@ -39,6 +39,7 @@ struct Reader<'a> {
     path: &'a Path,
     text: &'a str,
     section: Option<&'a str>,
+    odd: Odd,
     /// The level of the wanted heading, while the reader is under it.
     under: Option<HeadingLevel>,
     found_section: bool,
@@ -46,8 +47,9 @@ struct Reader<'a> {
     tasks: Vec<Task>,
 }
 
-pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>> {
-    let mut reader = Reader { path, text, section, under: None, found_section: false, items: vec![], tasks: vec![] };
+pub fn parse(path: &Path, text: &str, section: Option<&str>, odd: Odd) -> Result<Vec<Task>> {
+    let mut reader =
+        Reader { path, text, section, odd, under: None, found_section: false, items: vec![], tasks: vec![] };
     let front_matter =
         text.starts_with("---\n") && text.lines().nth(1).is_some_and(|line| !line.starts_with(['-', '*', '#']));
     let options = if front_matter { Options::ENABLE_YAML_STYLE_METADATA_BLOCKS } else { Options::empty() };
@@ -149,7 +151,10 @@ impl Reader<'_> {
         let value = &line[found[0].len()..];
         if found[1].eq_ignore_ascii_case("after") {
             let ids = value.split([',', ' ', ';']).map(|id| id.trim_matches(['#', '`', '.']));
-            self.tasks[task].after.extend(ids.filter(|id| !["", "and"].contains(id)).map(String::from));
+            let ids: Vec<String> = ids.filter(|id| !["", "and"].contains(id)).map(String::from).collect();
+            if self.odd == Odd::Refuse || ids.iter().all(|id| id.bytes().all(|byte| byte.is_ascii_digit())) {
+                self.tasks[task].after.extend(ids);
+            }
             return Ok(());
         }
         let mut spans = Parser::new(value).filter_map(|event| match event {
@@ -158,6 +163,7 @@ impl Reader<'_> {
         });
         match (spans.next(), spans.next(), &self.tasks[task].verify) {
             (Some(command), None, None) if value.starts_with('`') => self.tasks[task].verify = Some(command),
+            _ if self.odd == Odd::Skip => {}
             (_, _, None) => return Err(self.error(offset, "write verify: `COMMAND`, with one command in backticks")),
             _ => return Err(self.error(offset, "a task has one verify:; join the two commands with &&")),
         }

@@ -1,5 +1,6 @@
 //! The task list: what the mission asks for, frozen, and how far each task has come.
 
+mod inherit;
 mod json;
 mod markdown;
 mod review;
@@ -13,6 +14,7 @@ use crate::files::{self, Durability};
 use crate::project::{self, Project};
 use crate::{Doing, Error, Result, text};
 
+use inherit::inherit;
 pub use review::{Claims, Review};
 
 /// The most bytes that a task file may have.
@@ -79,11 +81,20 @@ pub struct TaskList {
     pub tasks: Vec<Task>,
 }
 
+/// What becomes of a line that begins like a `verify:` or an `after:` and is none.
+#[derive(Clone, Copy, PartialEq)]
+enum Odd {
+    /// The person meant something by it.
+    Refuse,
+    /// It is one of the agent's notes, such as "After: 1s".
+    Skip,
+}
+
 /// Reads the tasks of a file's text, of which there may be none.
-pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>> {
+fn parse(path: &Path, text: &str, section: Option<&str>, odd: Odd) -> Result<Vec<Task>> {
     let is_json =
         path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) || text.trim_start().starts_with('{');
-    let mut tasks = if is_json { json::parse(path, text, section) } else { markdown::parse(path, text, section) }?;
+    let mut tasks = if is_json { json::parse(path, text, section) } else { markdown::parse(path, text, section, odd) }?;
     if tasks.len() > TASK_LIMIT {
         return Err(Error::input(path, format!("it has more than {TASK_LIMIT} tasks; split it")));
     }
@@ -95,41 +106,27 @@ pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>
             return Err(Error::input(path, format!("task {} is over {DESCRIPTION_LIMIT} bytes; shorten it", task.id)));
         }
         task.description = task.description.split_whitespace().collect::<Vec<&str>>().join(" ");
+        if task.description.starts_with("~~") {
+            task.description = task.description.replacen("~~", "", 2);
+        }
         task.state = if task.ticked { TaskState::Claimed } else { TaskState::Open };
     }
     Ok(tasks)
 }
 
 impl TaskList {
-    /// Reads and checks a task file. It gives the file's text too, and may give no tasks.
-    pub fn read(project: &Project, file: &Path, section: Option<String>) -> Result<(Self, String)> {
+    /// Reads and checks a task file, which takes over from `old`. It gives the file's text too, and may give no tasks.
+    pub fn read(project: &Project, file: &Path, section: Option<String>, old: Option<&Self>) -> Result<(Self, String)> {
         let missing = || Error::input(file, "there is no such task file; name one with `handoff init FILE`");
         let text = files::read_text(file, SIZE_LIMIT)?.ok_or_else(missing)?;
-        let tasks = parse(file, &text, section.as_deref())?;
+        let mut tasks = parse(file, &text, section.as_deref(), Odd::Refuse)?;
+        old.inspect(|old| inherit(&mut tasks, &old.tasks));
         check_order(&tasks).map_err(|problem| Error::input(file, problem))?;
         let file = std::path::absolute(file).doing("find", file)?;
         let file =
             file.parent().zip(file.file_name()).map_or(file.clone(), |(dir, name)| project::resolve(dir).join(name));
         let source = file.strip_prefix(&project.root).unwrap_or(&file).to_string_lossy().into_owned().into();
         Ok((Self { source, section, tasks }, text))
-    }
-
-    /// Gives each task whose text is unchanged the state that it had in `old`, unless its box says otherwise now.
-    pub fn inherit(&mut self, old: &Self) {
-        let pairs = review::pair(&old.tasks, &self.tasks);
-        for (was, index) in old.tasks.iter().zip(pairs).filter_map(|(was, index)| Some((was, index?))) {
-            let task = &mut self.tasks[index];
-            // A note after a ticked task is the agent's bookkeeping. After an open one it is more to do.
-            let same_text = task.description == was.description || task.ticked;
-            if same_text && was.state != TaskState::Open && (task.ticked || !was.ticked) {
-                let same_terms = task.verify == was.verify && task.criteria == was.criteria;
-                task.state = if same_terms { was.state } else { TaskState::Claimed };
-                task.claimed_from.clone_from(&was.claimed_from);
-            } else if was.ticked && task.ticked {
-                // A rollback reopened it, and the tick is left over from the work that was set aside.
-                task.state = TaskState::Open;
-            }
-        }
     }
 
     /// How many tasks are in `state`.
@@ -229,7 +226,7 @@ mod tests {
             let scratch = tempfile::tempdir().unwrap();
             let (project, file) = (Project::in_work_tree(scratch.path(), scratch.path()), scratch.path().join("M.md"));
             std::fs::write(&file, (top + &String::from_iter(tasks.iter().map(item))).replace('\n', &end)).unwrap();
-            let (list, _) = TaskList::read(&project, &file, None).unwrap();
+            let (list, _) = TaskList::read(&project, &file, None, None).unwrap();
             assert_eq!(list.tasks, tasks);
 
             project.make_state().and_then(|()| list.publish(&project)).unwrap();

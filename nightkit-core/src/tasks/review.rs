@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{SIZE_LIMIT, Task, TaskList, TaskState};
+use super::{Odd, SIZE_LIMIT, Task, TaskList, TaskState};
 use crate::project::Project;
 use crate::{Result, files, text};
 
@@ -61,9 +61,9 @@ impl TaskList {
             return Ok(());
         };
         let section = self.section.as_deref();
-        let in_section = super::parse(path, &text, section);
+        let in_section = super::parse(path, &text, section, Odd::Skip);
         // A task may have moved out of its section, such as to a heading for finished work.
-        let whole = section.and_then(|_| super::parse(path, &text, None).ok());
+        let whole = section.and_then(|_| super::parse(path, &text, None, Odd::Skip).ok());
         let found = |now: &[Task]| pair(&self.tasks, now).iter().flatten().count();
         let wider = whole.filter(|whole| found(whole) > in_section.as_deref().map_or(0, found));
         let in_section = in_section.or_else(|error| wider.as_ref().map(|_| Vec::new()).ok_or(error))?;
@@ -89,7 +89,7 @@ impl TaskList {
             review.stale = true;
             return Ok(());
         };
-        let now = super::parse(path, &text, None)?;
+        let now = super::parse(path, &text, None, Odd::Skip)?;
         for (task, index) in self.tasks.iter().zip(pair(&self.tasks, &now)) {
             match index.map(|index| now[index].ticked) {
                 None => review.in_published.push(rewrite(task, "was removed or reworded")),

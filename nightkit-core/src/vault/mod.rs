@@ -44,6 +44,13 @@ pub fn home() -> Result<PathBuf> {
     Ok(project::resolve(&std::path::absolute(&home).doing("find", &home)?))
 }
 
+/// Whether the project's state folder would be put back if it were gone. A vault that cannot be read says no.
+pub(crate) fn has_run_going(project: &Project) -> bool {
+    let current = Vault::by_environment(project).and_then(|vault| vault.current()).ok().flatten();
+    let run = current.filter(|_| project.state.parent() == Some(&project.root)).and_then(|folder| folder.state().ok());
+    run.is_some_and(|run| run.is_going() && !crate::night::may_begin_afresh(&run))
+}
+
 /// The file by which a state folder names its vault.
 pub(crate) fn pointer(project: &Project) -> PathBuf {
     project.state.join("vault")
