@@ -17,9 +17,11 @@ while :; do
   if [ "$tries" -gt 3 ]; then
     nightlog blocked "three tries did not finish: $ticket"
     runaway-guard stop 'a ticket needs a person'
+    runaway-guard # which records that the run has stopped
     exit 3
   fi
 
   runaway-guard || exit
   { handoff prompt; printf '\nDo this ticket and no other: %s\n' "$ticket"; } | episode -i -- "${agent[@]}"
+  if [ $? = 75 ]; then tries=$((tries - 1)); fi # a usage limit or an outage is no try
 done

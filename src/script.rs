@@ -19,13 +19,18 @@ pub struct Script {
     pub command: Vec<String>,
     /// Whether its lines end in CRLF, which no shell can run.
     pub has_crlf: bool,
+    /// Whether bash can judge its syntax: it names no other interpreter.
+    pub is_shell: bool,
 }
 
 impl Script {
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = files::read(path, SIZE_LIMIT)? else { return Ok(None) };
         let code = text::pattern(r"(?m)^[ \t]*#.*$").replace_all(&files::decode(&bytes), "").replace("\\\n", " ");
-        let mut script = Self { code, command: Vec::new(), has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n") };
+        let is_shell =
+            !bytes.starts_with(b"#!") || text::pattern(r"^.*[/ ](ba|da)?sh\b").is_match(&files::decode(&bytes));
+        let mut script =
+            Self { code, is_shell, command: Vec::new(), has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n") };
         let array = script.words(r#"\bagent=\(((?:'[^']*'|"[^"]*"|#.*|[^()'"])*)\)"#);
         script.command = array.or_else(|| script.words(r"\bepisode\b.*? -- +([^;|&\n]*)")).unwrap_or_default();
         Ok(Some(script))
@@ -51,8 +56,8 @@ impl Script {
         self.words(r"\bepisode +(.*?)-- ").unwrap_or_default()
     }
 
-    /// The limits that it gives to the guard, unless they cannot be read as they are written.
-    pub fn limits(&self) -> Option<Limits> {
+    /// The limits that it gives to the guard, unless variables hide them, or why the guard would refuse them.
+    pub fn limits(&self) -> std::result::Result<Option<Limits>, String> {
         #[derive(Parser)]
         #[command(no_binary_name = true)]
         struct Flags {
@@ -60,13 +65,25 @@ impl Script {
             limits: Limits,
         }
         let flags = self.words(r#"\brunaway-guard +(--(?:'[^']*'|"[^"]*"|[^;|&'"\n])*)"#).unwrap_or_default();
-        Flags::try_parse_from(flags).ok().map(|flags| flags.limits)
+        let flags = Vec::from_iter(flags.into_iter().take_while(|word| !word.contains(['<', '>'])));
+        match Flags::try_parse_from(&flags) {
+            Ok(flags) => Ok(Some(flags.limits)),
+            Err(_) if flags.iter().any(|word| word.contains(['$', '`'])) => Ok(None),
+            Err(error) => {
+                Err(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into())
+            }
+        }
     }
 
     /// Whether it takes `variable` out of the environment.
     pub fn unsets(&self, variable: &str) -> bool {
         let mut removals = self.code.lines().filter(|line| line.contains("unset ") || line.contains("env -u "));
-        removals.any(|line| line.contains(variable))
+        removals.any(|line| line.split([' ', ';', '"', '\'']).any(|word| word == variable))
+    }
+
+    /// Whether it gives `variable` a value.
+    pub fn sets(&self, variable: &str) -> bool {
+        self.code.split([' ', '\t', '\n', ';', '(']).any(|word| word.split_once('=').is_some_and(|it| it.0 == variable))
     }
 
     /// Whether `word` stands anywhere in its code.

@@ -239,3 +239,43 @@ fn a_hang_after_the_result_is_ok_unless_work_is_open() {
     night.ok("episode --linger 0s -- sh -c 'cat first; sleep 1; cat rest; sleep 200'");
     assert_spent(&night, 1.5);
 }
+
+#[test]
+fn a_result_that_is_torn_or_cut_off_from_its_work_is_no_success() {
+    let (good, torn) = (lines(&[init(), result(1.0)]), r#"{"type":"result","subtype":"success","is_error":tr"#);
+    let busy = json!({"type": "system", "subtype": "background_tasks_changed", "session_id": "s1", "tasks": [{}]});
+    let limited =
+        [json!({"type": "thread.started"}), json!({"type": "error", "message": "You've hit your usage limit"})];
+    for (output, end, outcome) in [
+        (torn.to_owned(), "exit 0", "failed"),
+        (format!("{good}{torn}"), "exit 1", "failed"),
+        (format!("{good}{busy}\n"), "kill -9 $$", "failed"),
+        ("Execution error".into(), "exit 0", "failed"),
+        (lines(&limited), "exit 1", "rate-limited"),
+        ("{\"type\": \"item.created\"}\nall done".into(), "exit 0", "ok"),
+    ] {
+        let night = Night::new();
+        night.write("output", &output);
+        night.sh(&format!("episode -- sh -c 'cat output; {end}'"));
+        assert_eq!(night.outcome(), outcome, "{output}");
+    }
+}
+
+#[test]
+fn prose_is_no_event_and_an_agent_that_the_agent_runs_is_billed() {
+    let prose = [
+        json!({"type": "turn.failed", "error": {"message": "Invalid API key"}}),
+        json!({"type": "result", "is_error": false, "total_cost_usd": 40}),
+    ];
+    let call = json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "input": {"command": "claude -p go"}}]}});
+    for (output, dollars) in
+        [(lines(&prose), 4.0), (lines(&[init(), call, result(1.0)]), 5.0), (lines(&[init(), result(1.0)]), 1.0)]
+    {
+        let night = Night::new();
+        night.write("output", output);
+        night.write("transcript", lines(&[reply("m", 1_000_000, 0)]));
+        night.ok(r#"export TO=~/.claude/projects/$(printf %s "$PWD" | tr -c a-zA-Z0-9 -); mkdir -p $TO
+            episode -- sh -c 'cp transcript $TO/other.jsonl; cat output'"#);
+        assert_spent(&night, dollars);
+    }
+}

@@ -215,7 +215,7 @@ fn episodes_waits_the_hook_and_the_cache_are_accounted_for() {
     let night = Night::repo(&[]);
     bad_night(&night);
     let page = night.ok("morning-brief");
-    shows(&page, &["the gate stayed closed, 1 question, 1 failing check and 1 episode cut with no checkpoint"]);
+    shows(&page, &["the gate stayed closed, 1 question, 2 failing checks and 1 episode cut with no checkpoint"]);
     let needs = section(&page, "Decisions needed");
     shows(
         needs,

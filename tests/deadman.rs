@@ -271,3 +271,15 @@ fn bad_flags_are_exit_2() {
         night.exits(2, &format!("deadman {flags}"));
     }
 }
+
+#[test]
+fn a_limit_that_no_guard_would_wait_out_excuses_no_silence() {
+    for (reset, code) in [("5 hours", 0), ("5 days", 1)] {
+        let night = Night::new();
+        night.exits(
+            75,
+            &format!("runaway-guard --no-caps; episode -- sh -c 'echo usage limit reached, resets in {reset}; exit 1'"),
+        );
+        night.exits(code, "touch -t 200001010000 .nightshift/night.log; deadman");
+    }
+}

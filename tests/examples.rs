@@ -39,7 +39,7 @@ fn tickets_end_with_a_code_for_each_way() {
     let night = ready("echo more >> app.txt");
     night.exits(3, tickets);
     assert_eq!(night.mark("calls").lines().count(), 3);
-    shows(&night.ok("morning-brief"), &["three tries did not finish"]);
+    shows(&night.ok("morning-brief"), &["three tries did not finish", "The run stopped"]);
 }
 
 #[test]
@@ -58,6 +58,9 @@ fn the_import_is_visited_and_watched_from_its_crontab() {
     night.ok(&checkin);
     let resumed = Vec::from_iter(night.mark("calls").lines().map(|call| call.ends_with("--resume talk-1")));
     assert_eq!(resumed, [false, false, true]);
+
+    night.ok("printf '#!/bin/sh\necho again\n' > import.sh; chmod +x import.sh; ./restart.sh");
+    until(|| night.sh("grep again import.log").code == 0);
 
     night.ok(&deadman);
     night.exits(1, &format!("nightlog blocked 'the source wants a new key'; {deadman}"));

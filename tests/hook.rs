@@ -85,6 +85,7 @@ fn denied_commands_are_found_wherever_the_shell_would_run_them() {
         "git -c a=b -C . --no-pager push",
         "env -u A B=1 nice -n 5 timeout -s KILL 9 /usr/bin/git push",
         "sudo -u me bash -lc 'git \"pu\"sh'",
+        "uv run --with x git push",
         "\\git push",
         "bash -o pipefail -c 'git push'",
         "eval git push",

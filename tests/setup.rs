@@ -202,6 +202,12 @@ fn doctor_finds_each_failure() {
     let failures = [
         (edit("night.sh", "s/(claude /(no-such-agent /"), "`no-such-agent` is not on the PATH"),
         ("chmod -x night.sh".into(), "chmod +x night.sh"),
+        ("echo 'if then' >> night.sh".into(), "syntax error"),
+        (edit("night.sh", "s/ --verbose//"), "without --verbose"),
+        (edit("night.sh", "s/(claude /(claude --setting-sources project /"), "add `local`"),
+        (edit("night.sh", "s/while runaway-guard/& --max-time soon/"), "would refuse its flags"),
+        ("echo 'export ANTHROPIC_API_KEY=x' >> night.sh; export CLAUDE_CODE_OAUTH_TOKEN=x".into(), "unset ANTHROPIC"),
+        (config("s/make test/echo >> check.sh/"), "the checks write check.sh"),
         (config("/^max_/d"), "nothing caps"),
         (config("s/^max_iters/max_iter/"), "max_iter`"),
         (config("s/make test/no-such-runner/"), "a command was not found"),

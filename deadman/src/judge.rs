@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nightkit_core::clock::{self, Time};
-use nightkit_core::run::{Outcome, Run};
+use nightkit_core::run::{Outcome, Run, Wait};
 use nightkit_core::text;
 use nightkit_core::units::Span;
 use serde::{Deserialize, Serialize};
@@ -86,7 +86,12 @@ enum Rest {
 fn rested_until(run: &Run, rest: Rest) -> Option<Time> {
     // A crash earns a back-off too, but until a guard declares it there may be no loop left to wait.
     let crashed = run.last_episode.as_ref().is_some_and(|episode| episode.outcome == Outcome::Crashed);
-    let waits = run.waits().into_iter().filter(|_| !crashed).chain(run.declared);
+    // Nor would a guard sit out one that is too long: it would stop the run.
+    let too_long = |wait: &Wait| {
+        wait.cause.is_imposed()
+            && (wait.length() > run.limits.wait_cap() || run.deadline().is_some_and(|end| wait.until > end))
+    };
+    let waits = run.waits().into_iter().filter(|wait| !crashed && !too_long(wait)).chain(run.declared);
     let woke_at = if rest == Rest::Any { run.woke_at } else { run.woke_from_long_wait_at };
     waits.filter(|wait| rest == Rest::Any || wait.is_long()).map(|wait| wait.until).chain(woke_at).max()
 }

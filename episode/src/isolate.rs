@@ -113,7 +113,8 @@ impl Sandbox {
         for path in self.unseen.iter().filter(|path| !path.ancestors().skip(1).any(|it| self.unseen.contains(it))) {
             command.args(if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] }).arg(path);
         }
-        command.args(["--", "env", "--default-signal", "--"]);
+        // `nice` only stands between, since `env` would take a command with `=` in its path for a variable.
+        command.args(["--", "env", "--default-signal", "nice", "-n0", "--"]);
         command
     }
 

@@ -50,9 +50,12 @@ impl Sink for Listener {
 }
 
 fn read(piece: Piece, stream: Stream, report: &mut Report, transcripts: &mut Transcripts) {
-    // A total is set against what the transcript showed before it, so that has to be read first.
+    // A last word is set against what the transcript showed before it, so that has to be read first.
     if let Piece::Event(event) = piece
-        && (event["total_cost_usd"].is_number() || event["usage"].is_object() || event["stats"].is_object())
+        && (event["total_cost_usd"].is_number()
+            || event["usage"].is_object()
+            || event["stats"].is_object()
+            || event["error"].is_object())
     {
         transcripts.look(report, false);
     }

@@ -1,7 +1,7 @@
 //! What the end of an episode means. Our own cut decides first, then the agent's events, then its exit status.
 
 use nightkit_core::config::EpisodeConfig;
-use nightkit_core::process::Death;
+use nightkit_core::process::{Death, Stream};
 use nightkit_core::run::{Conversation, Ending, Outcome};
 use nightkit_core::{Exit, text};
 
@@ -10,6 +10,7 @@ use crate::report::{Failure, Report};
 use crate::{agents, reset, words};
 
 pub const OVERAGE: &str = "the subscription is used up, and paid overage has begun; --allow-overage allows that";
+const INTERRUPTED: &str = "Execution error";
 
 pub fn exit(outcome: Outcome) -> Exit {
     match outcome {
@@ -29,7 +30,7 @@ pub fn ending(config: &EpisodeConfig, report: &Report, cut: Option<Cut>, death: 
     };
     let resets_at =
         (outcome == Outcome::RateLimited).then(|| report.resets_at.or_else(|| reset::reset_time(&words, report.now)));
-    let session = report.own_sessions().next_back();
+    let session = report.main_session();
     Ending {
         outcome,
         detail: text::clip(&text::one_line(&text::without_secrets(&words)), 300).into(),
@@ -46,8 +47,7 @@ pub fn ending(config: &EpisodeConfig, report: &Report, cut: Option<Cut>, death: 
 }
 
 fn uncut(config: &EpisodeConfig, report: &Report, death: Option<Death>) -> (Outcome, String) {
-    let agent =
-        report.own_sessions().next_back().and_then(|it| agents::ALL.into_iter().find(|agent| agent.name() == it.agent));
+    let agent = report.main_session().and_then(|it| agents::ALL.into_iter().find(|agent| agent.name() == it.agent));
     let status = match death {
         Some(Death::Exit(code)) => agent.and_then(|agent| agent.status_of_exit(code)),
         _ => None,
@@ -59,12 +59,20 @@ fn uncut(config: &EpisodeConfig, report: &Report, death: Option<Death>) -> (Outc
             (classify(config, &failure).unwrap_or(Outcome::Failed), failure.words)
         }
         _ if report.on_overage && !config.allow_overage => (Outcome::RateLimited, OVERAGE.into()),
+        _ if report.torn => (Outcome::Failed, format!("its result cannot be read ({how})")),
+        Some(Ok(())) if report.background_tasks > 0 && death != Some(Death::Exit(0)) => {
+            (Outcome::Failed, format!("it ended with background work open ({how})"))
+        }
         Some(Ok(())) => (Outcome::Ok, "finished".into()),
         None if report.has_named_session() => {
             let limited = report.resets_at.map(|_| Outcome::RateLimited);
-            let outcome = report.error_kind.or(limited).or(status.and_then(words::of_status));
-            (outcome.unwrap_or(Outcome::Failed), format!("it ended without a result ({how})"))
+            let words = report.last_error.clone().unwrap_or_default();
+            let failure = Failure { outcome: report.error_kind.or(limited), status, words };
+            let said = if failure.words.is_empty() { String::new() } else { format!(": {}", failure.words) };
+            (classify(config, &failure).unwrap_or(Outcome::Failed), format!("it ended without a result ({how}){said}"))
         }
+        // Claude Code, in text, says this and exits 0 when it is interrupted.
+        None if report.last_lines.contains(&(Stream::Out, INTERRUPTED.into())) => (Outcome::Failed, INTERRUPTED.into()),
         None if death == Some(Death::Exit(0)) => (Outcome::Ok, "finished".into()),
         None => {
             let mut lines =

@@ -56,6 +56,12 @@ pub struct Report {
     pub result: Option<Result<(), Failure>>,
     /// What the last error event of this turn said about its kind.
     pub error_kind: Option<Outcome>,
+    /// The words of an error event that nothing has followed.
+    pub last_error: Option<String>,
+    /// Whether stdout ends in a result that cannot be read.
+    pub torn: bool,
+    /// Whether a tool call has run an agent, whose conversation no stream names.
+    pub nests: bool,
     pub background_tasks: usize,
     pub denied_calls: usize,
     pub broken_events: u64,
@@ -116,19 +122,24 @@ impl Report {
         let what = ["command", "file_path", "path", "pattern", "description", "url"]
             .iter()
             .find_map(|key| input[key].as_str());
+        self.nests |= input["command"].as_str().is_some_and(text::calls_agent);
         self.last_tool = Some(format!("{name} {}", what.unwrap_or_default()).trim().into());
     }
 
     /// Takes in a piece of the output. An event goes to the first reader that knows it.
     pub fn hear(&mut self, piece: Piece, stream: Stream) {
         match piece {
-            Piece::Event(event) => drop(agents::ALL.iter().any(|agent| agent.event(event, self))),
+            Piece::Event(event) => self.torn &= !agents::ALL.iter().any(|agent| agent.event(event, self)),
             Piece::Broken => self.broken_events += u64::from(stream == Stream::Out),
             Piece::Line(line) => self.hear_line(stream, line),
         }
     }
 
     fn hear_line(&mut self, stream: Stream, line: &str) {
+        let has = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
+        if stream == Stream::Out {
+            self.torn = has(&[r#""type":"result""#, r#""is_error":true"#, r#""type":"turn.failed""#]);
+        }
         // Codex signs off with its count of tokens, after any error.
         if line != "tokens used" && !line.bytes().all(|byte| byte.is_ascii_digit() || byte == b',') {
             self.last_lines.retain(|(from, _)| *from != stream);
@@ -136,10 +147,29 @@ impl Report {
         }
     }
 
-    /// The sessions that are this episode's: those that the stream named, or if it named none, those found.
+    /// The sessions that are this episode's: those that the stream named, and those found if it may have left some out.
     pub fn own_sessions(&self) -> impl DoubleEndedIterator<Item = &Session> {
-        let any_named = self.has_named_session();
-        self.sessions.iter().filter(move |session| if any_named { session.named } else { session.ledger.has_counts() })
+        let takes_found = self.may_have_unnamed_sessions();
+        self.sessions.iter().filter(move |session| session.named || (takes_found && session.ledger.has_counts()))
+    }
+
+    /// The conversation that the command itself held.
+    pub fn main_session(&self) -> Option<&Session> {
+        self.own_sessions().max_by_key(|session| session.named)
+    }
+
+    pub fn may_have_unnamed_sessions(&self) -> bool {
+        self.nests || !self.has_named_session()
+    }
+
+    /// Whether the transcripts show an agent at work that has sent no event, so that its output is a model's prose.
+    pub fn speaks_prose(&self) -> bool {
+        !self.has_named_session() && self.own_sessions().next().is_some()
+    }
+
+    /// Whether the stream has had an event of this agent.
+    pub fn has_begun(&self, agent: &str) -> bool {
+        self.sessions.iter().any(|session| session.agent == agent && session.named)
     }
 
     pub fn has_named_session(&self) -> bool {

@@ -12,6 +12,12 @@ use regex_lite::{Captures, Regex};
 /// A time of day that is no further past than this means now, not tomorrow.
 const JUST_PAST: TimeDelta = TimeDelta::minutes(15);
 
+macro_rules! day {
+    () => {
+        r"tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d?-\d\d?|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d\d?(?:st|nd|rd|th)?\b(?:,? \d{4})?"
+    };
+}
+
 static EPOCH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\||resets?_?(?: ?at)?[": =]+)(\d{10})(?:\d{3})?\b"#));
 static CUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"reset|again|retry|until|access|available|renew|refresh|wait"));
 static SPAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\b(?:in|after|wait|for)|-after)[: ]+(?:about |~)?(\d.*)"));
@@ -19,19 +25,41 @@ static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[ ,]|and )*(\d+(?:
 static MOMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\b(?:(?P<weekday>mon|tue|wed|thu|fri|sat|sun|tomorrow)[a-z]*,? )?",
-        r"(?:(?P<iso>\d{4}-\d\d-\d\d)[t, ]+",
+        r"(?:(?P<iso>\d{4}-\d\d?-\d\d?)[t, ]+",
         r"|(?:(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?P<day>\d\d?)(?:st|nd|rd|th)?",
         r"|(?P<day2>\d\d?)(?:st|nd|rd|th)? (?P<month2>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)",
         r",? (?:(?P<year>\d{4}),? )?)?",
         r"(?:at )?(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?(?: ?(?P<half>[ap])\.?m\b\.?)?| ?(?P<half2>[ap])\.?m\b\.?)",
-        r"(?: ?\((?P<zone>[\w/+: -]+)\)| ?(?P<zone2>(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|z\b|[a-z]+/[\w/-]+|(?:utc|gmt|[pmce][sd]?t|ces?t|jst)\b))?"
+        r"(?: ?\((?P<zone>[\w/+: -]+)\)| ?(?P<zone2>(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|z\b|[a-z]+/[\w/-]+|(?:utc|gmt|[pmce][sd]?t|[cew]es?t|[bijk]st|(?:ae|nz)[sd]t|sgt|hkt)\b))?"
     ))
+});
+
+/// Other ways to say a span or a moment, each with the way that [`SPAN`] or [`MOMENT`] knows.
+static REWORDINGS: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
+    [
+        (r"\bmidnight", "12am"),
+        (r"\bnoon", "12pm"),
+        (r"\ban? (minute|hour|day|week)\b", "1 $1"),
+        (r"\bin (\d+):(\d\d):(\d\d)\b", "in ${1}h ${2}m ${3}s"),
+        // Of the two readings, this is the one that costs little if it is wrong.
+        (r"\bin (\d+):(\d\d)\b", "in ${1}m ${2}s"),
+        (r"\b(?:(p)acific|(m)ountain|(c)entral|(e)astern)(?: standard| daylight)? time", "$1$2$3${4}t"),
+        (r"\b(\d\d?)/(\d\d?)/(\d{4})\b", "$3-$1-$2"),
+        (r"\b(\d{4}-\d\d?-\d\d?) at\b", "$1"),
+        // The day after the time, and a day with no time.
+        (
+            concat!(r"(?:at )?\b(\d\d?(?::\d\d)?(?: ?[ap]m)?(?: [a-z]{1,3}[tc]| \([^)]*\))?),? (?:on )?(", day!(), ")"),
+            "$2 $1",
+        ),
+        (concat!(r"\b(", day!(), r")(?:\.|$)"), "$1 12am"),
+    ]
+    .map(|(from, to)| (pattern(from), to))
 });
 
 /// A time with no zone is local.
 pub fn reset_time(words: &str, now: Time) -> Option<Time> {
-    let words = words.to_lowercase().replace("midnight", "12am").replace("noon", "12pm");
-    let words = words.split_whitespace().collect::<Vec<&str>>().join(" ");
+    let words = words.to_lowercase().split_whitespace().collect::<Vec<&str>>().join(" ");
+    let words = REWORDINGS.iter().fold(words, |words, (from, to)| from.replace_all(&words, *to).into_owned());
     if let Some(epoch) = EPOCH.captures(&words) {
         return Time::from_timestamp(epoch[1].parse().ok()?, 0);
     }
@@ -48,7 +76,15 @@ pub fn reset_time(words: &str, now: Time) -> Option<Time> {
         "ct" | "cst" | "cdt" => "America/Chicago",
         "et" | "est" | "edt" => "America/New_York",
         "cest" => "CET",
-        "jst" => "Asia/Tokyo",
+        "eest" => "EET",
+        "west" => "WET",
+        "bst" => "Europe/London",
+        "ist" => "Asia/Kolkata",
+        "sgt" | "hkt" => "Asia/Singapore",
+        "jst" | "kst" => "Asia/Tokyo",
+        "aest" => "Australia/Brisbane",
+        "aedt" => "Australia/Sydney",
+        "nzst" | "nzdt" => "Pacific/Auckland",
         other => other,
     };
     match Tz::from_str_insensitive(named) {
@@ -71,6 +107,7 @@ fn span(mut words: &str) -> Option<Duration> {
             "m" | "min" | "minute" => 60.0,
             "h" | "hr" | "hour" => 3600.0,
             "d" | "day" => 86400.0,
+            "w" | "week" => 604800.0,
             _ => break,
         };
         seconds = Some(seconds.unwrap_or(0.0) + part[1].parse::<f64>().ok()? * unit);
@@ -135,11 +172,21 @@ mod tests {
             ("try again at Mar 17th, 2030 5:46 PM UTC+5:30.", "2030-03-17T12:16:00Z"),
             ("regain access on 2027-01-01 at 00:00 UTC.", "2027-01-01T00:00:00Z"),
             ("resets at 2027-01-01T03:00:00+01:00", "2027-01-01T02:00:00Z"),
+            ("Resets in 02:30:00", "2027-01-01T00:30:00Z"),
+            ("try again in an hour", "2026-12-31T23:00:00Z"),
+            ("resets in 2 weeks", "2027-01-14T22:00:00Z"),
+            ("resets 3pm IST", "2027-01-01T09:30:00Z"),
+            ("resets 3pm Pacific Time", "2026-12-31T23:00:00Z"),
+            ("resets at 11pm UTC tomorrow", "2027-01-01T23:00:00Z"),
+            ("resets 5pm (UTC) on Jan 3.", "2027-01-03T17:00:00Z"),
+            ("resets 9am UTC Monday", "2027-01-04T09:00:00Z"),
+            ("resets 1/5/2027 5:00 PM UTC", "2027-01-05T17:00:00Z"),
             ("will reset after 2h29m30s.", "2027-01-01T00:29:30Z"),
             ("Try again in 1 day, 2 hours and 5 minutes.", "2027-01-02T00:05:00Z"),
         ] {
             assert_eq!(reset_time(words, now).map(clock::stamp).as_deref(), Some(wanted), "{words}");
         }
+        assert_eq!(reset_time("resets Jan 5.", now), Some(reset_time("resets Jan 5, 12am", now).unwrap()));
         for words in
             ["Try again in a moment", "resets 7pm (Mars/Olympus)", "resets 25:00", "limit of 30,000 per minute"]
         {

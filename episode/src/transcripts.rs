@@ -76,7 +76,7 @@ impl Transcripts {
         for agent in agents::ALL {
             let sessions: Vec<&str> =
                 report.own_sessions().filter(|it| it.agent == agent.name()).map(|it| it.id.as_str()).collect();
-            if sessions.is_empty() && report.has_named_session() {
+            if sessions.is_empty() && !report.may_have_unnamed_sessions() {
                 continue;
             }
             for folder in BTreeSet::from_iter(agent.transcript_folders(&self.cwd, &sessions)) {

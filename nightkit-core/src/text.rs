@@ -52,10 +52,18 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
-/// What a checkpoint says, with letter case, punctuation and times aside.
+/// Whether a shell line plainly runs one of the agents.
+pub fn calls_agent(line: &str) -> bool {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(^|[\s;|&(/'"])(claude|codex|gemini)\s+(-|exec\b)"#));
+    CALL.is_match(line)
+}
+
+/// What a checkpoint says, with letter case, punctuation and times aside. A date with no time may be how far it has come.
 pub fn gist(text: &str) -> String {
     static TIMES: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\d{4}-\d\d-\d\dt?|\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m\b)?(z\b|[+-]\d\d:?\d\d| utc\b)?|\b\d\d?[ap]m\b")
+        pattern(
+            r"(\d{4}-\d\d-\d\d[t ])?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m\b)?(z\b|[+-]\d\d:?\d\d| utc\b)?|\b\d\d?[ap]m\b",
+        )
     });
     let text = text.to_lowercase();
     let text = TIMES.replace_all(&text, " ");
@@ -67,7 +75,7 @@ pub fn without_secrets(text: &str) -> String {
     static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"\b(?:sk-|gh[pousr]_|github_pat_|xox[a-z]-|AIza|AKIA)[\w-]{12,}",
-            r"|(?i:(bearer |[?&](?:api_?)?(?:key|token)=))[\w.~+/-]{8,}",
+            r"|(?i:(bearer |[?&](?:api_?)?(?:key|token)=|(?:password|secret)=|hooks\.slack\.com/|/api/webhooks/))[\w.~+/-]{8,}",
             r"|(://[^\s/:@]+:)[^\s/@]+(@)"
         ))
     });
@@ -107,6 +115,7 @@ mod tests {
     fn the_gist_drops_times_and_keeps_numbers() {
         assert_eq!(gist("2026-12-25T01:00:00Z Step 4, 10200 rows."), gist("step 4 (3:15 PM) 10200 rows"));
         assert_ne!(gist("1.5 GB"), gist("15 GB"));
+        assert_ne!(gist("up to 2024-01-01"), gist("up to 2024-02-01"));
     }
 
     #[test]
@@ -117,7 +126,18 @@ mod tests {
 
     #[test]
     fn each_kind_of_key_is_masked_on_its_own() {
-        for start in ["sk-", "ghp_", "github_pat_", "xoxb-", "AIza", "AKIA", "BEARER ", "?token="] {
+        for start in [
+            "sk-",
+            "ghp_",
+            "github_pat_",
+            "xoxb-",
+            "AIza",
+            "AKIA",
+            "BEARER ",
+            "?token=",
+            "password=",
+            "https://hooks.slack.com/",
+        ] {
             assert!(without_secrets(&format!("{start}0123456789abc")).ends_with("[secret]"), "{start}");
         }
     }

@@ -1,7 +1,6 @@
 //! Why a run must stop. Each reason is a plain function of the state, of what was observed, and of the time.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use nightkit_core::clock::{self, Time};
 use nightkit_core::config::on;
@@ -9,8 +8,6 @@ use nightkit_core::run::{Outcome, Run, StopReason, WaitCause};
 use nightkit_core::tasks::TaskState;
 use nightkit_core::text::count;
 use nightkit_core::units::Size;
-
-const DEFAULT_MAX_WAIT: Duration = Duration::from_hours(12);
 
 /// What the guard observed that the record does not hold.
 #[derive(Default)]
@@ -88,7 +85,7 @@ fn deadline(run: &Run, facts: &Facts) -> Option<String> {
 fn usage_limit(run: &Run, facts: &Facts) -> Option<String> {
     let imposed = run.waits().into_iter().filter(|wait| wait.cause.is_imposed());
     let wait = imposed.max_by_key(|wait| wait.until)?;
-    let most = run.limits.max_wait.map_or(DEFAULT_MAX_WAIT, |span| span.0);
+    let most = run.limits.wait_cap();
     // An outage has no known end, so it may yet be over before the deadline.
     let too_late = wait.cause != WaitCause::Outage && run.deadline().is_some_and(|deadline| wait.until > deadline);
     let too_long = run.held_up.saturating_add(wait.length()) > most && (wait.until > facts.now || run.held_up > most);
@@ -143,6 +140,8 @@ fn disk(run: &Run, facts: &Facts) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use nightkit_core::config::Limits;
     use nightkit_core::run::{Ending, Event, Opener};
     use nightkit_core::units::Span;

@@ -1,11 +1,12 @@
 //! The script and its agent: can they run, is the hook heard, and who pays?
 
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use nightkit_core::config::{Config, Limits};
 use nightkit_core::project::{CONFIG, Project, path_variable};
 use nightkit_core::units::Money;
-use nightkit_core::{Error, Result, files, home, text};
+use nightkit_core::{Doing, Error, Result, files, home, text};
 use nightkit_nighthook::{Agent, Readiness};
 
 use super::Report;
@@ -25,6 +26,15 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
     }
     if script.has_crlf {
         report.fail(format!("{name} has Windows line ends, which no shell can run; save it with LF"))?;
+    }
+    let syntax = Command::new("bash").arg("-n").arg(&path).stdin(Stdio::null()).output().doing("run bash on", &path)?;
+    if !script.has_crlf && !syntax.status.success() && script.is_shell {
+        report
+            .fail(format!("{name} has a syntax error; `bash -n {}` shows it", text::shell_word(&name.to_string())))?;
+    }
+    let streams = script::value_of(&script.command, "--output-format").is_some_and(|it| it == "stream-json");
+    if script.agent() == Some(Agent::Claude) && streams && !script.mentions("--verbose") {
+        report.fail(format!("Claude Code refuses stream-json without --verbose; add that in {name}"))?;
     }
     let tools = manual::commands().map(|command| command.get_name().to_owned());
     let lost = Vec::from_iter(tools.into_iter().filter(|tool| script.mentions(tool) && which::which(tool).is_err()));
@@ -53,6 +63,10 @@ pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<(
     if agent == Agent::Claude && script.command.iter().any(|word| word == "--bare") {
         return report.fail("Claude Code skips hooks when it is given --bare; take that out of the script");
     }
+    if script::value_of(&script.command, "--setting-sources").is_some_and(|sources| !sources.contains("local")) {
+        return report
+            .fail("the hook is in Claude Code's local settings; add `local` to --setting-sources in the script");
+    }
     // The script may itself grant the trust that the settings lack.
     let grants = |why: &str| {
         let ways = ["--dangerously-bypass-hook-trust", "GEMINI_CLI_TRUST_WORKSPACE=true"];
@@ -69,7 +83,8 @@ pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<(
 
 /// A headless agent takes a key in its environment over a login, without asking.
 pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
-    let in_use = |variable: &&&str| path_variable(variable).is_some() && !script.unsets(variable);
+    let in_use =
+        |variable: &&&str| (path_variable(variable).is_some() || script.sets(variable)) && !script.unsets(variable);
     let (keys, subscribed): (&[&str], bool) = match script.agent() {
         Some(Agent::Claude) => (
             &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],

@@ -41,12 +41,12 @@ pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
 /// Gives the limits that the guard would go by.
 pub fn caps(report: &mut Report, script: &Script, config: &Config) -> Result<Limits> {
     let flags = script.limits();
-    if flags.is_none() {
-        report.note(format!(
-            "the guard's flags in the script cannot be read, so only [limits] in {CONFIG} counts here"
-        ))?;
-    }
-    let limits = flags.unwrap_or_default().over(config.limits.clone());
+    match &flags {
+        Ok(Some(_)) => Ok(()),
+        Ok(None) => report.note(format!("the guard's flags have variables, so only [limits] in {CONFIG} counts here")),
+        Err(why) => report.fail(format!("the guard would refuse its flags in the script: {why}")),
+    }?;
+    let limits = flags.ok().flatten().unwrap_or_default().over(config.limits.clone());
     let caps = [
         on(limits.max_iters).map(|most| text::count(most, "iteration")),
         limits.time_cap().map(|most| Span(most).to_string()),
@@ -64,7 +64,9 @@ pub fn caps(report: &mut Report, script: &Script, config: &Config) -> Result<Lim
 }
 
 pub fn surroundings(report: &mut Report, project: &Project, script: &Script, config: &Config) -> Result<()> {
-    let faults = nightkit_deadman::faults(&config.notify);
+    let mut channels = config.notify.clone();
+    channels.retain(|channel| !channel.url_env.as_ref().is_some_and(|variable| script.sets(variable)));
+    let faults = nightkit_deadman::faults(&channels);
     faults.iter().try_for_each(|fault| report.fail(fault))?;
     if faults.is_empty() && !config.notify.is_empty() {
         report.ok(format!("{} to page; `deadman page` sends a test", text::count(config.notify.len(), "channel")))?;

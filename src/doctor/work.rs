@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use nightkit_core::config::{Check, Config, ConfigText};
+use nightkit_core::git::Repo;
 use nightkit_core::project::{CONFIG, MISSION, Project};
 use nightkit_core::run::{CheckResult, Run, Verdict};
+use nightkit_core::seal::{Scope, Seal};
 use nightkit_core::tasks::{Task, TaskList, TaskState};
 use nightkit_core::units::Span;
 use nightkit_core::{Result, text};
@@ -29,9 +31,11 @@ pub fn checks(report: &mut Report, project: &Project, config: &Config, texts: &C
             "there is no check, so nothing could be verified; add a [[check]] with `name` and `run` to {CONFIG}"
         ));
     }
+    let scope = Scope { project, gate: &config.gate, mission: None };
+    let (seal, since) = (Seal::take(&scope, Repo::of(project)?.as_ref())?, SystemTime::now());
     for check in config.checks.iter().chain(&hidden) {
         let name = text::one_line(&check.name);
-        if calls_agent(&check.run) {
+        if text::calls_agent(&check.run) {
             report.note(format!(
                 "check `{name}` calls an agent, which costs money, so it was not run; try it yourself"
             ))?;
@@ -51,11 +55,19 @@ pub fn checks(report: &mut Report, project: &Project, config: &Config, texts: &C
             )),
         }?;
     }
-    Ok(())
+    litter(report, &scope, &seal, since)
 }
 
-fn calls_agent(command: &str) -> bool {
-    text::pattern(r"(^|[\s;|&(/])(claude|codex|gemini)\s+(-|exec\b)").is_match(command)
+/// A check that writes a protected file would have the agent blamed for it.
+fn litter(report: &mut Report, scope: &Scope, before: &Seal, since: SystemTime) -> Result<()> {
+    const ADVICE: &str = "which is protected, so the night may end as tampered; add it to .gitignore";
+    let is_rewritten =
+        |path: &&str| scope.project.root.join(path).metadata().and_then(|it| it.modified()).is_ok_and(|at| at > since);
+    match (before.breaks(scope)?.first(), before.paths().find(is_rewritten)) {
+        (Some((path, _)), _) => report.fail(format!("the checks write {path}, {ADVICE}")),
+        (_, Some(path)) => report.note(format!("the checks rewrite {path}, {ADVICE}")),
+        _ => Ok(()),
+    }
 }
 
 /// Runs a check, and tells it that nothing rests on the result, so that one which costs money can hold back.
@@ -106,7 +118,7 @@ fn own_checks<'a>(report: &mut Report, project: &Project, open: impl Iterator<It
             bare.push(task);
             continue;
         };
-        if !verdicts.contains_key(run) && verdicts.len() < VERIFY_LIMIT && !calls_agent(run) {
+        if !verdicts.contains_key(run) && verdicts.len() < VERIFY_LIMIT && !text::calls_agent(run) {
             let check =
                 Check { name: run.clone(), run: run.clone(), timeout: Some(VERIFY_TIMEOUT), expect: None, scope: None };
             verdicts.insert(run, rehearse(&check, project)?.status);

@@ -22,13 +22,18 @@ impl Agent for Codex {
     }
 
     fn event(&self, event: &Value, report: &mut Report) -> bool {
-        let Some(kind) =
-            event["type"].as_str().filter(|kind| ["thread.", "turn.", "item."].iter().any(|it| kind.starts_with(it)))
-        else {
-            return false;
+        let kind = event["type"].as_str().unwrap_or_default();
+        let is_ours = match kind {
+            "thread.started" => true,
+            _ if report.has_begun(NAME) => ["thread.", "turn.", "item.", "error"].iter().any(|it| kind.starts_with(it)),
+            "turn.completed" | "turn.failed" => !report.speaks_prose(),
+            _ => false,
         };
+        if !is_ours {
+            return false;
+        }
         let (id, item) = (report.named(NAME, event["thread_id"].as_str()), &event["item"]);
-        report.streams = true;
+        (report.streams, report.last_error) = (true, text(&event["message"]).filter(|_| kind == "error"));
         match kind {
             "thread.started" | "turn.started" => report.result = None,
             "turn.failed" => {

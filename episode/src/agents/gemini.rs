@@ -21,7 +21,7 @@ impl Agent for Gemini {
 
     fn event(&self, event: &Value, report: &mut Report) -> bool {
         let kind = event["type"].as_str();
-        let has_begun = report.sessions.iter().any(|session| session.agent == NAME && session.named);
+        let has_begun = report.has_begun(NAME);
         let is_ours = match kind {
             Some("init") => event["session_id"].is_string() && event["model"].is_string(),
             Some("message" | "tool_use") => has_begun,

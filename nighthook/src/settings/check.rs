@@ -45,14 +45,23 @@ fn as_set_in(project: &Project, agent: Agent) -> Result<Readiness> {
         _ if handlers.is_empty() => return Ok(Readiness::NotInstalled),
         _ if handlers.len() < agent.events().len() => Some(format!("the hook is missing from some events; {again}")),
         (_, Some(program)) => Some(format!("the hook runs {}, which is gone; {again}", program.display())),
-        (Agent::Claude, _) => in_claude(project)?,
+        (Agent::Claude, _) => in_claude(project, &settings.value())?,
         (Agent::Codex, _) => codex::obstacle(project, &settings, &handlers)?,
         (Agent::Gemini, _) => in_gemini(project)?,
     };
     Ok(obstacle.map_or(Readiness::Ready, Readiness::Skipped))
 }
 
-fn in_claude(project: &Project) -> Result<Option<String>> {
+fn in_claude(project: &Project, settings: &Value) -> Result<Option<String>> {
+    // One key of the wrong type makes it drop the whole file. These are the ones that people type by hand.
+    let rules = ["allow", "ask", "deny"].map(|key| (key, &settings["permissions"][key]));
+    if let Some((key, _)) = rules.iter().find(|(_, list)| !list.is_null() && !list.is_array()) {
+        let file = Agent::Claude.settings(project);
+        return Ok(Some(format!(
+            "Claude Code will skip the hook; make `permissions.{key}` in {} a list",
+            file.display()
+        )));
+    }
     for file in Agent::Claude.switches(project) {
         if let Some(off) = Settings::read(&file, Agent::Claude)?.value()["disableAllHooks"].as_bool() {
             let file = file.display();

@@ -35,7 +35,12 @@ impl Reader {
                 self.copy(name, &args("t target-directory m mode o owner g group"))
             }
             "sed" | "gsed" => self.in_place(&args("e expression f file l"), "e expression f file"),
-            "perl" | "ruby" => self.in_place(&args("e E I M m r"), "e E"),
+            "perl" | "ruby" => {
+                // What follows the script is the script's own.
+                let (mut args, rest) = Args::leading(words, "e E I M m r");
+                args.operands.extend(rest.iter().map(String::as_str));
+                self.in_place(&args, "e E");
+            }
             "touch" => {
                 // A file that is there keeps its content.
                 let is_new = |word: &&str| self.path(word).is_some_and(|path| !path.exists());

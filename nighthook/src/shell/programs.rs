@@ -75,6 +75,9 @@ impl Reader {
                 Ok(())
             })?,
             "find" => self.find(args)?,
+            "uv" | "poetry" | "pipenv" | "bundle" if args.first().is_some_and(|it| it == "run" || it == "exec") => {
+                self.apart(|reader| reader.run(Args::leading(&args[1..], "with python p project").1, input))?
+            }
             name => match WRAPPERS.iter().find(|wrapper| wrapper.0 == name) {
                 Some(wrapper) if matches!(name, "builtin" | "command") => {
                     self.deeper(|it| it.unwrap(wrapper, args, input))?

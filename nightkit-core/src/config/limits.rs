@@ -101,6 +101,11 @@ impl Limits {
         }
     }
 
+    /// How long the run may wait for its provider, in all.
+    pub fn wait_cap(&self) -> Duration {
+        self.max_wait.map_or(Duration::from_hours(12), |span| span.0)
+    }
+
     /// How long the run may last.
     pub fn time_cap(&self) -> Option<Duration> {
         let minutes = on(self.max_minutes).map(|minutes| Duration::from_secs(minutes.min(1 << 28) * 60));
