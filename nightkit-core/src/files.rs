@@ -116,7 +116,7 @@ pub fn lock(file: &File, path: &Path) -> Result<()> {
 }
 
 /// Takes the lock of a folder, for as long as the result is kept.
-pub fn lock_folder(folder: &Path) -> Result<File> {
+pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
     let file = File::open(folder).doing("open", folder)?;
     lock(&file, folder).map(|()| file)
 }

@@ -14,7 +14,7 @@ pub const HANDOFF: &str = "HANDOFF.md";
 /// The mission, unless `handoff init` names another file.
 pub const MISSION: &str = "MISSION.md";
 /// The state folder, unless [`STATE_VARIABLE`] names another.
-pub const STATE: &str = ".nightshift";
+pub(crate) const STATE: &str = ".nightshift";
 /// Moves the state folder.
 pub const STATE_VARIABLE: &str = "NIGHTSHIFT_DIR";
 /// Set for the agent, to a value that no other episode has.
@@ -67,7 +67,7 @@ impl Project {
     }
 
     /// The project of the episode that this process runs in.
-    pub fn of_episode() -> Option<Self> {
+    pub(crate) fn of_episode() -> Option<Self> {
         path_variable(PROJECT_VARIABLE).filter(|_| inside_episode()).map(|root| Self::at(&root, &root))
     }
 
@@ -93,7 +93,7 @@ impl Project {
     }
 
     /// The folder of the episodes' output.
-    pub fn episode_outputs(&self) -> PathBuf {
+    pub(crate) fn episode_outputs(&self) -> PathBuf {
         self.state.join("episodes")
     }
 

@@ -65,7 +65,7 @@ pub fn hook_notes_path(project: &Project) -> PathBuf {
 }
 
 /// What the hook did in the episode that `marker` names.
-pub fn hook_use(project: &Project, marker: &str) -> HookUse {
+pub(crate) fn hook_use(project: &Project, marker: &str) -> HookUse {
     let bytes = files::read(&hook_notes_path(project), 1 << 20).ok().flatten().unwrap_or_default();
     let notes = serde_json::from_slice::<HookNotes<serde::de::IgnoredAny>>(&bytes).ok();
     notes.filter(|notes| notes.marker == marker).map(|notes| notes.used).unwrap_or_default()

@@ -42,7 +42,7 @@ impl Repo {
     }
 
     /// As [`Self::keep`], with `before` as the first parent's tree, so that `git show` shows what happened between.
-    pub fn keep_after(&self, name: &str, tree: &Tree, before: Option<&str>) -> Result<Point> {
+    pub(crate) fn keep_after(&self, name: &str, tree: &Tree, before: Option<&str>) -> Result<Point> {
         let head = self.commit("HEAD")?;
         let branch = self.git("symbolic-ref -q HEAD").answer()?;
         let index = Index::of_user(self)?.write().ok().map(|staged| staged.whole);

@@ -150,7 +150,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The check that an entry of the gate is about.
-    pub fn check_name(&self) -> Cow<'_, str> {
+    pub(crate) fn check_name(&self) -> Cow<'_, str> {
         match self.text() {
             Cow::Borrowed(text) => text.get(GATE_PASS.len()..).unwrap_or_default().into(),
             Cow::Owned(text) => text.get(GATE_PASS.len()..).unwrap_or_default().to_owned().into(),

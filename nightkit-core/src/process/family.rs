@@ -35,7 +35,7 @@ impl Family {
     }
 
     /// The living members, at the cost of one question for each new process.
-    pub fn quick_look(&mut self) -> &[ProcessId] {
+    pub(crate) fn quick_look(&mut self) -> &[ProcessId] {
         let pids = os::pids();
         let known: HashMap<i32, ProcessId> = self.members.drain(..).map(|member| (member.pid, member)).collect();
         let (mut found, mut by_parent) = (Vec::new(), HashMap::<i32, Vec<os::Process>>::new());

@@ -57,7 +57,7 @@ impl Signals {
     }
 
     /// Whether a signal is being held.
-    pub fn is_pending(&self) -> bool {
+    pub(crate) fn is_pending(&self) -> bool {
         self.0.pending.load(SeqCst) != 0
     }
 

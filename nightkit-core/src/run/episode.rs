@@ -30,7 +30,7 @@ impl Outcome {
     }
 
     /// Whether it was ended from outside, in the middle of its work.
-    pub fn is_cut(self) -> bool {
+    pub(crate) fn is_cut(self) -> bool {
         matches!(self, Self::Timeout | Self::Stalled | Self::Budget | Self::Stopped | Self::Crashed)
     }
 }

@@ -49,7 +49,7 @@ pub struct CheckResult {
 
 impl CheckResult {
     /// All that the agent is told of a hidden check's name.
-    pub const HIDDEN: &str = "a hidden check";
+    pub(crate) const HIDDEN: &str = "a hidden check";
 
     /// Tells it from the other checks without giving a hidden name away.
     pub fn key(&self) -> String {

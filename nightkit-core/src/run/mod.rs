@@ -242,7 +242,7 @@ impl Run {
     }
 
     /// How many checkpoints the running episode has left. However often it rewrote the handoff, that is one.
-    pub fn checkpoints_in_episode(&self) -> u64 {
+    pub(crate) fn checkpoints_in_episode(&self) -> u64 {
         self.episode.as_ref().map_or(0, |episode| {
             self.checkpoints - episode.checkpoints_before + u64::from(self.handoffs > episode.handoffs_before)
         })

@@ -83,7 +83,7 @@ impl Seal {
     }
 
     /// The sealed links to folders in which nothing is sealed. Such a link may as well lead to the code under test.
-    pub fn unsealed_links(&self, project: &Project) -> Vec<&str> {
+    pub(crate) fn unsealed_links(&self, project: &Project) -> Vec<&str> {
         let holds_any =
             |folder: &Path| self.paths().any(|path| Path::new(path).parent().is_some_and(|it| it.starts_with(folder)));
         let is_unsealed = |link: &&str| {
