@@ -109,14 +109,18 @@ fn a_rollback_mends_only_what_passed_on_the_good_tree_and_tells_what_it_left() {
     shows(&night.ok("morning-brief --summary"), &["1 failing check"]);
     let work = "echo junk > .gitignore; touch junk; verify-gate --rollback 'test ! -e junk'";
     night.turns("runaway-guard start; verify-gate 'test ! -e junk'", "--max-iters 1", work);
-    shows(section(&night.ok("morning-brief"), "Decisions needed"), &["a rollback left junk"]);
+    shows(section(&night.ok("morning-brief"), "Decisions needed"), &["A rollback left junk"]);
 }
 
 #[test]
 fn a_gate_that_cannot_run_in_the_loop_reaches_the_morning() {
     let night = Night::repo(&[]);
-    night.turns("", "--max-iters 2", "verify-gate \"$UNSET\"");
-    shows(section(&night.ok("morning-brief"), "Decisions needed"), &["the gate cannot run: an empty command"]);
+    assert_eq!(night.turns("", "--max-iters 9 --max-gate-failures 2", "verify-gate \"$UNSET\""), 2);
+    shows(section(&night.ok("morning-brief"), "Decisions needed"), &["The gate could not run: an empty command"]);
+    night.turns("runaway-guard start", "--max-iters 1", "verify-gate; verify-gate true");
+    shows(&night.ok("morning-brief --summary"), &["Nothing needs you"]);
+    night.turns("runaway-guard start", "", "true");
+    shows(&night.ok("morning-brief"), &["You are needed", "has no cap"]);
 }
 
 #[test]

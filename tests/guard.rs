@@ -183,3 +183,8 @@ fn a_clean_loses_neither_a_new_handoff_nor_what_is_then_logged_from_a_subfolder(
     assert_eq!(night.turns("runaway-guard start", "--max-usd 5", work), 1);
     assert_eq!((night.reason().as_str(), night.read("HANDOFF.md").contains("precious")), ("budget", true));
 }
+
+#[test]
+fn a_vault_inside_the_repository_is_refused() {
+    shows(&Night::repo(&[]).exits(2, "NIGHTSHIFT_VAULT=.vault runaway-guard --no-caps").err, &["inside the project"]);
+}

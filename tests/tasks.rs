@@ -78,10 +78,23 @@ fn a_claim_with_no_work_is_not_verified_by_the_next_nights_baseline() {
     let night = mission("- [ ] One\n");
     night.ok("handoff claim 1; verify-gate; runaway-guard start --fresh; verify-gate");
     assert_eq!(night.task_states(), "open");
+    night.turns("", "--max-iters 1", "handoff claim 1");
+    night.ok("echo by day > app.txt; runaway-guard start; verify-gate");
+    assert_eq!(night.task_states(), "open");
+}
+
+#[test]
+fn a_gate_by_day_on_the_tree_from_before_the_night_undoes_nothing() {
+    let night = mission("- [ ] One\n");
+    night.ok("echo v1 > app.txt; handoff claim 1; verify-gate; ! runaway-guard --no-caps; git stash; verify-gate");
+    assert_eq!(night.task_states(), "verified");
 }
 
 #[test]
 fn what_the_checks_write_is_no_work_and_work_that_is_gone_verifies_nothing() {
+    let night = Night::repo(&[("MISSION.md", "- [ ] One\n")]);
+    night.turns("runaway-guard start", "--max-iters 3", "handoff claim 1; verify-gate 'echo $$ >> report'");
+    shows(&night.ok("morning-brief"), &["You are needed", "Task 1 is claimed with no work behind it"]);
     for baseline in ["verify-gate", ":"] {
         let config = "[[check]]\nname = 't'\nrun = 'echo > lock'";
         let night = Night::repo(&[("MISSION.md", "- [ ] One\n"), ("nightshift.toml", config)]);

@@ -61,6 +61,7 @@ fn needs(brief: &Brief) -> Vec<String> {
         Kind::Tampering => "tampering".into(),
         Kind::Log => "a rewritten log".into(),
         Kind::Charter => "a breach of the charter".into(),
+        Kind::Snag => "a snag in the loop".into(),
         Kind::Blocked if brief.unlisted > 0 => format!("over {number} questions"),
         Kind::Blocked => count(number, "question"),
         Kind::Check => count(number, "failing check"),

@@ -54,6 +54,7 @@ pub enum Kind {
     Tampering,
     Log,
     Charter,
+    Snag,
     Blocked,
     Check,
     Watch,
@@ -102,8 +103,10 @@ pub struct Desk {
     checks: HashMap<String, (Time, CheckResult)>,
     /// The results on the good tree, if a gate has seen it.
     when_good: Vec<CheckResult>,
-    /// What the last gate found beside its checks: breaches of the charter, and claims that their own check refutes.
+    /// What the last gate found beside its checks: breaches of the charter, and claims that it rejects.
     findings: Vec<Decision>,
+    /// What has kept a tool from its job, until the loop next gets further.
+    snag: Option<Decision>,
     incidents: Vec<Decision>,
     tampered_at: Time,
     /// Where in the log the run stopped. A later gate is the person's, and no part of the night.
@@ -150,10 +153,15 @@ impl Desk {
                 self.findings.retain(|it| it.kind == Kind::Check && gate.suite.is_none());
                 self.findings.extend(gate.breaches.iter().map(|it| Decision::new(Kind::Charter, at, it.clone())));
                 self.findings.extend(gate.refuted.iter().take(REFUTED_LIMIT).map(|check| refuted(at, check)));
+                self.findings.extend(gate.baseless.iter().take(REFUTED_LIMIT).map(|task| baseless(at, task)));
+                self.snag = None;
             }
             Event::RolledBack { .. } => {
                 // The work that failed is gone. What was red on the good tree is red again.
                 self.findings.clear();
+                for (_, check) in self.checks.values_mut().filter(|(_, check)| check.status != Verdict::Pass) {
+                    (check.status, check.why) = (Verdict::Unknown, "it last ran on work that was rolled back".into());
+                }
                 self.checks.extend(self.when_good.iter().map(|check| (check.name.clone(), (at, check.clone()))));
             }
             Event::Tampering { .. } if before.tampering.is_empty() => self.tampered_at = at,
@@ -165,7 +173,8 @@ impl Desk {
                 self.incidents.push(card(at, ending));
             }
             Event::Stopped(_) => drop(self.stopped_at.get_or_insert(before.log_read)),
-            Event::IterationBegan(_) => self.stopped_at = None,
+            Event::IterationBegan(_) => (self.stopped_at, self.snag) = (None, None),
+            Event::Snag { text } => self.snag = Some(Decision::new(Kind::Snag, at, text.clone())),
             _ => {}
         }
     }
@@ -235,7 +244,7 @@ impl Desk {
 
     /// The open decisions, the most urgent first. `masked` keeps the names of hidden checks out.
     pub fn decisions(&self, run: &Run, masked: bool) -> Vec<Decision> {
-        let mut all: Vec<Decision> = self.incidents.iter().chain(&self.findings).cloned().collect();
+        let mut all: Vec<Decision> = self.incidents.iter().chain(&self.findings).chain(&self.snag).cloned().collect();
         all.extend(self.checks.values().filter(|(_, check)| check.status != Verdict::Pass).map(|(at, check)| {
             let since = if run.red.contains(&check.key()) { ", as it did before the work began" } else { "" };
             let check = if masked { check.masked() } else { check.clone() };
@@ -275,6 +284,13 @@ fn refuted(at: Time, check: &CheckResult) -> Decision {
     let why = if check.why.is_empty() { String::new() } else { format!(" ({})", check.why) };
     let text = format!("Task {} is claimed, but its own check does not pass{why}", text::clip(&check.name, 200));
     Decision { output: check.output.clone(), ..Decision::new(Kind::Check, at, text) }
+}
+
+fn baseless(at: Time, task: &str) -> Decision {
+    let task = text::clip(task, 200);
+    let text =
+        format!("Task {task} is claimed with no work behind it. If it needs none, give it a `verify:` or take it out");
+    Decision::new(Kind::Check, at, text)
 }
 
 fn card(at: Time, ending: &Ending) -> Decision {

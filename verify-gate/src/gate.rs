@@ -17,7 +17,15 @@ use crate::check::{self, Job};
 use crate::plan::Plan;
 use crate::{Cli, judge, report, rollback};
 
+/// A loop seldom looks at the gate's exit code, so one that cannot run tells the morning, if it can.
 pub fn gate(project: &Project, args: &Cli) -> Result<(Gate, Exit)> {
+    try_gate(project, args).inspect_err(|error| {
+        let night = Night::open_outside_episode(project, "").ok().filter(|night| !night.run().open.is_empty());
+        let _ = night.map(|mut night| night.snag(&format!("The gate could not run: {error}")));
+    })
+}
+
+fn try_gate(project: &Project, args: &Cli) -> Result<(Gate, Exit)> {
     let night = if project::inside_episode() { None } else { Some(Night::open(project)?) };
     let Some(mut night) = night.filter(|night| night.run().episode.is_none()) else {
         return for_the_agent(project, args);
@@ -25,15 +33,7 @@ pub fn gate(project: &Project, args: &Cli) -> Result<(Gate, Exit)> {
     let (texts, config) = (night.texts()?, night.config()?);
     let configured = Plan::configured(project, &texts, &config, args.timeout)?;
     let is_suite = args.commands.is_empty() || configured.is_empty();
-    let plan = match configured.or_given(&args.commands) {
-        Err(error) if !night.run().open.is_empty() => {
-            // A loop seldom looks at the gate's exit code, so the morning has to hear of it.
-            let words = format!("the gate cannot run: {error}");
-            return log::append(project, &[Entry::new(clock::now(), Level::Blocked, &words, &Extra::default())])
-                .and(Err(error));
-        }
-        plan => plan?,
-    };
+    let plan = configured.or_given(&args.commands)?;
     if args.rollback {
         rollback::must_be_possible(&night)?;
     }
@@ -134,6 +134,7 @@ fn weigh_trees(night: &mut Night, gate: &mut Gate, config: &Config, began_on: Op
         let [since_start, since_good] = [base, good].map(|point| repo.changes(&point.tree, &began_on.id));
         (gate.tier, gate.breaches) = (Some(tier), judge::breaches(&config.charter, &since_start?, &since_good?));
     }
+    gate.left = Some(left.id.clone());
     let only_added = repo.changes(&began_on.id, &left.id)?.iter().all(|change| change.kind == ChangeKind::Added);
     if only_added && left.id != began_on.id {
         gate.trees.push(left.id.clone());

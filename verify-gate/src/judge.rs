@@ -59,7 +59,8 @@ pub fn tasks(gate: &mut Gate, run: &Run, own_checks: &HashMap<String, CheckResul
             }
             Some(own) => own.is_some() && tolerated,
             None if task.claimed_from.as_ref().is_some_and(|from| from == place || gate.trees.contains(from)) => {
-                gate.baseless.push(task.id.clone());
+                // By day the person may well be looking at the tree from before the night.
+                gate.baseless.extend((task.state == TaskState::Claimed || run.is_going()).then(|| task.id.clone()));
                 false
             }
             None => gate.verdict == Verdict::Pass,

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use nightkit_core::files::{self, Durability};
 use nightkit_core::git::{self, Change, ChangeKind, Index, Point, Repo};
-use nightkit_core::log::{self, Entry, Extra, Level};
 use nightkit_core::night::Night;
 use nightkit_core::run::Event;
 use nightkit_core::tasks::{self, TaskState};
@@ -61,9 +60,9 @@ fn report_leftovers(night: &mut Night, repo: &Repo, good: &Point) -> Result<()> 
     let left = repo.changes(&good.tree, &night.tree_id()?.unwrap_or_default())?;
     let Some(first) = left.first() else { return Ok(()) };
     let more = if left.len() > 1 { format!(" and {} more", left.len() - 1) } else { String::new() };
-    let words = format!("a rollback left {}{more} unlike the good tree; see `git status`", first.path.display());
+    let words = format!("A rollback left {}{more} unlike the good tree; see `git status`", first.path.display());
     cli::say(&words);
-    log::append(&night.project, &[Entry::new(clock::now(), Level::Blocked, &words, &Extra::default())])
+    night.snag(&words)
 }
 
 fn refuse_if_midway(repo: &Repo) -> Result<()> {

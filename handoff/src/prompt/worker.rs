@@ -127,6 +127,13 @@ fn gate(run: &Run) -> String {
     text.extend(
         gate.refuted.iter().map(|check| failure(format!("Task {} is claimed, but its own check", check.name), check)),
     );
+    if !gate.baseless.is_empty() {
+        let ids = text::one_line(&gate.baseless.join(", "));
+        text += &format!(
+            "\nThese tasks are claimed, but nothing has changed for them: {}. If they need no work, say so with `nightlog blocked`.\n",
+            text::clip(&ids, 300)
+        );
+    }
     if let Some(kept) = &run.set_aside {
         text += &format!(
             "\nThat work was then rolled back, so the files are as they were before it. It is kept at {kept}.\n"

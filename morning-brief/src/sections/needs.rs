@@ -42,6 +42,7 @@ pub fn label(kind: Kind) -> &'static str {
         Kind::Tampering => "Tampering",
         Kind::Log => "Log",
         Kind::Charter => "Charter",
+        Kind::Snag => "Snag",
         Kind::Blocked => "Question",
         Kind::Check => "Failing",
         Kind::Watch => "Loss",

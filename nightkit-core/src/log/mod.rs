@@ -5,7 +5,7 @@ mod write;
 
 use std::borrow::Cow;
 
-use chrono::{DateTime, NaiveDate};
+use chrono::{DateTime, Datelike, NaiveDate};
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{self, Time};
@@ -174,8 +174,10 @@ fn split_at_tab(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// The kit's own form is read by position, which halves the time for a long log. Any other RFC 3339 time is read too.
 fn parse_stamp(stamp: &[u8]) -> Option<Time> {
-    let [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, b'T', h0, h1, b':', n0, n1, b':', s0, s1, b'Z'] = *stamp else {
-        return Some(DateTime::parse_from_rfc3339(str::from_utf8(stamp).ok()?).ok()?.to_utc());
+    let [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, b'T', h0, h1, b':', n0, n1, b':', s0 @ ..b'6', s1, b'Z'] = *stamp
+    else {
+        let time = DateTime::parse_from_rfc3339(str::from_utf8(stamp).ok()?).ok()?.to_utc();
+        return (0..=9999).contains(&time.year()).then_some(time);
     };
     let two = |tens: u8, ones: u8| Some(char::from(tens).to_digit(10)? * 10 + char::from(ones).to_digit(10)?);
     let day = NaiveDate::from_ymd_opt((two(y0, y1)? * 100 + two(y2, y3)?) as i32, two(m0, m1)?, two(d0, d1)?)?;
@@ -199,6 +201,12 @@ mod tests {
             assert_eq!(read.text(), read.message());
             assert_eq!(read.parts(), (text::one_line(&message).trim().into(), extra));
         }
+    }
+
+    #[test]
+    fn a_leap_second_is_read_in_every_form() {
+        let [utc, offset] = ["2016-12-31T23:59:60Z", "2017-01-01T00:59:60+01:00"].map(|it| parse_stamp(it.as_bytes()));
+        assert_eq!(utc.unwrap(), offset.unwrap());
     }
 
     #[test]

@@ -180,6 +180,14 @@ impl Night {
         self.run().tasks.as_ref().map_or(Ok(()), |list| list.publish(&self.project))
     }
 
+    /// Records that a tool could not do its job, if a run is going, and commits.
+    pub fn snag(&mut self, words: &str) -> Result<()> {
+        if self.run().is_going() {
+            self.add(Event::Snag { text: text::clip(&text::without_secrets(words), 1000).into() })?;
+        }
+        self.commit()
+    }
+
     /// Stops the run at a person's word, when no loop is left to ask the guard. The seal gets its last look first.
     pub fn interrupt(&mut self, why: &str) -> Result<()> {
         self.add(Event::StopRequested(Request { text: why.into(), now: true }))?;

@@ -90,6 +90,10 @@ pub enum Event {
     /// The running episode's spend so far.
     EpisodeSpent(Spend),
     EpisodeEnded(Box<Ending>),
+    /// The guard or the gate could not do its job in the loop, where nobody sees what it prints.
+    Snag {
+        text: String,
+    },
     /// `deadman` began an incident.
     Alarm {
         text: String,

@@ -79,7 +79,7 @@ impl Run {
             }
             Event::Claimed(claims) => {
                 // In the night a lost tick may be the agent's `git reset`. By day it asks for the task again.
-                if !self.is_going() {
+                if !self.is_going() || self.unrecorded_end(at).is_some() {
                     self.set_tasks(&claims.unticked, |task| task.state = TaskState::Open);
                 }
                 let from = self.begun.as_ref().map(|begun| &begun.place);
@@ -94,6 +94,7 @@ impl Run {
             }
             Event::EpisodeSpent(spend) => self.episode.iter_mut().for_each(|episode| episode.spend = *spend),
             Event::EpisodeEnded(ending) => self.end_episode(ending.last_seen.unwrap_or(at), ending),
+            Event::Snag { .. } => self.open.iter_mut().for_each(|turn| turn.gate_closed = Some(true)),
             Event::FolderRestored { .. } | Event::LogRewritten | Event::ClockSetBack => {}
             Event::Answered { .. } | Event::Alarm { .. } => {}
         }
@@ -179,15 +180,14 @@ impl Run {
         });
         let refuted: Vec<String> = gate.refuted.iter().map(|check| check.name.clone()).collect();
         self.set_tasks(&[refuted, gate.baseless.clone()].concat(), |task| task.state = TaskState::Claimed);
-        // What the person's own checks wrote before any work, such as a lock file, is not the agent's change.
-        let is_baseline = self.is_before_work();
-        let left = gate.good.as_ref().filter(|_| is_baseline).map(|good| &good.tree).or(gate.trees.get(1));
-        if let Some((found, left)) = gate.trees.first().zip(left) {
+        // What the person's own checks write, such as a lock file or a report, is not the agent's work.
+        if let Some((found, left)) = gate.trees.first().zip(gate.left.as_ref()) {
             let claims = self.tasks.iter_mut().flat_map(|list| &mut list.tasks).flat_map(|task| &mut task.claimed_from);
             let places = claims.chain(self.begun.as_mut().map(|begun| &mut begun.place));
             places.filter(|place| *place == found).for_each(|place| place.clone_from(left));
         }
         if gate.good.is_some() {
+            let is_baseline = self.is_before_work();
             self.terms.iter_mut().filter(|_| is_baseline).for_each(|terms| terms.base.clone_from(&gate.good));
             self.good.clone_from(&gate.good);
             self.mark_good();

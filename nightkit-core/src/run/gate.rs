@@ -80,6 +80,8 @@ pub struct Gate {
     pub configured: bool,
     /// The tree that the checks began on, and the one that they left if they only added files.
     pub trees: Vec<String>,
+    /// The tree that the checks left, whatever they did to it.
+    pub left: Option<String>,
     /// Whether the seal was broken or the task list rewritten.
     pub tampered: bool,
     /// The tier of the charter that bound it.

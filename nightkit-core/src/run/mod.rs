@@ -231,8 +231,13 @@ impl Run {
     /// by day would pass for that work.
     pub fn tasks_to_inherit(&self) -> Option<TaskList> {
         let baseless: BTreeSet<&String> = self.last_gate.iter().flat_map(|gate| &gate.baseless).collect();
+        let ended_on = self.stop.as_ref().and_then(|(_, stop)| stop.tree.as_ref());
         let mut list = self.tasks.clone()?;
-        list.tasks.iter_mut().filter(|task| baseless.contains(&task.id)).for_each(|task| task.state = TaskState::Open);
+        for task in list.tasks.iter_mut().filter(|task| task.state == TaskState::Claimed && task.verify.is_none()) {
+            if baseless.contains(&task.id) || ended_on.is_some_and(|tree| task.claimed_from.as_ref() == Some(tree)) {
+                task.state = TaskState::Open;
+            }
+        }
         Some(list)
     }
 

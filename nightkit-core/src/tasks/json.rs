@@ -12,8 +12,6 @@ use crate::{Error, Result, text};
 const LISTS: [&str; 6] = ["userStories", "user_stories", "stories", "features", "tasks", "items"];
 /// What else a task may demand. None of it is run, but changing it moves the goal.
 const CRITERIA: [&str; 5] = ["acceptanceCriteria", "acceptance_criteria", "steps", "testStrategy", "description"];
-/// A task with such a status is not wanted tonight.
-const DROPPED: [&str; 3] = ["cancelled", "canceled", "deferred"];
 
 /// `section` is Task Master's tag.
 pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>> {
@@ -28,15 +26,10 @@ pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>
         Some(section) => format!("it has no list of tasks under `{section}`"),
         None => format!("it is neither an array of tasks nor an object with one under {}", LISTS.join(", ")),
     };
-    let (mut tasks, mut dropped) = (Vec::new(), HashSet::new());
-    for (value, place) in list.ok_or_else(|| Error::input(path, unknown()))?.iter().zip(1..) {
-        let task = task(value).map_err(|problem| Error::input(path, format!("task {place} {problem}")))?;
-        if DROPPED.contains(&mark(value).as_str()) {
-            dropped.insert(task.id);
-        } else {
-            tasks.push(task);
-        }
-    }
+    let numbered = list.ok_or_else(|| Error::input(path, unknown()))?.iter().zip(1..);
+    let mut tasks = numbered
+        .map(|(it, place)| task(it).map_err(|problem| Error::input(path, format!("task {place} {problem}"))))
+        .collect::<Result<Vec<Task>>>()?;
     let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
     for task in &mut tasks {
         // To wait for Task Master's subtask 3.1 is to wait for task 3.
@@ -44,13 +37,9 @@ pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>
             Some((parent, _)) if !ids.contains(id) => (parent != task.id).then(|| parent.to_owned()),
             _ => Some(id.clone()),
         };
-        task.after = task.after.iter().filter_map(whole).filter(|id| !dropped.contains(id)).collect();
+        task.after = task.after.iter().filter_map(whole).collect();
     }
     Ok(tasks)
-}
-
-fn mark(task: &Value) -> String {
-    field(task, &["passes", "done", "completed", "status"]).map(word).unwrap_or_default().to_lowercase()
 }
 
 fn list(value: &Value) -> Option<&Vec<Value>> {
@@ -79,13 +68,15 @@ fn task(value: &Value) -> std::result::Result<Task, &'static str> {
     let criteria =
         CRITERIA.iter().filter_map(|name| field(value, &[name])).filter(|it| it.as_str() != Some(description));
     let criteria: String = criteria.map(Value::to_string).collect();
+    let mark = field(value, &["passes", "done", "completed", "status"]).map(word).unwrap_or_default().to_lowercase();
     Ok(Task {
         id: field(value, &["id"]).map(word).unwrap_or_default(),
         description: description.into(),
         verify: verify.transpose()?.map(String::from),
         after,
         criteria: (!criteria.is_empty()).then(|| text::digest(criteria)),
-        ticked: ["true", "done", "complete", "completed", "passed", "passing"].contains(&mark(value).as_str()),
+        ticked: ["true", "done", "complete", "completed", "passed", "passing"].contains(&mark.as_str()),
+        dropped: ["cancelled", "canceled", "deferred"].contains(&mark.as_str()),
         ..Task::default()
     })
 }

@@ -60,6 +60,9 @@ pub struct Task {
     pub criteria: Option<String>,
     /// Whether its box was ticked when the file was last read. Only a change of this is a claim.
     pub ticked: bool,
+    /// Whether the file says that it is not wanted. Such a task is never frozen, and to drop a frozen one does nothing.
+    #[serde(skip)]
+    pub dropped: bool,
     /// How far it has come.
     pub state: TaskState,
     /// Where the work stood at the start of the run that claimed it. While it stands there still, nothing was done.
@@ -122,6 +125,7 @@ impl TaskList {
         let mut tasks = parse(file, &text, section.as_deref(), Odd::Refuse)?;
         old.inspect(|old| inherit(&mut tasks, &old.tasks));
         check_order(&tasks).map_err(|problem| Error::input(file, problem))?;
+        tasks.retain(|task| !task.dropped);
         let file = std::path::absolute(file).doing("find", file)?;
         let file =
             file.parent().zip(file.file_name()).map_or(file.clone(), |(dir, name)| project::resolve(dir).join(name));
@@ -142,8 +146,9 @@ impl TaskList {
     /// The first open task that waits for nothing unverified, else the first claimed one.
     pub fn next(&self) -> Option<&Task> {
         let with = |state: TaskState| self.tasks.iter().filter(move |task| task.state == state);
-        let verified: HashSet<&String> = with(TaskState::Verified).map(|task| &task.id).collect();
-        let ready = with(TaskState::Open).find(|task| task.after.iter().all(|id| verified.contains(id)));
+        let unverified: HashSet<&String> =
+            with(TaskState::Open).chain(with(TaskState::Claimed)).map(|task| &task.id).collect();
+        let ready = with(TaskState::Open).find(|task| !task.after.iter().any(|id| unverified.contains(id)));
         ready.or_else(|| with(TaskState::Claimed).next())
     }
 

@@ -125,7 +125,7 @@ fn rewrite(task: &Task, how: &str) -> String {
 
 fn additions(frozen: &[Task], now: &[Task]) -> Vec<String> {
     let paired: HashSet<usize> = pair(frozen, now).into_iter().flatten().collect();
-    let added = now.iter().enumerate().filter(|(index, _)| !paired.contains(index));
+    let added = now.iter().enumerate().filter(|(index, task)| !paired.contains(index) && !task.dropped);
     added.map(|(_, task)| text::clip(&task.description, 500).into()).collect()
 }
 

@@ -68,7 +68,17 @@ impl Vault {
     /// The vault that this environment gives the project, whichever one its state folder names.
     pub fn by_environment(project: &Project) -> Result<Self> {
         let key = text::digest(project.state.as_os_str().as_bytes());
-        Ok(Self { dir: home()?.join(&key[..16]), key })
+        let dir = home()?.join(&key[..16]);
+        // A home folder that is a repository of its own has nowhere else to keep it.
+        let is_home = || std::env::home_dir().is_some_and(|home| project::resolve(&home) == project.root);
+        if project.git_top.is_some() && dir.starts_with(&project.root) && !is_home() {
+            return Err(Error::refused(format!(
+                "the vault would be {}, inside the project, where `git clean` would refill the caps; set \
+                 NIGHTSHIFT_VAULT to a folder outside it",
+                dir.display()
+            )));
+        }
+        Ok(Self { dir, key })
     }
 
     /// The project's vault. An environment that points away from the one in use is an error.
