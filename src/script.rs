@@ -61,11 +61,14 @@ impl Script {
         #[derive(Parser)]
         #[command(no_binary_name = true)]
         struct Flags {
+            #[arg(short = 'C')]
+            folder: Option<String>,
             #[command(flatten)]
             limits: Limits,
         }
-        let flags = self.words(r#"\brunaway-guard +(--(?:'[^']*'|"[^"]*"|[^;|&'"\n])*)"#).unwrap_or_default();
-        let flags = Vec::from_iter(flags.into_iter().take_while(|word| !word.contains(['<', '>'])));
+        // To the end of the command, or its first redirection. `--help` and `--version` are no call of the loop's.
+        let call = r#"(?m)\brunaway-guard +(--[^hv](?:'[^']*'|"[^"]*"|[^;|&'"\n<>)])*?)(?: *\d?[<>]|[;|&)]|$)"#;
+        let flags = self.words(call).unwrap_or_default();
         match Flags::try_parse_from(&flags) {
             Ok(flags) => Ok(Some(flags.limits)),
             Err(_) if flags.iter().any(|word| word.contains(['$', '`'])) => Ok(None),
@@ -81,9 +84,12 @@ impl Script {
         removals.any(|line| line.split([' ', ';', '"', '\'']).any(|word| word == variable))
     }
 
-    /// Whether it gives `variable` a value.
+    /// Whether it gives `variable` a value of its own.
     pub fn sets(&self, variable: &str) -> bool {
-        self.code.split([' ', '\t', '\n', ';', '(']).any(|word| word.split_once('=').is_some_and(|it| it.0 == variable))
+        let mut settings = self.code.split([' ', '\t', '\n', ';']).filter_map(|word| word.split_once('='));
+        settings.any(|(name, value)| {
+            name == variable && !value.trim_matches(['"', '\'']).is_empty() && !value.contains(variable)
+        })
     }
 
     /// Whether `word` stands anywhere in its code.

@@ -250,6 +250,8 @@ fn a_result_that_is_torn_or_cut_off_from_its_work_is_no_success() {
         (torn.to_owned(), "exit 0", "failed"),
         (format!("{good}{torn}"), "exit 1", "failed"),
         (format!("{good}{busy}\n"), "kill -9 $$", "failed"),
+        (format!("{torn}\nbye"), "exit 0", "failed"),
+        (r#"It now returns {"type":"result"}."#.into(), "exit 0", "ok"),
         ("Execution error".into(), "exit 0", "failed"),
         (lines(&limited), "exit 1", "rate-limited"),
         ("{\"type\": \"item.created\"}\nall done".into(), "exit 0", "ok"),
@@ -267,10 +269,13 @@ fn prose_is_no_event_and_an_agent_that_the_agent_runs_is_billed() {
         json!({"type": "turn.failed", "error": {"message": "Invalid API key"}}),
         json!({"type": "result", "is_error": false, "total_cost_usd": 40}),
     ];
-    let call = json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "input": {"command": "claude -p go"}}]}});
-    for (output, dollars) in
-        [(lines(&prose), 4.0), (lines(&[init(), call, result(1.0)]), 5.0), (lines(&[init(), result(1.0)]), 1.0)]
-    {
+    let call = json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "input": {"command": "echo go | claude"}}]}});
+    for (output, dollars) in [
+        (lines(&prose), 4.0),
+        (format!("A sample:\n{}", lines(&[init(), result(9.0)])), 4.0),
+        (lines(&[init(), call, result(1.0)]), 5.0),
+        (lines(&[init(), result(1.0)]), 1.0),
+    ] {
         let night = Night::new();
         night.write("output", output);
         night.write("transcript", lines(&[reply("m", 1_000_000, 0)]));

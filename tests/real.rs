@@ -91,6 +91,19 @@ fn each_agent_is_cut_before_the_cap_in_each_of_its_formats() {
 
 #[test]
 #[ignore = "needs the real agent CLIs"]
+fn the_script_that_init_writes_gets_each_agent_through_a_night() {
+    for name in ["claude", "codex", "gemini"] {
+        let (night, _model) = with_model(|_| vec![shell(name, "handoff claim 1", 1), bye()]);
+        night
+            .ok(&format!("nightkit init --agent {name}; echo mended > app.txt; echo '  verify: `true`' >> MISSION.md"));
+        night.write("nightshift.toml", format!("limits.max_iters = 1\n{}", night.read("nightshift.toml")));
+        let ran = night.sh("GEMINI_MODEL=gemini-2.5-pro GEMINI_CLI_TRUST_WORKSPACE=true ./night.sh");
+        assert_eq!(night.reason(), "complete", "{name}: {ran:#?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real agent CLIs"]
 fn a_bad_key_is_fatal_in_plain_text_too() {
     for agent in ["codex exec -m gpt-5.5 -", "gemini -p Go -m gemini-2.5-pro --skip-trust"] {
         let (night, _model) = with_model(|_| vec![json!({"status": 401})]);

@@ -208,6 +208,7 @@ fn doctor_finds_each_failure() {
         (edit("night.sh", "s/while runaway-guard/& --max-time soon/"), "would refuse its flags"),
         ("echo 'export ANTHROPIC_API_KEY=x' >> night.sh; export CLAUDE_CODE_OAUTH_TOKEN=x".into(), "unset ANTHROPIC"),
         (config("s/make test/echo >> check.sh/"), "the checks write check.sh"),
+        (config("s/make test/mkdir tests; touch tests\\/out.txt/"), "the checks write tests/out.txt"),
         (config("/^max_/d"), "nothing caps"),
         (config("s/^max_iters/max_iter/"), "max_iter`"),
         (config("s/make test/no-such-runner/"), "a command was not found"),
@@ -232,6 +233,8 @@ fn doctor_only_notes_what_is_no_failure_and_changes_nothing() {
     doctor_after(&night, "echo mended > app.txt", 0, "task 1: `verify:` passes before any work");
     doctor_after(&night, "echo '- [ ] More' >> MISSION.md", 0, "task 2: no `verify:`");
     doctor_after(&night, "export ANTHROPIC_API_KEY=dummy", 0, "Ready for the night.");
+    let guard = r#"echo '(runaway-guard --max-iters 3 --progress "wc -l < rows" -C . 2> err)' >> night.sh"#;
+    doctor_after(&night, guard, 0, "3 iterations");
     let judge = r#"printf '[[check]]\nname = "judge"\nrun = "claude -p well?"\n' >> nightshift.toml"#;
     doctor_after(&night, judge, 0, "costs money");
     night.write("own.sh", "while runaway-guard --max-iters 7; do episode -- \\\n  claude --model opus; done\n");

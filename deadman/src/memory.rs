@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightkit_core::clock::{self, Time};
-use nightkit_core::decisions::Decision;
+use nightkit_core::decisions::{Decision, Kind};
 use nightkit_core::units::Span;
 use serde::{Deserialize, Serialize};
 
@@ -85,7 +85,7 @@ impl Memory {
 
     /// Takes in the open decisions, and gives the new ones. Closed ones are forgotten, so they page if asked again.
     pub fn hear_decisions(&mut self, open: &[Decision]) -> Vec<Decision> {
-        let ids: BTreeSet<String> = open.iter().map(|decision| decision.id.clone()).collect();
+        let ids: BTreeSet<String> = open.iter().map(key).collect();
         self.channels.values_mut().for_each(|told| told.decisions.retain(|id| ids.contains(id)));
         unknown(open, &std::mem::replace(&mut self.printed, ids))
     }
@@ -113,11 +113,20 @@ impl Memory {
                 told.at = now;
             }
             News::Recovery(_) => told.unfinished = None,
-            News::Decisions(decisions) => told.decisions.extend(decisions.into_iter().map(|decision| decision.id)),
+            News::Decisions(decisions) => told.decisions.extend(decisions.iter().map(key)),
         }
     }
 }
 
 fn unknown(open: &[Decision], known: &BTreeSet<String>) -> Vec<Decision> {
-    open.iter().filter(|decision| !known.contains(&decision.id)).cloned().collect()
+    open.iter().filter(|decision| !known.contains(&key(decision))).cloned().collect()
+}
+
+/// A question that is answered and asked again between two looks is a new one.
+fn key(decision: &Decision) -> String {
+    if decision.kind == Kind::Blocked {
+        format!("{} {}", decision.id, decision.at.timestamp())
+    } else {
+        decision.id.clone()
+    }
 }

@@ -50,14 +50,12 @@ impl Sink for Listener {
 }
 
 fn read(piece: Piece, stream: Stream, report: &mut Report, transcripts: &mut Transcripts) {
-    // A last word is set against what the transcript showed before it, so that has to be read first.
-    if let Piece::Event(event) = piece
-        && (event["total_cost_usd"].is_number()
-            || event["usage"].is_object()
-            || event["stats"].is_object()
-            || event["error"].is_object())
-    {
-        transcripts.look(report, false);
+    if let Piece::Event(event) = piece {
+        // The transcripts tell whether a first event is only prose, and what a total is to be set against.
+        let is_first = !std::mem::replace(&mut report.has_events, true);
+        if is_first || event["total_cost_usd"].is_number() || event["usage"].is_object() || event["stats"].is_object() {
+            transcripts.look(report, is_first);
+        }
     }
     report.hear(piece, stream);
 }

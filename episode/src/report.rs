@@ -12,6 +12,9 @@ use crate::prices::Prices;
 use crate::split::Piece;
 
 const SESSION_LIMIT: usize = 200;
+/// One of these is near the start of every agent's result.
+const RESULT_MARKS: [&str; 4] =
+    [r#""type":"result""#, r#""type":"turn.failed""#, r#""is_error":"#, r#""total_cost_usd":"#];
 
 /// One conversation. A command may hold several, one after the other.
 #[derive(Default)]
@@ -58,8 +61,12 @@ pub struct Report {
     pub error_kind: Option<Outcome>,
     /// The words of an error event that nothing has followed.
     pub last_error: Option<String>,
-    /// Whether stdout ends in a result that cannot be read.
+    /// Whether stdout has had a result that cannot be read, and no event since.
     pub torn: bool,
+    /// Whether the output has had anything in the form of an event.
+    pub has_events: bool,
+    /// Whether stdout has had a line of plain text.
+    pub has_text: bool,
     /// Whether a tool call has run an agent, whose conversation no stream names.
     pub nests: bool,
     pub background_tasks: usize,
@@ -129,6 +136,7 @@ impl Report {
     /// Takes in a piece of the output. An event goes to the first reader that knows it.
     pub fn hear(&mut self, piece: Piece, stream: Stream) {
         match piece {
+            Piece::Event(event) if self.is_quoted(event) => {}
             Piece::Event(event) => self.torn &= !agents::ALL.iter().any(|agent| agent.event(event, self)),
             Piece::Broken => self.broken_events += u64::from(stream == Stream::Out),
             Piece::Line(line) => self.hear_line(stream, line),
@@ -136,9 +144,11 @@ impl Report {
     }
 
     fn hear_line(&mut self, stream: Stream, line: &str) {
-        let has = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
         if stream == Stream::Out {
-            self.torn = has(&[r#""type":"result""#, r#""is_error":true"#, r#""type":"turn.failed""#]);
+            let is_result =
+                line.starts_with(['{', '\u{feff}', '\x1b']) && RESULT_MARKS.iter().any(|it| line.contains(it));
+            self.torn |= is_result && (self.has_named_session() || !self.has_text);
+            self.has_text = true;
         }
         // Codex signs off with its count of tokens, after any error.
         if line != "tokens used" && !line.bytes().all(|byte| byte.is_ascii_digit() || byte == b',') {
@@ -162,9 +172,15 @@ impl Report {
         self.nests || !self.has_named_session()
     }
 
-    /// Whether the transcripts show an agent at work that has sent no event, so that its output is a model's prose.
-    pub fn speaks_prose(&self) -> bool {
-        !self.has_named_session() && self.own_sessions().next().is_some()
+    /// Whether `event` is a line of a model's prose: the transcripts show an agent at work that has sent no event, and
+    /// this is not of its session.
+    fn is_quoted(&self, event: &serde_json::Value) -> bool {
+        let id = event["session_id"].as_str().or(event["thread_id"].as_str());
+        let could_be_first = id.is_some() && !self.has_text;
+        !self.has_named_session()
+            && !could_be_first
+            && self.own_sessions().next().is_some()
+            && !self.sessions.iter().any(|session| Some(session.id.as_str()) == id)
     }
 
     /// Whether the stream has had an event of this agent.

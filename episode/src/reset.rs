@@ -19,6 +19,7 @@ macro_rules! day {
 }
 
 static EPOCH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\||resets?_?(?: ?at)?[": =]+)(\d{10})(?:\d{3})?\b"#));
+static DAY: LazyLock<Regex> = LazyLock::new(|| pattern(concat!(r"\b(?:", day!(), r"|\d\d? [a-z]{3,9}\b)")));
 static CUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"reset|again|retry|until|access|available|renew|refresh|wait"));
 static SPAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\b(?:in|after|wait|for)|-after)[: ]+(?:about |~)?(\d.*)"));
 static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[ ,]|and )*(\d+(?:\.\d+)?) ?([a-z]+)"));
@@ -35,23 +36,25 @@ static MOMENT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Other ways to say a span or a moment, each with the way that [`SPAN`] or [`MOMENT`] knows.
-static REWORDINGS: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
+static REWORDINGS: LazyLock<[(Regex, &str); 12]> = LazyLock::new(|| {
     [
         (r"\bmidnight", "12am"),
         (r"\bnoon", "12pm"),
         (r"\ban? (minute|hour|day|week)\b", "1 $1"),
         (r"\bin (\d+):(\d\d):(\d\d)\b", "in ${1}h ${2}m ${3}s"),
+        (r"\bin (\d+):(\d\d) ?h", "in ${1}h ${2}m "),
         // Of the two readings, this is the one that costs little if it is wrong.
         (r"\bin (\d+):(\d\d)\b", "in ${1}m ${2}s"),
+        (r"\bcentral european(?: summer| standard)? time", "cet"),
+        (r"\baustralian eastern(?: standard| daylight)? time", "australia/sydney"),
         (r"\b(?:(p)acific|(m)ountain|(c)entral|(e)astern)(?: standard| daylight)? time", "$1$2$3${4}t"),
         (r"\b(\d\d?)/(\d\d?)/(\d{4})\b", "$3-$1-$2"),
         (r"\b(\d{4}-\d\d?-\d\d?) at\b", "$1"),
-        // The day after the time, and a day with no time.
+        // The day after the time.
         (
             concat!(r"(?:at )?\b(\d\d?(?::\d\d)?(?: ?[ap]m)?(?: [a-z]{1,3}[tc]| \([^)]*\))?),? (?:on )?(", day!(), ")"),
             "$2 $1",
         ),
-        (concat!(r"\b(", day!(), r")(?:\.|$)"), "$1 12am"),
     ]
     .map(|(from, to)| (pattern(from), to))
 });
@@ -67,7 +70,9 @@ pub fn reset_time(words: &str, now: Time) -> Option<Time> {
     if let Some(span) = SPAN.captures(words).and_then(|found| span(&found[1])) {
         return Some(clock::after(now, span));
     }
-    let found = MOMENT.captures(words)?;
+    // A day with no time means its start.
+    let with_time = DAY.replace(words, "$0 12am");
+    let found = MOMENT.captures(words).or_else(|| MOMENT.captures(&with_time))?;
     let Some(zone) = either(&found, "zone") else { return moment(&found, now, &Local) };
     let named = match zone {
         "z" => "UTC",
@@ -173,6 +178,10 @@ mod tests {
             ("regain access on 2027-01-01 at 00:00 UTC.", "2027-01-01T00:00:00Z"),
             ("resets at 2027-01-01T03:00:00+01:00", "2027-01-01T02:00:00Z"),
             ("Resets in 02:30:00", "2027-01-01T00:30:00Z"),
+            ("Resets in 1:30 hours", "2026-12-31T23:30:00Z"),
+            ("resets 3pm Central European Time", "2027-01-01T14:00:00Z"),
+            ("Try again tomorrow. Resets at 9am UTC", "2027-01-01T09:00:00Z"),
+            ("Resets on 5 January (UTC)", "2027-01-05T00:00:00Z"),
             ("try again in an hour", "2026-12-31T23:00:00Z"),
             ("resets in 2 weeks", "2027-01-14T22:00:00Z"),
             ("resets 3pm IST", "2027-01-01T09:30:00Z"),

@@ -48,8 +48,8 @@ impl Transcripts {
         Self { cwd, followed: Vec::new(), folders: Vec::new(), sessions: (0, 0), searched, pause }
     }
 
-    /// Reads what is new, and says whether a file of this episode's had any. `is_last` leaves no folder unlisted.
-    pub fn look(&mut self, report: &mut Report, is_last: bool) -> bool {
+    /// Reads what is new, and says whether a file of this episode's had any. `thorough` leaves no folder unlisted.
+    pub fn look(&mut self, report: &mut Report, thorough: bool) -> bool {
         let sessions = (report.sessions.len(), report.sessions.iter().filter(|session| session.named).count());
         let (was_known, was_named) = std::mem::replace(&mut self.sessions, sessions);
         if sessions.1 != was_named {
@@ -57,7 +57,7 @@ impl Transcripts {
             self.followed.retain(|file| file.transcript.session.is_some());
         }
         let moved = || self.folders.iter().any(|(folder, then)| changed(folder) != *then);
-        if is_last || (was_known, was_named) != sessions || self.searched.elapsed() >= self.pause || moved() {
+        if thorough || (was_known, was_named) != sessions || self.searched.elapsed() >= self.pause || moved() {
             self.search(report);
         }
         let mut grew = false;

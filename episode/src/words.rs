@@ -21,13 +21,13 @@ static FAMILIES: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
         r"|not logged in|please (run /login|log ?in|sign in|set an auth)|failed to authenticate|authentication[ _](failed|error)",
         r"|invalid authentication|token (has )?(been )?(revoked|expired)|missing environment variable",
         r"|(organization|account) (has been|is) (disabled|suspended)|issue with the selected model",
-        r"|token could not be refreshed|(session|login|credentials?) (has |have )?expired|(sign|log) ?in again|run /login",
+        r"|token could not be refreshed|your (session|login|credentials?) (has |have )?expired|\b(sign|log) ?in again",
         r"|model[ _]not[ _]found|(unknown|unsupported) model",
-        r"|model(:? \S*[\d/-]\S*\b.{0,60}|s/.{0,60}|:? )(does not exist|is not (found|supported))"
+        r#"|(the model\b|model:? \S*[\d/"'`-]|models/|model:? (does|is)\b).{0,60}(not exist|not (found|supported))"#
     );
     let limited = concat!(
         r"(hit|reached|exceeded|exhausted|used up|out of) (all of )?your\b.{0,50}\b(limit|quota|capacity|usage|allowance)",
-        r"|(hit|reached|exceeded) (the|a|its) (\S+ )?(usage|rate|weekly|daily|monthly) limit|rate limit\b.{0,40}\b(retry|wait)",
+        r"|(hit|reached|exceeded) (the|a|its) (\S+ )?(usage|rate|weekly|daily|monthly) limit|rate limit[:.,].{0,40}\b(retry|wait)",
         r"|(usage|rate|session|weekly|daily|monthly|hour|opus|sonnet)[ _-]limit[ _](has been |was |is )?(reached|exceeded|exhausted|hit|error)",
         r"|exceed.{0,40}rate limit|rate[ -]limited|too many requests|resource[ _](has been )?exhausted|quota (exceeded|exhausted)",
         r"|out of (extra )?usage|\blimit\b.{0,60}\b(resets?|try again) (at |in |on |after )?(\d|[a-z]{3,9} \d)"
@@ -66,11 +66,9 @@ pub fn of_status(status: u64) -> Option<Outcome> {
 }
 
 pub fn of_words(words: &str) -> Option<Outcome> {
-    let words = words.to_lowercase();
     // A full context is a limit too, and no wait lifts it.
-    if ["context window", "context length", "context limit"].iter().any(|it| words.contains(it)) {
-        return None;
-    }
+    static CONTEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r"context( window| length)?( token)? limit"));
+    let words = CONTEXT.replace_all(&words.to_lowercase(), "context").into_owned();
     let family = || FAMILIES.iter().find(|(_, family)| family.is_match(&words)).map(|(outcome, _)| *outcome);
     family().or_else(|| of_status(STATUS.captures(&words)?[1].parse().ok()?))
 }
@@ -100,10 +98,13 @@ mod tests {
                     "You have reached the usage limit for this period",
                     "Your usage limit is exhausted until 9am",
                     "Rate limit: please retry in 30s",
+                    "You've hit your 5-hour limit · run /login to switch accounts",
+                    "Rate limit exceeded for the 1M context window",
                 ][..],
             ),
             (Some(Outcome::Fatal), &["Invalid API key · Fix external API key", "unexpected status 401 Unauthorized"]),
             (Some(Outcome::Fatal), &["Your session has expired. Run /login", "The model `gpt-9` does not exist"]),
+            (Some(Outcome::Fatal), &["The model sonnet does not exist", "Model \"opus\" is not supported"]),
             (Some(Outcome::Overloaded), &["API Error: 503 upstream", "API Error: Connection error.", "Overloaded"]),
             (Some(Outcome::Budget), &["Error: Reached max turns (2)"]),
             (
@@ -113,6 +114,8 @@ mod tests {
                     "test rate_limit::resets ... FAILED",
                     "error: no overloaded function fits",
                     "3 failed",
+                    "Error: MCP session expired",
+                    "I added the rate limit handler with retry, but 2 tests fail",
                     "FieldError: model Order does not exist",
                     "You exceeded your context window token limit",
                 ],

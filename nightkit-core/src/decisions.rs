@@ -105,7 +105,7 @@ pub struct Desk {
     when_good: Vec<CheckResult>,
     /// What the last gate found beside its checks: breaches of the charter, and claims that it rejects.
     findings: Vec<Decision>,
-    /// What has kept a tool from its job, until the loop next gets further.
+    /// What has kept a tool from its job, until the loop begins or a gate runs.
     snag: Option<Decision>,
     incidents: Vec<Decision>,
     tampered_at: Time,
@@ -173,7 +173,10 @@ impl Desk {
                 self.incidents.push(card(at, ending));
             }
             Event::Stopped(_) => drop(self.stopped_at.get_or_insert(before.log_read)),
-            Event::IterationBegan(_) => (self.stopped_at, self.snag) = (None, None),
+            Event::IterationBegan(_) => {
+                self.stopped_at = None;
+                self.snag.take_if(|_| before.iterations == 0);
+            }
             Event::Snag { text } => self.snag = Some(Decision::new(Kind::Snag, at, text.clone())),
             _ => {}
         }

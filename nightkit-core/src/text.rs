@@ -54,7 +54,9 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
 
 /// Whether a shell line plainly runs one of the agents.
 pub fn calls_agent(line: &str) -> bool {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(^|[\s;|&(/'"])(claude|codex|gemini)\s+(-|exec\b)"#));
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?m)(^|[;|&(`])\s*(\S*/)?(claude|codex|gemini)(\s|$)|[\s/'"](claude|codex|gemini)\s+(-|exec\b)"#)
+    });
     CALL.is_match(line)
 }
 
@@ -75,12 +77,12 @@ pub fn without_secrets(text: &str) -> String {
     static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"\b(?:sk-|gh[pousr]_|github_pat_|xox[a-z]-|AIza|AKIA)[\w-]{12,}",
-            r"|(?i:(bearer |[?&](?:api_?)?(?:key|token)=|(?:password|secret)=|hooks\.slack\.com/|/api/webhooks/))[\w.~+/-]{8,}",
+            r"|(?i:(bearer |[?&](?:api_?)?key=|(?:password|secret|token)=|api-key: |hooks\.slack\.com/|/api/webhooks/))[\w.~+/-]{8,}",
             r"|(://[^\s/:@]+:)[^\s/@]+(@)"
         ))
     });
     /// Every match has one of these. Looking for them is far quicker than the pattern, which shows in a long log.
-    const SIGNS: [&str; 8] = ["sk-", "_", "xox", "aiza", "akia", "bearer ", "=", "://"];
+    const SIGNS: [&str; 9] = ["key: ", "sk-", "_", "xox", "aiza", "akia", "bearer ", "=", "://"];
     static VALUES: LazyLock<Vec<String>> = LazyLock::new(|| {
         let is_secret = |name: &OsStr| {
             let name = name.to_string_lossy().to_uppercase();
@@ -136,6 +138,7 @@ mod tests {
             "BEARER ",
             "?token=",
             "password=",
+            "X-Api-Key: ",
             "https://hooks.slack.com/",
         ] {
             assert!(without_secrets(&format!("{start}0123456789abc")).ends_with("[secret]"), "{start}");

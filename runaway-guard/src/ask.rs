@@ -26,7 +26,9 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
             return Ok(refuse(&night, StopReason::StopFile, &notice));
         }
         if !limits.has_cap() && !limits.no_caps {
-            night.snag("The guard refused the loop, which has no cap")?;
+            if night.run().iterations == 0 {
+                night.snag("The guard refused the loop, which has no cap")?;
+            }
             return Err(Error::refused(
                 "this loop has no cap. Give --max-iters, --max-time, --max-minutes, --until, --max-usd or --max-tokens, \
                  here or under [limits] in nightshift.toml; or --no-caps if you mean it.",

@@ -27,7 +27,12 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
     if script.has_crlf {
         report.fail(format!("{name} has Windows line ends, which no shell can run; save it with LF"))?;
     }
-    let syntax = Command::new("bash").arg("-n").arg(&path).stdin(Stdio::null()).output().doing("run bash on", &path)?;
+    let syntax = Command::new("bash")
+        .args(["-O", "extglob", "-n"])
+        .arg(&path)
+        .stdin(Stdio::null())
+        .output()
+        .doing("run bash on", &path)?;
     if !script.has_crlf && !syntax.status.success() && script.is_shell {
         report
             .fail(format!("{name} has a syntax error; `bash -n {}` shows it", text::shell_word(&name.to_string())))?;
@@ -63,7 +68,9 @@ pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<(
     if agent == Agent::Claude && script.command.iter().any(|word| word == "--bare") {
         return report.fail("Claude Code skips hooks when it is given --bare; take that out of the script");
     }
-    if script::value_of(&script.command, "--setting-sources").is_some_and(|sources| !sources.contains("local")) {
+    if script::value_of(&script.command, "--setting-sources")
+        .is_some_and(|sources| !sources.contains("local") && !sources.contains('$'))
+    {
         return report
             .fail("the hook is in Claude Code's local settings; add `local` to --setting-sources in the script");
     }

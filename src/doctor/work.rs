@@ -1,6 +1,6 @@
 //! The checks and the mission, tried on the project as it stands.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -63,8 +63,12 @@ fn litter(report: &mut Report, scope: &Scope, before: &Seal, since: SystemTime) 
     const ADVICE: &str = "which is protected, so the night may end as tampered; add it to .gitignore";
     let is_rewritten =
         |path: &&str| scope.project.root.join(path).metadata().and_then(|it| it.modified()).is_ok_and(|at| at > since);
-    match (before.breaks(scope)?.first(), before.paths().find(is_rewritten)) {
-        (Some((path, _)), _) => report.fail(format!("the checks write {path}, {ADVICE}")),
+    // A new file that `may_add` welcomes now would be sealed tonight.
+    let (after, known) =
+        (Seal::take(scope, Repo::of(scope.project)?.as_ref())?, HashSet::<&str>::from_iter(before.paths()));
+    let added = after.paths().find(|path| !known.contains(path)).map(String::from);
+    match (added.or(before.breaks(scope)?.pop().map(|(path, _)| path)), before.paths().find(is_rewritten)) {
+        (Some(path), _) => report.fail(format!("the checks write {path}, {ADVICE}")),
         (_, Some(path)) => report.note(format!("the checks rewrite {path}, {ADVICE}")),
         _ => Ok(()),
     }

@@ -68,24 +68,26 @@ fn array(items: Vec<&str>) -> String {
 pub fn script(stacks: &[Stack], agent: Agent, has_git: bool) -> String {
     let own = stacks.iter().flat_map(|stack| stack.commands.iter().map(String::as_str));
     let commands = once_each(own.chain(KIT).chain(GIT).collect());
-    let allowing = |head: &str, flag: &str, rule: fn(&str) -> String| {
-        let rules = [flag.to_owned()].into_iter().chain(commands.iter().map(|command| rule(command)));
+    let allowing = |head: &str, flag: Option<&str>, rule: fn(&str) -> String| {
+        let rules = flag.map(String::from).into_iter().chain(commands.iter().map(|command| rule(command)));
         format!("{head}\n  {}", wrap(rules).join("\n  "))
     };
     let listed = "The agent may edit files here, and run the commands listed. Add any that the mission needs.";
     let (about, command) = match agent {
         Agent::Claude => {
             let head = "claude -p --output-format stream-json --verbose --permission-mode acceptEdits";
-            (listed, allowing(head, "--allowedTools", |command| format!("'Bash({command}:*)'")))
+            (listed, allowing(head, Some("--allowedTools"), |command| format!("'Bash({command}:*)'")))
         }
         Agent::Gemini => {
             let head = "gemini -p 'Begin your shift.' -o stream-json --approval-mode auto_edit";
-            (listed, allowing(head, "--allowed-tools", |command| format!("'run_shell_command({command})'")))
+            // It takes a second value after one flag for a prompt.
+            (listed, allowing(head, None, |command| format!("--allowed-tools 'run_shell_command({command})'")))
         }
         Agent::Codex => (
-            "The agent may run any command, in a sandbox that has no network and writes only here.",
+            "The agent may run any command, in a sandbox that has no network and writes only here, outside .git.",
+            // A login shell may set a PATH of its own, without the kit's commands.
             format!(
-                "codex exec --json --sandbox workspace-write{} -",
+                "codex exec --json --sandbox workspace-write -c allow_login_shell=false{} -",
                 if has_git { "" } else { " --skip-git-repo-check" }
             ),
         ),

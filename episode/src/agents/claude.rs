@@ -26,7 +26,6 @@ impl Agent for Claude {
         let is_ours = match kind {
             "system" => subtype.is_some() && event["session_id"].is_string(),
             "assistant" => event["message"].is_object(),
-            "result" if !event["session_id"].is_string() && report.speaks_prose() => false,
             "result" => subtype.is_some() || event["is_error"].is_boolean(),
             "rate_limit_event" => event["rate_limit_info"].is_object(),
             "stream_event" => event["event"].is_object(),

@@ -24,9 +24,8 @@ impl Agent for Codex {
     fn event(&self, event: &Value, report: &mut Report) -> bool {
         let kind = event["type"].as_str().unwrap_or_default();
         let is_ours = match kind {
-            "thread.started" => true,
+            "thread.started" | "turn.completed" | "turn.failed" => true,
             _ if report.has_begun(NAME) => ["thread.", "turn.", "item.", "error"].iter().any(|it| kind.starts_with(it)),
-            "turn.completed" | "turn.failed" => !report.speaks_prose(),
             _ => false,
         };
         if !is_ours {

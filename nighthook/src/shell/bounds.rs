@@ -1,5 +1,6 @@
 //! Limits on a shell line. The parser recurses and backtracks, and a hook that dies or dawdles lets the tool run.
 
+use std::sync::Once;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -18,6 +19,16 @@ const TIME_LIMIT: Duration = Duration::from_secs(3);
 
 /// Runs `read` on a stack of its own, and gives up on it if it panics or takes too long.
 pub fn contained<T: Send + 'static>(read: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    // The parser panics on some nonsense, such as a huge number after `~`. That is a denial like any other.
+    static HUSH: Once = Once::new();
+    HUSH.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !panic.location().is_some_and(|place| place.file().contains("brush-parser")) {
+                report(panic);
+            }
+        }));
+    });
     let (sender, receiver) = mpsc::sync_channel(1);
     let thread = std::thread::Builder::new().stack_size(STACK);
     thread.spawn(move || drop(sender.send(read()))).doing("start", "the shell parser")?;
