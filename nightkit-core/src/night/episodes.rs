@@ -1,6 +1,7 @@
 //! Recording an episode's beginning and its end, whether or not its supervisor lived to see it.
 
 use std::fs::{self, File};
+use std::time::Duration;
 
 use super::Night;
 use crate::git::{self, Repo};
@@ -55,10 +56,23 @@ impl Night {
         Ok(())
     }
 
+    /// The lock decides, since a supervisor in another container cannot be seen. But a child that a killed one had
+    /// just forked holds that lock until its program starts, so it is given half a second.
+    fn is_supervised(&self, beginning: &Beginning) -> Result<bool> {
+        for _ in 0..50 {
+            let is_locked = self.vault.has_episode()?;
+            if !is_locked || beginning.supervisor.is_none_or(ProcessId::is_alive) {
+                return Ok(is_locked);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(true)
+    }
+
     /// If the record has an episode running and nobody holds its lock, ends its leftovers and records the crash.
     pub(super) fn bury_crashed_episode(&mut self) -> Result<()> {
         let Some(episode) = self.run().episode.clone() else { return Ok(()) };
-        if self.vault.has_episode()? {
+        if self.is_supervised(&episode.beginning)? {
             return Ok(());
         }
         let list = self.vault.episode_family();
