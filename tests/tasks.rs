@@ -117,6 +117,16 @@ fn a_claim_that_its_own_check_refutes_needs_the_person_and_vouches_for_nothing()
 }
 
 #[test]
+fn a_refuted_claim_casts_doubt_on_later_iterations_until_another_task_is_claimed() {
+    let night = mission("- [ ] One\n  verify: `false`\n- [ ] Two\n");
+    night.ok("for task in 1 1 2; do
+        echo $task >> app.txt; handoff claim $task; nightlog done task $task; verify-gate; runaway-guard --no-caps; done");
+    let brief = night.json("morning-brief --format json");
+    let verified: Vec<_> = brief["done"].as_array().unwrap().iter().filter(|it| it["verified"] == true).collect();
+    assert_eq!(verified.iter().map(|it| &it["text"]).collect::<Vec<_>>(), ["task 2"]);
+}
+
+#[test]
 fn a_task_is_done_again_when_it_is_unticked_or_given_new_criteria_by_day() {
     let story = |passes, criteria| format!(r#"[{{"title": "a", "passes": {passes}, "steps": ["{criteria}"]}}]"#);
     for (by_day, state) in [(story(true, "x"), "verified"), (story(false, "x"), "open"), (story(true, "y"), "open")] {

@@ -42,7 +42,9 @@ impl Verified {
             }
             Event::Gated(gate) => {
                 let mut rejected = gate.refuted.iter().map(|check| &check.name).chain(&gate.baseless);
-                let vouches = gate.verdict == Verdict::Pass && !rejected.any(|id| self.claims.contains(id));
+                // A task that stands claimed cannot be claimed anew, so with no other claim the lie may be a repeat.
+                let is_in_doubt = rejected.any(|id| self.claims.is_empty() || self.claims.contains(id));
+                let vouches = gate.verdict == Verdict::Pass && !is_in_doubt;
                 self.passed = vouches.then(|| (here, gate.trees.clone()));
             }
             Event::EpisodeBegan(_) => self.passed = None,
