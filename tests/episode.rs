@@ -206,8 +206,8 @@ fn under_isolation_the_system_refuses_what_the_seal_could_only_notice() {
         echo > tests/new_b; echo v1 > app.txt; nightlog done x; grep -rl zebra ~/checks ~/.local /proc/*/root$HOME/checks; :";
     night.write("../agent", tries);
     assert_eq!(night.ok("runaway-guard start; runaway-guard --no-caps; episode --isolate -- sh ../agent"), "");
-    night.exits(1, "mkdir a=b; cp /bin/false a=b; episode --isolate -- a=b/false");
     assert_eq!(night.ok("verify-gate && git status --porcelain"), " M app.txt\n?? tests/new_b\n");
+    night.exits(1, "mkdir a=b; cp /bin/false a=b; episode --isolate -- a=b/false");
     night.exits(124, "episode --isolate --timeout 2s -- sh -c 'trap \"sleep 1; touch reported; exit\" INT; sleep 200'");
     assert!(night.has("reported"));
 }
