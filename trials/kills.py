@@ -63,10 +63,12 @@ def loop(books: Books) -> None:
     in_git = (scratch.dir / ".git").exists()
     for turn in range(TURNS):
         has_stopped = books.call(*GUARD, gives=(0, 1), iterations=1) == 1
-        if has_stopped:
+        # A guard that was killed may have recorded the stop first.
+        if has_stopped or (turn >= CAP and scratch.status()["stop"]):
             break
         books.call("episode", "-i", "--", "cat", stdin=claude.conversation(f"s{turn}", 7), cents=7)
-        if in_git and dice.random() < 0.3:
+        # Until an iteration has been granted, an edit is the person's own and a gate takes it for the baseline.
+        if in_git and books.sure["iterations"] and dice.random() < 0.4:
             (scratch.dir / "src/app").write_text(f"bad work {turn}.\n")
             books.sure[f"work:bad work {turn}."] = 1
             books.insist("verify-gate", "--rollback", gives=(0, 1))
