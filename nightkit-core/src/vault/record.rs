@@ -15,8 +15,10 @@ use crate::clock::{self, Time};
 use crate::run::{Event, Opening, Run};
 use crate::{Doing, Error, Result, files, text};
 
-/// The version of the record's format.
-const FORMAT: u32 = 1;
+/// The version of the format in which records are written. Every earlier one can be read.
+const FORMAT: u32 = 2;
+/// Another release may fold the same record differently, so it does not use this one's cached state.
+const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), ", format 2");
 const LINE_LIMIT: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -38,7 +40,6 @@ impl Stamp {
 
 #[derive(Serialize, Deserialize)]
 struct Folded<R> {
-    /// Another release may fold differently.
     release: String,
     stamp: Stamp,
     run: R,
@@ -112,7 +113,7 @@ impl RunFolder {
             let line: Line<Event> = serde_json::from_slice(&bytes)
                 .map_err(|error| ruined(format!("line {number}: {}", text::clip(&error.to_string(), 120))))?;
             match &line.event {
-                Event::Opened(opening) if opening.format != FORMAT => {
+                Event::Opened(opening) if opening.format > FORMAT => {
                     return Err(ruined(format!("it is in format {}, which needs a newer nightkit", opening.format)));
                 }
                 event if matches!(event, Event::Opened(_)) != (number == 1) => {
@@ -131,7 +132,7 @@ impl RunFolder {
         let mut lines = str::from_utf8(&bytes).ok()?.lines();
         let json = lines.next().zip(lines.next()).filter(|(digest, json)| *digest == text::digest(json))?.1;
         let folded: Folded<Run> = serde_json::from_str(json).ok()?;
-        let fits = folded.release == env!("CARGO_PKG_VERSION") && Some(folded.stamp) == self.stamp();
+        let fits = folded.release == FOLDED_BY && Some(folded.stamp) == self.stamp();
         fits.then_some((folded.run, folded.stamp.0))
     }
 }
@@ -208,7 +209,7 @@ impl Record {
     fn keep_state(&self) {
         let write = || -> Option<()> {
             let stamp = self.folder.stamp().filter(|stamp| stamp.0 == self.length)?;
-            let folded = Folded { release: env!("CARGO_PKG_VERSION").into(), stamp, run: &self.run };
+            let folded = Folded { release: FOLDED_BY.into(), stamp, run: &self.run };
             let json = serde_json::to_string(&folded).ok()?;
             let file = files::open(&self.folder.dir.join("state"), File::options().write(true).create(true)).ok()?;
             let bytes = format!("{}\n{json}\n", text::digest(&json));
