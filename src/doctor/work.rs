@@ -123,8 +123,7 @@ fn own_checks<'a>(report: &mut Report, project: &Project, open: impl Iterator<It
             continue;
         };
         if !verdicts.contains_key(run) && verdicts.len() < VERIFY_LIMIT && !text::calls_agent(run) {
-            let check =
-                Check { name: run.clone(), run: run.clone(), timeout: Some(VERIFY_TIMEOUT), expect: None, scope: None };
+            let check = Check { timeout: Some(VERIFY_TIMEOUT), ..Check::of_command(run) };
             verdicts.insert(run, rehearse(&check, project)?.status);
         }
         match verdicts.get(run) {

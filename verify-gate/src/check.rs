@@ -26,7 +26,7 @@ pub struct Job<'a> {
 
 /// A check of a bare command, which is its own name.
 pub fn of_command(command: &str) -> Check {
-    Check { name: command.into(), run: command.into(), timeout: None, expect: None, scope: None }
+    Check::of_command(command)
 }
 
 struct Output {

@@ -33,6 +33,9 @@ pub struct Limits {
     #[arg(long, help_heading = "Caps (one is required; 0 is none)")]
     pub no_caps: bool,
 
+    /// Give each iteration one task, and park a task after N tries
+    #[arg(long, value_name = "N", help_heading = "Signs of a wasted night")]
+    pub max_tries: Option<Count>,
     /// Stop when N episodes in a row go wrong and change nothing
     #[arg(long, value_name = "N", help_heading = "Signs of a wasted night")]
     pub max_errors: Option<Count>,
@@ -87,6 +90,7 @@ impl Limits {
             max_usd: self.max_usd.or(config.max_usd),
             max_tokens: self.max_tokens.or(config.max_tokens),
             no_caps: self.no_caps || config.no_caps,
+            max_tries: self.max_tries.or(config.max_tries),
             max_errors: self.max_errors.or(config.max_errors),
             max_gate_failures: self.max_gate_failures.or(config.max_gate_failures),
             stuck_after: self.stuck_after.or(config.stuck_after),

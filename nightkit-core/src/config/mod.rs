@@ -94,6 +94,24 @@ pub struct Check {
     pub timeout: Option<Span>,
     pub expect: Option<Expression>,
     pub scope: Option<String>,
+    /// How to read its tests, such as `junit` or `junit:reports/*.xml`.
+    pub results: Option<String>,
+    pub retries: Option<Count>,
+}
+
+impl Check {
+    /// The check of a bare command, which is its own name.
+    pub fn of_command(command: &str) -> Self {
+        Self {
+            name: command.into(),
+            run: command.into(),
+            timeout: None,
+            expect: None,
+            scope: None,
+            results: None,
+            retries: None,
+        }
+    }
 }
 
 /// `[gate]`.
@@ -108,6 +126,10 @@ pub struct GateConfig {
     pub keep_out: Globs,
     pub may_add: Globs,
     pub watch: Globs,
+    /// The files that decide what the checks check. They may change, and still count as they were.
+    pub tests: Globs,
+    /// Whether to try a task's new tests without the rest of its change.
+    pub prove: bool,
     /// Never written anywhere, since the state folder must not lead to the hidden checks.
     #[serde(skip_serializing)]
     pub hidden: Option<PathBuf>,

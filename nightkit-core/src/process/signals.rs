@@ -41,8 +41,11 @@ impl Handlers {
 }
 
 /// While this lives, SIGINT, SIGTERM, SIGHUP and SIGQUIT are held. One that nobody took ends the process on drop.
-/// There is one at a time.
+/// One that is made while another lives leaves the ending to that one.
 pub struct Signals(&'static Handlers);
+
+/// How many [`Signals`] are alive.
+static WATCHERS: AtomicUsize = AtomicUsize::new(0);
 
 impl Signals {
     /// Begins to hold signals.
@@ -53,6 +56,7 @@ impl Signals {
             None => Handlers::install().map(|new| HANDLERS.get_or_init(|| new)).doing("listen for", "signals")?,
         };
         handlers.unwatched.store(false, SeqCst);
+        WATCHERS.fetch_add(1, SeqCst);
         Ok(Self(handlers))
     }
 
@@ -90,6 +94,9 @@ impl Signals {
 
 impl Drop for Signals {
     fn drop(&mut self) {
+        if WATCHERS.fetch_sub(1, SeqCst) > 1 {
+            return;
+        }
         self.0.unwatched.store(true, SeqCst);
         if let Some(signal) = self.take() {
             die_by(signal);

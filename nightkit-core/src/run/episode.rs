@@ -163,6 +163,15 @@ pub struct HookUse {
     pub denials: u64,
 }
 
+/// A tool call that the agent's own CLI refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefusedCall {
+    /// What the agent wanted to run, without secrets.
+    pub call: String,
+    /// The words to add to the agent's command line so that it is allowed, if there are any.
+    pub allow_with: Option<String>,
+}
+
 /// The end of an episode.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -189,6 +198,8 @@ pub struct Ending {
     pub hook: HookUse,
     /// Whether the hook was installed for this agent, which worked, and yet it never fired.
     pub hook_skipped: bool,
+    /// The tool calls that the agent's own CLI refused.
+    pub refused: Vec<RefusedCall>,
     /// When it was last known to be running, if that was before it was recorded.
     pub last_seen: Option<Time>,
     /// How many checkpoints it left.

@@ -18,7 +18,7 @@ use crate::git::Point;
 use crate::process::ProcessId;
 use crate::tasks::{TaskList, TaskState};
 
-pub use episode::{CacheUse, Conversation, Ending, HookUse, Outcome, Spend, Tokens, Window};
+pub use episode::{CacheUse, Conversation, Ending, HookUse, Outcome, RefusedCall, Spend, Tokens, Window};
 pub use event::{
     Beginning, Checkpoint, Event, Finding, Heard, Opener, Opening, Request, Stop, Terms, WatchedFile, Yes,
 };
