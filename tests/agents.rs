@@ -284,3 +284,30 @@ fn prose_is_no_event_and_an_agent_that_the_agent_runs_is_billed() {
         assert_spent(&night, dollars);
     }
 }
+
+#[test]
+fn refused_calls_are_recorded_once_with_the_words_that_allow_them() {
+    let denial =
+        |id: &str, command: &str| json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": {"command": command}});
+    let by_hook = json!({"type": "user", "message": {"content": [
+        {"tool_use_id": "own", "is_error": true, "content": "PreToolUse:Bash hook error: nighthook: it is protected"}]}});
+    let mut end = result(0.1);
+    end["permission_denials"] = json!([
+        denial("own", "rm MISSION.md"),
+        denial("a", "cd web && npm install 'a;b' 2>&1 | tail -3"),
+        denial("b", "cd web && npm install 'a;b' 2>&1 | tail -3"),
+        denial("c", "KEY=sk-ant-0123456789abcdef x"),
+        denial("d", "a');touch${IFS}x;('"),
+    ]);
+    let night = Night::new();
+    night.write("out", lines(&[init(), by_hook, end]));
+    night.exits(1, "episode -- cat out");
+    let expected = json!([
+        {"call": "cd web && npm install 'a;b' 2>&1 | tail -3",
+         "allow_with": "--allowedTools 'Bash(npm install:*)' --allowedTools 'Bash(tail:*)'"},
+        {"call": "KEY=[secret] x", "allow_with": null},
+        {"call": "a');touch${IFS}x;('", "allow_with": null},
+    ]);
+    let ending = night.json("find ~ -name record.jsonl -exec grep -h episode-ended {} +");
+    assert_eq!(ending["refused"], expected, "{ending}");
+}

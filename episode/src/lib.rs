@@ -15,6 +15,7 @@ mod live;
 mod outcome;
 mod output;
 mod prices;
+mod refusals;
 mod report;
 mod reset;
 mod split;

@@ -42,6 +42,7 @@ pub fn ending(config: &EpisodeConfig, report: &Report, cut: Option<Cut>, death: 
         resets_at: resets_at.flatten(),
         windows: report.windows.clone(),
         cache: report.cache(),
+        refused: report.refusals.calls.clone(),
         ..Ending::default()
     }
 }

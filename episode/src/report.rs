@@ -9,6 +9,7 @@ use nightkit_core::units::Percent;
 use crate::agents;
 use crate::ledger::{Call, Ledger};
 use crate::prices::Prices;
+use crate::refusals::Refusals;
 use crate::split::Piece;
 
 const SESSION_LIMIT: usize = 200;
@@ -71,6 +72,7 @@ pub struct Report {
     pub nests: bool,
     pub background_tasks: usize,
     pub denied_calls: usize,
+    pub refusals: Refusals,
     pub broken_events: u64,
     pub last_tool: Option<String>,
     /// The last line of stdout and of stderr that was not an event, the later one last.
@@ -137,7 +139,12 @@ impl Report {
     pub fn hear(&mut self, piece: Piece, stream: Stream) {
         match piece {
             Piece::Event(event) if self.is_quoted(event) => {}
-            Piece::Event(event) => self.torn &= !agents::ALL.iter().any(|agent| agent.event(event, self)),
+            Piece::Event(event) => {
+                self.torn &= !agents::ALL.iter().any(|agent| agent.event(event, self));
+                if self.has_named_session() {
+                    self.refusals.read(event);
+                }
+            }
             Piece::Broken => self.broken_events += u64::from(stream == Stream::Out),
             Piece::Line(line) => self.hear_line(stream, line),
         }
