@@ -16,6 +16,7 @@ pub mod log;
 pub mod night;
 pub mod process;
 pub mod project;
+pub mod results;
 pub mod run;
 pub mod seal;
 pub mod snapshot;

@@ -95,6 +95,7 @@ pub struct Check {
     pub expect: Option<Expression>,
     pub scope: Option<String>,
     /// How to read its tests, such as `junit` or `junit:reports/*.xml`.
+    #[serde(default, deserialize_with = "results_format")]
     pub results: Option<String>,
     pub retries: Option<Count>,
 }
@@ -293,6 +294,12 @@ fn refuse_twins(path: &Path, text: &str, checks: &[Check]) -> Result<()> {
 fn not_blank<'de, D: Deserializer<'de>>(source: D) -> std::result::Result<String, D::Error> {
     let text = String::deserialize(source)?;
     if text.trim().is_empty() { Err(D::Error::custom("a check needs a name and a command to run")) } else { Ok(text) }
+}
+
+fn results_format<'de, D: Deserializer<'de>>(source: D) -> std::result::Result<Option<String>, D::Error> {
+    let Some(results) = Option::<String>::deserialize(source)? else { return Ok(None) };
+    crate::results::check_format(&results).map_err(D::Error::custom)?;
+    Ok(Some(results))
 }
 
 /// One of a few words, in any letter case.

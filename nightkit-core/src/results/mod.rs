@@ -1,0 +1,18 @@
+//! Reading what a test runner reported, test by test.
+//!
+//! A [`Collector`] serves one run of one check. It hands the check's output, and the report files that it wrote, to
+//! the reader of one format. Each format is a file here and a line in `formats.rs`.
+
+mod collector;
+mod formats;
+mod junit;
+mod lines;
+mod names;
+mod reader;
+mod report;
+mod report_files;
+mod tap;
+
+pub use collector::{Collector, PATH_VARIABLE};
+pub use formats::check_format;
+pub use report::{TestReport, TestResult, TestStatus};
