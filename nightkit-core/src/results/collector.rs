@@ -88,8 +88,8 @@ impl Collector {
         if report.tests.is_empty() && report.errors.is_empty() {
             let advice = self.choice.format.advice;
             return Err(format!(
-                "the test report is missing or names no test. Have the check run at least one and {advice}, \
-                 or remove its `results` key"
+                "the test report is missing or names no test. If the check's output shows no other cause, have it \
+                 {advice}, or remove its `results` key"
             ));
         }
         Ok(report)

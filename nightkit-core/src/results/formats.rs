@@ -1,9 +1,16 @@
 //! The table of formats, and the meaning of a check's `results` value.
 
+use super::cargo::Cargo;
+use super::go::Go;
+use super::jest::Jest;
 use super::junit::Junit;
+use super::mocha::Mocha;
+use super::nextest::Nextest;
+use super::pytest::Pytest;
 use super::reader::Reader;
 use super::report_files::ReportGlob;
 use super::tap::Tap;
+use super::vitest::Vitest;
 use crate::text;
 
 pub struct Format {
@@ -14,6 +21,21 @@ pub struct Format {
 }
 
 const FORMATS: &[Format] = &[
+    Format { name: "pytest", reader: new::<Pytest>, advice: "run pytest with `-rfEsxXp`" },
+    Format { name: "cargo", reader: new::<Cargo>, advice: "run `cargo test --no-fail-fast`" },
+    Format { name: "nextest", reader: new::<Nextest>, advice: "run `cargo nextest run --status-level all`" },
+    Format { name: "go", reader: new::<Go>, advice: "run `go test` with `-v` or `-json`" },
+    Format { name: "jest", reader: new::<Jest>, advice: "give Jest `--json --outputFile=\"$NIGHTSHIFT_RESULTS\"`" },
+    Format {
+        name: "vitest",
+        reader: new::<Vitest>,
+        advice: "give Vitest `--reporter=default --reporter=json --outputFile.json=\"$NIGHTSHIFT_RESULTS\"`",
+    },
+    Format {
+        name: "mocha",
+        reader: new::<Mocha>,
+        advice: "give Mocha `--reporter json --reporter-option output=\"$NIGHTSHIFT_RESULTS\"`",
+    },
     Format { name: "junit", reader: new::<Junit>, advice: "write JUnit XML to \"$NIGHTSHIFT_RESULTS\"" },
     Format { name: "tap", reader: new::<Tap>, advice: "print TAP, as `node --test --test-reporter=tap` does" },
 ];

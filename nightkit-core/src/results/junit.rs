@@ -31,10 +31,6 @@ impl Reader for Junit {
             }
         }
     }
-
-    fn finish(&mut self, _found: &mut Found) -> Result<(), String> {
-        Ok(())
-    }
 }
 
 fn unreadable(error: &quick_xml::Error) -> String {

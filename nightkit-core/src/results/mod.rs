@@ -3,15 +3,24 @@
 //! A [`Collector`] serves one run of one check. It hands the check's output, and the report files that it wrote, to
 //! the reader of one format. Each format is a file here and a line in `formats.rs`.
 
+mod cargo;
 mod collector;
 mod formats;
+mod go;
+mod jest;
+mod json;
 mod junit;
+mod libtest;
 mod lines;
+mod mocha;
 mod names;
+mod nextest;
+mod pytest;
 mod reader;
 mod report;
 mod report_files;
 mod tap;
+mod vitest;
 
 pub use collector::{Collector, PATH_VARIABLE};
 pub use formats::check_format;

@@ -1,6 +1,6 @@
 //! Takes out of a test's name whatever changes from one run, or one work tree, to the next.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -11,6 +11,8 @@ const NAME_LIMIT: usize = 1000;
 
 /// The folders whose paths may show in a name.
 pub struct Places {
+    /// Where the check runs.
+    pub folder: PathBuf,
     /// The check's folder as it was given and as it really is, the longer first.
     project: Vec<String>,
     /// The folder for temporary files, with a slash at its end.
@@ -29,7 +31,7 @@ impl Places {
         project.sort_by_key(|path| std::cmp::Reverse(path.len()));
         project.dedup();
         let temporary = format!("{}/", std::env::temp_dir().to_string_lossy().trim_end_matches('/'));
-        Self { project, temporary }
+        Self { folder: folder.into(), project, temporary }
     }
 
     /// `text` with the paths in the check's folder made relative.
@@ -75,7 +77,7 @@ impl Places {
         if name.len() > NAME_LIMIT {
             return format!("{} {}", text::clip(&name, NAME_LIMIT - 33), text::digest(&name));
         }
-        if name.is_empty() { "(no name)".into() } else { name }
+        if name.is_empty() { "(unnamed)".into() } else { name }
     }
 }
 

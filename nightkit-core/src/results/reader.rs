@@ -6,7 +6,11 @@ use super::names::Places;
 use super::report::{TestReport, TestResult, TestStatus};
 use crate::text;
 
-const MESSAGE_LIMIT: usize = 600;
+/// The name of each test that a runner counts and does not name.
+pub const UNNAMED: &str = "(unnamed)";
+pub const MESSAGE_LIMIT: usize = 600;
+/// The most that an [`Excerpt`] holds.
+pub const EXCERPT_ROOM: usize = 2 * Excerpt::LIMIT;
 const ERROR_LIMIT: usize = 20;
 /// For all the names and messages of a report.
 const MEMORY_LIMIT: usize = 128 << 20;
@@ -29,7 +33,9 @@ pub trait Reader: Send {
     }
 
     /// There is no more to read.
-    fn finish(&mut self, found: &mut Found) -> Result<(), String>;
+    fn finish(&mut self, _found: &mut Found) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 /// The report so far. It makes names stable and messages short, and bounds the memory of a reader.
@@ -52,6 +58,18 @@ impl Found {
         }
     }
 
+    /// Adds tests that the runner counted and did not name.
+    pub fn unnamed(&mut self, status: TestStatus, count: usize) {
+        if self.has_room_for_text(count.saturating_mul(ENTRY_SIZE)) {
+            let test = TestResult { name: UNNAMED.into(), status, message: String::new() };
+            self.report.tests.extend(std::iter::repeat_n(test, count));
+        }
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.report.tests.iter().any(|test| test.status.is_failure())
+    }
+
     pub fn error(&mut self, error: &str) {
         if self.report.errors.len() >= ERROR_LIMIT {
             return;
@@ -64,8 +82,20 @@ impl Found {
 
     /// Counts an entry that is about to be kept, here or in a reader. After one refusal the report is too large.
     pub fn has_room_for(&mut self, bytes: usize) -> bool {
-        self.size = self.size.saturating_add(bytes + ENTRY_SIZE);
+        self.has_room_for_text(bytes + ENTRY_SIZE)
+    }
+
+    /// The same for text that is added to an entry.
+    pub fn has_room_for_text(&mut self, bytes: usize) -> bool {
+        self.size = self.size.saturating_add(bytes);
         !self.is_too_large()
+    }
+
+    /// Undoes [`Self::has_room_for`], for an entry that a reader has let go.
+    pub fn give_back(&mut self, bytes: usize) {
+        if !self.is_too_large() {
+            self.size = self.size.saturating_sub(bytes + ENTRY_SIZE);
+        }
     }
 
     pub fn is_too_large(&self) -> bool {
@@ -104,6 +134,18 @@ impl Excerpt {
     pub fn text(&self) -> &str {
         &self.0
     }
+}
+
+/// The name of a test from its file, its suites and its own name. Empty parts are left out.
+pub fn join<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    parts.join(" > ")
+}
+
+/// The number before `word` in counts such as `3 passed, 1 failed`, or 0.
+pub fn count_of(word: &str, counts: &str) -> usize {
+    let words: Vec<&str> = counts.split([' ', ',', ';']).collect();
+    words.windows(2).filter(|pair| pair[1] == word).find_map(|pair| pair[0].parse().ok()).unwrap_or(0)
 }
 
 /// The reason to give for a report that ends early. `sign` says how that shows.

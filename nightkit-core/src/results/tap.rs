@@ -66,7 +66,7 @@ impl Reader for Tap {
         if content == "---" && follows_test {
             self.block = Some(Block { indent, ..Block::default() });
         } else if let Some(comment) = content.strip_prefix('#') {
-            self.comment(comment.trim());
+            self.comment(comment.trim(), found);
         } else if content.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("bail out!")) {
             found.error(&format!("The tests stopped early: {content}"));
         } else if indent == 0 && content.starts_with("TAP version ") {
@@ -104,9 +104,13 @@ impl Tap {
         self.levels.last_mut()?.tests.last_mut()
     }
 
-    fn comment(&mut self, comment: &str) {
+    fn comment(&mut self, comment: &str, found: &mut Found) {
         if comment.starts_with("Subtest") {
             return;
+        }
+        // This is all that Node says of an error that was thrown after its test had ended.
+        if comment.starts_with("Error: ") && comment.contains(" asynchronous activity after ") {
+            found.error(comment);
         }
         self.heading = text::clip(comment, 500).into_owned();
         // Before its error, Node quotes the source, which may be long.
@@ -205,7 +209,7 @@ impl Tap {
             level.tests.push(subtest);
         }
         let comments_before = if point.status.is_failure() { comments } else { Excerpt::default() };
-        let message_room = if point.status.is_failure() { 2000 } else { 0 };
+        let message_room = if point.status.is_failure() { 2 * reader::EXCERPT_ROOM } else { 0 };
         if found.has_room_for(name.len() + message_room) {
             level.tests.push(Test { name, status: point.status, message: Excerpt::default(), comments_before });
         }
