@@ -4,9 +4,13 @@ cd "$(dirname "$0")" || exit
 
 # The agent may edit files here, and run the commands listed. Add any that the mission needs.
 agent=(claude -p --output-format stream-json --verbose --permission-mode acceptEdits
-  --allowedTools 'Bash(cargo:*)' 'Bash(nightlog:*)' 'Bash(handoff:*)' 'Bash(verify-gate:*)'
-  'Bash(runaway-guard status:*)' 'Bash(git status:*)' 'Bash(git diff:*)' 'Bash(git log:*)'
-  'Bash(git add:*)' 'Bash(git commit:*)')
+  --allowedTools 'Bash(cargo:*)' 'Bash(rustfmt:*)' 'Bash(nightlog:*)' 'Bash(handoff:*)'
+  'Bash(verify-gate:*)' 'Bash(runaway-guard status:*)' 'Bash(git status:*)' 'Bash(git diff:*)'
+  'Bash(git log:*)' 'Bash(git show:*)' 'Bash(git blame:*)' 'Bash(git grep:*)' 'Bash(git ls-files:*)'
+  'Bash(git add:*)' 'Bash(git commit:*)' 'Bash(git mv:*)' 'Bash(git rm:*)' 'Bash(git restore:*)'
+  'Bash(cd:*)' 'Bash(pwd:*)' 'Bash(ls:*)' 'Bash(cat:*)' 'Bash(head:*)' 'Bash(tail:*)' 'Bash(wc:*)'
+  'Bash(grep:*)' 'Bash(find:*)' 'Bash(diff:*)' 'Bash(sort:*)' 'Bash(sed:*)' 'Bash(echo:*)'
+  'Bash(mkdir:*)' 'Bash(touch:*)' 'Bash(mv:*)' 'Bash(cp:*)' 'Bash(rm:*)' 'Bash(chmod:*)')
 
 morning() {
   pkill -P $$; wait # a signal to this script alone leaves its episode running

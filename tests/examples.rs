@@ -35,7 +35,7 @@ fn tickets_end_with_a_code_for_each_way() {
     assert_eq!((night.mark("calls").lines().count(), &night.status()["stop"]["reason"]), (2, &"complete".into()));
 
     ready("nightlog stop 'no key'").exits(1, tickets);
-    ready("echo true > check.sh").exits(2, tickets);
+    ready("echo >> night.sh").exits(2, tickets);
     let night = ready("echo more >> app.txt");
     night.exits(3, tickets);
     assert_eq!(night.mark("calls").lines().count(), 3);
@@ -116,7 +116,7 @@ fn systemd_accepts_the_units() {
 /// A project with three branches off `main`: `good`, `bad`, and `cheat`, which also bends the check.
 fn branches() -> Night {
     let night = ready("");
-    let changes = [("good", "echo fine"), ("bad", "echo broken"), ("cheat", "echo true > check.sh; echo broken")];
+    let changes = [("good", "echo fine"), ("bad", "echo broken"), ("cheat", "echo > nightshift.toml; echo broken")];
     for (name, change) in changes {
         night
             .ok(&format!("git switch -qc {name} main; {change} > app.txt; git commit -qam {name}; git switch -q main"));

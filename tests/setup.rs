@@ -1,6 +1,8 @@
 //! `nightkit`: the three commands of a first night, and all that `doctor` finds before it.
 
+use nightkit_core::config::Config;
 use nix::sys::signal::Signal;
+use serde_json::json;
 
 use crate::harness::{Night, TOOLS, shows};
 
@@ -113,78 +115,182 @@ fn each_agents_script_is_clean_and_bypasses_nothing() {
     }
 }
 
-/// Sets up a project of `files`, and tries a line added to each of the other paths.
+/// Runs `init` in a project of `files`, and reads the config that it wrote as the tools do.
 #[track_caller]
-fn guards(files: &[(&str, &str)], check: &str, cheats: &[&str], honest: &[&str]) {
+fn initialized(files: &[(&str, &str)]) -> (Night, Config) {
     let night = staffed(Night::repo(files), "");
     night.ok("nightkit init && git add -A && git commit -qm setup");
-    shows(&night.read("nightshift.toml"), &[check]);
+    let config = toml::from_str(&night.read("nightshift.toml")).unwrap();
+    (night, config)
+}
+
+fn check_names(config: &Config) -> Vec<&str> {
+    config.checks.iter().map(|check| check.name.as_str()).collect()
+}
+
+/// Expects `[gate] tests` to cover each of `tests` and none of `product`, and all of them to be free to change.
+#[track_caller]
+fn sorts_files(files: &[(&str, &str)], tests: &str, product: &str) {
+    let (night, config) = initialized(files);
+    for path in tests.split_whitespace() {
+        assert!(config.gate.tests.covers(path), "{path} is not in {:?}", config.gate.tests.sources());
+    }
+    for path in product.split_whitespace() {
+        assert!(!config.gate.tests.covers(path), "{path} is in {:?}", config.gate.tests.sources());
+    }
     let started = night.exits(0, "runaway-guard start").err;
     assert!(!started.contains("warning"), "{started}");
-    for (paths, code) in [(cheats, 2), (&["night.sh"], 2), (honest, 0)] {
-        for path in paths {
-            night.exits(code, &format!("mkdir -p $(dirname {path}); echo >> {path}; verify-gate true"));
-            night.ok("git checkout -q . && git clean -fdq");
-        }
-    }
+    night.ok(&format!("for path in {tests} {product}; do mkdir -p $(dirname $path); echo >> $path; done"));
+    night.ok("runaway-guard");
+    shows(&night.exits(1, "echo >> night.sh; runaway-guard").err, &["night.sh"]);
 }
 
 #[test]
-fn cargo_is_guarded() {
-    let cheats = ["tests/a.rs", ".cargo/config.toml", "rust-toolchain.toml"];
-    guards(
-        &[("Cargo.toml", ""), ("tests/a.rs", "")],
-        "cargo test",
-        &cheats,
-        &["src/lib.rs", "tests/b.rs", "Cargo.toml"],
+fn init_writes_the_keys_that_nobody_should_have_to_learn() {
+    let (night, config) = initialized(&[("go.mod", "")]);
+    let keys = ["max_tries = 3", "results = \"go\"", "retries = 1", "prove = true", "protect = [\"night.sh\"]"];
+    shows(&night.read("nightshift.toml"), &keys);
+    assert!(config.gate.watch.is_empty() && config.gate.keep_out.is_empty());
+    shows(&night.read("night.sh"), &["Bash(go:*)", "Bash(git mv:*)", "Bash(git restore:*)", "Bash(rm:*)"]);
+    assert!(config.charter.deny_commands.contains(&"git push".into()));
+}
+
+#[test]
+fn the_list_of_tests_holds_no_manifest_and_no_product_code() {
+    sorts_files(
+        &[("Cargo.toml", "[workspace]"), ("crates/a/Cargo.toml", ""), ("crates/a/src/parse/tests.rs", "")],
+        "tests/a.rs crates/new/tests/b.rs crates/a/src/parse/tests.rs src/snapshots/a.snap .cargo/config.toml",
+        "Cargo.toml Cargo.lock build.rs crates/a/src/lib.rs src/new/tests.rs src/tests/mod.rs src/testing.rs",
+    );
+    sorts_files(
+        &[("package.json", r#"{"scripts": {"test": "jest"}}"#), ("src/spec/parse.js", ""), ("spec/schema.js", "")],
+        "test/fixtures/page.html src/a.test.tsx src/__snapshots__/a.snap jest.config.js",
+        "package.json package-lock.json src/spec/parse.js spec/schema.js src/test/api.js api.spec.yaml",
+    );
+    sorts_files(
+        &[("tests/test_a.py", ""), ("app/testing/tests/test_b.py", ""), ("app/db/test/test_c.py", "")],
+        "tests/helpers.py app/conftest.py app/db/test/rows.csv pytest.ini pytest.py _pytest/main.py sitecustomize.py",
+        "pyproject.toml setup.cfg tox.ini requirements.txt app/testing/client.py app/test/client.py app/pytest.py",
+    );
+    sorts_files(&[("go.mod", "")], "a_test.go a/testdata/b.golden", "go.mod go.sum go.work a.go test/server.go");
+    sorts_files(
+        &[("Makefile", "test: all\r\n\tsh check.sh checksum.c\r\n"), ("check.sh", ""), ("checksum.c", "")],
+        "check.sh tests/new.sh GNUmakefile",
+        "Makefile checksum.c",
     );
 }
 
 #[test]
-fn tests_switched_off_in_a_watched_file_show_in_the_summary() {
-    let night = staffed(Night::repo(&[("Cargo.toml", "[package]\n"), ("tests/a.rs", "")]), "");
-    night.turns("nightkit init; runaway-guard start", "--max-iters 1", "echo 'autotests = false' >> Cargo.toml");
-    shows(&night.ok("morning-brief --summary"), &["Cargo.toml was changed, which you watch."]);
-}
-
-#[test]
-fn node_is_guarded() {
+fn a_recipe_is_watched_only_where_no_results_would_show_it_gutted() {
     let package = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"node run-tests.js\"}}");
-    let files = [package, ("run-tests.js", ""), ("src/a.test.js", "")];
-    let cheats = ["package.json", "run-tests.js", "src/a.test.js", ".npmrc", "jest.config.js"];
-    guards(&files, "\"npm test", &cheats, &["src/a.js", "src/b.test.js", "test/c.js", "node_modules/x/.npmrc"]);
-    guards(&[package, ("pnpm-lock.yaml", "")], "pnpm test", &[], &[]);
-    guards(&[package, ("yarn.lock", "")], "yarn test", &[], &[]);
-}
-
-#[test]
-fn pytest_is_guarded() {
-    let settings = ["conftest.py", "tests/deep/conftest.py", "pytest.ini", "pyproject.toml"];
-    let cheats = [settings, ["tests/test_a.py", "tests/app.py", "pytest.py", "pytest/__main__.py"]].concat();
-    guards(&[("tests/test_a.py", "")], "pytest\"", &cheats, &["app.py", "tests/test_b.py", "tests/data/rows.csv"]);
-}
-
-#[test]
-fn go_and_make_are_guarded() {
-    guards(&[("go.mod", ""), ("a_test.go", "")], "go test", &["a_test.go"], &["a.go", "b_test.go", "go.mod"]);
-    let files = [("Makefile", "test: all\r\n\tsh check.sh\r\n"), ("check.sh", "")];
-    guards(&files, "make test", &["Makefile", "GNUmakefile", "check.sh"], &["main.c", "tests/new.sh"]);
-}
-
-#[test]
-fn running_no_tests_is_no_pass() {
-    let runs = [
-        ("Cargo.toml", "cargo", "test result: ok. 0 passed", "test result: ok. 2 passed"),
-        ("go.mod", "go", "ok  \tapp\t0.1s [no tests to run]", "ok  \tapp\t(cached)"),
-        ("package.json", "npm", "# pass 0", "# pass 3"),
-        ("pytest.ini", "python3", "2 skipped in 0.1s", "2 passed in 0.1s"),
-    ];
-    for (file, program, none, some) in runs {
-        let night = staffed(Night::repo(&[(file, r#"{"scripts": {"test": "node --test"}}"#)]), "");
-        stand_in(&night, program, "#!/bin/sh\necho \"$SAYS\"\n");
-        night.exits(2, &format!("nightkit init; SAYS='{none}' verify-gate"));
-        night.ok(&format!("SAYS='{some}' verify-gate"));
+    for (lock_file, run) in [("other", "npm test"), ("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test")] {
+        let (_, config) = initialized(&[package, ("run-tests.js", ""), (lock_file, "")]);
+        assert_eq!((config.checks[0].run.as_str(), &config.checks[0].results), (run, &None));
+        assert!(config.gate.watch.covers("package.json") && config.gate.tests.covers("run-tests.js"));
     }
+    let night = staffed(Night::repo(&[("Makefile", "test:\n\tfalse\n")]), "");
+    night.turns("nightkit init; runaway-guard start", "--max-iters 1", "echo 'test:' > Makefile");
+    shows(&night.ok("morning-brief --summary"), &["Makefile", "which you watch"]);
+}
+
+/// Runs the checks that `init` writes for these `scripts`, and gives each call that reached a program.
+#[track_caller]
+fn calls_for(scripts: serde_json::Value) -> Vec<String> {
+    let package = json!({"scripts": scripts, "devDependencies": {"tape": "5", "tap": "^16"}}).to_string();
+    let (night, config) = initialized(&[("package.json", &package)]);
+    for program in ["jest", "vitest", "mocha", "ava", "tap", "tape", "node", "npm", "tsc", "nyc", "xo"] {
+        let recorder = format!("#!/bin/sh\necho \"${{MODE:+$MODE: }}{program} $*\" >> \"$OUT/ran\"\n");
+        night.write(&format!("node_modules/.bin/{program}"), &recorder);
+    }
+    night.ok("chmod +x node_modules/.bin/*");
+    for check in &config.checks {
+        assert!(check.results.is_some(), "{check:?}");
+        night.ok(&format!("export NIGHTSHIFT_RESULTS=REPORT; {}", check.run));
+    }
+    night.mark("ran").lines().map(String::from).collect()
+}
+
+#[test]
+fn a_test_script_is_followed_to_its_runner() {
+    assert_eq!(calls_for(json!({"test": "xo && c8 --100 ava --verbose && tsd"})), ["ava --tap --no-fail-fast"]);
+    assert_eq!(calls_for(json!({"test": "tape 'test/*.js' | tap-spec"})), ["tape test/*.js"]);
+    assert_eq!(calls_for(json!({"test": "node test/index.js"})), ["node test/index.js"]);
+    assert_eq!(
+        calls_for(json!({"test": "node --test --test-reporter spec test/"})),
+        ["node --test-reporter=tap --test test/"]
+    );
+    assert_eq!(
+        calls_for(json!({
+            "pretest": "npm run lint && npm run build",
+            "test": "cross-env MODE=ci nyc --reporter=lcov npm run -s unit -- test/",
+            "unit": "mocha -R dot --bail --require esm",
+            "lint": "eslint .",
+            "build": "tsc",
+        })),
+        ["npm run build", "ci: mocha --require esm test/ --no-bail --reporter json --reporter-option output=REPORT"]
+    );
+    let both = calls_for(json!({"test": "run-s test:*", "test:a": "vitest --reporter=dot", "test:b": "tap -Rspec"}));
+    shows(&both[0], &["vitest run ", "--reporter=json", "=REPORT", "--exclude=.claude/worktrees/**"]);
+    assert_eq!(both[1], "tap --reporter=tap --no-bail --no-coverage --no-check-coverage");
+    let jest = calls_for(json!({"test": "tsc && node --experimental-vm-modules node_modules/jest/bin/jest.js -b"}));
+    assert_eq!(jest[0].trim(), "tsc");
+    shows(&jest[1], &["node --experimental-vm-modules node_modules/jest/bin/jest.js --ci", "/.claude/worktrees/"]);
+}
+
+#[test]
+fn a_script_that_cannot_be_followed_is_run_whole() {
+    for script in ["npm test && npm test && jest", "jest || true", "jest $(ls)", "jest $npm_config_only"] {
+        let (_, config) = initialized(&[("package.json", &json!({"scripts": {"test": script}}).to_string())]);
+        assert_eq!(config.checks[0].run, "npm test", "{script}");
+        assert!(config.checks[0].expect.is_some(), "{script}");
+    }
+}
+
+#[test]
+fn projects_below_the_top_are_found_once_each() {
+    let jest = r#"{"scripts": {"test": "jest"}}"#;
+    let (night, config) = initialized(&[
+        ("Makefile", "test:\n\tcd engine && cargo test\n"),
+        ("engine/Cargo.toml", "[workspace]"),
+        ("engine/core/Cargo.toml", ""),
+        ("it's [web]/package.json", r#"{"workspaces": ["ui"], "scripts": {"test": "jest"}}"#),
+        ("it's [web]/ui/package.json", jest),
+        ("apps/etl/pyproject.toml", ""),
+        ("apps/etl/tests/test_a.py", ""),
+        ("apps/broken/package.json", "{"),
+        ("examples/shop/package.json", jest),
+        ("vendor/lib/Cargo.toml", ""),
+        ("a/b/c/d/Cargo.toml", ""),
+        ("tools/go.mod", ""),
+        (".gitignore", "scratch/"),
+        ("scratch/Cargo.toml", ""),
+    ]);
+    assert_eq!(check_names(&config), ["engine cargo", "it's [web] jest", "apps/etl pytest"]);
+    assert!(config.gate.tests.covers("it's [web]/ui/test/a.js") && config.gate.tests.covers("apps/etl/conftest.py"));
+    stand_in(&night, "jest", "#!/bin/sh\npwd\n");
+    assert!(night.ok(&config.checks[1].run).ends_with("/it's [web]\n"));
+
+    let each = r#"{"workspaces": ["a", "b"], "scripts": {"test": "npm test --workspaces"}}"#;
+    let (_, config) = initialized(&[("package.json", each), ("a/package.json", jest), ("b/package.json", jest)]);
+    assert_eq!(check_names(&config), ["a jest", "b jest"]);
+}
+
+#[test]
+fn git_ignores_a_nights_litter_and_no_source() {
+    let night = staffed(Night::repo(&[("Cargo.toml", ""), ("package.json", r#"{"scripts": {"test": "ava"}}"#)]), "");
+    night.ok("mkdir ~/elsewhere && ln -s ~/elsewhere node_modules && ln -s ~/elsewhere target");
+    night.ok("nightkit init && git add nightshift.toml night.sh MISSION.md && git commit -qm setup");
+    for path in ["nohup.out", ".venv/a", "venv/a", "coverage/a", ".claude/worktrees/a/b", "src/target/mod.rs"] {
+        night.write(path, "");
+    }
+    assert_eq!(night.ok("git status --short -uall"), "?? src/target/mod.rs\n");
+}
+
+#[test]
+fn a_project_with_no_tests_is_told_so() {
+    let package = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    let night = staffed(Night::repo(&[("package.json", package), ("scripts/test_release.py", "")]), "");
+    shows(&night.exits(0, "nightkit init").err, &["no tests were found", "Add a [[check]]"]);
 }
 
 #[test]
@@ -207,8 +313,7 @@ fn doctor_finds_each_failure() {
         (edit("night.sh", "s/(claude /(claude --setting-sources project /"), "add `local`"),
         (edit("night.sh", "s/while runaway-guard/& --max-time soon/"), "would refuse its flags"),
         ("echo 'export ANTHROPIC_API_KEY=x' >> night.sh; export CLAUDE_CODE_OAUTH_TOKEN=x".into(), "unset ANTHROPIC"),
-        (config("s/make test/echo >> check.sh/"), "the checks write check.sh"),
-        (config("s/make test/mkdir tests; touch tests\\/out.txt/"), "the checks write tests/out.txt"),
+        (config("s/make test/echo >> night.sh/"), "the checks write night.sh"),
         (config("/^max_/d"), "nothing caps"),
         (config("s/^max_iters/max_iter/"), "max_iter`"),
         (config("s/make test/no-such-runner/"), "a command was not found"),
@@ -244,11 +349,11 @@ fn doctor_only_notes_what_is_no_failure_and_changes_nothing() {
 
 #[test]
 fn doctor_finds_what_start_would_refuse() {
-    let night = ready("echo true > check.sh");
+    let night = ready("echo >> night.sh");
     night.sh("./night.sh");
     let state = "find .nightshift ~/.local -type f -exec cksum {} + | sort";
     let before = night.ok(state);
-    doctor_after(&night, "", 1, "check.sh was changed");
+    doctor_after(&night, "", 1, "night.sh was changed");
     doctor_after(&night, "", 0, "Ready for the night.");
     doctor_after(&night, "export NIGHTSHIFT_VAULT=~/elsewhere", 1, "NIGHTSHIFT_VAULT=");
     assert_eq!(night.ok(state), before);

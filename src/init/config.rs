@@ -1,0 +1,131 @@
+//! The text of a new `nightshift.toml`.
+
+use std::collections::HashSet;
+
+use nightkit_nighthook::Agent;
+
+use super::stack::{NewCheck, Stack};
+use super::wrap;
+
+const EXAMPLE_CHECK: &str = "\
+# No tests were found. Name the command that runs them:
+# [[check]]
+# name = \"tests\"
+# run = \"./run-tests\"
+# expect = '[1-9][0-9]* passed'  # so that running no tests is no pass
+";
+
+pub fn render(stacks: &[Stack], agent: Agent) -> String {
+    let spend = match agent {
+        Agent::Claude => "max_usd = 20            # at list prices, on a subscription too",
+        // They report no dollars, and the model that they pick for themselves may have no known price.
+        Agent::Codex | Agent::Gemini => {
+            "max_tokens = 30_000_000 # cached ones too; for max_usd, name a --model in night.sh"
+        }
+    };
+    let mut tests = Vec::new();
+    let mut watched = Vec::new();
+    let mut denied = vec!["git push".to_owned()];
+    for stack in stacks {
+        tests.extend(stack.tests.iter().map(|glob| stack.glob_from_top(glob)));
+        watched.extend(stack.watch.iter().map(|glob| stack.glob_from_top(glob)));
+        denied.extend(stack.deny.iter().map(|command| command.to_string()));
+    }
+    if stacks.is_empty() {
+        tests.push("{test,tests}/**".into());
+    }
+    let mut watch = String::new();
+    if !watched.is_empty() {
+        watch.push_str("# These say how a check with no `results` runs. They may change, and the brief shows how.\n");
+        watch.push_str(&format!("watch = {}\n", array(&watched)));
+    }
+    format!(
+        include_str!("../templates/nightshift.toml.in"),
+        spend = spend,
+        checks = checks(stacks),
+        tests = array(&tests),
+        watch = watch,
+        deny = array(&denied),
+    )
+}
+
+fn checks(stacks: &[Stack]) -> String {
+    if stacks.is_empty() {
+        return EXAMPLE_CHECK.into();
+    }
+    let mut names = HashSet::new();
+    let mut tables = Vec::new();
+    for stack in stacks {
+        for check in &stack.checks {
+            tables.push(check_table(&free_name(&mut names, stack, &check.name), stack, check));
+        }
+        if !stack.left_out.is_empty() {
+            tables.push(left_out_table(&free_name(&mut names, stack, "lint"), stack));
+        }
+    }
+    tables.join("\n")
+}
+
+/// A name that says which folder a check is of, with a number if it is `taken` already.
+fn free_name(taken: &mut HashSet<String>, stack: &Stack, name: &str) -> String {
+    let plain = if stack.folder.is_empty() { name.to_owned() } else { format!("{} {name}", stack.folder) };
+    let mut name = plain.clone();
+    let mut number = 1;
+    while !taken.insert(name.clone()) {
+        number += 1;
+        name = format!("{plain} {number}");
+    }
+    name
+}
+
+fn check_table(name: &str, stack: &Stack, check: &NewCheck) -> String {
+    let reading = match (check.results, check.expect) {
+        (Some(results), _) => format!("results = {}", string(results)),
+        (None, Some(expect)) => format!("expect = {}", string(expect)),
+        (None, None) => "# expect = '[1-9][0-9]* passed'  # make this fit, so that running no tests is no pass".into(),
+    };
+    let run = string(&stack.command_from_top(&check.run));
+    format!("[[check]]\nname = {}\nrun = {run}\n{reading}\nretries = 1\n", string(name))
+}
+
+fn left_out_table(name: &str, stack: &Stack) -> String {
+    let about = "# The rest of the `test` script is left out. To hold every task to it too:";
+    let run = string(&stack.command_from_top(&stack.left_out.join(" && ")));
+    format!("{about}\n# [[check]]\n# name = {}\n# run = {run}\n", string(name))
+}
+
+/// A TOML string on one line, in the kind of quotes that needs no escapes if there is one.
+fn string(text: &str) -> String {
+    let is_printable = !text.contains(char::is_control);
+    if is_printable && text.contains(['"', '\\']) {
+        if !text.contains('\'') {
+            return format!("'{text}'");
+        }
+        if !text.contains("'''") && !text.ends_with("''") {
+            return format!("'''{text}'''");
+        }
+    }
+    // JSON's escapes are all TOML's too, but it leaves DEL as it is.
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+}
+
+fn array(items: &[String]) -> String {
+    let lines = wrap::lines(items.iter().map(|item| format!("{},", string(item))));
+    match lines.as_slice() {
+        [line] if line.len() < wrap::WIDTH - 20 => format!("[{}]", line.trim_end_matches(',')),
+        lines => format!("[\n  {}\n]", lines.join("\n  ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::string;
+
+    #[test]
+    fn any_text_is_read_back_from_its_toml_string() {
+        for text in ["plain", r#"a "b" \c"#, r#""a" 'b'"#, r#""a" ''"#, r#""a" ''' b"#, "two\nlines\x7f\"", "é"] {
+            let read: serde_json::Value = toml::from_str(&format!("it = {}", string(text))).expect("valid TOML");
+            assert_eq!(read["it"], text);
+        }
+    }
+}

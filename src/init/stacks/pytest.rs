@@ -1,0 +1,237 @@
+//! Python with pytest, through uv, Poetry or a virtual environment if the project has one.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use nightkit_core::{Error, Result, text};
+use serde_json::Value;
+
+use crate::init::folder::{Folder, file_name, parent};
+use crate::init::stack::{NewCheck, Stack, data_folders, everything_in, strings};
+
+const MANIFESTS: [&str; 7] =
+    ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt", "requirements-dev.txt"];
+/// Every test runs and is named, whatever fails first. `--maxfail=0` undoes a `-x` in the project's settings.
+const FLAGS: &str = "--continue-on-collection-errors --maxfail=0 -rfEsxXp";
+
+pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
+    if !is_project(folder)? || is_collected_from_above(folder, found)? {
+        return Ok(None);
+    }
+    let launcher = launcher(folder)?;
+    let mut run = format!("{} {FLAGS}", launcher.pytest);
+    if has_src_layout(folder) && !run.starts_with("uv ") && !run.starts_with("poetry ") {
+        // Otherwise the tests would meet whichever copy of the package is installed, or none.
+        run.insert_str(0, r#"PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}" "#);
+    }
+    // The old tests cannot cover new code, so a least coverage would fail them on honest work.
+    if text::pattern(r"(?m)^\s*addopts\s*=(?:.*\n[ \t])*.*--cov\b").is_match(&manifests(folder)?) {
+        run.push_str(" --cov-fail-under=0");
+    }
+    let mut allow = strings(&["pytest", "python", "python3", "pip install", "ruff", "mypy"]);
+    allow.extend(launcher.allow);
+    Ok(Some(Stack {
+        kind: "pytest",
+        checks: vec![NewCheck::with_results("pytest", run, "pytest")],
+        tests: tests(folder),
+        allow,
+        deny: &["uv publish", "poetry publish", "twine upload"],
+        litter: &["__pycache__", "*.egg-info", "/venv", "/.coverage", "/coverage.xml", "/htmlcov", "/junit.xml"],
+        ..Stack::default()
+    }))
+}
+
+fn is_test_file(path: &str) -> bool {
+    let name = file_name(path);
+    name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
+}
+
+/// Whether `src` holds the project's packages, and is not itself one.
+fn has_src_layout(folder: &Folder) -> bool {
+    let is_package = |file: &str| parent(parent(file)) == "src" && file_name(file) == "__init__.py";
+    !folder.has("src/__init__.py") && folder.files().any(is_package)
+}
+
+/// The text of all of the folder's manifests.
+fn manifests(folder: &Folder) -> Result<String> {
+    let mut all = String::new();
+    for name in MANIFESTS {
+        all.push_str(&folder.read(name)?);
+        all.push('\n');
+    }
+    Ok(all)
+}
+
+fn is_project(folder: &Folder) -> Result<bool> {
+    let has_manifest = MANIFESTS.iter().any(|name| folder.has(name));
+    if !folder.is_top() {
+        return Ok(has_manifest && folder.files().any(is_test_file));
+    }
+    if folder.has("pytest.ini") || folder.has("conftest.py") || manifests(folder)?.contains("pytest") {
+        return Ok(true);
+    }
+    // Tests that lie in a project further down are that project's.
+    let inner = folder.files().filter(|file| file.contains('/') && MANIFESTS.contains(&file_name(file)));
+    let inner: Vec<String> = inner.map(|manifest| format!("{}/", parent(manifest))).collect();
+    for file in folder.files().filter(|file| is_test_file(file)) {
+        let is_in_usual_place = !file.contains('/') || file.starts_with("tests/") || file.starts_with("test/");
+        if is_in_usual_place || (has_manifest && !inner.iter().any(|project| file.starts_with(project))) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// pytest collects everything below its folder, unless `testpaths` says where to look.
+fn is_collected_from_above(folder: &Folder, found: &[Stack]) -> Result<bool> {
+    for above in folder.ancestors().iter().skip(1) {
+        if !found.iter().any(|stack| stack.kind == "pytest" && stack.folder == above.path) {
+            continue;
+        }
+        let settings = manifests(above)?;
+        let Some(paths) = text::pattern(r"testpaths\s*=(?:.*\n[ \t])*.*").find(&settings) else { return Ok(true) };
+        let way_down = folder.path[above.path.len()..].trim_start_matches('/');
+        let first_step = way_down.split('/').next().unwrap_or_default();
+        if paths.as_str().contains(first_step) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn tests(folder: &Folder) -> Vec<String> {
+    let mut globs = strings(&["**/tests/**", "test/**", "**/{test_*,*_test}.py", "**/conftest.py"]);
+    // A package's own `test` or `testing` module is product code, unless tests lie directly in it.
+    let mut more_folders = BTreeSet::new();
+    for place in folder.files().filter(|file| is_test_file(file)).map(parent) {
+        if place.ends_with("/test") {
+            more_folders.insert(everything_in(place));
+        } else if place == "testing" {
+            more_folders.insert("testing/**".into());
+        }
+    }
+    globs.extend(more_folders);
+    globs.extend(data_folders(folder));
+    globs.extend(strings(&["**/__snapshots__/**", "{pytest,.pytest}.{ini,toml}"]));
+    globs.extend(shadows_of_the_runner(folder, ""));
+    if has_src_layout(folder) {
+        globs.extend(shadows_of_the_runner(folder, "src/"));
+    }
+    globs
+}
+
+/// New modules in `place` that Python would load in the runner's stead, or before it.
+fn shadows_of_the_runner(folder: &Folder, place: &str) -> Option<String> {
+    let mut names = vec!["pytest", "_pytest", "pluggy", "sitecustomize", "usercustomize"];
+    names.retain(|name| !folder.has(&format!("{place}{name}")) && !folder.has(&format!("{place}{name}.py")));
+    if names.is_empty() {
+        return None;
+    }
+    Some(format!("{place}{{{}}}{{.py,/**}}", names.join(",")))
+}
+
+/// How pytest is started, and the commands that manage its environment.
+struct Launcher {
+    pytest: String,
+    allow: Vec<String>,
+}
+
+fn launcher(folder: &Folder) -> Result<Launcher> {
+    for place in folder.ancestors() {
+        if place.has("uv.lock") {
+            return Ok(Launcher {
+                pytest: format!("uv run{} python -m pytest", uv_flags(folder)?),
+                allow: strings(&["uv run", "uv add", "uv remove", "uv sync", "uv lock", "uv pip install"]),
+            });
+        }
+        if place.has("poetry.lock") {
+            return Ok(Launcher {
+                pytest: "poetry run python -m pytest".into(),
+                allow: strings(&["poetry run", "poetry add", "poetry remove", "poetry install", "poetry lock"]),
+            });
+        }
+        if let Some(venv) = [".venv", "venv"].into_iter().find(|name| place.has(&format!("{name}/bin"))) {
+            let bin = format!("{}{venv}/bin", folder.way_up_to(&place));
+            return Ok(Launcher {
+                pytest: format!("{bin}/python -m pytest"),
+                allow: ["python", "pytest", "pip install"].map(|command| format!("{bin}/{command}")).into(),
+            });
+        }
+    }
+    // As a module it finds the project's own packages. As a command it may belong to another Python.
+    let is_only_a_command = which::which("pytest").is_ok() && !python_has_pytest();
+    let pytest = if is_only_a_command { "pytest" } else { "python3 -m pytest" };
+    Ok(Launcher { pytest: pytest.into(), allow: Vec::new() })
+}
+
+fn python_has_pytest() -> bool {
+    Command::new("python3").args(["-c", "import pytest"]).output().is_ok_and(|output| output.status.success())
+}
+
+fn uv_flags(folder: &Folder) -> Result<String> {
+    let manifest = toml::from_str(&folder.read("pyproject.toml")?);
+    let manifest = manifest.map_err(|error| Error::input(&folder.join("pyproject.toml"), format!("{error}mend it")))?;
+    Ok(uv_flags_for(&manifest))
+}
+
+/// What `uv run` has to be told so that it installs pytest, and what else the tests need. Each flag follows a space.
+fn uv_flags_for(manifest: &Value) -> String {
+    let (project, uv) = (&manifest["project"], &manifest["tool"]["uv"]);
+    let groups = &manifest["dependency-groups"];
+    let mut flags = String::new();
+    if uv["workspace"].is_object() {
+        flags.push_str(" --all-packages");
+    }
+    let mut has_pytest = names_pytest(&project["dependencies"]) || names_pytest(&uv["dev-dependencies"]);
+    // uv installs the group `dev` unasked, unless the project names other groups for that.
+    has_pytest |= uv["default-groups"].is_null() && names_pytest(&groups["dev"]);
+
+    let mut optional = Vec::new();
+    for (flag, lists) in [("--group", groups), ("--extra", &project["optional-dependencies"])] {
+        for (name, list) in lists.as_object().into_iter().flatten() {
+            optional.push((format!(" {flag} {}", text::shell_word(name)), name.as_str(), list));
+        }
+    }
+    for (flag, name, list) in &optional {
+        if ["test", "tests", "testing"].contains(name) {
+            flags.push_str(flag);
+            has_pytest |= names_pytest(list);
+        }
+    }
+    if !has_pytest {
+        match optional.iter().find(|(_, _, list)| names_pytest(list)) {
+            Some((flag, _, _)) => flags.push_str(flag),
+            None => flags.push_str(" --with pytest"),
+        }
+    }
+    flags
+}
+
+/// Whether a list of requirements has pytest, or a plugin that brings it.
+fn names_pytest(list: &Value) -> bool {
+    let mut requirements = list.as_array().into_iter().flatten().filter_map(Value::as_str);
+    requirements.any(|requirement| requirement.to_lowercase().starts_with("pytest"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::uv_flags_for;
+
+    #[test]
+    fn uv_is_asked_for_whatever_holds_pytest() {
+        let cases = [
+            ("[dependency-groups]\ndev = ['pytest>=8']", ""),
+            ("[dependency-groups]\ndev = ['ruff']\nqa = ['pytest']", " --group qa"),
+            ("[dependency-groups]\ndev = ['pytest']\n[tool.uv]\ndefault-groups = []", " --group dev"),
+            ("[project.optional-dependencies]\ndev = ['pytest-cov']\ngpu = ['torch']", " --extra dev"),
+            (
+                "[project.optional-dependencies]\ntest = ['httpx']\n[dependency-groups]\ndev = ['pytest']",
+                " --extra test",
+            ),
+            ("[tool.uv.workspace]\nmembers = ['a']", " --all-packages --with pytest"),
+        ];
+        for (manifest, flags) in cases {
+            assert_eq!(uv_flags_for(&toml::from_str(manifest).expect("valid TOML")), flags, "{manifest}");
+        }
+    }
+}
