@@ -17,50 +17,64 @@ use crate::script::{self, Script};
 const CLAUDE_ALIASES: [&str; 7] = ["default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"];
 const SETTINGS_LIMIT: u64 = 64 << 20;
 
+/// Reads the script, and reports what would keep it or its agent from starting.
 pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Script> {
-    let (path, name) = (project.root.join(file), file.display());
-    let missing = || Error::refused(format!("there is no {name}; run `nightkit init`, or name yours with --script"));
-    let script = Script::read(&path)?.ok_or_else(missing)?;
+    let path = project.root.join(file);
+    let name = file.display().to_string();
+    let Some(script) = Script::read(&path)? else {
+        return Err(Error::refused(format!("there is no {name}; run `nightkit init`, or name yours with --script")));
+    };
     if which::which(&path).is_err() {
-        report.fail(format!("{name} is not executable; run `chmod +x {}`", text::shell_word(&name.to_string())))?;
+        report.fail(format!("{name} is not executable; run `chmod +x {}`", text::shell_word(&name)))?;
     }
     if script.has_crlf {
         report.fail(format!("{name} has Windows line ends, which no shell can run; save it with LF"))?;
-    }
-    let syntax = Command::new("bash")
-        .args(["-O", "extglob", "-n"])
-        .arg(&path)
-        .stdin(Stdio::null())
-        .output()
-        .doing("run bash on", &path)?;
-    if !script.has_crlf && !syntax.status.success() && script.is_shell {
-        report
-            .fail(format!("{name} has a syntax error; `bash -n {}` shows it", text::shell_word(&name.to_string())))?;
+    } else if script.is_shell && !has_good_syntax(&path)? {
+        report.fail(format!("{name} has a syntax error; `bash -n {}` shows it", text::shell_word(&name)))?;
     }
     let streams = script::value_of(&script.command, "--output-format").is_some_and(|it| it == "stream-json");
     if script.agent() == Some(Agent::Claude) && streams && !script.mentions("--verbose") {
         report.fail(format!("Claude Code refuses stream-json without --verbose; add that in {name}"))?;
     }
-    let tools = manual::commands().map(|command| command.get_name().to_owned());
-    let lost = Vec::from_iter(tools.into_iter().filter(|tool| script.mentions(tool) && which::which(tool).is_err()));
-    if !lost.is_empty() {
-        report
-            .fail(format!("{} cannot be found; put the folder of nightkit's commands on the PATH", lost.join(", ")))?;
-    }
-    match script.command.first().map(home::expand) {
-        None => report.fail(format!("{name} runs no agent; give it a line like `episode -i -- claude -p …`")),
-        Some(program) if program.to_string_lossy().contains('$') => {
-            report.note(format!("the agent in {name} is a variable, so it was not checked; write it as agent=(…)"))
-        }
-        Some(program) => match which::which_in(&program, std::env::var_os("PATH"), &project.root) {
-            Ok(found) => report.ok(format!("the agent is {}", found.display())),
-            Err(_) => report.fail(format!(
-                "the agent `{}` is not on the PATH; install it, or name another in {name}",
-                program.display()
-            )),
-        },
-    }?;
+    find_tools(report, &script)?;
+    find_agent(report, project, &script, &name)?;
     Ok(script)
+}
+
+fn has_good_syntax(path: &Path) -> Result<bool> {
+    let mut bash = Command::new("bash");
+    bash.args(["-O", "extglob", "-n"]).arg(path).stdin(Stdio::null());
+    Ok(bash.output().doing("run bash on", path)?.status.success())
+}
+
+fn find_tools(report: &mut Report, script: &Script) -> Result<()> {
+    let mut missing = Vec::new();
+    for command in manual::commands() {
+        let tool = command.get_name();
+        if script.mentions(tool) && which::which(tool).is_err() {
+            missing.push(tool.to_owned());
+        }
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    report.fail(format!("{} cannot be found; put the folder of nightkit's commands on the PATH", missing.join(", ")))
+}
+
+fn find_agent(report: &mut Report, project: &Project, script: &Script, name: &str) -> Result<()> {
+    let Some(program) = script.command.first().map(home::expand) else {
+        return report.fail(format!("{name} runs no agent; give it a line like `episode -i -- claude -p …`"));
+    };
+    if program.to_string_lossy().contains('$') {
+        return report.note(format!("the agent in {name} is a variable, so it was not checked; write it as agent=(…)"));
+    }
+    match which::which_in(&program, std::env::var_os("PATH"), &project.root) {
+        Ok(found) => report.ok(format!("the agent is {}", found.display())),
+        Err(_) => report.fail(format!(
+            "the agent `{}` is not on the PATH; install it, or name another in {name}",
+            program.display()
+        )),
+    }
 }
 
 pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<()> {
@@ -90,29 +104,33 @@ pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<(
 
 /// A headless agent takes a key in its environment over a login, without asking.
 pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
-    let in_use =
-        |variable: &&&str| (path_variable(variable).is_some() || script.sets(variable)) && !script.unsets(variable);
     let (keys, subscribed): (&[&str], bool) = match script.agent() {
-        Some(Agent::Claude) => (
-            &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-            path_variable("CLAUDE_CODE_OAUTH_TOKEN").is_some()
-                || has_key(&home::folder("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"), "claudeAiOauth")
-                // On macOS the login itself is in the keychain.
-                || has_key(&home::folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount"),
-        ),
-        Some(Agent::Codex) => {
-            (&["CODEX_API_KEY"], has_key(&home::folder("CODEX_HOME", ".codex").join("auth.json"), "tokens"))
-        }
+        Some(Agent::Claude) => (&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"], has_claude_login()),
+        Some(Agent::Codex) => (&["CODEX_API_KEY"], has_codex_login()),
         // Gemini CLI goes by the way of signing in that its settings select.
         Some(Agent::Gemini) | None => return Ok(()),
     };
-    match keys.iter().find(in_use) {
-        Some(key) if subscribed => report.fail(format!(
-            "${key} is set, so the night would be billed to that key and not to your subscription; \
-             add `unset {key}` to the script, or log out if you mean to use the key"
-        )),
-        _ => Ok(()),
+    for key in keys {
+        let is_set = path_variable(key).is_some() || script.sets(key);
+        if subscribed && is_set && !script.unsets(key) {
+            return report.fail(format!(
+                "${key} is set, so the night would be billed to that key and not to your subscription; \
+                 add `unset {key}` to the script, or log out if you mean to use the key"
+            ));
+        }
     }
+    Ok(())
+}
+
+fn has_claude_login() -> bool {
+    path_variable("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+        || has_key(&home::folder("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"), "claudeAiOauth")
+        // On macOS the login itself is in the keychain.
+        || has_key(&home::folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount")
+}
+
+fn has_codex_login() -> bool {
+    has_key(&home::folder("CODEX_HOME", ".codex").join("auth.json"), "tokens")
 }
 
 /// Whether a JSON file has `key`. The value is a secret, and goes nowhere.

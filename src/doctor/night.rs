@@ -20,7 +20,8 @@ pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
         report.fail(format!("STOP is left from before; run `rm {}`", text::shell_word(&stop.to_string_lossy())))?;
     }
     let view = View::as_recorded(project)?;
-    let (run, tampering) = (&view.run, view.tampering(project)?);
+    let run = &view.run;
+    let tampering = view.tampering(project)?;
     if !tampering.is_empty() {
         report.fail(format!("the last run's tampering still stands:\n{}", night::explain(&tampering)))?;
     }
@@ -40,13 +41,25 @@ pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
 
 /// Gives the limits that the guard would go by.
 pub fn caps(report: &mut Report, script: &Script, config: &Config) -> Result<Limits> {
-    let flags = script.limits();
-    match &flags {
-        Ok(Some(_)) => Ok(()),
-        Ok(None) => report.note(format!("the guard's flags have variables, so only [limits] in {CONFIG} counts here")),
-        Err(why) => report.fail(format!("the guard would refuse its flags in the script: {why}")),
-    }?;
-    let limits = flags.ok().flatten().unwrap_or_default().over(config.limits.clone());
+    let mut flags = Limits::default();
+    match script.limits() {
+        Ok(Some(given)) => flags = given,
+        Ok(None) => {
+            report.note(format!("the guard's flags have variables, so only [limits] in {CONFIG} counts here"))?
+        }
+        Err(why) => report.fail(format!("the guard would refuse its flags in the script: {why}"))?,
+    }
+    let limits = flags.over(config.limits.clone());
+    if limits.has_cap() {
+        report.ok(format!("the night ends at {}", caps_in_words(&limits)))?;
+    } else {
+        let advice = format!("set max_iters, max_time or max_usd under [limits] in {CONFIG}");
+        report.fail(format!("nothing caps the night; {advice}"))?;
+    }
+    Ok(limits)
+}
+
+fn caps_in_words(limits: &Limits) -> String {
     let caps = [
         on(limits.max_iters).map(|most| text::count(most, "iteration")),
         limits.time_cap().map(|most| Span(most).to_string()),
@@ -54,25 +67,22 @@ pub fn caps(report: &mut Report, script: &Script, config: &Config) -> Result<Lim
         limits.dollar_cap().map(|most| most.to_string()),
         on(limits.max_tokens).map(|most| text::count(most, "token")),
     ];
-    if limits.has_cap() {
-        report.ok(format!("the night ends at {}", Vec::from_iter(caps.into_iter().flatten()).join(", or ")))?;
-    } else {
-        report
-            .fail(format!("nothing caps the night; set max_iters, max_time or max_usd under [limits] in {CONFIG}"))?;
-    }
-    Ok(limits)
+    let caps: Vec<String> = caps.into_iter().flatten().collect();
+    caps.join(", or ")
 }
 
 pub fn surroundings(report: &mut Report, project: &Project, script: &Script, config: &Config) -> Result<()> {
     let mut channels = config.notify.clone();
     channels.retain(|channel| !channel.url_env.as_ref().is_some_and(|variable| script.sets(variable)));
     let faults = nightkit_deadman::faults(&channels);
-    faults.iter().try_for_each(|fault| report.fail(fault))?;
+    for fault in &faults {
+        report.fail(fault)?;
+    }
     if faults.is_empty() && !config.notify.is_empty() {
         report.ok(format!("{} to page; `deadman page` sends a test", text::count(config.notify.len(), "channel")))?;
     }
     let isolates = config.episode.isolate || script.episode_flags().iter().any(|flag| flag == "--isolate");
-    if let Some(problem) = isolates.then(nightkit_episode::sandbox_problem).flatten() {
+    if isolates && let Some(problem) = nightkit_episode::sandbox_problem() {
         report.fail(problem)?;
     }
     if report.attempt(|_| Repo::of(project))?.is_some_and(|repo| repo.is_none()) {
@@ -84,10 +94,13 @@ pub fn surroundings(report: &mut Report, project: &Project, script: &Script, con
 pub fn disk(report: &mut Report, project: &Project, limits: &Limits) -> Result<()> {
     let vaults = vault::home()?;
     let vaults = vaults.ancestors().find(|folder| folder.exists()).unwrap_or(&vaults);
-    let (free, folder) = (files::free_space(&project.root)?, &*project.root).min((files::free_space(vaults)?, vaults));
+    let vault_is_fuller = files::free_space(vaults)? < files::free_space(&project.root)?;
+    let folder = if vault_is_fuller { vaults } else { &project.root };
+    let free = files::free_space(folder)?;
     let least = limits.min_free_disk.unwrap_or(LITTLE_DISK);
     if free < least {
-        let (folder, free) = (folder.display(), free.rounded());
+        let folder = folder.display();
+        let free = free.rounded();
         return report.fail(format!("the disk of {folder} has only {free} free, under {least}; make room"));
     }
     report.ok(format!("{} of disk is free", free.rounded()))
