@@ -21,6 +21,8 @@ pub struct Cargo {
     build: BuildErrors,
     /// Whether a target has failed, and cargo has not yet shown that it went on to the end.
     may_have_stopped: bool,
+    /// Whether tests have failed since cargo last said that a target did.
+    has_new_failures: bool,
 }
 
 #[derive(Default)]
@@ -32,6 +34,7 @@ struct Target {
     tests: Vec<TestResult>,
     /// Whether it printed what the standard harness does. Any other target counts as one test.
     has_harness: bool,
+    is_unit_tests: bool,
     has_failed: bool,
     /// What it printed outside the harness's lines.
     output: Excerpt,
@@ -45,7 +48,10 @@ impl Reader for Cargo {
         }
         if let Some(run) = &mut self.run {
             if let Some(mut tests) = run.line(line, found) {
-                self.may_have_stopped |= tests.iter().any(|test| test.status.is_failure());
+                if tests.iter().any(|test| test.status.is_failure()) {
+                    self.may_have_stopped = true;
+                    self.has_new_failures = true;
+                }
                 self.target.tests.append(&mut tests);
                 self.run = None;
             }
@@ -55,13 +61,17 @@ impl Reader for Cargo {
         } else if line.starts_with("test result: FAILED") {
             found.error("Tests failed in a run whose beginning was not seen.");
         } else {
-            self.target.output.push(line);
+            if !self.target.has_failed {
+                self.target.output.push(line);
+            }
             self.build.line(line, found);
         }
     }
 
     fn finish(&mut self, found: &mut Found) -> Result<(), String> {
-        if self.run.is_some() {
+        // A custom harness may pass without a word, but unit tests have the standard one.
+        let is_silent = !self.target.has_harness && !self.target.has_failed && self.target.output.text().is_empty();
+        if self.run.is_some() || (is_silent && self.target.is_unit_tests) {
             return Err(reader::cut("the last target has no `test result:` line"));
         }
         self.next_target(Target::default(), found);
@@ -102,7 +112,7 @@ impl Cargo {
     fn target_failed(&mut self, found: &mut Found) {
         self.may_have_stopped = true;
         self.target.has_failed = true;
-        let is_explained = self.target.tests.iter().any(|test| test.status.is_failure());
+        let is_explained = std::mem::take(&mut self.has_new_failures);
         let is_one_test = !self.target.has_harness && self.target.binary.is_some();
         if self.run.is_some() {
             self.end_broken_run(found);
@@ -141,7 +151,8 @@ impl Target {
             return None;
         }
         let parts = RUNNING.captures(line)?;
-        Some(Self { source: parts[1].into(), binary: Some(parts[2].into()), ..Self::default() })
+        let is_unit_tests = line.contains("Running unittests ");
+        Some(Self { source: parts[1].into(), binary: Some(parts[2].into()), is_unit_tests, ..Self::default() })
     }
 
     fn label(&self) -> &str {

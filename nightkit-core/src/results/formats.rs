@@ -20,7 +20,7 @@ pub struct Format {
     pub advice: &'static str,
 }
 
-const FORMATS: &[Format] = &[
+pub const FORMATS: &[Format] = &[
     Format { name: "pytest", reader: new::<Pytest>, advice: "run pytest with `-rfEsxXp`" },
     Format { name: "cargo", reader: new::<Cargo>, advice: "run `cargo test --no-fail-fast`" },
     Format { name: "nextest", reader: new::<Nextest>, advice: "run `cargo nextest run --status-level all`" },

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::reader::{self, Excerpt, Found, Reader};
 use super::report::{TestResult, TestStatus};
+use crate::text;
 
 #[derive(Default)]
 pub struct Go {
@@ -164,6 +165,11 @@ impl Go {
     }
 }
 
+/// Whether a line of a crash's stack is a place in the code, and outside Go's runtime and test harness.
+fn is_own_frame(line: &str) -> bool {
+    line.starts_with('\t') && !line.contains("/src/runtime/") && !line.contains("/src/testing/")
+}
+
 fn is_not_built(text: &str) -> bool {
     text.ends_with(" [build failed]") || text.ends_with(" [setup failed]")
 }
@@ -266,6 +272,8 @@ impl Package {
             }
             self.has_crashed = true;
             self.has_ended = false;
+        } else if self.has_crashed && !is_own_frame(line) {
+            return;
         }
         if self.has_crashed || test.is_empty() {
             self.trouble.push(line);
@@ -299,6 +307,6 @@ impl Output {
         if first.len() <= reader::MESSAGE_LIMIT || first == last {
             return first.into();
         }
-        format!("{}\n{last}", crate::text::clip(first, reader::MESSAGE_LIMIT / 3))
+        format!("{}\n{last}", text::clip(first, reader::MESSAGE_LIMIT / 3))
     }
 }

@@ -53,6 +53,8 @@ struct Case {
     name: String,
     status: TestStatus,
     message: Excerpt,
+    /// Node reports a test that is expected to fail as both skipped and failed.
+    is_todo: bool,
 }
 
 struct Problem {
@@ -84,7 +86,7 @@ impl Document {
                     "fail" | "failed" => TestStatus::Failed,
                     _ => TestStatus::Passed,
                 };
-                self.case = Some(Case { name: self.name_of(tag), status, message: Excerpt::default() });
+                self.case = Some(Case { name: self.name_of(tag), status, message: Excerpt::default(), is_todo: false });
             }
             "failure" | "error" => {
                 self.problem = Some(Problem { summary: attribute(tag, "message"), detail: String::new() });
@@ -94,6 +96,7 @@ impl Document {
                     && case.status == TestStatus::Passed
                 {
                     case.status = TestStatus::Skipped;
+                    case.is_todo = attribute(tag, "type") == "todo";
                 }
             }
             _ => {}
@@ -154,6 +157,9 @@ impl Document {
             found.error(&format!("A suite failed outside its tests: {}", problem.message().text()));
             return;
         };
+        if case.is_todo {
+            return;
+        }
         case.status = if problem.summary == "collection failure" { TestStatus::NotLoaded } else { TestStatus::Failed };
         case.message.push(problem.message().text());
     }

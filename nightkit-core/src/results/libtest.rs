@@ -19,6 +19,8 @@ pub struct TestRun {
     /// What each failed test printed, and the one that is being quoted.
     outputs: HashMap<String, Panic>,
     quoted: Option<String>,
+    /// With `--nocapture`, the test whose panic is being printed.
+    panicking: Option<String>,
     /// The names under the last `failures:`.
     failures: BTreeSet<String>,
     is_listing: bool,
@@ -74,7 +76,13 @@ impl TestRun {
             }
         } else if let Some(name) = &self.quoted {
             self.outputs.entry(name.clone()).or_default().line(line);
+        } else if let Some(name) = panicking_thread(line) {
+            if found.has_room_for(name.len() + reader::EXCERPT_ROOM) {
+                self.outputs.entry(name.into()).or_default().line(line);
+                self.panicking = Some(name.into());
+            }
         } else if let Some(test) = Started::parse(line) {
+            self.panicking = None;
             if found.has_room_for(test.name.len()) {
                 self.tests.push(test);
             }
@@ -85,6 +93,9 @@ impl TestRun {
             test.status = Some(status);
         } else if !line.is_empty() {
             self.last_line = text::clip(line, 300).into_owned();
+            if let Some(name) = &self.panicking {
+                self.outputs.entry(name.clone()).or_default().line(line);
+            }
         }
     }
 
@@ -162,6 +173,11 @@ impl Started {
         }
         Some(Self { name: name.into(), status })
     }
+}
+
+fn panicking_thread(line: &str) -> Option<&str> {
+    let (name, rest) = line.strip_prefix("thread '")?.split_once('\'')?;
+    if rest.contains(" panicked at ") { Some(name) } else { None }
 }
 
 fn status_of(text: &str) -> Option<TestStatus> {

@@ -6,6 +6,8 @@
 mod cargo;
 mod collector;
 mod formats;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod go;
 mod jest;
 mod json;
@@ -20,6 +22,8 @@ mod reader;
 mod report;
 mod report_files;
 mod tap;
+#[cfg(test)]
+mod tests;
 mod vitest;
 
 pub use collector::{Collector, PATH_VARIABLE};

@@ -77,6 +77,7 @@ impl Run {
             if let Some(name) = &self.quoted
                 && let Some(test) = self.tests.get_mut(name)
                 && !is_harness_line(line.trim())
+                && !name.ends_with(&format!(" > {}", line.trim()))
             {
                 test.output.line(line);
             }

@@ -51,8 +51,8 @@ struct Traceback {
 
 impl Reader for Pytest {
     fn line(&mut self, line: &str, found: &mut Found) {
-        // With `-s`, a heading may follow a test's output on one line.
-        if line.contains("= test session starts =") {
+        // With `-s`, a heading may follow a test's output on one line. An error may quote one.
+        if line.contains("= test session starts =") && line.ends_with('=') && !line.starts_with(['E', ' ']) {
             if self.session.is_some() {
                 self.nesting += 1;
             }
@@ -125,12 +125,7 @@ impl Pytest {
             self.early_error = Some(Traceback::default());
         } else if let Some(traceback) = &mut self.early_error {
             traceback.line(line);
-        } else if line.ends_with("%]")
-            && line
-                .trim_end_matches(|c: char| c.is_ascii_digit() || " [%]".contains(c))
-                .chars()
-                .all(|c| ".FEsxXuR,-".contains(c))
-        {
+        } else if is_progress_line(line) {
             // With `-q`, a line of progress is the first sign of a session.
             self.session = Some(Session::default());
         } else {
@@ -351,6 +346,12 @@ fn between(rule: char, line: &str) -> Option<&str> {
         return None;
     }
     line.trim_matches(rule).strip_prefix(' ')?.strip_suffix(' ')
+}
+
+/// Whether a line is like `..F.s   [ 84%]`.
+fn is_progress_line(line: &str) -> bool {
+    let Some((marks, percent)) = line.split_once(" [") else { return false };
+    percent.ends_with("%]") && marks.trim_end().chars().all(|c| ".FEsxXuR,-".contains(c))
 }
 
 fn is_count_line(text: &str) -> bool {

@@ -14,10 +14,13 @@ pub struct Tap {
     levels: Vec<Level>,
     /// Whether the stream began with `TAP version`.
     has_version: bool,
+    /// Whether such a stream has yet to give its plan.
+    awaits_plan: bool,
     /// The last comment. tape names a test in one, and gives its assertions names such as "should be equal".
     heading: String,
     /// The comments since the last test. Node prints there why a file did not load.
     comments: Excerpt,
+    /// Whether the last line that meant something was a test's.
     follows_test: bool,
     block: Option<Block>,
     is_too_deep: bool,
@@ -62,8 +65,8 @@ impl Reader for Tap {
         if self.block_line(content, indent, found) || content.is_empty() {
             return;
         }
-        let follows_test = std::mem::take(&mut self.follows_test);
-        if content == "---" && follows_test {
+        if content == "---" && indent > 0 && self.follows_test {
+            self.follows_test = false;
             self.block = Some(Block { indent, ..Block::default() });
         } else if let Some(comment) = content.strip_prefix('#') {
             self.comment(comment.trim(), found);
@@ -72,6 +75,7 @@ impl Reader for Tap {
         } else if indent == 0 && content.starts_with("TAP version ") {
             self.end_stream(found);
             self.has_version = true;
+            self.awaits_plan = true;
         } else if let Some(planned) = plan(content) {
             self.plan(planned, indent, found);
         } else if let Some(point) = Point::parse(content) {
@@ -91,7 +95,9 @@ impl Reader for Tap {
             return Err(format!("the subtests nest deeper than the limit of {DEPTH_LIMIT}. Flatten them"));
         }
         let lacks_plan = |level: &Level| level.count > 0 && level.plan.is_none() && !level.met_a_plan;
-        if found.report.errors.is_empty() && (self.block.is_some() || self.levels.iter().any(lacks_plan)) {
+        let is_in_subtest = self.levels.last().is_some_and(|level| level.indent > 0);
+        let is_open = self.awaits_plan || is_in_subtest || self.block.is_some() || self.levels.iter().any(lacks_plan);
+        if is_open && found.report.errors.is_empty() {
             return Err(reader::cut("the TAP ends without its plan, a line such as `1..12`"));
         }
         self.end_stream(found);
@@ -106,6 +112,7 @@ impl Tap {
 
     fn comment(&mut self, comment: &str, found: &mut Found) {
         if comment.starts_with("Subtest") {
+            self.follows_test = false;
             return;
         }
         // This is all that Node says of an error that was thrown after its test had ended.
@@ -119,7 +126,7 @@ impl Tap {
         }
         self.comments.push(comment);
         // In plain TAP, the comments after a failure explain it.
-        if !self.has_version
+        if self.follows_test
             && let Some(test) = self.last_test()
             && test.status.is_failure()
         {
@@ -149,7 +156,7 @@ impl Tap {
         if let Some(signal) = &block.signal {
             found.error(&format!("The tests of {} crashed with {signal}.", test.name));
         }
-        if block.has_exit_code && block.place.starts_with(&test.name) {
+        if block.has_exit_code && block.place.contains(&test.name) {
             test.status = TestStatus::NotLoaded;
             test.message = std::mem::take(&mut test.comments_before);
         } else {
@@ -174,6 +181,10 @@ impl Tap {
     }
 
     fn plan(&mut self, planned: usize, indent: usize, found: &mut Found) {
+        self.follows_test = false;
+        if indent == 0 {
+            self.awaits_plan = false;
+        }
         let mut orphans = self.enter(indent, found);
         let Some(level) = self.levels.last_mut() else { return };
         level.tests.append(&mut orphans);

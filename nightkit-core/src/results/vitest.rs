@@ -4,6 +4,7 @@ use super::jest::JsonReport;
 use super::json;
 use super::reader::{self, Excerpt, Found, Reader};
 use super::report::TestStatus;
+use crate::text;
 
 #[derive(Default)]
 pub struct Vitest {
@@ -103,7 +104,7 @@ impl Vitest {
             return;
         }
         for name in self.suites.drain(..) {
-            self.failed_suites.push(FailedSuite { name, error: crate::text::clip(line, reader::MESSAGE_LIMIT).into() });
+            self.failed_suites.push(FailedSuite { name, error: text::clip(line, reader::MESSAGE_LIMIT).into() });
         }
     }
 
