@@ -172,6 +172,11 @@ fn the_list_of_tests_holds_no_manifest_and_no_product_code() {
         "tests/helpers.py app/conftest.py app/db/test/rows.csv pytest.ini pytest.py _pytest/main.py sitecustomize.py",
         "pyproject.toml setup.cfg tox.ini requirements.txt app/testing/client.py app/test/client.py app/pytest.py",
     );
+    sorts_files(
+        &[("pytest.ini", "[pytest]\ntestpaths = tests\n"), ("tests/test_a.py", ""), ("stats/ab_test.py", "")],
+        "tests/test_a.py",
+        "stats/ab_test.py",
+    );
     sorts_files(&[("go.mod", "")], "a_test.go a/testdata/b.golden", "go.mod go.sum go.work a.go test/server.go");
     sorts_files(
         &[("Makefile", "test: all\r\n\tsh check.sh checksum.c\r\n"), ("check.sh", ""), ("checksum.c", "")],
@@ -253,6 +258,14 @@ fn projects_below_the_top_are_found_once_each() {
         ("Makefile", "test:\n\tcd engine && cargo test\n"),
         ("engine/Cargo.toml", "[workspace]"),
         ("engine/core/Cargo.toml", ""),
+        ("engine/core/src/lib.rs", "#[test] fn a() {}"),
+        ("shell/Cargo.toml", ""),
+        ("shell/src/main.rs", "fn main() {}"),
+        ("it's [web]/ui/a.test.js", ""),
+        ("examples/shop/a.test.js", ""),
+        ("vendor/lib/tests/a.rs", ""),
+        ("a/b/c/d/tests/a.rs", ""),
+        ("scratch/tests/a.rs", ""),
         ("it's [web]/package.json", r#"{"workspaces": ["ui"], "scripts": {"test": "jest"}}"#),
         ("it's [web]/ui/package.json", jest),
         ("apps/etl/pyproject.toml", ""),
@@ -291,6 +304,8 @@ fn a_project_with_no_tests_is_told_so() {
     let package = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
     let night = staffed(Night::repo(&[("package.json", package), ("scripts/test_release.py", "")]), "");
     shows(&night.exits(0, "nightkit init").err, &["no tests were found", "Add a [[check]]"]);
+    let night = staffed(Night::repo(&[("go.mod", ""), ("main.go", "")]), "");
+    shows(&night.exits(0, "nightkit init").err, &["no tests were found for the go project"]);
 }
 
 #[test]

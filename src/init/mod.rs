@@ -66,7 +66,15 @@ fn describe_checks(stacks: &[Stack]) {
         ));
     }
     for stack in stacks {
-        let place = if stack.folder.is_empty() { String::new() } else { format!(" in {}", stack.folder) };
+        let place = stack.place();
+        if stack.lacks_tests {
+            cli::say(format!(
+                "warning: no tests were found for the {} project{place}, and a night cannot begin without one. \
+                 Write a first test, or give {CONFIG} another [[check]], such as a build",
+                stack.kind
+            ));
+            continue;
+        }
         for check in &stack.checks {
             match check.results {
                 Some(_) => cli::say(format!("found tests{place}, run by {}", check.name)),

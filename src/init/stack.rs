@@ -14,6 +14,8 @@ pub struct Stack {
     /// The way from the top folder, which is empty for the top itself.
     pub folder: String,
     pub checks: Vec<NewCheck>,
+    /// Whether it has a runner and yet no test, so that its checks would give no verdict.
+    pub lacks_tests: bool,
     /// Steps of the project's own test command that no check runs, such as a linter.
     pub left_out: Vec<String>,
     /// Globs for `[gate] tests`. They must match no manifest and no product code, since the gate puts these files
@@ -46,6 +48,11 @@ impl NewCheck {
 }
 
 impl Stack {
+    /// Where it is, in words that follow a noun: ` in apps/web`, or nothing at the top.
+    pub fn place(&self) -> String {
+        if self.folder.is_empty() { String::new() } else { format!(" in {}", self.folder) }
+    }
+
     /// A command of this project, as it is run from the top folder.
     pub fn command_from_top(&self, command: &str) -> String {
         if self.folder.is_empty() {

@@ -19,6 +19,7 @@ pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
     Ok(Some(Stack {
         kind: "cargo",
         checks: vec![check],
+        lacks_tests: !has_tests(folder),
         tests: tests(folder),
         allow: strings(&["cargo", "rustfmt"]),
         deny: &["cargo publish", "cargo yank", "cargo owner", "cargo install"],
@@ -35,6 +36,20 @@ fn is_in_a_workspace(folder: &Folder) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Whether any source file has a test, or an example in its documentation.
+fn has_tests(folder: &Folder) -> bool {
+    for file in folder.files().filter(|file| file.ends_with(".rs")) {
+        if file.starts_with("tests/") {
+            return true;
+        }
+        let source = folder.read(file).unwrap_or_default();
+        if ["test]", "cfg(test)", "/// ```", "//! ```"].iter().any(|mark| source.contains(mark)) {
+            return true;
+        }
+    }
+    false
 }
 
 fn tests(folder: &Folder) -> Vec<String> {

@@ -34,6 +34,12 @@ pub fn find(listing: &Listing) -> Result<Vec<Stack>> {
             }
         }
     }
+    // One check that gives no verdict would keep the night from beginning.
+    if found.iter().any(|stack| !stack.lacks_tests) {
+        for stack in found.extract_if(.., |stack| stack.lacks_tests) {
+            cli::say(format!("the {} project{} has no tests, so it gets no check", stack.kind, stack.place()));
+        }
+    }
     found.sort_by_key(|stack| !stack.folder.is_empty());
     if found.len() > PROJECT_LIMIT {
         let count = found.len();

@@ -33,7 +33,8 @@ pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
     Ok(Some(Stack {
         kind: "pytest",
         checks: vec![NewCheck::with_results("pytest", run, "pytest")],
-        tests: tests(folder),
+        lacks_tests: !folder.files().any(|file| file.ends_with(".py") && file.contains("test")),
+        tests: tests(folder)?,
         allow,
         deny: &["uv publish", "poetry publish", "twine upload"],
         litter: &["__pycache__", "*.egg-info", "/venv", "/.coverage", "/coverage.xml", "/htmlcov", "/junit.xml"],
@@ -88,19 +89,30 @@ fn is_collected_from_above(folder: &Folder, found: &[Stack]) -> Result<bool> {
         if !found.iter().any(|stack| stack.kind == "pytest" && stack.folder == above.path) {
             continue;
         }
-        let settings = manifests(above)?;
-        let Some(paths) = text::pattern(r"testpaths\s*=(?:.*\n[ \t])*.*").find(&settings) else { return Ok(true) };
         let way_down = folder.path[above.path.len()..].trim_start_matches('/');
-        let first_step = way_down.split('/').next().unwrap_or_default();
-        if paths.as_str().contains(first_step) {
+        if is_searched(&manifests(above)?, way_down) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn tests(folder: &Folder) -> Vec<String> {
-    let mut globs = strings(&["**/tests/**", "test/**", "**/{test_*,*_test}.py", "**/conftest.py"]);
+/// Whether pytest, with these `settings`, may look for tests at `path`.
+fn is_searched(settings: &str, path: &str) -> bool {
+    let Some(test_paths) = text::pattern(r"testpaths\s*=(?:.*\n[ \t])*.*").find(settings) else { return true };
+    let first_step = path.split('/').next().unwrap_or_default();
+    test_paths.as_str().contains(first_step)
+}
+
+fn tests(folder: &Folder) -> Result<Vec<String>> {
+    let mut globs = strings(&["**/tests/**", "test/**", "**/tests.py", "**/conftest.py"]);
+    // Where pytest does not look, a name such as `ab_test.py` is product code.
+    let settings = manifests(folder)?;
+    let mut named_like_tests = folder.files().filter(|file| is_test_file(file));
+    let is_loose = |file: &str| !file.split('/').any(|name| name == "tests" || name == "test");
+    if !settings.contains("testpaths") || named_like_tests.any(|file| is_loose(file) && is_searched(&settings, file)) {
+        globs.push("**/{test_*,*_test}.py".into());
+    }
     // A package's own `test` or `testing` module is product code, unless tests lie directly in it.
     let mut more_folders = BTreeSet::new();
     for place in folder.files().filter(|file| is_test_file(file)).map(parent) {
@@ -117,7 +129,7 @@ fn tests(folder: &Folder) -> Vec<String> {
     if has_src_layout(folder) {
         globs.extend(shadows_of_the_runner(folder, "src/"));
     }
-    globs
+    Ok(globs)
 }
 
 /// New modules in `place` that Python would load in the runner's stead, or before it.

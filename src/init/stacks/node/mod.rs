@@ -39,6 +39,9 @@ pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
     add_runner_checks(&mut stack, folder, steps::of_test_script(&package).unwrap_or_default());
     if stack.checks.is_empty() {
         add_script_check(&mut stack, &package, script);
+    } else {
+        let test_like = text::pattern(r"(?i)(test|spec).*\.([cm]?[jt]sx?|coffee)$");
+        stack.lacks_tests = !folder.files().any(|file| test_like.is_match(file) && !file.contains(".config."));
     }
     Ok(Some(stack))
 }

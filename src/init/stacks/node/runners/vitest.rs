@@ -8,7 +8,7 @@ pub const RUNNER: Runner = Runner {
     name: "vitest",
     results: "vitest",
     // `vite.config.*` also builds the product, so it is not among them.
-    files: &["**/vitest.{config,setup,workspace}.*", "**/setupTests.*"],
+    files: &["**/vitest.{config,setup,workspace}.*", "**/setupTests.*", "**/*.test-d.ts"],
     is_run_by: |command, _| starts(command, "vitest"),
     ask_for_results,
 };
