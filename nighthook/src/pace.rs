@@ -4,82 +4,93 @@ use std::time::Duration;
 
 use nightkit_core::clock::{self, Time};
 use nightkit_core::config::EpisodeConfig;
-use nightkit_core::log::Lines;
-use nightkit_core::project::Project;
-use nightkit_core::{Result, handoff};
 use serde::{Deserialize, Serialize};
 
-use crate::shift::Shift;
-
-/// How much of `checkpoint_every` goes by before the first nudge, so that the checkpoint can still be on time.
+/// How much of `checkpoint_every` goes by before the first nudge, so that the checkpoint can still
+/// be on time.
 const DUE_PERCENT: u32 = 96;
-const HOW: &str = "`nightlog checkpoint 'what is done, what is next'`";
+const CHECKPOINT_COMMAND: &str = "`nightlog checkpoint 'what is done, what is next'`";
 
+/// How a session has kept up with its checkpoints.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pace {
-    began: Time,
+    pub began: Time,
     /// How far the log has been read, so that its length costs nothing.
-    cursor: u64,
-    checkpoint: Option<Time>,
-    nudged: Option<Time>,
+    #[serde(rename = "cursor")]
+    pub log_offset: u64,
+    #[serde(rename = "checkpoint")]
+    last_checkpoint: Option<Time>,
+    #[serde(rename = "nudged")]
+    last_nudge: Option<Time>,
     sent_back: bool,
 }
 
 impl Pace {
-    /// Sets the clock and the cursor to the episode's beginning or, where that is not known, to the first call.
-    pub fn begin(&mut self, shift: &Shift, now: Time) {
-        match &shift.episode {
-            Some(episode) if episode.began != self.began => {
-                (self.began, self.cursor) = (episode.began, episode.log_length)
-            }
-            None if self.began == Time::default() => {
-                (self.began, self.cursor) = (now, shift.project.log().metadata().map_or(0, |log| log.len()));
-            }
-            _ => {}
+    /// The handoff was rewritten at `at`, which counts as a checkpoint.
+    pub fn saw_handoff(&mut self, at: Time, now: Time) {
+        if at <= now {
+            self.saw_checkpoint(at);
         }
     }
 
-    /// Takes in the checkpoints made since the last look.
-    pub fn look(&mut self, project: &Project, now: Time) -> Result<()> {
-        let mut newest = handoff::rewritten_at(project).filter(|&at| at <= now);
-        self.cursor = Lines::visit(&project.log(), self.cursor, |_, entry| {
-            if entry.is_checkpoint() {
-                // The log has whole seconds, and the agent gets the benefit of the doubt.
-                newest = newest.max(Some(clock::after(entry.at, Duration::from_millis(999)).min(now)));
-            }
-        })?;
-        self.checkpoint = self.checkpoint.max(newest.filter(|&at| at > self.began));
-        Ok(())
+    /// The log has a checkpoint at `at`. It has whole seconds, so the agent is given the end of
+    /// that second.
+    pub fn saw_log_checkpoint(&mut self, at: Time, now: Time) {
+        let end_of_second = clock::after(at, Duration::from_millis(999));
+        self.saw_checkpoint(end_of_second.min(now));
+    }
+
+    fn saw_checkpoint(&mut self, at: Time) {
+        if at > self.began {
+            self.last_checkpoint = self.last_checkpoint.max(Some(at));
+        }
     }
 
     /// The nudge, if one is due.
-    pub fn nudge(&mut self, config: &EpisodeConfig, cut_at: Option<Time>, now: Time) -> Option<String> {
-        let (every, since) = (config.checkpoint_every(), self.checkpoint.unwrap_or(self.began));
-        let silence = clock::between(since, now);
-        let just_nudged = self.nudged.is_some_and(|at| at > since && clock::between(at, now) < config.nudge_every());
-        if every.is_zero() || silence < every / 100 * DUE_PERCENT || just_nudged {
+    pub fn nudge(
+        &mut self,
+        config: &EpisodeConfig,
+        cut_at: Option<Time>,
+        now: Time,
+    ) -> Option<String> {
+        let interval = config.checkpoint_every();
+        let silent_since = self.last_checkpoint.unwrap_or(self.began);
+        let silence = clock::between(silent_since, now);
+        if interval.is_zero() || silence < interval / 100 * DUE_PERCENT {
             return None;
         }
-        self.nudged = Some(now);
-        let [silence, every, used] = [silence, every, clock::between(self.began, now)].map(clock::length);
-        let left =
-            cut_at.map(|cut| format!(", and {} is left before the cut", clock::length(clock::between(now, cut))));
+        if let Some(nudged) = self.last_nudge
+            && nudged > silent_since
+            && clock::between(nudged, now) < config.nudge_every()
+        {
+            return None;
+        }
+        self.last_nudge = Some(now);
+
+        let silence = clock::length(silence);
+        let interval = clock::length(interval);
+        let mut used = clock::length(clock::between(self.began, now));
+        if let Some(cut_at) = cut_at {
+            let left = clock::length(clock::between(now, cut_at));
+            used = format!("{used}, and {left} is left before the cut");
+        }
         Some(format!(
-            "no checkpoint for {silence}, and one is due every {every}. You have used {used}{}. Run {HOW} now, then \
-             carry on. What is not written down is lost to the next shift.",
-            left.unwrap_or_default()
+            "no checkpoint for {silence}, and one is due every {interval}. You have used {used}. \
+             Run {CHECKPOINT_COMMAND} now, then carry on. What is not written down is lost to the \
+             next shift."
         ))
     }
 
     /// Why the agent may not stop yet, the first time that it would leave no notes.
     pub fn send_back(&mut self) -> Option<String> {
-        if self.checkpoint.is_some() || std::mem::replace(&mut self.sent_back, true) {
+        if self.last_checkpoint.is_some() || self.sent_back {
             return None;
         }
+        self.sent_back = true;
         Some(format!(
-            "you are leaving with no checkpoint, so the next shift would start blind. Run {HOW} or \
-             `handoff write --status '…' --next '…'`, then stop."
+            "you are leaving with no checkpoint, so the next shift would start blind. Run \
+             {CHECKPOINT_COMMAND} or `handoff write --status '…' --next '…'`, then stop."
         ))
     }
 }
@@ -88,13 +99,66 @@ impl Pace {
 mod tests {
     use super::*;
 
+    fn at(seconds: i64) -> Time {
+        Time::from_timestamp(seconds, 0).unwrap()
+    }
+
+    fn nudge(pace: &mut Pace, seconds: i64) -> Option<String> {
+        pace.nudge(&EpisodeConfig::default(), Some(at(3600)), at(seconds))
+    }
+
     #[test]
     fn the_first_nudge_is_at_24_minutes_and_the_next_5_later() {
-        let at = |seconds| Time::from_timestamp(seconds, 0).unwrap();
         let mut pace = Pace::default();
-        let mut nudge = |seconds| pace.nudge(&EpisodeConfig::default(), Some(at(3600)), at(seconds));
-        assert_eq!(nudge(1439), None);
-        assert!(nudge(1440).unwrap().contains("You have used 24m, and 36m is left"));
-        assert_eq!([1739, 1740].map(|seconds| nudge(seconds).is_some()), [false, true]);
+        assert_eq!(nudge(&mut pace, 1439), None);
+        let first = nudge(&mut pace, 1440).unwrap();
+        assert!(first.contains("You have used 24m, and 36m is left"));
+        assert_eq!(nudge(&mut pace, 1739), None);
+        assert!(nudge(&mut pace, 1740).is_some());
+    }
+
+    #[test]
+    fn a_checkpoint_starts_the_interval_again() {
+        let mut pace = Pace::default();
+        pace.saw_handoff(at(1000), at(1000));
+        pace.saw_handoff(at(500), at(1000));
+        assert_eq!(nudge(&mut pace, 2439), None);
+        assert!(nudge(&mut pace, 2440).is_some());
+    }
+
+    #[test]
+    fn a_log_entry_from_the_future_counts_as_made_now() {
+        let mut pace = Pace::default();
+        pace.saw_log_checkpoint(at(9000), at(100));
+        assert_eq!(nudge(&mut pace, 1539), None);
+        assert!(nudge(&mut pace, 1540).is_some());
+    }
+
+    #[test]
+    fn an_interval_of_zero_turns_nudges_off() {
+        let config = toml::from_str("checkpoint_every = '0s'").unwrap();
+        assert_eq!(Pace::default().nudge(&config, None, at(9000)), None);
+    }
+
+    #[test]
+    fn an_agent_with_no_checkpoint_of_its_own_is_sent_back_once() {
+        let mut pace = Pace {
+            began: at(100),
+            ..Pace::default()
+        };
+        pace.saw_handoff(at(100), at(200));
+        pace.saw_handoff(at(201), at(200));
+        assert!(pace.send_back().is_some());
+        assert_eq!(pace.send_back(), None);
+    }
+
+    #[test]
+    fn an_agent_with_a_checkpoint_may_stop() {
+        let mut pace = Pace {
+            began: at(100),
+            ..Pace::default()
+        };
+        pace.saw_log_checkpoint(at(100), at(200));
+        assert_eq!(pace.send_back(), None);
     }
 }

@@ -110,7 +110,7 @@ fn install_hook(project: &Project, agent: Agent) -> Result<()> {
     let settings = agent.settings(project);
     let name = settings.strip_prefix(&project.root).unwrap_or(&settings).display();
     if nightkit_nighthook::readiness(project, agent)? == Readiness::NotInstalled {
-        nightkit_nighthook::install(project, agent, false)?;
+        nightkit_nighthook::install(project, agent, nightkit_nighthook::HookScope::Episodes)?;
         cli::say(format!("added the hook to {name}; it does nothing outside a night"));
     } else {
         cli::say(format!("kept the hook in {name}"));

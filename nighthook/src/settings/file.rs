@@ -1,4 +1,8 @@
-//! A settings file, changed in place so that its order, layout, comments and line ends stay the person's.
+//! A settings file, changed in place so that its order, layout, comments and line ends stay the
+//! person's.
+//!
+//! Every agent's has this shape: `{"hooks": {EVENT: [{"hooks": [HANDLER, …]}, …]}}`. The objects
+//! in an event's list are its groups.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,54 +13,69 @@ use nightkit_core::files::{self, Durability};
 use nightkit_core::{Doing, Error, Result};
 use serde_json::Value;
 
-use super::{Agent, our_program};
+use crate::agent::{Agent, HOOK_NAME};
+use crate::shell;
 
 pub const SIZE_LIMIT: u64 = 1 << 20;
-const MARK: &str = "\u{feff}";
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-pub struct Settings {
-    path: PathBuf,
+const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_loose_object_property_names: false,
+    allow_trailing_commas: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_extended_string_escapes: false,
+    allow_non_finite_numbers: false,
+};
+
+pub struct SettingsFile {
+    pub path: PathBuf,
     /// The text as it was read, without its byte order mark.
-    old: String,
-    pub has_mark: bool,
+    original: String,
+    pub has_byte_order_mark: bool,
     root: CstRootNode,
 }
 
-/// One of this tool's entries: `hooks.EVENT[place.0].hooks[place.1]`.
+/// One of this tool's entries in a settings file.
 pub struct Handler {
-    pub object: CstObject,
+    pub event: String,
     pub program: PathBuf,
-    pub place: (usize, usize),
+    pub object: CstObject,
+    /// Its position in its group.
+    pub index: usize,
     pub group: CstObject,
+    /// The group's position in the event's list.
+    pub group_index: usize,
 }
 
-impl Settings {
+/// The keys and values to write in a handler.
+pub type HandlerFields = Vec<(String, CstInputValue)>;
+
+impl SettingsFile {
     /// Reads a file as strictly as `agent` does. One that is missing or blank is empty.
     pub fn read(path: &Path, agent: Agent) -> Result<Self> {
-        let text = String::from_utf8(files::read(path, SIZE_LIMIT)?.unwrap_or_default());
-        let text = text.map_err(|_| unusable(path, "it is not UTF-8"))?;
-        let old = text.strip_prefix(MARK).unwrap_or(&text);
-        let options = ParseOptions {
-            allow_comments: true,
-            allow_loose_object_property_names: false,
-            allow_trailing_commas: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            allow_hexadecimal_numbers: false,
-            allow_unary_plus_numbers: false,
-            allow_bare_decimal_point_numbers: false,
-            allow_extended_string_escapes: false,
-            allow_non_finite_numbers: false,
-        };
-        if agent != Agent::Gemini && !old.trim().is_empty() {
+        let bytes = files::read(path, SIZE_LIMIT)?.unwrap_or_default();
+        let text = String::from_utf8(bytes).map_err(|_| unusable(path, "it is not UTF-8"))?;
+        let original = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text);
+        if !agent.allows_comments() && !original.trim().is_empty() {
             // The parser below keeps comments whatever its options say.
-            serde_json::from_str::<Value>(old).map_err(|error| unusable(path, error))?;
+            serde_json::from_str::<Value>(original).map_err(|error| unusable(path, error))?;
         }
-        let root = CstRootNode::parse(old, &options).map_err(|error| unusable(path, error))?;
+        let root = CstRootNode::parse(original, &JSON_WITH_COMMENTS)
+            .map_err(|error| unusable(path, error))?;
         if root.value().is_some() && root.object_value().is_none() {
             return Err(unusable(path, "it is not a JSON object"));
         }
-        Ok(Self { path: path.into(), old: old.into(), has_mark: text.starts_with(MARK), root })
+        Ok(Self {
+            path: path.to_owned(),
+            original: original.to_owned(),
+            has_byte_order_mark: text.starts_with(BYTE_ORDER_MARK),
+            root,
+        })
     }
 
     pub fn value(&self) -> Value {
@@ -69,81 +88,144 @@ impl Settings {
 
     /// This tool's handlers of `event`.
     pub fn handlers(&self, event: &str) -> Vec<Handler> {
-        self.hooks().and_then(|hooks| hooks.array_value(event)).map(|groups| ours(&groups)).unwrap_or_default()
+        match self.hooks().and_then(|hooks| hooks.array_value(event)) {
+            Some(groups) => our_handlers(event, &groups),
+            None => Vec::new(),
+        }
     }
 
-    pub fn add(&self, event: &str, handler: CstInputValue) -> Result<()> {
-        let hooks = self.root.object_value_or_set().object_value_or_create("hooks");
-        let hooks = hooks.ok_or_else(|| unusable(&self.path, "`hooks` is not an object"))?;
-        let groups = hooks.array_value_or_create(event);
-        let groups = groups.ok_or_else(|| unusable(&self.path, format!("`hooks.{event}` is not an array")))?;
-        groups.append(CstInputValue::Object(vec![("hooks".into(), CstInputValue::Array(vec![handler]))]));
+    /// Adds a handler of `event`, in a group of its own.
+    pub fn add_handler(&self, event: &str, fields: HandlerFields) -> Result<()> {
+        let Some(hooks) = self
+            .root
+            .object_value_or_set()
+            .object_value_or_create("hooks")
+        else {
+            return Err(unusable(&self.path, "`hooks` is not an object"));
+        };
+        let Some(groups) = hooks.array_value_or_create(event) else {
+            return Err(unusable(
+                &self.path,
+                format!("`hooks.{event}` is not an array"),
+            ));
+        };
+        let handlers = CstInputValue::Array(vec![CstInputValue::Object(fields)]);
+        groups.append(CstInputValue::Object(vec![("hooks".into(), handlers)]));
         Ok(())
     }
 
     /// Removes this tool's handlers, and whatever held only them.
-    pub fn remove_all(&self) {
+    pub fn remove_handlers(&self) {
         let Some(hooks) = self.hooks() else { return };
+        let mut removed_any = false;
         for event in hooks.properties() {
-            let Some(groups) = event.array_value().filter(|groups| !ours(groups).is_empty()) else { continue };
-            ours(&groups).into_iter().for_each(Handler::remove);
+            let Some(groups) = event.array_value() else {
+                continue;
+            };
+            let event_name = event.name().and_then(|name| name.decoded_value().ok());
+            let handlers = our_handlers(&event_name.unwrap_or_default(), &groups);
+            if handlers.is_empty() {
+                continue;
+            }
+            removed_any = true;
+            for handler in handlers {
+                handler.remove();
+            }
             if groups.elements().is_empty() {
                 event.remove();
             }
-            if hooks.properties().is_empty() {
-                self.root.object_value().and_then(|top| top.get("hooks")).into_iter().for_each(|key| key.remove());
-            }
+        }
+        if removed_any
+            && hooks.properties().is_empty()
+            && let Some(key) = self.root.object_value().and_then(|top| top.get("hooks"))
+        {
+            key.remove();
         }
     }
 
-    /// Writes the file if it has changed, and says whether it has. One with nothing left in it is removed.
+    /// Writes the file if it has changed, and says whether it has. A file with nothing left in it
+    /// is removed.
     pub fn save(&self) -> Result<bool> {
-        let new = self.root.to_string();
-        if new == self.old {
+        let mut text = self.root.to_string();
+        if text == self.original {
             return Ok(false);
         }
-        if new.split_whitespace().collect::<String>() == "{}" && !self.path.is_symlink() {
-            return fs::remove_file(&self.path).doing("remove", &self.path).map(|()| true);
+        let is_empty = text.split_whitespace().collect::<String>() == "{}";
+        if is_empty && !self.path.is_symlink() {
+            fs::remove_file(&self.path).doing("remove", &self.path)?;
+            return Ok(true);
         }
-        self.path.parent().map_or(Ok(()), fs::create_dir_all).doing("create the folder of", &self.path)?;
-        let mark = if self.has_mark { MARK } else { "" };
-        files::replace(&self.path, format!("{mark}{new}"), Durability::Synced).map(|()| true)
+        if let Some(folder) = self.path.parent() {
+            fs::create_dir_all(folder).doing("create the folder of", &self.path)?;
+        }
+        if self.has_byte_order_mark {
+            text.insert_str(0, BYTE_ORDER_MARK);
+        }
+        files::replace(&self.path, text, Durability::Synced)?;
+        Ok(true)
     }
 }
 
 impl Handler {
+    /// Sets these fields, and leaves any others.
+    pub fn set(&self, fields: HandlerFields) {
+        for (key, value) in fields {
+            if let Some(field) = self.object.get(&key) {
+                field.set_value(value);
+            } else {
+                self.object.append(&key, value);
+            }
+        }
+    }
+
+    /// Removes it, and its group if that held nothing else.
     pub fn remove(self) {
         self.object.remove();
-        if self.group.array_value("hooks").is_some_and(|rest| rest.elements().is_empty()) {
+        if let Some(others) = self.group.array_value("hooks")
+            && others.elements().is_empty()
+        {
             self.group.remove();
         }
     }
 }
 
-/// Sets the keys of `fields` in `object`.
-pub fn merge(object: &CstObject, fields: CstInputValue) {
-    let CstInputValue::Object(fields) = fields else { return };
-    for (key, value) in fields {
-        match object.get(&key) {
-            Some(field) => field.set_value(value),
-            None => drop(object.append(&key, value)),
-        }
-    }
-}
-
-fn ours(groups: &CstArray) -> Vec<Handler> {
-    let objects =
-        |array: &CstArray| array.elements().into_iter().enumerate().filter_map(|(at, it)| Some((at, it.as_object()?)));
+fn our_handlers(event: &str, groups: &CstArray) -> Vec<Handler> {
     let mut found = Vec::new();
-    for (outer, group) in objects(groups) {
-        for (inner, object) in group.array_value("hooks").iter().flat_map(objects) {
-            let Some(program) = our_program(&object) else { continue };
-            found.push(Handler { object, program, place: (outer, inner), group: group.clone() });
+    for (group_index, group) in groups.elements().into_iter().enumerate() {
+        let Some(group) = group.as_object() else {
+            continue;
+        };
+        let Some(handlers) = group.array_value("hooks") else {
+            continue;
+        };
+        for (index, handler) in handlers.elements().into_iter().enumerate() {
+            if let Some(object) = handler.as_object()
+                && let Some(program) = program_of(&object)
+                && program.ends_with(HOOK_NAME)
+            {
+                found.push(Handler {
+                    event: event.to_owned(),
+                    program,
+                    object,
+                    index,
+                    group: group.clone(),
+                    group_index,
+                });
+            }
         }
     }
     found
 }
 
+/// The program that a handler runs.
+fn program_of(handler: &CstObject) -> Option<PathBuf> {
+    let handler = handler.to_serde_value()?;
+    shell::first_word(handler["command"].as_str()?).map(PathBuf::from)
+}
+
 fn unusable(path: &Path, why: impl std::fmt::Display) -> Error {
-    Error::input(path, format!("{why}. It is left as it is; mend it, then try again"))
+    Error::input(
+        path,
+        format!("{why}. It is left as it is; mend it, then try again"),
+    )
 }

@@ -1,117 +1,182 @@
 //! The common programs that change the files named in their arguments.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Reader;
-use super::args::Args;
-use crate::act::Act;
+use super::args::Arguments;
+use super::scope::UNKNOWN;
+use super::walker::Walker;
+use crate::effect::Effect;
 
-impl Reader {
-    /// Notes an act on each of `words` whose path is known.
-    pub(super) fn note<'a>(&mut self, words: impl IntoIterator<Item = &'a str>, act: fn(PathBuf) -> Act) {
-        let paths: Vec<PathBuf> = words.into_iter().filter_map(|word| self.path(word)).collect();
-        self.acts.extend(paths.into_iter().map(act));
-    }
+/// How a program puts its sources at its target.
+#[derive(Clone, Copy, PartialEq)]
+enum Transfer {
+    Copy,
+    Move,
+    Link,
+}
 
-    pub(super) fn edit(&mut self, name: &str, words: &[String]) {
-        let args = |valued| Args::of(words, valued);
-        match name {
-            "tee" | "sponge" => self.note(args("").operands, Act::Write),
-            "truncate" => self.note(args("s size r reference").operands, Act::Write),
-            "shred" => self.note(args("n iterations s size").operands, Act::Write),
-            "dd" => self.note(words.iter().filter_map(|word| word.strip_prefix("of=")), Act::Write),
-            "sort" => self.note(args("o output k t S T").values("o output"), Act::Write),
-            "curl" => self.note(args("o output X H d u A").values("o output").filter(|it| *it != "-"), Act::Write),
-            "wget" => {
-                self.note(args("O output-document").values("O output-document").filter(|it| *it != "-"), Act::Write)
+impl Walker {
+    /// Notes the files that `program` changes, if it is one that is known here.
+    pub(super) fn follow_file_command(&mut self, program: &str, words: &[String]) {
+        let parse = |valued| Arguments::parse(words, valued);
+        match program {
+            "tee" | "sponge" => self.note_writes(&parse("").operands),
+            "truncate" => self.note_writes(&parse("s size r reference").operands),
+            "shred" => self.note_writes(&parse("n iterations s size").operands),
+            "sort" => self.note_writes(&parse("o output k t S T").values("o output")),
+            "curl" => self.download(parse("o output X H d u A").values("o output")),
+            "wget" => self.download(parse("O output-document").values("O output-document")),
+            "dd" => {
+                let outputs: Vec<&str> = words
+                    .iter()
+                    .filter_map(|word| word.strip_prefix("of="))
+                    .collect();
+                self.note_writes(&outputs);
             }
             "mkdir" => {
-                let made: Vec<PathBuf> = args("m mode").operands.iter().filter_map(|word| self.path(word)).collect();
-                self.made.extend(made);
+                let made = self.scope.paths(&parse("m mode").operands);
+                self.made_folders.extend(made);
             }
-            "rm" | "unlink" => self.remove(&args("")),
-            "cp" | "mv" | "ln" => self.copy(name, &args("t target-directory S suffix")),
-            "install" if !args("").has("d directory") => {
-                self.copy(name, &args("t target-directory m mode o owner g group"))
+            "rm" | "unlink" => self.remove(&parse("")),
+            "cp" => self.transfer(Transfer::Copy, &parse("t target-directory S suffix")),
+            "mv" => self.transfer(Transfer::Move, &parse("t target-directory S suffix")),
+            "ln" => self.transfer(Transfer::Link, &parse("t target-directory S suffix")),
+            "install" if !parse("").has("d directory") => {
+                self.transfer(
+                    Transfer::Copy,
+                    &parse("t target-directory m mode o owner g group"),
+                );
             }
-            "sed" | "gsed" => self.in_place(&args("e expression f file l"), "e expression f file"),
+            "sed" | "gsed" => {
+                self.edit_in_place(&parse("e expression f file l"), "e expression f file")
+            }
             "perl" | "ruby" => {
-                // What follows the script is the script's own.
-                let (mut args, rest) = Args::leading(words, "e E I M m r");
+                // Options that follow the script are the script's own.
+                let (mut args, rest) = Arguments::parse_leading(words, "e E I M m r");
                 args.operands.extend(rest.iter().map(String::as_str));
-                self.in_place(&args, "e E");
+                self.edit_in_place(&args, "e E");
             }
             "touch" => {
-                // A file that is there keeps its content.
-                let is_new = |word: &&str| self.path(word).is_some_and(|path| !path.exists());
-                let new: Vec<&str> = args("d date r reference t").operands.into_iter().filter(is_new).collect();
-                self.note(new, Act::Write);
+                for path in self.scope.paths(&parse("d date r reference t").operands) {
+                    // A file that is there keeps its content.
+                    if !path.exists() {
+                        self.effects.push(Effect::Write(path));
+                    }
+                }
             }
-            // Many runners skip a test that may not be executed.
             "chmod" => {
-                let mode = words.iter().position(|word| matches!(word.as_str(), "-x" | "a-x" | "u-x" | "000"));
-                self.note(mode.iter().flat_map(|at| &words[at + 1..]).map(String::as_str), Act::Write);
+                // Many runners skip a test that may not be executed.
+                let forbids_running =
+                    |word: &String| matches!(word.as_str(), "-x" | "a-x" | "u-x" | "000");
+                if let Some(mode) = words.iter().position(forbids_running) {
+                    self.note_writes(&words[mode + 1..]);
+                }
             }
             _ => {}
         }
     }
 
     /// `restore` and `checkout` are left alone, since they are how a changed file is put right.
-    pub(super) fn git(&mut self, words: &[String]) {
-        let Some((subcommand, words)) = words.split_first() else { return };
-        let args = Args::of(words, "");
+    pub(super) fn follow_git_subcommand(&mut self, words: &[String]) {
+        let Some((subcommand, words)) = words.split_first() else {
+            return;
+        };
+        let args = Arguments::parse(words, "");
+        if args.has("n dry-run cached") {
+            return;
+        }
         match subcommand.as_str() {
-            _ if args.has("n dry-run cached") => {}
             "rm" => self.remove(&args),
-            "mv" => self.copy("mv", &args),
+            "mv" => self.transfer(Transfer::Move, &args),
             _ => {}
         }
     }
 
-    fn remove(&mut self, args: &Args) {
-        let goes = |word: &&str| args.has("r R recursive") || self.path(word).is_some_and(|path| !is_folder(&path));
-        let removed: Vec<&str> = args.operands.iter().copied().filter(goes).collect();
-        self.note(removed, Act::Remove);
+    fn download(&mut self, mut outputs: Vec<&str>) {
+        outputs.retain(|output| *output != "-");
+        self.note_writes(&outputs);
+    }
+
+    fn remove(&mut self, args: &Arguments) {
+        let is_recursive = args.has("r R recursive");
+        for path in self.scope.paths(&args.operands) {
+            if is_recursive || !is_real_folder(&path) {
+                self.effects.push(Effect::Remove(path));
+            }
+        }
     }
 
     /// The first operand is the script, unless one of `script_options` gives it.
-    fn in_place(&mut self, args: &Args, script_options: &str) {
-        if args.has("i in-place") {
-            // An empty operand is the backup suffix that BSD sed demands. A file that is not there is not made.
-            let operands = args.operands.iter().filter(|word| !word.is_empty());
-            let files = operands.skip(usize::from(!args.has(script_options))).filter_map(|word| self.path(word));
-            let files: Vec<PathBuf> = files.filter(|path| path.exists()).collect();
-            self.acts.extend(files.into_iter().map(Act::Write));
+    fn edit_in_place(&mut self, args: &Arguments, script_options: &str) {
+        if !args.has("i in-place") {
+            return;
+        }
+        // An empty operand is the backup suffix that BSD sed demands.
+        let mut files = args.operands.clone();
+        files.retain(|operand| !operand.is_empty());
+        if !args.has(script_options) && !files.is_empty() {
+            files.remove(0);
+        }
+        for path in self.scope.paths(&files) {
+            // A file that is not there is not made.
+            if path.exists() {
+                self.effects.push(Effect::Write(path));
+            }
         }
     }
 
-    fn copy(&mut self, name: &str, args: &Args) {
-        let folder = args.values("t target-directory").next();
-        let (target, sources) = match (folder, args.operands.as_slice()) {
+    fn transfer(&mut self, kind: Transfer, args: &Arguments) {
+        let target_option = args.values("t target-directory").first().copied();
+        let (target, sources) = match (target_option, args.operands.as_slice()) {
             (Some(folder), sources) => (folder, sources),
-            (None, sources @ [_]) if name == "ln" => (".", sources),
+            (None, source @ [_]) if kind == Transfer::Link => (".", source),
             (None, [sources @ .., target]) => (*target, sources),
             (None, []) => return,
         };
-        if name == "mv" {
-            self.note(sources.iter().copied(), Act::Remove);
+        if kind == Transfer::Move {
+            self.note_removals(sources);
         }
-        let Some(place) = self.path(target) else { return };
-        let is_there = place.is_dir() || self.made.iter().any(|made| made.starts_with(&place));
-        let is_folder = is_there || folder.is_some() || sources.len() > 1 || target.ends_with('/');
+        let Some(target_path) = self.scope.path(target) else {
+            return;
+        };
+        let target_is_folder = target_option.is_some()
+            || sources.len() > 1
+            || target.ends_with('/')
+            || target_path.is_dir()
+            || self
+                .made_folders
+                .iter()
+                .any(|made| made.starts_with(&target_path));
+        let goes_inside = target_is_folder && !args.has("T no-target-directory");
+
         for source in sources {
-            let last_part = source.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-            let to =
-                if is_folder && !args.has("T no-target-directory") { place.join(last_part) } else { place.clone() };
-            match self.path(source) {
-                _ if to.to_string_lossy().contains(super::UNKNOWN) => {}
-                Some(from) if name != "ln" => self.acts.push(Act::Copy { from, to }),
-                _ => self.acts.push(Act::Write(to)),
+            let mut to = target_path.clone();
+            if goes_inside {
+                to.push(last_part(source));
+            }
+            if to.to_string_lossy().contains(UNKNOWN) {
+                continue;
+            }
+            match self.scope.path(source) {
+                Some(from) if kind != Transfer::Link => {
+                    self.effects.push(Effect::Copy { from, to })
+                }
+                _ => self.effects.push(Effect::Write(to)),
             }
         }
     }
 }
 
-fn is_folder(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+/// Unlike `Path::file_name`, this keeps the dot of `src/.`.
+fn last_part(path: &str) -> &str {
+    path.trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+}
+
+/// Whether `path` is a folder, and not a link to one.
+fn is_real_folder(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_ok_and(|metadata| metadata.is_dir())
 }

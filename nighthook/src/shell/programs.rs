@@ -1,167 +1,243 @@
 //! The programs that run other programs, move the shell, or sleep.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use nightkit_core::Result;
+use super::args::{Arguments, GitCommand, program_name};
+use super::limits::Result;
+use super::scope::UNKNOWN;
+use super::walker::Walker;
+use crate::effect::Effect;
+use crate::patch;
 
-use super::args::Args;
-use super::{Reader, UNKNOWN};
-use crate::act::{self, Act};
-
-/// Programs that run the rest of their arguments: the name, the options that take a value, and how many operands
-/// come before the command.
-const WRAPPERS: [(&str, &str, usize); 20] = [
-    ("builtin", "", 0),
-    ("busybox", "", 0),
-    ("caffeinate", "t w", 0),
-    ("chronic", "", 0),
-    ("command", "", 0),
-    ("doas", "u C", 0),
-    ("env", "u unset C chdir S split-string", 0),
-    ("exec", "a", 0),
-    ("flock", "w timeout E conflict-exit-code", 1),
-    ("gtimeout", "k kill-after s signal", 1),
-    ("ionice", "c class n classdata", 0),
-    ("nice", "n adjustment", 0),
-    ("nohup", "", 0),
-    ("setsid", "", 0),
-    ("stdbuf", "i o e input output error", 0),
-    ("sudo", "u user g group h host p prompt C D chdir R T U", 0),
-    ("taskset", "", 1),
-    ("time", "f format o output", 0),
-    ("timeout", "k kill-after s signal", 1),
-    ("xargs", "a arg-file d delimiter E I L n max-args P max-procs s max-chars", 0),
-];
-
-/// A program's name without its folder.
-pub fn program(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
+/// A program that runs the rest of its arguments as a command.
+struct Wrapper {
+    /// The options that take a value.
+    valued: &'static str,
+    /// How many operands come before the command.
+    operands: usize,
 }
 
-/// The folders that git's own options move it to, and its words from the subcommand on.
-pub fn after_git_options(args: &[String]) -> (Vec<&str>, &[String]) {
-    let (options, rest) = Args::leading(args, "C c git-dir work-tree namespace config-env attr-source");
-    (options.values("C").collect(), rest)
+impl Wrapper {
+    fn named(program: &str) -> Option<Self> {
+        let valued = match program {
+            "builtin" | "busybox" | "chronic" | "command" | "nohup" | "setsid" | "taskset" => "",
+            "caffeinate" => "t w",
+            "doas" => "u C",
+            "env" => "u unset C chdir S split-string",
+            "exec" => "a",
+            "flock" => "w timeout E conflict-exit-code",
+            "ionice" => "c class n classdata",
+            "nice" => "n adjustment",
+            "stdbuf" => "i o e input output error",
+            "sudo" => "u user g group h host p prompt C D chdir R T U",
+            "time" => "f format o output",
+            "timeout" | "gtimeout" => "k kill-after s signal",
+            "xargs" => "a arg-file d delimiter E I L n max-args P max-procs s max-chars",
+            _ => return None,
+        };
+        let operands = match program {
+            "flock" | "taskset" | "timeout" | "gtimeout" => 1,
+            _ => 0,
+        };
+        Some(Self { valued, operands })
+    }
 }
 
-impl Reader {
-    /// Follows one command, which has `input` on its stdin.
-    pub(super) fn run(&mut self, words: &[String], input: Option<&str>) -> Result<()> {
-        let Some((name, args)) = words.split_first() else { return Ok(()) };
-        self.acts.push(Act::Run(words.to_vec()));
-        match program(name) {
-            "sleep" | "gsleep" => self.acts.push(Act::Sleep(sleep(args))),
-            "cd" | "pushd" | "popd" => self.change_folder(name, args),
-            "export" | "declare" | "local" | "readonly" | "typeset" => self.assign(args),
-            "read" | "unset" => self.scope.variables.extend(args.iter().map(|name| (name.clone(), UNKNOWN.into()))),
-            "eval" => self.deeper(|reader| reader.script(&args.join(" ")))?,
-            "trap" => self.apart(|reader| reader.script(Args::of(args, "").operands.first().unwrap_or(&"")))?,
-            "watch" => self.apart(|reader| reader.script(&Args::leading(args, "n interval").1.join(" ")))?,
+impl Walker {
+    /// Follows one command. `stdin` is what it reads, where the line spells that out.
+    pub(super) fn follow_command(&mut self, words: &[String], stdin: Option<&str>) -> Result<()> {
+        let Some((first, args)) = words.split_first() else {
+            return Ok(());
+        };
+        self.effects.push(Effect::Run(words.to_vec()));
+        let program = program_name(first);
+        if let Some(wrapper) = Wrapper::named(program) {
+            let follow = |walker: &mut Self| walker.follow_wrapper(program, &wrapper, args, stdin);
+            return match program {
+                "builtin" | "command" => self.nested(follow),
+                _ => self.in_subshell(follow),
+            };
+        }
+        match program {
+            "sleep" | "gsleep" => self.effects.push(Effect::Sleep(sleep_length(args))),
+            "cd" | "pushd" | "popd" => self.change_folder(first, args),
+            "export" | "declare" | "local" | "readonly" | "typeset" => self.scope.assign(args),
+            "read" | "unset" => {
+                for name in args {
+                    self.scope.variables.insert(name.clone(), UNKNOWN.into());
+                }
+            }
+            "eval" => self.nested(|walker| walker.walk_script(&args.join(" ")))?,
+            "trap" => {
+                if let Some(handler) = Arguments::parse(args, "").operands.first() {
+                    self.in_subshell(|walker| walker.walk_script(handler))?;
+                }
+            }
+            "watch" => {
+                let (_, command) = Arguments::parse_leading(args, "n interval");
+                self.in_subshell(|walker| walker.walk_script(&command.join(" ")))?;
+            }
             "sh" | "bash" | "dash" | "zsh" | "ksh" | "ash" => {
-                let (options, rest) = Args::leading(args, "o O rcfile init-file");
-                let from_stdin = input.filter(|_| rest.first().is_none_or(|file| file == "-") || options.has("s"));
-                let script = if options.has("c") { rest.first().map(String::as_str) } else { from_stdin };
-                self.apart(|reader| reader.script(script.filter(|_| !options.has("n")).unwrap_or_default()))?;
+                if let Some(script) = script_of_shell(args, stdin) {
+                    self.in_subshell(|walker| walker.walk_script(script))?;
+                }
             }
             "apply_patch" => {
-                let patch = args.first().map(String::as_str).or(input).unwrap_or_default();
-                self.acts.extend(self.scope.folder.iter().flat_map(|folder| act::of_patch(patch, folder)));
+                if let Some(patch) = args.first().map(String::as_str).or(stdin)
+                    && let Some(folder) = &self.scope.folder
+                {
+                    self.effects.extend(patch::effects(patch, folder));
+                }
             }
-            "git" => self.apart(|reader| {
-                let (folders, rest) = after_git_options(args);
-                folders.iter().for_each(|folder| reader.enter(folder));
-                reader.git(rest);
+            "git" => self.in_subshell(|walker| {
+                let git = GitCommand::parse(args);
+                for folder in git.folders {
+                    walker.scope.enter(folder);
+                }
+                walker.follow_git_subcommand(git.words);
                 Ok(())
             })?,
-            "find" => self.find(args)?,
-            "uv" | "poetry" | "pipenv" | "bundle" if args.first().is_some_and(|it| it == "run" || it == "exec") => {
-                self.apart(|reader| reader.run(Args::leading(&args[1..], "with python p project").1, input))?
-            }
-            name => match WRAPPERS.iter().find(|wrapper| wrapper.0 == name) {
-                Some(wrapper) if matches!(name, "builtin" | "command") => {
-                    self.deeper(|it| it.unwrap(wrapper, args, input))?
+            "find" => self.follow_find(args)?,
+            "uv" | "poetry" | "pipenv" | "bundle" => {
+                if let Some((subcommand, rest)) = args.split_first()
+                    && matches!(subcommand.as_str(), "run" | "exec")
+                {
+                    let (_, command) = Arguments::parse_leading(rest, "with python p project");
+                    self.in_subshell(|walker| walker.follow_command(command, stdin))?;
                 }
-                Some(wrapper) => self.apart(|reader| reader.unwrap(wrapper, args, input))?,
-                None => self.edit(name, args),
-            },
+            }
+            _ => self.follow_file_command(program, args),
         }
         Ok(())
     }
 
-    fn unwrap(&mut self, wrapper: &(&str, &str, usize), args: &[String], input: Option<&str>) -> Result<()> {
-        let &(name, valued, operands) = wrapper;
-        let (options, rest) = Args::leading(args, valued);
-        let rest = rest.get(operands..).unwrap_or_default();
-        let (settings, command) = rest.split_at(rest.iter().take_while(|it| it.contains('=') || *it == "-").count());
-        self.assign(settings);
-        options.values(if name == "env" { "C chdir" } else { "D chdir" }).for_each(|folder| self.enter(folder));
-        match (name, command) {
+    fn follow_wrapper(
+        &mut self,
+        program: &str,
+        wrapper: &Wrapper,
+        args: &[String],
+        stdin: Option<&str>,
+    ) -> Result<()> {
+        let (options, rest) = Arguments::parse_leading(args, wrapper.valued);
+        let rest = rest.get(wrapper.operands..).unwrap_or_default();
+        let is_assignment = |word: &&String| word.contains('=') || *word == "-";
+        let (assignments, command) = rest.split_at(rest.iter().take_while(is_assignment).count());
+        self.scope.assign(assignments);
+        let folder_options = if program == "env" {
+            "C chdir"
+        } else {
+            "D chdir"
+        };
+        for folder in options.values(folder_options) {
+            self.scope.enter(folder);
+        }
+
+        match (program, command) {
             ("command", _) if options.has("v V") => Ok(()),
-            ("flock", [flag, script]) if flag == "-c" => self.script(script),
+            ("flock", [flag, script]) if flag == "-c" => self.walk_script(script),
             ("env", _) if options.has("S split-string") => {
-                let words = options.values("S split-string").chain(command.iter().map(String::as_str));
-                self.script(&words.collect::<Vec<_>>().join(" "))
+                let mut words = options.values("S split-string");
+                words.extend(command.iter().map(String::as_str));
+                self.walk_script(&words.join(" "))
             }
-            ("xargs", _) => {
-                let read = input.unwrap_or(UNKNOWN);
-                let words: Vec<String> = match options.values("I").next() {
-                    Some(mark) => command.iter().map(|word| word.replace(mark, UNKNOWN)).collect(),
-                    None => command.iter().cloned().chain(read.split_whitespace().map(String::from)).collect(),
-                };
-                if command.is_empty() { Ok(()) } else { self.run(&words, None) }
-            }
-            _ => self.run(command, input),
+            ("xargs", []) => Ok(()),
+            ("xargs", _) => self.follow_command(&xargs_command(&options, command, stdin), None),
+            _ => self.follow_command(command, stdin),
         }
     }
 
     /// Which files `find` picks is known only where it picks them all.
-    fn find(&mut self, args: &[String]) -> Result<()> {
-        let (roots, expression) = args.split_at(args.iter().take_while(|it| !it.starts_with(['-', '(', '!'])).count());
-        let is_exec = |word: &String| matches!(word.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir");
-        for part in expression.split(is_exec).skip(1) {
-            let command = part.iter().take_while(|word| *word != ";" && *word != "+");
-            let command: Vec<String> = command.map(|word| word.replace("{}", UNKNOWN)).collect();
-            self.apart(|reader| {
-                reader.scope.folder.take_if(|_| expression.iter().any(|word| word.ends_with("dir")));
-                reader.run(&command, None)
+    fn follow_find(&mut self, args: &[String]) -> Result<()> {
+        let root_count = args
+            .iter()
+            .take_while(|arg| !arg.starts_with(['-', '(', '!']))
+            .count();
+        let (roots, expression) = args.split_at(root_count);
+        let is_exec =
+            |word: &String| matches!(word.as_str(), "-exec" | "-execdir" | "-ok" | "-okdir");
+        let runs_in_found_folders = expression.iter().any(|word| word.ends_with("dir"));
+        for after_exec in expression.split(is_exec).skip(1) {
+            let command: Vec<String> = after_exec
+                .iter()
+                .take_while(|word| *word != ";" && *word != "+")
+                .map(|word| word.replace("{}", UNKNOWN))
+                .collect();
+            self.in_subshell(|walker| {
+                if runs_in_found_folders {
+                    walker.scope.folder = None;
+                }
+                walker.follow_command(&command, None)
             })?;
         }
         if expression == ["-delete"] || expression == ["-type", "f", "-delete"] {
-            self.note(roots.iter().map(String::as_str), Act::Remove);
+            self.note_removals(roots);
         }
         Ok(())
     }
 
-    fn assign(&mut self, words: &[String]) {
-        let pairs = words.iter().filter_map(|word| word.split_once('='));
-        self.scope.variables.extend(pairs.map(|(name, value)| (name.into(), value.into())));
-    }
-
-    fn enter(&mut self, folder: &str) {
-        self.scope.folder = self.path(folder);
-    }
-
-    fn change_folder(&mut self, name: &str, args: &[String]) {
-        let next: Option<PathBuf> = match (name, Args::of(args, "").operands.first()) {
-            ("popd", _) => self.scope.pushed.pop().flatten(),
-            (_, Some(&"-")) => self.scope.previous.clone(),
-            (_, Some(folder)) => self.path(folder),
-            ("cd", None) => self.path(&self.variable("HOME")),
+    fn change_folder(&mut self, builtin: &str, args: &[String]) {
+        let scope = &mut self.scope;
+        let next = match (builtin, Arguments::parse(args, "").operands.first()) {
+            ("popd", _) => scope.folder_stack.pop().flatten(),
+            (_, Some(&"-")) => scope.previous_folder.clone(),
+            (_, Some(folder)) => scope.path(folder),
+            ("cd", None) => scope.path(&scope.variable("HOME")),
             _ => None,
         };
-        self.scope.pushed.extend((name == "pushd").then(|| self.scope.folder.clone()));
-        self.scope.previous = std::mem::replace(&mut self.scope.folder, next);
+        if builtin == "pushd" {
+            scope.folder_stack.push(scope.folder.clone());
+        }
+        scope.previous_folder = std::mem::replace(&mut scope.folder, next);
     }
 }
 
+/// The script that a shell with these arguments runs, unless that is in a file.
+fn script_of_shell<'a>(args: &'a [String], stdin: Option<&'a str>) -> Option<&'a str> {
+    let (options, operands) = Arguments::parse_leading(args, "o O rcfile init-file");
+    if options.has("n") {
+        return None;
+    }
+    if options.has("c") {
+        return operands.first().map(String::as_str);
+    }
+    let reads_stdin = options.has("s") || operands.first().is_none_or(|file| file == "-");
+    if reads_stdin { stdin } else { None }
+}
+
+/// The words that `xargs` makes of `command` and its input.
+fn xargs_command(options: &Arguments, command: &[String], stdin: Option<&str>) -> Vec<String> {
+    if let Some(placeholder) = options.values("I").first() {
+        return command
+            .iter()
+            .map(|word| word.replace(placeholder, UNKNOWN))
+            .collect();
+    }
+    let mut words = command.to_vec();
+    words.extend(
+        stdin
+            .unwrap_or(UNKNOWN)
+            .split_whitespace()
+            .map(String::from),
+    );
+    words
+}
+
 /// How long `sleep` sleeps, at the least.
-fn sleep(args: &[String]) -> Duration {
-    let seconds = |word: &String| {
-        let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
-        let with_unit = units.into_iter().find_map(|(unit, factor)| Some((word.strip_suffix(unit)?, factor)));
-        let (number, factor) = with_unit.unwrap_or((word, 1.0));
-        number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0).map(|number| number * factor)
-    };
-    Duration::try_from_secs_f64(args.iter().filter_map(seconds).sum::<f64>().abs()).unwrap_or(Duration::MAX)
+fn sleep_length(args: &[String]) -> Duration {
+    let mut total = 0.0;
+    for arg in args {
+        let seconds_per_unit = match arg.chars().last() {
+            Some('m') => 60.0,
+            Some('h') => 3600.0,
+            Some('d') => 86400.0,
+            _ => 1.0,
+        };
+        let number = arg.strip_suffix(['s', 'm', 'h', 'd']).unwrap_or(arg);
+        if let Ok(number) = number.trim().parse::<f64>()
+            && number > 0.0
+        {
+            total += number * seconds_per_unit;
+        }
+    }
+    Duration::try_from_secs_f64(total).unwrap_or(Duration::MAX)
 }

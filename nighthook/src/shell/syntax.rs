@@ -1,190 +1,281 @@
 //! The walk over a line's syntax tree, down to its simple commands and redirections.
+//!
+//! Where the line spells out the text that a command reads or prints, that is passed along as
+//! `stdin` and given back as its output.
 
-use brush_parser::ParserOptions;
 use brush_parser::ast::{
-    AndOr, AssignmentName, AssignmentValue, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList,
-    ExtendedTestExpr, ForClauseCommand, IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect,
-    Pipeline, RedirectList, SeparatorOperator, SimpleCommand,
+    AndOr, AndOrList, Assignment, AssignmentName, AssignmentValue, Command,
+    CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList, CompoundListItem,
+    ExtendedTestExpr, ForClauseCommand, IfClauseCommand, IoFileRedirectKind, IoFileRedirectTarget,
+    IoRedirect, Pipeline, RedirectList, SeparatorOperator, SimpleCommand, Word,
 };
-use nightkit_core::Result;
 
-use super::{Reader, UNKNOWN, bounds, program, unreadable};
-use crate::act::Act;
+use super::args::program_name;
+use super::limits::Result;
+use super::parse;
+use super::scope::UNKNOWN;
+use super::walker::Walker;
 
-/// The most turns of `for` loops that are followed one by one. After them a loop's variable is unknown.
+/// The most turns of `for` loops that are followed one by one. After them a loop's variable is
+/// unknown.
 const TURN_LIMIT: usize = 256;
 
-/// The text that a command reads or prints, where the line spells it out.
-type Text = Option<String>;
-
-impl Reader {
-    pub(super) fn script(&mut self, script: &str) -> Result<()> {
-        bounds::check_script(script)?;
-        let options = ParserOptions::default();
-        let tokens = brush_parser::uncached_tokenize_str(script, &options.tokenizer_options()).map_err(unreadable)?;
-        bounds::check_tokens(&tokens)?;
-        let parsed = brush_parser::parse_tokens(&tokens, &options).map_err(unreadable)?;
-        parsed.complete_commands.iter().try_for_each(|list| self.list(list))
-    }
-
-    fn list(&mut self, list: &CompoundList) -> Result<()> {
-        for item in &list.0 {
-            let rest = item.0.additional.iter().map(|(AndOr::And(next) | AndOr::Or(next))| next);
-            let read =
-                |reader: &mut Self| [&item.0.first].into_iter().chain(rest).try_for_each(|it| reader.pipeline(it));
-            if matches!(item.1, SeparatorOperator::Async) { self.apart(read) } else { read(self) }?;
+impl Walker {
+    pub(super) fn walk_script(&mut self, script: &str) -> Result<()> {
+        for list in &parse::script(script)?.complete_commands {
+            self.walk_list(list)?;
         }
         Ok(())
     }
 
-    fn pipeline(&mut self, pipeline: &Pipeline) -> Result<()> {
+    fn walk_list(&mut self, list: &CompoundList) -> Result<()> {
+        for CompoundListItem(chain, separator) in &list.0 {
+            match separator {
+                SeparatorOperator::Async => self.in_subshell(|walker| walker.walk_chain(chain))?,
+                SeparatorOperator::Sequence => self.walk_chain(chain)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn walk_subshell(&mut self, list: &CompoundList) -> Result<()> {
+        self.in_subshell(|walker| walker.walk_list(list))
+    }
+
+    /// Pipelines joined by `&&` and `||`.
+    fn walk_chain(&mut self, chain: &AndOrList) -> Result<()> {
+        self.walk_pipeline(&chain.first)?;
+        for AndOr::And(pipeline) | AndOr::Or(pipeline) in &chain.additional {
+            self.walk_pipeline(pipeline)?;
+        }
+        Ok(())
+    }
+
+    fn walk_pipeline(&mut self, pipeline: &Pipeline) -> Result<()> {
         if let [command] = pipeline.seq.as_slice() {
-            return self.command(command, None).map(drop);
+            self.walk_command(command, None)?;
+            return Ok(());
         }
         let mut piped = None;
         for command in &pipeline.seq {
-            self.apart(|reader| reader.command(command, piped.take()).map(|printed| piped = printed))?;
+            piped = self.in_subshell(|walker| walker.walk_command(command, piped))?;
         }
         Ok(())
     }
 
-    fn command(&mut self, command: &Command, input: Text) -> Result<Text> {
+    fn walk_command(&mut self, command: &Command, stdin: Option<String>) -> Result<Option<String>> {
         match command {
-            Command::Simple(simple) => return self.simple(simple, input),
+            Command::Simple(simple) => return self.walk_simple(simple, stdin),
             Command::Compound(compound, redirects) => {
-                self.redirects(redirects.as_ref())?;
-                self.deeper(|reader| reader.compound(compound))?;
+                self.walk_redirects(redirects.as_ref())?;
+                self.nested(|walker| walker.walk_compound(compound))?;
             }
             Command::Function(function) => {
-                self.redirects(function.body.1.as_ref())?;
-                self.apart(|reader| reader.compound(&function.body.0))?;
+                self.walk_redirects(function.body.1.as_ref())?;
+                self.in_subshell(|walker| walker.walk_compound(&function.body.0))?;
             }
             Command::ExtendedTest(test, redirects) => {
-                self.redirects(redirects.as_ref())?;
-                self.test(&test.expr)?;
+                self.walk_redirects(redirects.as_ref())?;
+                self.walk_test(&test.expr)?;
             }
         }
         Ok(None)
     }
 
-    fn compound(&mut self, compound: &CompoundCommand) -> Result<()> {
+    fn walk_compound(&mut self, compound: &CompoundCommand) -> Result<()> {
         match compound {
-            CompoundCommand::Arithmetic(sum) => self.document(&sum.expr.value).map(drop),
-            CompoundCommand::ArithmeticForClause(clause) => self.list(&clause.body.list),
-            CompoundCommand::BraceGroup(group) => self.list(&group.list),
-            CompoundCommand::Subshell(subshell) => self.apart(|reader| reader.list(&subshell.list)),
+            CompoundCommand::Arithmetic(arithmetic) => {
+                self.expand_document(&arithmetic.expr.value)?;
+            }
+            CompoundCommand::ArithmeticForClause(clause) => self.walk_list(&clause.body.list)?,
+            CompoundCommand::BraceGroup(group) => self.walk_list(&group.list)?,
+            CompoundCommand::Subshell(subshell) => self.walk_subshell(&subshell.list)?,
             CompoundCommand::Coprocess(coprocess) => {
-                self.apart(|reader| reader.command(&coprocess.body, None).map(drop))
+                self.in_subshell(|walker| walker.walk_command(&coprocess.body, None))?;
             }
-            CompoundCommand::ForClause(clause) => self.for_loop(clause),
-            CompoundCommand::CaseClause(case) => {
-                self.text(&case.value.value)?;
-                case.cases.iter().flat_map(|case| &case.cmd).try_for_each(|list| self.list(list))
+            CompoundCommand::ForClause(clause) => self.walk_for(clause)?,
+            CompoundCommand::CaseClause(clause) => {
+                self.expand_to_text(&clause.value.value)?;
+                for case in &clause.cases {
+                    if let Some(body) = &case.cmd {
+                        self.walk_list(body)?;
+                    }
+                }
             }
-            CompoundCommand::IfClause(clause) => {
-                let elses = clause.elses.iter().flatten().flat_map(|it| it.condition.iter().chain([&it.body]));
-                [&clause.condition, &clause.then].into_iter().chain(elses).try_for_each(|list| self.list(list))
-            }
+            CompoundCommand::IfClause(clause) => self.walk_if(clause)?,
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
-                self.list(&clause.0).and_then(|()| self.list(&clause.1.list))
+                self.walk_list(&clause.0)?;
+                self.walk_list(&clause.1.list)?;
             }
         }
+        Ok(())
     }
 
-    fn for_loop(&mut self, clause: &ForClauseCommand) -> Result<()> {
+    fn walk_if(&mut self, clause: &IfClauseCommand) -> Result<()> {
+        self.walk_list(&clause.condition)?;
+        self.walk_list(&clause.then)?;
+        for branch in clause.elses.iter().flatten() {
+            if let Some(condition) = &branch.condition {
+                self.walk_list(condition)?;
+            }
+            self.walk_list(&branch.body)?;
+        }
+        Ok(())
+    }
+
+    fn walk_for(&mut self, clause: &ForClauseCommand) -> Result<()> {
         let mut values = Vec::new();
         for word in clause.values.iter().flatten() {
-            values.extend(self.fields(&word.value)?);
+            values.extend(self.expand_to_args(&word.value)?);
         }
-        values.truncate(TURN_LIMIT.saturating_sub(self.turns));
-        self.turns += values.len();
+        values.truncate(TURN_LIMIT.saturating_sub(self.loop_turns));
+        self.loop_turns += values.len();
         if values.is_empty() {
             values.push(UNKNOWN.into());
         }
-        values.into_iter().try_for_each(|value| {
-            self.scope.variables.insert(clause.variable_name.clone(), value);
-            self.list(&clause.body.list)
-        })
+        for value in values {
+            self.scope
+                .variables
+                .insert(clause.variable_name.clone(), value);
+            self.walk_list(&clause.body.list)?;
+        }
+        Ok(())
     }
 
-    fn test(&mut self, test: &ExtendedTestExpr) -> Result<()> {
+    /// What is between `[[` and `]]`.
+    fn walk_test(&mut self, test: &ExtendedTestExpr) -> Result<()> {
         match test {
             ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {
-                self.test(left).and_then(|()| self.test(right))
+                self.walk_test(left)?;
+                self.walk_test(right)?;
             }
-            ExtendedTestExpr::Not(inner) | ExtendedTestExpr::Parenthesized(inner) => self.test(inner),
-            ExtendedTestExpr::UnaryTest(_, word) => self.text(&word.value).map(drop),
+            ExtendedTestExpr::Not(inner) | ExtendedTestExpr::Parenthesized(inner) => {
+                self.walk_test(inner)?
+            }
+            ExtendedTestExpr::UnaryTest(_, word) => {
+                self.expand_to_text(&word.value)?;
+            }
             ExtendedTestExpr::BinaryTest(_, left, right) => {
-                self.text(&left.value).and(self.text(&right.value)).map(drop)
+                self.expand_to_text(&left.value)?;
+                self.expand_to_text(&right.value)?;
             }
         }
+        Ok(())
     }
 
-    fn simple(&mut self, command: &SimpleCommand, mut input: Text) -> Result<Text> {
-        let (mut words, mut assigned) = (Vec::new(), Vec::new());
+    fn walk_simple(
+        &mut self,
+        command: &SimpleCommand,
+        mut stdin: Option<String>,
+    ) -> Result<Option<String>> {
+        let mut words = Vec::new();
+        let mut assigned = Vec::new();
         let name = command.word_or_name.clone().map(Item::Word);
-        let before = command.prefix.iter().flat_map(|prefix| &prefix.0);
-        for item in before.chain(&name).chain(command.suffix.iter().flat_map(|suffix| &suffix.0)) {
+        let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
+        let suffix = command.suffix.iter().flat_map(|suffix| &suffix.0);
+        for item in prefix.chain(&name).chain(suffix) {
             match item {
-                Item::Word(word) => words.extend(self.fields(&word.value)?),
-                Item::IoRedirect(redirect) => input = self.redirect(redirect)?.or(input),
+                Item::Word(word) => words.extend(self.expand_to_args(&word.value)?),
+                Item::IoRedirect(redirect) => {
+                    if let Some(text) = self.walk_redirect(redirect)? {
+                        stdin = Some(text);
+                    }
+                }
                 Item::ProcessSubstitution(_, subshell) => {
-                    self.apart(|reader| reader.list(&subshell.list))?;
+                    self.walk_subshell(&subshell.list)?;
                     words.push(UNKNOWN.into());
                 }
-                Item::AssignmentWord(_, word) if !words.is_empty() => words.push(self.text(&word.value)?),
-                Item::AssignmentWord(assignment, word) => {
-                    let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) =
-                        &assignment.name;
-                    let value = match &assignment.value {
-                        AssignmentValue::Scalar(value) if !assignment.append => self.text(&value.value)?,
-                        _ => self.text(&word.value).map(|_| UNKNOWN.into())?,
-                    };
-                    assigned.push((name.clone(), value));
+                Item::AssignmentWord(assignment, word) if words.is_empty() => {
+                    let (AssignmentName::VariableName(name)
+                    | AssignmentName::ArrayElementName(name, _)) = &assignment.name;
+                    assigned.push((name.clone(), self.assigned_value(assignment, word)?));
                 }
+                // After the program's name it is an argument, as in `export a=b`.
+                Item::AssignmentWord(_, word) => words.push(self.expand_to_text(&word.value)?),
             }
         }
-        let Some((name, args)) = words.split_first() else {
+
+        let Some((program, args)) = words.split_first() else {
             self.scope.variables.extend(assigned);
             return Ok(None);
         };
-        self.run(&words, input.as_deref())?;
-        Ok(match program(name) {
+        self.follow_command(&words, stdin.as_deref())?;
+        Ok(match program_name(program) {
             "echo" => Some(args.join(" ")),
-            "cat" if args.is_empty() => input,
+            "cat" if args.is_empty() => stdin,
             _ => None,
         })
     }
 
-    fn redirects(&mut self, redirects: Option<&RedirectList>) -> Result<()> {
-        redirects.iter().flat_map(|list| &list.0).try_for_each(|redirect| self.redirect(redirect).map(drop))
+    /// The value of an array, or of `+=`, is not worked out, but the commands in it are followed.
+    fn assigned_value(&mut self, assignment: &Assignment, whole_word: &Word) -> Result<String> {
+        match &assignment.value {
+            AssignmentValue::Scalar(value) if !assignment.append => {
+                self.expand_to_text(&value.value)
+            }
+            _ => {
+                self.expand_to_text(&whole_word.value)?;
+                Ok(UNKNOWN.into())
+            }
+        }
     }
 
-    fn redirect(&mut self, redirect: &IoRedirect) -> Result<Text> {
-        let written = match redirect {
-            IoRedirect::HereString(_, word) => return self.text(&word.value).map(Some),
+    fn walk_redirects(&mut self, redirects: Option<&RedirectList>) -> Result<()> {
+        if let Some(RedirectList(redirects)) = redirects {
+            for redirect in redirects {
+                self.walk_redirect(redirect)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the text of a here-document or a here-string.
+    fn walk_redirect(&mut self, redirect: &IoRedirect) -> Result<Option<String>> {
+        match redirect {
+            IoRedirect::HereString(_, word) => Ok(Some(self.expand_to_text(&word.value)?)),
             IoRedirect::HereDocument(_, here) if here.requires_expansion => {
-                return self.document(&here.doc.value).map(Some);
+                Ok(Some(self.expand_document(&here.doc.value)?))
             }
-            IoRedirect::HereDocument(_, here) => return Ok(Some(here.doc.value.clone())),
-            IoRedirect::File(_, _, Target::Fd(_)) => Vec::new(),
-            IoRedirect::File(_, _, Target::ProcessSubstitution(_, subshell)) => {
-                self.apart(|reader| reader.list(&subshell.list)).map(|()| Vec::new())?
+            IoRedirect::HereDocument(_, here) => Ok(Some(here.doc.value.clone())),
+            IoRedirect::File(_, kind, target) => {
+                self.walk_file_redirect(kind, target)?;
+                Ok(None)
             }
-            IoRedirect::File(
-                _,
-                Kind::Read | Kind::DuplicateInput,
-                Target::Filename(word) | Target::Duplicate(word),
-            ) => self.text(&word.value).map(|_| Vec::new())?,
-            IoRedirect::File(_, _, Target::Duplicate(word)) => {
-                let is_descriptor = |field: &String| field.chars().all(|c| c.is_ascii_digit() || c == '-');
-                self.fields(&word.value)?.into_iter().filter(|field| !is_descriptor(field)).collect()
+            IoRedirect::OutputAndError(word, _) => {
+                let files = self.expand_to_args(&word.value)?;
+                self.note_writes(&files);
+                Ok(None)
             }
-            IoRedirect::File(_, _, Target::Filename(word)) | IoRedirect::OutputAndError(word, _) => {
-                self.fields(&word.value)?
+        }
+    }
+
+    fn walk_file_redirect(
+        &mut self,
+        kind: &IoFileRedirectKind,
+        target: &IoFileRedirectTarget,
+    ) -> Result<()> {
+        use IoFileRedirectTarget::{Duplicate, Fd, Filename, ProcessSubstitution};
+        let only_reads = matches!(
+            kind,
+            IoFileRedirectKind::Read | IoFileRedirectKind::DuplicateInput
+        );
+        match target {
+            Fd(_) => {}
+            ProcessSubstitution(_, subshell) => self.walk_subshell(&subshell.list)?,
+            Filename(word) | Duplicate(word) if only_reads => {
+                self.expand_to_text(&word.value)?;
             }
-        };
-        self.note(written.iter().map(String::as_str), Act::Write);
-        Ok(None)
+            Filename(word) => {
+                let files = self.expand_to_args(&word.value)?;
+                self.note_writes(&files);
+            }
+            Duplicate(word) => {
+                // `>&2` and `>&-` name a descriptor, but `>&log` names a file.
+                let mut files = self.expand_to_args(&word.value)?;
+                files.retain(|name| !name.chars().all(|c| c.is_ascii_digit() || c == '-'));
+                self.note_writes(&files);
+            }
+        }
+        Ok(())
     }
 }

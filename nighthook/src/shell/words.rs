@@ -1,25 +1,27 @@
 //! Expanding a word as far as the line itself tells, and following the commands inside it.
 
 use brush_parser::ParserOptions;
-use brush_parser::ast::{ArithmeticExpr, ArithmeticTarget, BinaryOperator};
 use brush_parser::word::{
-    self, BraceExpressionMember, BraceExpressionOrText, Parameter, ParameterExpr, TildeExpr, WordPiece,
-    WordPieceWithSource,
+    self, Parameter, ParameterExpr, TildeExpr, WordPiece, WordPieceWithSource,
 };
-use nightkit_core::Result;
 
-use super::{Reader, UNKNOWN, bounds, unreadable};
+use super::expansions;
+use super::limits::{self, Result, unreadable};
+use super::parse::unquote;
+use super::scope::UNKNOWN;
+use super::walker::Walker;
 
-/// The most words that braces or a wildcard are expanded to.
-const MATCH_LIMIT: usize = 1000;
-/// Longer braces and sums are not worked out.
-const SHORT: usize = 256;
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    Quoted,
+    Unquoted,
+}
 
-/// A word after expansion, split where an unquoted variable holds spaces.
+/// A word while it is expanded. It splits into fields where an unquoted variable holds spaces.
 #[derive(Default)]
 struct Fields {
-    done: Vec<Field>,
-    last: Field,
+    finished: Vec<Field>,
+    current: Field,
 }
 
 #[derive(Default)]
@@ -27,208 +29,210 @@ struct Field {
     text: String,
     /// The same as a wildcard pattern, with its quoted parts escaped.
     pattern: String,
-    is_wild: bool,
-    is_quoted: bool,
+    has_wildcard: bool,
+    has_quotes: bool,
 }
 
 impl Fields {
-    fn push(&mut self, text: &str, quoted: bool) {
-        self.last.text += text;
-        self.last.pattern += &if quoted { glob::Pattern::escape(text) } else { text.into() };
-        self.last.is_wild |= !quoted && text.contains(['*', '?', '[']);
-        self.last.is_quoted |= quoted;
-    }
-
-    fn push_value(&mut self, value: &str, quoted: bool) {
-        for (index, part) in value.split(|c: char| !quoted && c.is_ascii_whitespace()).enumerate() {
-            self.done.extend((index > 0).then(|| std::mem::take(&mut self.last)));
-            self.push(part, quoted);
+    fn push(&mut self, text: &str, quoting: Quoting) {
+        let field = &mut self.current;
+        field.text += text;
+        match quoting {
+            Quoting::Quoted => {
+                field.pattern += &glob::Pattern::escape(text);
+                field.has_quotes = true;
+            }
+            Quoting::Unquoted => {
+                field.pattern += text;
+                field.has_wildcard |= text.contains(['*', '?', '[']);
+            }
         }
     }
 
-    fn into_iter(self) -> impl Iterator<Item = Field> {
-        self.done.into_iter().chain([self.last]).filter(|field| field.is_quoted || !field.text.is_empty())
+    fn push_quoted(&mut self, text: &str) {
+        self.push(text, Quoting::Quoted);
     }
 
-    fn joined(self) -> String {
-        self.into_iter().map(|field| field.text).collect::<Vec<_>>().join(" ")
+    fn push_variable(&mut self, value: &str, quoting: Quoting) {
+        if quoting == Quoting::Quoted {
+            self.push_quoted(value);
+            return;
+        }
+        for (index, part) in value.split(|c: char| c.is_ascii_whitespace()).enumerate() {
+            if index > 0 {
+                self.finished.push(std::mem::take(&mut self.current));
+            }
+            self.push(part, quoting);
+        }
+    }
+
+    /// As in the shell, an empty field counts only if it was quoted.
+    fn finish(self) -> Vec<Field> {
+        let mut fields = self.finished;
+        fields.push(self.current);
+        fields.retain(|field| field.has_quotes || !field.text.is_empty());
+        fields
+    }
+
+    fn join(self) -> String {
+        let texts: Vec<String> = self.finish().into_iter().map(|field| field.text).collect();
+        texts.join(" ")
     }
 }
 
-impl Reader {
+impl Walker {
     /// The arguments that `word` becomes.
-    pub(super) fn fields(&mut self, word: &str) -> Result<Vec<String>> {
-        let mut all = Vec::new();
-        for word in braces(word) {
-            for field in self.expand(&word)?.into_iter() {
-                let matches = if field.is_wild { self.matches(&field.pattern) } else { Vec::new() };
-                if matches.is_empty() { all.push(field.text) } else { all.extend(matches) }
+    pub(super) fn expand_to_args(&mut self, word: &str) -> Result<Vec<String>> {
+        let mut args = Vec::new();
+        for word in expansions::braces(word) {
+            for field in self.expand(&word)?.finish() {
+                let mut files = Vec::new();
+                if field.has_wildcard {
+                    files = expansions::wildcard(&field.pattern, &self.scope);
+                }
+                if files.is_empty() {
+                    args.push(field.text);
+                } else {
+                    args.extend(files);
+                }
             }
         }
-        Ok(all)
+        Ok(args)
     }
 
     /// The value of `word` where the shell neither splits it nor matches files.
-    pub(super) fn text(&mut self, word: &str) -> Result<String> {
-        let text = self.expand(word)?.joined();
-        bounds::check_size(&text).map(|()| text)
+    pub(super) fn expand_to_text(&mut self, word: &str) -> Result<String> {
+        let text = self.expand(word)?.join();
+        limits::check_size(&text)?;
+        Ok(text)
     }
 
     /// The value of text in which quotes mean nothing, as in a here-document.
-    pub(super) fn document(&mut self, text: &str) -> Result<String> {
+    pub(super) fn expand_document(&mut self, text: &str) -> Result<String> {
         if !text.contains(['$', '`']) {
             return Ok(text.into());
         }
-        bounds::check_word(text)?;
+        limits::check_word(text)?;
+        let pieces = word::parse_heredoc(text, &ParserOptions::default()).map_err(unreadable)?;
         let mut fields = Fields::default();
-        self.pieces(
-            text,
-            &word::parse_heredoc(text, &ParserOptions::default()).map_err(unreadable)?,
-            true,
-            &mut fields,
-        )?;
-        Ok(fields.joined())
+        self.expand_pieces(text, &pieces, Quoting::Quoted, &mut fields)?;
+        Ok(fields.join())
     }
 
     fn expand(&mut self, word: &str) -> Result<Fields> {
         let mut fields = Fields::default();
-        let single_quoted =
-            word.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')).filter(|it| !it.contains('\''));
-        if let Some(text) = single_quoted {
-            fields.push(text, true);
+        if let Some(text) = within_single_quotes(word) {
+            fields.push_quoted(text);
         } else if word.contains(['$', '`', '\'', '"', '\\', '~']) {
-            let word = &self.without_documents(word)?;
-            bounds::check_word(word)?;
-            self.pieces(word, &word::parse(word, &ParserOptions::default()).map_err(unreadable)?, false, &mut fields)?;
+            let word = self.take_out_documents(word)?;
+            limits::check_word(&word)?;
+            let pieces = word::parse(&word, &ParserOptions::default()).map_err(unreadable)?;
+            self.expand_pieces(&word, &pieces, Quoting::Unquoted, &mut fields)?;
         } else {
-            fields.push(word, false);
+            fields.push(word, Quoting::Unquoted);
         }
         Ok(fields)
     }
 
-    /// Reads and takes out the text of each `$(cat <<TAG … TAG)`, the agents' way to write a commit message. The
-    /// parser of words would take its apostrophes and brackets for syntax.
-    fn without_documents(&mut self, word: &str) -> Result<String> {
-        let (mut kept, mut lines) = (String::new(), word.split_inclusive('\n'));
+    /// Follows and takes out the text of each `$(cat <<TAG … TAG)`, the agents' way to write a
+    /// commit message. The parser of words would take its apostrophes and brackets for syntax.
+    fn take_out_documents(&mut self, word: &str) -> Result<String> {
+        let mut kept = String::new();
+        let mut lines = word.split_inclusive('\n');
         while let Some(line) = lines.next() {
             kept += line;
-            let tag = line
-                .rsplit_once("$(")
-                .and_then(|(_, it)| it.trim_start().strip_prefix("cat")?.trim_start().strip_prefix("<<"));
-            let Some(tag) = tag.and_then(|tag| tag.trim_start_matches('-').split_whitespace().next()) else { continue };
-            let end = brush_parser::unquote_str(tag);
-            let Some(length) = lines.clone().position(|line| line.trim_matches(['\t', '\n']) == end) else { continue };
-            let text: String = lines.by_ref().take(length).collect();
-            if end == tag {
-                self.deeper(|reader| reader.document(&text).map(drop))?;
+            let Some(tag) = document_tag(line) else {
+                continue;
+            };
+            let unquoted_tag = unquote(tag);
+            let is_end = |line: &str| line.trim_matches(['\t', '\n']) == unquoted_tag;
+            let Some(line_count) = lines.clone().position(is_end) else {
+                continue;
+            };
+            let document: String = lines.by_ref().take(line_count).collect();
+            // With a quoted tag, nothing in the document is expanded.
+            if tag == unquoted_tag {
+                self.nested(|walker| walker.expand_document(&document))?;
             }
         }
         Ok(kept)
     }
 
-    fn pieces(&mut self, source: &str, pieces: &[WordPieceWithSource], quoted: bool, out: &mut Fields) -> Result<()> {
+    /// Adds the values of `pieces`, which were parsed from `source`, to `fields`.
+    fn expand_pieces(
+        &mut self,
+        source: &str,
+        pieces: &[WordPieceWithSource],
+        quoting: Quoting,
+        fields: &mut Fields,
+    ) -> Result<()> {
         for piece in pieces {
             match &piece.piece {
-                WordPiece::Text(text) => out.push(text, quoted),
-                WordPiece::SingleQuotedText(text) => out.push(text, true),
-                WordPiece::AnsiCQuotedText(text) => out.push(&text.replace("\\n", "\n").replace("\\'", "'"), true),
-                WordPiece::EscapeSequence(text) => out.push(text.strip_prefix('\\').unwrap_or(text), true),
-                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    out.push("", true);
-                    self.pieces(source, inner, true, out)?;
+                WordPiece::Text(text) => fields.push(text, quoting),
+                WordPiece::SingleQuotedText(text) => fields.push_quoted(text),
+                WordPiece::AnsiCQuotedText(text) => {
+                    fields.push_quoted(&text.replace("\\n", "\n").replace("\\'", "'"))
                 }
-                WordPiece::TildeExpansion(TildeExpr::Home) => out.push(&self.variable("HOME"), true),
-                WordPiece::TildeExpansion(_) => out.push(UNKNOWN, true),
+                WordPiece::EscapeSequence(text) => {
+                    fields.push_quoted(text.strip_prefix('\\').unwrap_or(text))
+                }
+                WordPiece::DoubleQuotedSequence(inner)
+                | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                    // Even `""` makes a field.
+                    fields.push_quoted("");
+                    self.expand_pieces(source, inner, Quoting::Quoted, fields)?;
+                }
+                WordPiece::TildeExpansion(TildeExpr::Home) => {
+                    fields.push_quoted(&self.scope.variable("HOME"))
+                }
+                WordPiece::TildeExpansion(_) => fields.push_quoted(UNKNOWN),
                 WordPiece::ParameterExpansion(ParameterExpr::Parameter {
                     parameter: Parameter::Named(name),
                     indirect: false,
-                }) => out.push_value(&self.variable(name), quoted),
+                }) => fields.push_variable(&self.scope.variable(name), quoting),
                 WordPiece::ParameterExpansion(_) => {
-                    // Such as `${name:-$(command)}`.
-                    let inner = source.get(piece.start_index + 1..piece.end_index).unwrap_or_default();
-                    self.deeper(|reader| reader.document(inner).map(drop))?;
-                    out.push(UNKNOWN, true);
+                    // The value is not worked out, but `${name:-$(command)}` holds a command.
+                    let after_dollar = source.get(piece.start_index + 1..piece.end_index);
+                    self.nested(|walker| walker.expand_document(after_dollar.unwrap_or_default()))?;
+                    fields.push_quoted(UNKNOWN);
                 }
-                WordPiece::CommandSubstitution(script) | WordPiece::BackquotedCommandSubstitution(script) => {
-                    self.apart(|reader| reader.script(script))?;
-                    out.push(&if script.trim() == "pwd" { self.variable("PWD") } else { UNKNOWN.into() }, true);
+                WordPiece::CommandSubstitution(script)
+                | WordPiece::BackquotedCommandSubstitution(script) => {
+                    self.in_subshell(|walker| walker.walk_script(script))?;
+                    if script.trim() == "pwd" {
+                        fields.push_quoted(&self.scope.variable("PWD"));
+                    } else {
+                        fields.push_quoted(UNKNOWN);
+                    }
                 }
-                WordPiece::ArithmeticExpression(sum) => self.deeper(|reader| {
-                    let sum = Some(reader.document(&sum.value)?).filter(|sum| sum.len() <= SHORT);
-                    let value = sum.and_then(|sum| reader.number(&brush_parser::arithmetic::parse(&sum).ok()?));
-                    out.push(&value.map_or(UNKNOWN.into(), |value| value.to_string()), true);
-                    Ok(())
-                })?,
+                WordPiece::ArithmeticExpression(expression) => {
+                    let text = self.nested(|walker| walker.expand_document(&expression.value))?;
+                    match expansions::arithmetic(&text, &self.scope) {
+                        Some(value) => fields.push_quoted(&value.to_string()),
+                        None => fields.push_quoted(UNKNOWN),
+                    }
+                }
             }
-            bounds::check_size(&out.last.text)?;
+            limits::check_size(&fields.current.text)?;
         }
         Ok(())
     }
+}
 
-    /// The hook has the agent's environment, so its variables are those that the line starts with.
-    pub(super) fn variable(&self, name: &str) -> String {
-        let value = match name {
-            "PWD" => self.scope.folder.as_ref().map(|folder| folder.to_string_lossy().into()),
-            "OLDPWD" => self.scope.previous.as_ref().map(|folder| folder.to_string_lossy().into()),
-            _ => self.scope.variables.get(name).cloned().or_else(|| std::env::var(name).ok()),
-        };
-        value.unwrap_or_else(|| UNKNOWN.into())
-    }
-
-    fn number(&self, sum: &ArithmeticExpr) -> Option<i64> {
-        match sum {
-            ArithmeticExpr::Literal(number) => Some(*number),
-            ArithmeticExpr::Reference(ArithmeticTarget::Variable(name)) => self.variable(name).parse().ok(),
-            ArithmeticExpr::BinaryOp(operator, left, right) => {
-                let operation = match operator {
-                    BinaryOperator::Add => i64::checked_add,
-                    BinaryOperator::Subtract => i64::checked_sub,
-                    BinaryOperator::Multiply => i64::checked_mul,
-                    BinaryOperator::Divide => i64::checked_div,
-                    _ => return None,
-                };
-                operation(self.number(left)?, self.number(right)?)
-            }
-            _ => None,
-        }
-    }
-
-    /// The files that `pattern` matches.
-    fn matches(&self, pattern: &str) -> Vec<String> {
-        let folder = if pattern.starts_with('/') { Some("".into()) } else { self.scope.folder.clone() };
-        let Some(folder) = folder.filter(|_| !pattern.contains(UNKNOWN)) else { return Vec::new() };
-        // To the shell `**` is `*` unless it is told otherwise, and a walk of the whole tree would be slow.
-        let full =
-            std::path::Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern.replace("**", "*"));
-        let options = glob::MatchOptions {
-            require_literal_leading_dot: !pattern.contains("/.") && !pattern.starts_with('.'),
-            ..glob::MatchOptions::new()
-        };
-        let found = glob::glob_with(&full.to_string_lossy(), options).into_iter().flatten().flatten();
-        found
-            .take(MATCH_LIMIT)
-            .map(|path| path.strip_prefix(&folder).unwrap_or(&path).to_string_lossy().into())
-            .collect()
+/// The text of a word that is one pair of single quotes.
+fn within_single_quotes(word: &str) -> Option<&str> {
+    let text = word.strip_prefix('\'')?.strip_suffix('\'')?;
+    if text.contains('\'') {
+        None
+    } else {
+        Some(text)
     }
 }
 
-/// The words that `a{b,c}` stands for.
-fn braces(word: &str) -> Vec<String> {
-    let is_plain_list = word.len() <= SHORT && word.contains(',') && (1..=4).contains(&word.matches('{').count());
-    let parsed = is_plain_list.then(|| word::parse_brace_expansions(word, &ParserOptions::default()).ok()?).flatten();
-    parsed.map_or_else(|| vec![word.into()], |parts| spell(&parts))
-}
-
-fn spell(parts: &[BraceExpressionOrText]) -> Vec<String> {
-    let member = |member: &BraceExpressionMember| match member {
-        BraceExpressionMember::Child(parts) => spell(parts),
-        _ => vec![UNKNOWN.into()],
-    };
-    parts.iter().fold(vec![String::new()], |heads, part| {
-        let tails = match part {
-            BraceExpressionOrText::Text(text) => vec![text.clone()],
-            BraceExpressionOrText::Expr(members) => members.iter().flat_map(member).collect(),
-        };
-        heads.iter().flat_map(|head| tails.iter().map(move |tail| format!("{head}{tail}"))).take(MATCH_LIMIT).collect()
-    })
+/// The tag, with its quotes, of a line whose last substitution is `$(cat <<TAG`.
+fn document_tag(line: &str) -> Option<&str> {
+    let (_, command) = line.rsplit_once("$(")?;
+    let redirect = command.trim_start().strip_prefix("cat")?;
+    let tag = redirect.trim_start().strip_prefix("<<")?;
+    tag.trim_start_matches('-').split_whitespace().next()
 }

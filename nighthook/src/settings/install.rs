@@ -1,0 +1,84 @@
+//! Putting the hook into an agent's settings, and taking it out.
+
+use std::path::Path;
+
+use nightkit_core::project::{self, Project};
+use nightkit_core::{Doing, Error, Result, text};
+
+use super::file::{HandlerFields, SettingsFile};
+use crate::agent::{Agent, HOOK_NAME};
+
+/// When the hook answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookScope {
+    /// Only inside an episode.
+    Episodes,
+    /// Whenever the agent runs in the project.
+    Always,
+}
+
+/// Merges the hook into the project's settings for `agent`, and says whether that changed them.
+pub fn install(project: &Project, agent: Agent, scope: HookScope) -> Result<bool> {
+    // The program is named in full, since Codex and cron each have a `PATH` of their own.
+    let program = std::env::current_exe()
+        .doing("find", HOOK_NAME)?
+        .with_file_name(HOOK_NAME);
+    program.metadata().doing("find", &program)?;
+    let settings = open_to_change(project, agent)?;
+    for event in agent.events() {
+        let fields = handler_fields(agent, event, &program, scope);
+        let mut installed = settings.handlers(event).into_iter();
+        match installed.next() {
+            // It keeps its position, by which Codex trusts it, and what the person has added.
+            Some(handler) => handler.set(fields),
+            None => settings.add_handler(event, fields)?,
+        }
+        for duplicate in installed {
+            duplicate.remove();
+        }
+    }
+    settings.save()
+}
+
+/// Takes the hook out of the project's settings for `agent`, and says whether it was there.
+pub fn uninstall(project: &Project, agent: Agent) -> Result<bool> {
+    let settings = open_to_change(project, agent)?;
+    settings.remove_handlers();
+    settings.save()
+}
+
+fn open_to_change(project: &Project, agent: Agent) -> Result<SettingsFile> {
+    if project::inside_episode() {
+        return Err(Error::refused(
+            "only a person may change the hook; log what you need with `nightlog blocked`",
+        ));
+    }
+    SettingsFile::read(&agent.settings(project), agent)
+}
+
+fn handler_fields(agent: Agent, event: &str, program: &Path, scope: HookScope) -> HandlerFields {
+    // Exit 2 denies a tool call. At any other event it would hide a result, or keep the agent from
+    // ever stopping.
+    let on_failure = if event != agent.before_tool_event() {
+        "exit 1"
+    } else if scope == HookScope::Always {
+        "exit 2"
+    } else {
+        "test -z \"$NIGHTSHIFT_EPISODE\" || exit 2"
+    };
+    let flag = match scope {
+        HookScope::Always => " --always",
+        HookScope::Episodes => "",
+    };
+    let program = program.to_string_lossy();
+    let command = format!("{}{flag} || {on_failure}", text::shell_word(&program));
+
+    let mut fields = vec![
+        ("type".into(), "command".into()),
+        ("command".into(), command.into()),
+    ];
+    for &(key, value) in agent.extra_handler_fields(event) {
+        fields.push((key.into(), value.into()));
+    }
+    fields
+}
