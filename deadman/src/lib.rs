@@ -1,18 +1,23 @@
 //! `deadman`: raise the alarm. This crate serves the binary: it has no stable API.
 //!
-//! A look takes in a `sight`, `judge`s it, asks its `memory` which `page` each `channel` is owed, and sends them all
-//! side by side as `errands` with one deadline.
+//! Begin at `look`. It takes an `observation`, has `judge` find the alarms in it, and asks the
+//! watch's `state` what each `channel` has yet to hear. `notification` puts that into words, and
+//! `deliveries` sends it all side by side, with one deadline.
 
+mod alarm;
 mod channel;
-mod checkpoints;
-mod errands;
+mod deliveries;
 mod judge;
+mod log_tail;
 mod look;
-mod memory;
-mod page;
-mod sight;
+mod notification;
+mod observation;
+mod problems;
+mod run_view;
+mod state;
 mod store;
 mod watch;
+mod wording;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -23,11 +28,13 @@ use nightkit_core::project::Project;
 use nightkit_core::units::Span;
 use nightkit_core::{Error, Exit, Result, files, log};
 
-use channel::Pager;
+use channel::Recipient;
 pub use channel::faults;
-use errands::{Deadline, Errands};
-use page::{Page, Tone};
-use sight::Setting;
+use deliveries::{Deadline, Deliveries};
+use look::LookOptions;
+use notification::{Notification, NotificationKind};
+use problems::Problems;
+use run_view::RunView;
 use watch::Watch;
 
 const EXAMPLES: &str = "\
@@ -78,33 +85,60 @@ enum Command {
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
     let args = Cli::parse();
-    cli::main("deadman", || match (&args.command, args.place.enter()) {
-        (Some(Command::Page { message }), project) => page_now(&project?, message, args.exec.as_deref()),
-        (None, Ok(project)) => look::look(&project, &args),
-        (None, Err(error)) => look::without_project(error, &args),
-    })
+    cli::main("deadman", || run(args))
 }
 
-fn page_now(project: &Project, words: &[OsString], exec: Option<&str>) -> Result<Exit> {
+fn run(args: Cli) -> Result<Exit> {
+    let project = args.place.enter();
+    if let Some(Command::Page { message }) = &args.command {
+        return page_now(&project?, &read_message(message)?, args.exec.as_deref());
+    }
+    let options = LookOptions {
+        watch: args.watch,
+        exec: args.exec,
+        remind_every: args.remind.map(|span| span.0),
+        ping_url: args.ping,
+    };
+    match project {
+        Ok(project) => Ok(look::look(&project, &options)),
+        Err(error) => {
+            look::page_without_project(&error, &options);
+            Err(error)
+        }
+    }
+}
+
+fn read_message(words: &[OsString]) -> Result<String> {
     let message = match words {
-        [] => "This is a test page.".into(),
+        [] => "This is a test page.".to_owned(),
         [word] if word == "-" => files::decode(&cli::read_stdin(log::MESSAGE_LIMIT as u64)?),
         words => words.join(" ".as_ref()).to_string_lossy().into_owned(),
     };
     if message.trim().is_empty() {
         return Err(Error::refused("the message is empty; give it some words"));
     }
-    let setting = Setting::of(project);
-    setting.troubles.iter().for_each(cli::say);
-    let pagers = Pager::all(&setting.channels, &project.root, exec);
-    if pagers.is_empty() {
+    Ok(message.trim().to_owned())
+}
+
+fn page_now(project: &Project, message: &str, exec: Option<&str>) -> Result<Exit> {
+    let mut problems = Problems::default();
+    let channels = RunView::read(project, &mut problems).channels;
+    problems.report();
+    let recipients = Recipient::all(&channels, &project.root, exec);
+    if recipients.is_empty() {
         return Err(Error::refused(
             "there is nobody to page; add a [[notify]] table to nightshift.toml, or give --exec",
         ));
     }
-    let page = Page::new(&project.name(), Tone::Message, message.trim());
-    let mut errands = Errands::until(Deadline::of_a_look());
-    pagers.iter().for_each(|pager| pager.send(page.clone(), &mut errands, ()));
-    let delivered = errands.finish().len() == pagers.len();
-    Ok(if setting.troubles.is_empty() { delivered.into() } else { Exit::Unknown })
+
+    let notification = Notification::new(&project.name(), NotificationKind::Message, message);
+    let mut deliveries = Deliveries::until(Deadline::for_look());
+    for recipient in &recipients {
+        recipient.send(notification.clone(), &mut deliveries);
+    }
+    let all_delivered = deliveries.finish().len() == recipients.len();
+    if !problems.is_empty() {
+        return Ok(Exit::Unknown);
+    }
+    Ok(if all_delivered { Exit::Yes } else { Exit::No })
 }

@@ -1,120 +1,234 @@
-//! One look, from the sight to the exit code.
+//! One look, from the observation to the exit code.
+
+use std::path::Path;
+use std::time::Duration;
 
 use nightkit_core::decisions::Decision;
-use nightkit_core::night::Night;
 use nightkit_core::project::Project;
-use nightkit_core::vault::Vault;
 use nightkit_core::{Error, Exit, Result, cli, text};
 
-use crate::Cli;
-use crate::channel::{Pager, Ping};
-use crate::errands::{Deadline, Errands};
-use crate::judge::{self, Alarm};
-use crate::memory::{Memory, News};
-use crate::page::{self, Page, Tone};
-use crate::sight::{Setting, Sight};
-use crate::store::Store;
+use crate::alarm::Alarm;
+use crate::channel::{Ping, Recipient};
+use crate::deliveries::{Deadline, Deliveries, DeliveryId};
+use crate::judge::{self, EarlierLooks};
+use crate::notification::{Notification, NotificationKind};
+use crate::observation::Observation;
+use crate::problems::Problems;
+use crate::state::{News, WatchState};
+use crate::store::StateFile;
+use crate::watch::Watch;
+use crate::{run_view, wording};
 
-/// What an errand's success means.
-enum Receipt {
-    /// The channel with this key has been told.
-    Paged(String, News),
-    Nothing,
+/// What to watch for, and whom to tell beside the config's channels.
+pub struct LookOptions {
+    pub watch: Watch,
+    pub exec: Option<String>,
+    pub remind_every: Option<Duration>,
+    /// It is parsed in the look, so that a mistake in it pages like any other problem.
+    pub ping_url: Option<String>,
 }
 
-pub fn look(project: &Project, args: &Cli) -> Result<Exit> {
-    let deadline = Deadline::of_a_look();
-    let (sight, mut setting) = Sight::take(project, &args.watch);
-    let ping = setting.note(args.ping.as_deref().map(Ping::to).transpose()).flatten();
-    let store = setting.note(Store::open(project, &args.watch));
-    let mut memory = store.as_ref().and_then(|store| setting.note(store.load())).unwrap_or_default();
-    let overlaps = store.as_ref().is_some_and(Store::is_taken);
-    // A memory that cannot be written is news for this look's page, so it is tried before anything is sent.
-    let store = store.filter(|store| !overlaps && setting.note(store.save(&memory)).is_some());
+/// A page on its way.
+struct SentPage {
+    delivery: DeliveryId,
+    recipient_key: String,
+    news: News,
+}
 
-    let moved = args.watch.progress.as_ref().map(|_| memory.moved(sight.probed.as_ref(), sight.now));
-    let found = judge::alarms(&args.watch, &sight, moved, memory.is_stalled());
-    let asked = sight.decisions.as_ref().map(|open| memory.hear_decisions(open)).unwrap_or_default();
-    let printed = report(&found, &asked);
-    let is_well = found.is_empty() && asked.is_empty();
-    let alarms: Vec<Alarm> = found.into_iter().chain(setting.troubles.iter().map(|it| Alarm::blind(it))).collect();
-    let began = memory.hear(&alarms, sight.now);
+/// What a look may do with the watch's state.
+enum StateAccess {
+    /// It holds the lock, and can save.
+    Exclusive(StateFile),
+    /// Another look of the same watch holds the lock, and does the paging.
+    HeldByAnother,
+    /// The state cannot be saved, so every look pages.
+    Unavailable,
+}
 
-    let mut errands = Errands::until(deadline);
-    let alarm = memory.incident.as_ref().map(|incident| text::without_secrets(&incident.text));
+pub fn look(project: &Project, options: &LookOptions) -> Exit {
+    let deadline = Deadline::for_look();
+    let mut problems = Problems::default();
+    let seen = Observation::take(project, &options.watch, &mut problems);
+    let ping = match &options.ping_url {
+        Some(url) => problems.note(Ping::parse(url)),
+        None => None,
+    };
+    let (mut state, access) = open_state(project, &options.watch, &mut problems);
+
+    let mut alarms = find_alarms(&options.watch, &seen, &mut state);
+    let new_decisions = match &seen.decisions {
+        Some(open) => state.update_decisions(open),
+        None => Vec::new(),
+    };
+    let is_well = alarms.is_empty() && new_decisions.is_empty();
+    let printed = print_findings(&alarms, &new_decisions);
+    for problem in problems.messages() {
+        alarms.push(Alarm::cannot_tell(problem));
+    }
+    let begins_incident = state.update_incident(&alarms, seen.now);
+    let alarm_text = state
+        .incident
+        .as_ref()
+        .map(|incident| text::without_secrets(&incident.text));
+
+    let mut deliveries = Deliveries::until(deadline);
     if let Some(ping) = ping {
-        ping.send(alarm.clone(), &mut errands, Receipt::Nothing);
+        ping.send(alarm_text.clone(), &mut deliveries);
     }
-    if !overlaps {
-        send_what_is_owed(project, args, &sight, &setting, &mut memory, &mut errands);
-        tend_record(project, &sight, alarm.filter(|_| began && store.is_some()), &mut errands);
+    let mut sent = Vec::new();
+    if !matches!(access, StateAccess::HeldByAnother) {
+        sent = send_news(project, options, &seen, &mut state, &mut deliveries);
+        // If the state is not saved, every look takes the incident for a new one.
+        let is_new = begins_incident && matches!(access, StateAccess::Exclusive(_));
+        let new_alarm = if is_new { alarm_text } else { None };
+        update_record(project, &seen, new_alarm, &mut deliveries);
     }
-    for receipt in errands.finish() {
-        if let Receipt::Paged(channel, news) = receipt {
-            memory.delivered(&channel, news, sight.now);
+    let delivered = deliveries.finish();
+    for page in sent {
+        if delivered.contains(&page.delivery) {
+            state.mark_delivered(&page.recipient_key, page.news, seen.now);
         }
     }
-    setting.note(store.map_or(Ok(()), |store| store.save(&memory)).and(printed));
-    setting.troubles.iter().for_each(cli::say);
-    Ok(if setting.troubles.is_empty() { is_well.into() } else { Exit::Unknown })
-}
 
-/// The project's folder is gone, and with it the config and the memory. The command line still names whom to tell.
-pub fn without_project(error: Error, args: &Cli) -> Result<Exit> {
-    let alarm = Alarm::blind(&error.to_string());
-    let mut errands = Errands::until(Deadline::of_a_look());
-    for pager in Pager::all(&[], ".".as_ref(), args.exec.as_deref()) {
-        pager.send(Page::new("a project", Tone::Alarm, &alarm.text), &mut errands, ());
+    if let StateAccess::Exclusive(file) = &access {
+        problems.note(file.save(&state));
     }
-    if let Some(Ok(ping)) = args.ping.as_deref().map(Ping::to) {
-        ping.send(Some(alarm.text), &mut errands, ());
+    problems.note(printed);
+    problems.report();
+    if !problems.is_empty() {
+        Exit::Unknown
+    } else if is_well {
+        Exit::Yes
+    } else {
+        Exit::No
     }
-    errands.finish();
-    Err(error)
 }
 
-fn report(alarms: &[Alarm], asked: &[Decision]) -> Result<()> {
-    let why = alarms.iter().map(|alarm| text::one_line(&alarm.text)).collect::<Vec<_>>().join("; ");
-    let lines = [why, page::list(asked)].into_iter().filter(|line| !line.is_empty());
-    cli::print(lines.map(|line| format!("{}\n", text::printable(&line))).collect::<String>())
+/// The project's folder is gone, and with it the config and the state. The command line still
+/// names whom to tell.
+pub fn page_without_project(error: &Error, options: &LookOptions) {
+    let alarm = Alarm::cannot_tell(&error.to_string());
+    let mut deliveries = Deliveries::until(Deadline::for_look());
+    for recipient in Recipient::all(&[], Path::new("."), options.exec.as_deref()) {
+        let notification = Notification::new("a project", NotificationKind::Alarm, &alarm.text);
+        recipient.send(notification, &mut deliveries);
+    }
+    if let Some(url) = &options.ping_url
+        && let Ok(ping) = Ping::parse(url)
+    {
+        ping.send(Some(alarm.text), &mut deliveries);
+    }
+    deliveries.finish();
 }
 
-fn send_what_is_owed(
+fn open_state(
     project: &Project,
-    args: &Cli,
-    sight: &Sight,
-    setting: &Setting,
-    memory: &mut Memory,
-    errands: &mut Errands<Receipt>,
-) {
-    for pager in Pager::all(&setting.channels, &project.root, args.exec.as_deref()) {
-        let owed = memory.owed(&pager.key, sight.decisions.as_deref().unwrap_or_default(), args.remind, sight.now);
-        // Cron's environment is not the shell's, and that is better learnt before a page depends on it.
-        if let Some(fault) = pager.fault().filter(|_| owed.is_empty()) {
+    watch: &Watch,
+    problems: &mut Problems,
+) -> (WatchState, StateAccess) {
+    let Some(file) = problems.note(StateFile::open(project, watch)) else {
+        return (WatchState::default(), StateAccess::Unavailable);
+    };
+    let state = problems.note(file.load()).unwrap_or_default();
+    if !file.holds_lock() {
+        return (state, StateAccess::HeldByAnother);
+    }
+    // A state that cannot be written is news for this look's page, so it is tried before any is
+    // sent.
+    match problems.note(file.save(&state)) {
+        Some(()) => (state, StateAccess::Exclusive(file)),
+        None => (state, StateAccess::Unavailable),
+    }
+}
+
+fn find_alarms(watch: &Watch, seen: &Observation, state: &mut WatchState) -> Vec<Alarm> {
+    let mut earlier = EarlierLooks {
+        progress_changed: None,
+        was_stalled: state.is_stalled(),
+    };
+    if watch.progress.is_some() {
+        let digest = seen.progress_digest.as_deref();
+        earlier.progress_changed = Some(state.update_progress(digest, seen.now));
+    }
+    judge::alarms(watch, seen, earlier)
+}
+
+fn print_findings(alarms: &[Alarm], new_decisions: &[Decision]) -> Result<()> {
+    let mut output = String::new();
+    if !alarms.is_empty() {
+        let texts: Vec<String> = alarms
+            .iter()
+            .map(|alarm| text::one_line(&alarm.text))
+            .collect();
+        output += &text::printable(&texts.join("; "));
+        output.push('\n');
+    }
+    if !new_decisions.is_empty() {
+        output += &text::printable(&wording::list_decisions(new_decisions));
+        output.push('\n');
+    }
+    cli::print(output)
+}
+
+/// Starts a page for all that each recipient has yet to hear.
+fn send_news(
+    project: &Project,
+    options: &LookOptions,
+    seen: &Observation,
+    state: &mut WatchState,
+    deliveries: &mut Deliveries,
+) -> Vec<SentPage> {
+    let decisions = seen.decisions.as_deref().unwrap_or_default();
+    let mut sent = Vec::new();
+    for recipient in Recipient::all(&seen.channels, &project.root, options.exec.as_deref()) {
+        let all_news = state.news_for(&recipient.key, decisions, options.remind_every, seen.now);
+        // Cron's environment is not the shell's, which is better learnt before a page depends on it.
+        if all_news.is_empty()
+            && let Some(fault) = recipient.fault()
+        {
             cli::say(fault);
         }
-        for news in owed {
-            let page = Page::of(&project.name(), &news, memory.incident.as_ref(), sight);
-            pager.send(page, errands, Receipt::Paged(pager.key.clone(), news));
+        for news in all_news {
+            let notification = Notification::of_news(&project.name(), &news, seen);
+            sent.push(SentPage {
+                delivery: recipient.send(notification, deliveries),
+                recipient_key: recipient.key.clone(),
+                news,
+            });
         }
     }
+    sent
 }
 
-/// Buries an episode whose supervisor died, and records an `alarm` that is new. Both wait for the vault's lock, which
-/// is why they are an errand.
-fn tend_record(project: &Project, sight: &Sight, alarm: Option<String>, errands: &mut Errands<Receipt>) {
-    // Opening the night would bring back a log that is missing, which would pass for a sign of life.
-    let may_have_crashed = sight.run.episode.is_some() && sight.written.is_some();
-    let (project, alarm) = (project.clone(), alarm.filter(|_| sight.run.begun.is_some()));
-    if !may_have_crashed && alarm.is_none() {
+/// Records a crashed episode and a new alarm. Both wait for the vault's lock, so they run beside
+/// the pages and under their deadline.
+fn update_record(
+    project: &Project,
+    seen: &Observation,
+    new_alarm: Option<String>,
+    deliveries: &mut Deliveries,
+) {
+    // Recovery would bring back a log that is missing, which would pass for a sign of life.
+    let may_have_crashed = seen.run.in_episode && seen.file_written.is_some();
+    let new_alarm = if seen.run.began.is_some() {
+        new_alarm
+    } else {
+        None
+    };
+    if !may_have_crashed && new_alarm.is_none() {
         return;
     }
-    let tend = move || -> Result<()> {
-        let vault = Vault::of(&project)?;
-        if may_have_crashed && !vault.has_episode()? {
-            Night::open(&project)?.commit()?;
+    let project = project.clone();
+    let update = move || -> Result<()> {
+        if may_have_crashed {
+            run_view::recover_crashed_episode(&project)?;
         }
-        alarm.map_or(Ok(()), |text| vault.record_alarm(text))
+        if let Some(text) = new_alarm {
+            run_view::record_alarm(&project, text)?;
+        }
+        Ok(())
     };
-    errands.begin("update the run's record".into(), Receipt::Nothing, |_| tend().map_err(|error| error.to_string()));
+    deliveries.start("update the run's record", |_| {
+        update().map_err(|error| error.to_string())
+    });
 }

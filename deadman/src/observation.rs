@@ -1,111 +1,95 @@
-//! What a look sees. Nothing here gives up at an error: a part that cannot be read is noted, and the rest is used.
+//! What a look sees. A part that cannot be read is noted as a problem, and the rest is used.
 
 use std::fs;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use nightkit_core::clock::{self, Time};
-use nightkit_core::config::{self, Channel, Config};
-use nightkit_core::decisions::{Decision, Desk, Kind};
-use nightkit_core::log::Lines;
-use nightkit_core::night::View;
-use nightkit_core::project::{CONFIG, Project};
-use nightkit_core::run::Run;
+use nightkit_core::config::Channel;
+use nightkit_core::decisions::Decision;
+use nightkit_core::project::Project;
 use nightkit_core::{Doing, Result, files, handoff, process};
 
-use crate::checkpoints::{self, Tail};
+use crate::log_tail::{self, LogTail};
+use crate::problems::Problems;
+use crate::run_view::{RunFacts, RunView};
 use crate::watch::Watch;
 
-/// A probe that hangs must leave time for the page that says so.
-const PROBE_LIMIT: Duration = Duration::from_secs(10);
+/// A `--progress` command that hangs must leave time for the page that says so.
+const PROGRESS_TIME_LIMIT: Duration = Duration::from_secs(10);
 
-/// The run and the channels, as far as they can be had.
-pub struct Setting {
-    pub view: View,
-    pub channels: Vec<Channel>,
-    /// Why the look cannot tell.
-    pub troubles: Vec<String>,
-}
-
-impl Setting {
-    pub fn of(project: &Project) -> Self {
-        let mut setting = Self { view: View::default(), channels: Vec::new(), troubles: Vec::new() };
-        setting.view = setting.note(View::as_recorded(project)).unwrap_or_default();
-        // An episode's snapshot has no channels.
-        let config = if setting.view.folder.is_some() { setting.view.config(project) } else { Config::read(project) };
-        setting.channels = setting.note(config).map_or_else(|| setting.salvage(project), |config| config.notify);
-        setting
-    }
-
-    /// The value, or else nothing and one more trouble.
-    pub fn note<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.troubles.push(error.to_string())).ok()
-    }
-
-    /// What is left of the channels in a broken config, else those that the last run began with.
-    fn salvage(&self, project: &Project) -> Vec<Channel> {
-        let file = files::read_text(&project.root.join(CONFIG), config::SIZE_LIMIT).ok().flatten();
-        let kept = self.view.run.terms.as_ref().and_then(|terms| terms.texts.config.clone());
-        let mut found = [file, kept].into_iter().flatten().map(|text| Channel::salvage(&text));
-        found.find(|channels| !channels.is_empty()).unwrap_or_default()
-    }
-}
-
-/// All that a verdict is made from.
+/// The project at one moment.
 #[derive(Default)]
-pub struct Sight {
+pub struct Observation {
     pub now: Time,
     /// The watched file, as a person knows it.
-    pub name: String,
+    pub file_name: String,
     /// When it was last written, if it is there.
-    pub written: Option<Time>,
-    /// The run. With `--file` it is one that has not begun.
-    pub run: Run,
-    pub tail: Tail,
+    pub file_written: Option<Time>,
+    /// With `--file`, this is a run that has not begun.
+    pub run: RunFacts,
+    pub log: LogTail,
     /// When the handoff was rewritten, if that counts as a checkpoint for this watch.
-    pub handoff: Option<Time>,
+    pub handoff_written: Option<Time>,
     /// The digest of what `--progress` printed, if it worked.
-    pub probed: Option<String>,
+    pub progress_digest: Option<String>,
     /// The open decisions, if they are watched and could be read.
     pub decisions: Option<Vec<Decision>>,
+    /// The channels that the config names.
+    pub channels: Vec<Channel>,
 }
 
-impl Sight {
-    /// It may run the probe, so this process must have no other child yet.
-    pub fn take(project: &Project, watch: &Watch) -> (Self, Setting) {
-        // The probe is slow, so it goes first and all else is seen at one moment.
-        let probed = watch.progress.as_ref().map(|line| process::probe(line, ".".as_ref(), PROBE_LIMIT));
-        let mut setting = Setting::of(project);
-        let path = watch.path(project);
-        let written = files::if_present(fs::metadata(&path).and_then(|file| file.modified())).doing("look at", &path);
-        let log = if watch.file.is_some() && checkpoints::is_log(&path) { path.clone() } else { project.log() };
-        let tail = Tail::read(&log, watch.repeats.map_or(1, usize::from), watch.from.as_deref());
-        let decisions = watch.on_blocked.then(|| decisions(project, &setting.view));
-        let sight = Self {
-            name: path.strip_prefix(&project.root).unwrap_or(&path).display().to_string(),
-            written: setting.note(written).flatten().map(time_of),
-            run: if watch.file.is_none() { setting.view.run.clone() } else { Run::default() },
-            tail: setting.note(tail).unwrap_or_default(),
-            handoff: handoff::rewritten_at(project).filter(|_| watch.from.is_none()),
-            probed: setting.note(probed.transpose()).flatten().flatten(),
-            decisions: setting.note(decisions.transpose()).flatten(),
-            now: clock::now(),
+impl Observation {
+    /// It may run the `--progress` command, so this process must have no other child yet.
+    pub fn take(project: &Project, watch: &Watch, problems: &mut Problems) -> Self {
+        let mut seen = Self::default();
+        // The command is slow, so it goes first and all else is seen at one moment.
+        if let Some(command) = &watch.progress {
+            let digest = process::probe(command, Path::new("."), PROGRESS_TIME_LIMIT);
+            seen.progress_digest = problems.note(digest).flatten();
+        }
+        let run = RunView::read(project, problems);
+
+        let file = watch.path(project);
+        seen.file_name = file
+            .strip_prefix(&project.root)
+            .unwrap_or(&file)
+            .display()
+            .to_string();
+        seen.file_written = problems.note(last_written(&file)).flatten();
+
+        let log = if watch.file.is_some() && log_tail::is_log(&file) {
+            file
+        } else {
+            project.log()
         };
-        (sight, setting)
+        let checkpoints_wanted = watch.repeats.map_or(1, usize::from);
+        let tail = LogTail::read(&log, checkpoints_wanted, watch.from.as_deref());
+        seen.log = problems.note(tail).unwrap_or_default();
+
+        if watch.from.is_none() {
+            seen.handoff_written = handoff::rewritten_at(project);
+        }
+        if watch.on_blocked {
+            seen.decisions = problems.note(run.open_decisions(project));
+        }
+        seen.now = clock::now();
+        if watch.file.is_none() {
+            seen.run = run.facts(seen.now);
+        }
+        seen.channels = run.channels;
+        seen
     }
 }
 
-/// A file system can hold times that the calendar cannot, and the plain conversion panics on them.
-fn time_of(time: SystemTime) -> Time {
-    clock::after(Time::UNIX_EPOCH, time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
-}
-
-fn decisions(project: &Project, view: &View) -> Result<Vec<Decision>> {
-    let (mut desk, run) = view.folder.as_ref().map(Desk::of).transpose()?.unwrap_or_default();
-    // The log is ahead of the vault's copy when its writer cannot reach the vault.
-    let copied = view.folder.as_ref().and_then(|folder| fs::metadata(folder.log()).ok()).map_or(0, |copy| copy.len());
-    Lines::visit(&project.log(), copied, |offset, entry| desk.entry(offset, &entry))?;
-    let mut open = desk.decisions(&run, true);
-    // While the run goes on, a failing check is the agent's work and no reason to wake anyone.
-    open.retain(|decision| decision.kind != Kind::Check || !run.is_going());
-    Ok(open)
+fn last_written(path: &Path) -> Result<Option<Time>> {
+    let modified = fs::metadata(path).and_then(|metadata| metadata.modified());
+    let Some(modified) = files::if_present(modified).doing("look at", path)? else {
+        return Ok(None);
+    };
+    // A file system can hold times that the calendar cannot, and `Time::from` panics on them.
+    let since_epoch = modified
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default();
+    Ok(Some(clock::after(Time::UNIX_EPOCH, since_epoch)))
 }

@@ -1,11 +1,12 @@
 //! What a look watches for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nightkit_core::project::{self, Project};
 use nightkit_core::text;
 use nightkit_core::units::Span;
+use serde_json::json;
 
 /// The flags that decide whether there is an alarm.
 #[derive(clap::Args)]
@@ -43,22 +44,42 @@ impl Watch {
 
     /// The file whose age is watched.
     pub fn path(&self, project: &Project) -> PathBuf {
-        self.file.as_ref().map_or_else(|| project.log(), |file| std::path::absolute(file).unwrap_or(file.clone()))
+        match &self.file {
+            Some(file) => std::path::absolute(file).unwrap_or_else(|_| file.clone()),
+            None => project.log(),
+        }
     }
 
-    /// Tells this watch from any that could come to another verdict. It names a file that users keep, so what goes
-    /// into it must stay as it is.
+    /// Tells this watch from any that could come to another verdict. It names a file that users
+    /// keep, so what goes into it must stay as it is.
     pub fn key(&self) -> String {
-        let here = project::resolve(".".as_ref());
-        let file = self.file.as_ref().map(|file| here.join(file).components().collect::<PathBuf>());
-        let file = file.as_ref().map(|file| file.to_string_lossy());
-        let probe = self.progress.as_ref().map(|line| (line, here.to_string_lossy(), self.stuck_for()));
-        let ages = (self.max_age, self.checkpoint_age);
-        text::digest(serde_json::json!([file, ages, self.repeats, self.from, probe, self.on_blocked]).to_string())
+        let here = project::resolve(Path::new("."));
+        let file = self.file.as_ref().map(|file| {
+            let normalized: PathBuf = here.join(file).components().collect();
+            normalized.to_string_lossy().into_owned()
+        });
+        let progress = self
+            .progress
+            .as_ref()
+            .map(|command| json!([command, here.to_string_lossy(), self.stuck_for()]));
+        let ages = [Some(self.max_age), self.checkpoint_age];
+        let rules = json!([
+            file,
+            ages,
+            self.repeats,
+            self.from,
+            progress,
+            self.on_blocked
+        ]);
+        text::digest(rules.to_string())
     }
 }
 
-/// An unset variable in a crontab line leaves an empty argument, which would do nothing and succeed.
+/// An unset variable in a crontab line leaves an empty argument, which would do nothing and
+/// succeed.
 pub fn not_blank(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("it is empty; fill it in, or leave the flag out") } else { Ok(text.into()) }
+    if text.trim().is_empty() {
+        return Err("it is empty; fill it in, or leave the flag out");
+    }
+    Ok(text.to_owned())
 }

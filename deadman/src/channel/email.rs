@@ -1,77 +1,127 @@
 //! Email, through an SMTP server if the channel has a URL, else through `sendmail`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lettre::message::header::ContentType;
 use lettre::message::{Mailbox, Mailboxes};
+use lettre::transport::smtp;
 use lettre::{Message, SmtpTransport, Transport};
 use nightkit_core::config::Channel;
 use url::Url;
 
-use super::{ignore_children, program, without_url};
-use crate::errands::{Deadline, Done};
-use crate::page::Page;
+use super::{network, program};
+use crate::deliveries::{Deadline, DeliveryResult};
+use crate::notification::Notification;
 
 #[derive(Clone)]
 pub struct Email {
     from: Mailbox,
     to: Vec<Mailbox>,
-    carrier: Carrier,
+    transport: MailTransport,
 }
 
 #[derive(Clone)]
-enum Carrier {
+enum MailTransport {
     Smtp(Url),
     Sendmail(PathBuf),
 }
 
 impl Email {
-    pub fn of(channel: &Channel, url: Option<Url>) -> Result<Self, String> {
-        let to = mailboxes("to", channel.to.as_deref().unwrap_or_default())?;
-        let from = channel.from.as_deref().map_or_else(|| Ok(to.clone()), |from| mailboxes("from", from))?;
-        let carrier = match url {
-            Some(url) => Carrier::Smtp(guarded(url)?),
-            None => Carrier::Sendmail(program::find("sendmail").map_err(|why| why + ", or give an smtps:// `url`")?),
+    pub fn new(channel: &Channel, url: Option<Url>) -> Result<Self, String> {
+        let to = parse_addresses("to", channel.to.as_deref().unwrap_or_default())?;
+        let senders = match &channel.from {
+            Some(from) => parse_addresses("from", from)?,
+            None => to.clone(),
         };
-        Ok(Self { from: from.into_iter().next().ok_or("it needs an address")?, to, carrier })
+        let transport = match url {
+            Some(url) => MailTransport::Smtp(protect_password(url)?),
+            None => match program::find("sendmail") {
+                Ok(sendmail) => MailTransport::Sendmail(sendmail),
+                Err(why) => return Err(format!("{why}, or give an smtps:// `url`")),
+            },
+        };
+        let from = senders.into_iter().next().ok_or("it needs an address")?;
+        Ok(Self {
+            from,
+            to,
+            transport,
+        })
     }
 
-    pub fn send(&self, page: &Page, deadline: Deadline) -> Done {
-        let message = Message::builder().from(self.from.clone()).subject(&page.title).message_id(None);
-        let message = self.to.iter().cloned().fold(message, |message, to| message.to(to));
-        let message = message.header(ContentType::TEXT_PLAIN).body(page.text()).map_err(|error| error.to_string())?;
-        match &self.carrier {
-            Carrier::Smtp(url) => {
-                ignore_children();
-                let server = SmtpTransport::from_url(url.as_str()).map(|it| it.timeout(Some(deadline.left())).build());
-                let sent = server.and_then(|server| server.send(&message));
-                sent.map(drop).map_err(|error| without_url(&error.to_string(), url))
-            }
-            Carrier::Sendmail(program) => {
-                let mut command = Command::new(program);
-                // With -i, a line of one dot does not end the message.
-                command.args(["-i", "--"]).args(self.to.iter().map(|to| to.email.to_string()));
-                program::helper(command, String::from_utf8_lossy(&message.formatted()).replace("\r\n", "\n"), deadline)
-            }
+    pub fn send(&self, notification: &Notification, deadline: Deadline) -> DeliveryResult {
+        let message = self
+            .compose(notification)
+            .map_err(|error| error.to_string())?;
+        match &self.transport {
+            MailTransport::Smtp(url) => send_by_smtp(url, &message, deadline)
+                .map_err(|error| network::without_url(error, url)),
+            MailTransport::Sendmail(program) => self.send_by_sendmail(program, &message, deadline),
         }
+    }
+
+    fn compose(&self, notification: &Notification) -> Result<Message, lettre::error::Error> {
+        let mut builder = Message::builder()
+            .from(self.from.clone())
+            .subject(&notification.title)
+            .message_id(None);
+        for address in &self.to {
+            builder = builder.to(address.clone());
+        }
+        builder
+            .header(ContentType::TEXT_PLAIN)
+            .body(notification.text())
+    }
+
+    fn send_by_sendmail(
+        &self,
+        program: &Path,
+        message: &Message,
+        deadline: Deadline,
+    ) -> DeliveryResult {
+        let mut command = Command::new(program);
+        // With -i, a line of one dot does not end the message.
+        command.args(["-i", "--"]);
+        for address in &self.to {
+            command.arg(&address.email);
+        }
+        let input = String::from_utf8_lossy(&message.formatted()).replace("\r\n", "\n");
+        program::run_system_program(command, input, deadline)
     }
 }
 
-/// A bare name is a user of this machine, as in cron's `MAILTO`.
-fn mailboxes(key: &str, text: &str) -> Result<Vec<Mailbox>, String> {
-    let text = if text.contains('@') { text.trim().into() } else { format!("{}@localhost", text.trim()) };
-    let list = text.parse::<Mailboxes>().map_err(|_| format!("`{key}` must be an address, such as me@example.com"))?;
-    Ok(list.into_iter().collect())
+fn send_by_smtp(url: &Url, message: &Message, deadline: Deadline) -> Result<(), smtp::Error> {
+    network::block_child_signal();
+    let server = SmtpTransport::from_url(url.as_str())?
+        .timeout(Some(deadline.time_left()))
+        .build();
+    server.send(message)?;
+    Ok(())
+}
+
+/// The addresses under the config's `key`. A bare name is a user of this machine, as in cron's
+/// `MAILTO`.
+fn parse_addresses(key: &str, text: &str) -> Result<Vec<Mailbox>, String> {
+    let mut text = text.trim().to_owned();
+    if !text.contains('@') {
+        text += "@localhost";
+    }
+    match text.parse::<Mailboxes>() {
+        Ok(addresses) => Ok(addresses.into_iter().collect()),
+        Err(_) => Err(format!(
+            "`{key}` must be an address, such as me@example.com"
+        )),
+    }
 }
 
 /// A password goes out only over TLS, unless the URL itself says otherwise.
-fn guarded(mut url: Url) -> Result<Url, String> {
-    let tls = url.query_pairs().find(|(key, _)| key == "tls").map(|(_, value)| value.into_owned());
-    match tls.as_deref() {
-        None if url.password().is_some() => drop(url.query_pairs_mut().append_pair("tls", "required")),
-        None | Some("required" | "opportunistic") => {}
-        Some(_) => return Err("the URL's `tls` must be required or opportunistic".into()),
+fn protect_password(mut url: Url) -> Result<Url, String> {
+    if let Some((_, tls)) = url.query_pairs().find(|(key, _)| key == "tls") {
+        if tls != "required" && tls != "opportunistic" {
+            return Err("the URL's `tls` must be required or opportunistic".into());
+        }
+    } else if url.password().is_some() {
+        url.query_pairs_mut().append_pair("tls", "required");
     }
     Ok(url)
 }

@@ -9,13 +9,15 @@ use nightkit_core::config::ChannelKind;
 use nightkit_core::{Error, text};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use ureq::Agent;
+use ureq::Body;
+use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
-use super::{entities, ignore_children, parse_url, without_url};
-use crate::errands::{Deadline, Done, Errands};
-use crate::page::Page;
+use super::network;
+use crate::deliveries::{Deadline, Deliveries, DeliveryResult};
+use crate::notification::Notification;
+use crate::wording::escape_markup;
 
 // The limits are held in bytes, which is never more characters however a service counts them.
 const SLACK_LIMIT: usize = 4000;
@@ -25,124 +27,198 @@ const NTFY_LIMIT: usize = 4000;
 /// Discord's flag that keeps a link from growing a preview.
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
 
-const REQUEST_LIMIT: Duration = Duration::from_secs(15);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often in one look a service that names a pause is asked again.
 const RETRIES: usize = 2;
+/// The time that must be left after a pause for another request to be worth it.
+const TIME_TO_RETRY: Duration = Duration::from_secs(2);
 
-struct Post {
-    url: Url,
-    headers: Vec<(&'static str, &'static str)>,
-    body: String,
+pub fn webhook(url: Url, notification: &Notification) -> Post {
+    let body = json!({
+        "event": notification.kind,
+        "project": notification.project,
+        "host": notification.host,
+        "text": notification.text(),
+    });
+    Post::json(url, &body)
 }
 
-pub fn page(kind: ChannelKind, url: &Url, page: &Page, deadline: Deadline) -> Done {
-    let (mut url, text) = (url.clone(), page.text());
-    let post = match kind {
-        ChannelKind::Slack => {
-            let text = entities(&text);
-            let text = text::clip(&text, SLACK_LIMIT);
-            Post::json(url, &json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false}))
-        }
-        ChannelKind::Discord => {
-            // Otherwise Discord says yes before it has saved the message.
-            if !url.query_pairs().any(|(key, _)| key == "wait") {
-                url.query_pairs_mut().append_pair("wait", "true");
-            }
-            Post::json(
-                url,
-                &json!({"content": fenced(&text), "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS}),
-            )
-        }
-        ChannelKind::Ntfy => {
-            let mut post = Post::text(url, text::clip(&text, NTFY_LIMIT).into());
-            post.headers
-                .extend([("Title", "deadman"), ("Priority", if page.tone.is_urgent() { "high" } else { "default" })]);
-            post
-        }
-        _ => Post::json(url, &json!({"event": page.tone, "project": page.project, "host": page.host, "text": text})),
+pub fn slack(url: Url, notification: &Notification) -> Post {
+    let text = escape_markup(&notification.text());
+    let body = json!({
+        "text": text::clip(&text, SLACK_LIMIT),
+        "mrkdwn": false,
+        "unfurl_links": false,
+        "unfurl_media": false,
+    });
+    Post::json(url, &body)
+}
+
+pub fn discord(mut url: Url, notification: &Notification) -> Post {
+    // Otherwise Discord says yes before it has saved the message.
+    if !url.query_pairs().any(|(key, _)| key == "wait") {
+        url.query_pairs_mut().append_pair("wait", "true");
+    }
+    // Discord reads no Markdown in a code block. The text loses its backticks, so that it cannot
+    // close the block.
+    let text = notification.text().replace('`', "'");
+    let text = text::clip(&text, DISCORD_LIMIT - "```\n\n```".len());
+    let body = json!({
+        "content": format!("```\n{text}\n```"),
+        "allowed_mentions": {"parse": []},
+        "flags": SUPPRESS_EMBEDS,
+    });
+    Post::json(url, &body)
+}
+
+pub fn ntfy(url: Url, notification: &Notification) -> Post {
+    let priority = if notification.kind.is_urgent() {
+        "high"
+    } else {
+        "default"
     };
-    post.send(deadline).map(drop)
-}
-
-/// A code block, in which Discord reads no Markdown. The text loses its backticks, so that it cannot close the block.
-fn fenced(text: &str) -> String {
-    format!("```\n{}\n```", text::clip(&text.replace('`', "'"), DISCORD_LIMIT - "```\n\n```".len()))
+    let mut post = Post::text(url, text::clip(&notification.text(), NTFY_LIMIT).into());
+    post.headers.push(("Title", "deadman"));
+    post.headers.push(("Priority", priority));
+    post
 }
 
 /// The URL that watches the watcher.
 pub struct Ping(Url);
 
 impl Ping {
-    pub fn to(url: &str) -> nightkit_core::Result<Self> {
-        parse_url(ChannelKind::Webhook, url).map(Self).map_err(|why| Error::refused(format!("--ping: {why}")))
+    pub fn parse(url: &str) -> nightkit_core::Result<Self> {
+        match network::parse_url(ChannelKind::Webhook, url) {
+            Ok(url) => Ok(Self(url)),
+            Err(why) => Err(Error::refused(format!("--ping: {why}"))),
+        }
     }
 
-    pub fn send<R>(self, alarm: Option<String>, errands: &mut Errands<R>, receipt: R) {
+    pub fn send(self, alarm: Option<String>, deliveries: &mut Deliveries) {
         let Self(mut url) = self;
         if alarm.is_some() {
             url.set_path(&format!("{}/fail", url.path().trim_end_matches('/')));
         }
         let post = Post::text(url, alarm.unwrap_or_default());
-        // Healthchecks answers 200 to a ping that it drops, and says so only in the body.
-        errands.begin("ping".into(), receipt, move |deadline| match post.send(deadline)?.trim() {
-            "OK (not found)" => Err("the service knows no such check; check the URL".into()),
-            "OK (rate limited)" => Err("the service dropped it; look less often".into()),
-            _ => Ok(()),
+        deliveries.start("ping", move |deadline| {
+            // Healthchecks answers 200 to a ping that it drops, and says so only in the body.
+            match post.send_for_answer(deadline)?.trim() {
+                "OK (not found)" => Err("the service knows no such check; check the URL".into()),
+                "OK (rate limited)" => Err("the service dropped it; look less often".into()),
+                _ => Ok(()),
+            }
         });
     }
 }
 
+pub struct Post {
+    url: Url,
+    headers: Vec<(&'static str, &'static str)>,
+    body: String,
+}
+
 impl Post {
     fn json(url: Url, body: &Value) -> Self {
-        Self { url, headers: vec![("Content-Type", "application/json")], body: body.to_string() }
+        Self {
+            url,
+            headers: vec![("Content-Type", "application/json")],
+            body: body.to_string(),
+        }
     }
 
     fn text(url: Url, body: String) -> Self {
-        Self { url, headers: vec![("Content-Type", "text/plain; charset=utf-8")], body }
-    }
-
-    /// Gives the start of the answer. Only a refusal that names a pause is tried again here: after any other failure
-    /// the page may have arrived, and the next look is soon enough.
-    fn send(&self, deadline: Deadline) -> Result<String, String> {
-        ignore_children();
-        let mut retries = 0..RETRIES;
-        loop {
-            let request = agent(deadline.left().min(REQUEST_LIMIT)).post(self.url.as_str());
-            let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-            let request = login(&self.url).iter().fold(request, |request, it| request.header("Authorization", it));
-            let response = request.send(&self.body).map_err(|error| without_url(&error.to_string(), &self.url))?;
-            let status = response.status();
-            if status.is_success() {
-                let mut answer = String::new();
-                let _ = response.into_body().into_reader().take(64).read_to_string(&mut answer);
-                return Ok(answer);
-            }
-            let pause = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-            let pause = pause.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-            let fits = |pause: &Duration| *pause < deadline.left().saturating_sub(Duration::from_secs(2));
-            match (status.as_u16(), pause.filter(fits)) {
-                (429 | 503, Some(pause)) if retries.next().is_some() => std::thread::sleep(pause),
-                (401 | 403, _) => return Err(format!("HTTP {status}; check the URL's login or token")),
-                (300..=399 | 404 | 410, _) => return Err(format!("HTTP {status}; check the URL")),
-                _ => return Err(format!("HTTP {status}")),
-            }
+        Self {
+            url,
+            headers: vec![("Content-Type", "text/plain; charset=utf-8")],
+            body,
         }
     }
+
+    pub fn send(&self, deadline: Deadline) -> DeliveryResult {
+        self.send_for_answer(deadline)?;
+        Ok(())
+    }
+
+    /// Gives the start of the answer. Only a refusal that names a pause is tried again here: after
+    /// any other failure the page may have arrived, and the next look is soon enough.
+    fn send_for_answer(&self, deadline: Deadline) -> Result<String, String> {
+        network::block_child_signal();
+        let mut response = self.send_once(deadline)?;
+        for _ in 0..RETRIES {
+            let Some(pause) = requested_pause(&response) else {
+                break;
+            };
+            if pause >= deadline.time_left().saturating_sub(TIME_TO_RETRY) {
+                break;
+            }
+            std::thread::sleep(pause);
+            response = self.send_once(deadline)?;
+        }
+
+        let status = response.status();
+        match status.as_u16() {
+            200..=299 => {
+                let mut answer = String::new();
+                let _ = response
+                    .into_body()
+                    .into_reader()
+                    .take(64)
+                    .read_to_string(&mut answer);
+                Ok(answer)
+            }
+            401 | 403 => Err(format!("HTTP {status}; check the URL's login or token")),
+            300..=399 | 404 | 410 => Err(format!("HTTP {status}; check the URL")),
+            _ => Err(format!("HTTP {status}")),
+        }
+    }
+
+    fn send_once(&self, deadline: Deadline) -> Result<Response<Body>, String> {
+        let timeout = deadline.time_left().min(REQUEST_TIMEOUT);
+        let mut request = client(timeout).post(self.url.as_str());
+        for &(name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        if let Some(authorization) = basic_authorization(&self.url) {
+            request = request.header("Authorization", authorization);
+        }
+        request
+            .send(&self.body)
+            .map_err(|error| network::without_url(error, &self.url))
+    }
+}
+
+/// The `Retry-After` of a service that is too busy.
+fn requested_pause(response: &Response<Body>) -> Option<Duration> {
+    if !matches!(response.status().as_u16(), 429 | 503) {
+        return None;
+    }
+    let seconds = response.headers().get("retry-after")?.to_str().ok()?;
+    Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
 }
 
 /// ureq would send the URL's login as it is written, with its percent-encoding still in it.
-fn login(url: &Url) -> Option<String> {
-    let login: Vec<u8> = percent_decode_str(&format!("{}:{}", url.username(), url.password()?)).collect();
-    Some(format!("Basic {}", BASE64_STANDARD.encode(login)))
+fn basic_authorization(url: &Url) -> Option<String> {
+    let login = format!("{}:{}", url.username(), url.password()?);
+    let decoded: Vec<u8> = percent_decode_str(&login).collect();
+    Some(format!("Basic {}", BASE64_STANDARD.encode(decoded)))
 }
 
 /// It follows no redirect, which would turn the POST into a GET that succeeds and says nothing.
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but lettre uses it too and it is quick to build")]
-fn agent(timeout: Duration) -> Agent {
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but lettre uses it too and it is quick to build"
+)]
+fn client(timeout: Duration) -> ureq::Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let config = Agent::config_builder().tls_config(tls.build()).timeout_global(Some(timeout));
-    let config = config.user_agent(concat!("nightkit-deadman/", env!("CARGO_PKG_VERSION")));
-    config.http_status_as_error(false).max_redirects(0).build().into()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .build();
+    ureq::Agent::config_builder()
+        .tls_config(tls)
+        .timeout_global(Some(timeout))
+        .user_agent(concat!("nightkit-deadman/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .build()
+        .into()
 }

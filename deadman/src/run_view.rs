@@ -1,0 +1,160 @@
+//! All that `deadman` reads from the run's record, and writes to it. The rest of the crate knows
+//! the run only as [`RunFacts`].
+
+use std::fs;
+
+use nightkit_core::clock::Time;
+use nightkit_core::config::{self, Channel, Config};
+use nightkit_core::decisions::{Decision, Desk, Kind};
+use nightkit_core::log::Lines;
+use nightkit_core::night::{Night, View};
+use nightkit_core::project::{CONFIG, Project};
+use nightkit_core::run::{Outcome, Run, StopReason, Wait};
+use nightkit_core::vault::Vault;
+use nightkit_core::{Result, files};
+
+use crate::problems::Problems;
+
+/// The run and its channels, as far as they can be read.
+pub struct RunView {
+    view: View,
+    pub channels: Vec<Channel>,
+}
+
+/// What a look needs to know of the run. The default is a run that has not begun.
+#[derive(Clone, Default)]
+pub struct RunFacts {
+    pub id: String,
+    pub began: Option<Time>,
+    pub stop: Option<RunStop>,
+    /// Whether an episode has begun and not ended.
+    pub in_episode: bool,
+    /// The waits, over or not, that a loop would sit out before its next iteration.
+    pub waits: Vec<Wait>,
+    /// The wait that the run is in, whether or not a loop would sit it out.
+    pub current_wait: Option<Wait>,
+    /// When the last wait ended.
+    pub woke_at: Option<Time>,
+    /// When the last long wait ended.
+    pub woke_from_long_wait_at: Option<Time>,
+}
+
+#[derive(Clone)]
+pub struct RunStop {
+    pub at: Time,
+    pub reason: StopReason,
+    pub detail: String,
+}
+
+impl RunView {
+    pub fn read(project: &Project, problems: &mut Problems) -> Self {
+        let view = problems
+            .note(View::as_recorded(project))
+            .unwrap_or_default();
+        // An episode's snapshot has no channels.
+        let config = if view.folder.is_some() {
+            view.config(project)
+        } else {
+            Config::read(project)
+        };
+        let channels = match problems.note(config) {
+            Some(config) => config.notify,
+            None => salvage_channels(project, &view.run),
+        };
+        Self { view, channels }
+    }
+
+    pub fn facts(&self, now: Time) -> RunFacts {
+        let run = &self.view.run;
+        let stop = run.stop.as_ref().map(|(at, stop)| RunStop {
+            at: *at,
+            reason: stop.reason,
+            detail: stop.detail.clone(),
+        });
+        RunFacts {
+            id: run.id.clone(),
+            began: run.begun.as_ref().map(|begun| begun.at),
+            stop,
+            in_episode: run.episode.is_some(),
+            waits: waits_to_sit_out(run),
+            current_wait: run.wait(now),
+            woke_at: run.woke_at,
+            woke_from_long_wait_at: run.woke_from_long_wait_at,
+        }
+    }
+
+    /// The open decisions that are worth a page.
+    pub fn open_decisions(&self, project: &Project) -> Result<Vec<Decision>> {
+        let (mut desk, run) = match &self.view.folder {
+            Some(folder) => Desk::of(folder)?,
+            None => Default::default(),
+        };
+        // The log is ahead of the vault's copy when its writer cannot reach the vault.
+        let copied = match &self.view.folder {
+            Some(folder) => fs::metadata(folder.log()).map_or(0, |copy| copy.len()),
+            None => 0,
+        };
+        Lines::visit(&project.log(), copied, |offset, entry| {
+            desk.entry(offset, &entry)
+        })?;
+        let mut open = desk.decisions(&run, true);
+        if run.is_going() {
+            // A failing check is still the agent's work, and no reason to wake anyone.
+            open.retain(|decision| decision.kind != Kind::Check);
+        }
+        Ok(open)
+    }
+}
+
+/// What is left of the channels in a broken config, else those that the last run began with.
+fn salvage_channels(project: &Project, run: &Run) -> Vec<Channel> {
+    if let Ok(Some(config)) = files::read_text(&project.root.join(CONFIG), config::SIZE_LIMIT) {
+        let channels = Channel::salvage(&config);
+        if !channels.is_empty() {
+            return channels;
+        }
+    }
+    match run
+        .terms
+        .as_ref()
+        .and_then(|terms| terms.texts.config.as_ref())
+    {
+        Some(sealed_config) => Channel::salvage(sealed_config),
+        None => Vec::new(),
+    }
+}
+
+fn waits_to_sit_out(run: &Run) -> Vec<Wait> {
+    let mut waits = Vec::new();
+    // A crash earns a back-off too, but until a guard declares it there may be no loop to wait.
+    let crashed = run
+        .last_episode
+        .as_ref()
+        .is_some_and(|episode| episode.outcome == Outcome::Crashed);
+    if !crashed {
+        waits = run.waits();
+        waits.retain(|wait| !is_too_long(wait, run));
+    }
+    waits.extend(run.declared);
+    waits
+}
+
+/// Whether the guard would stop the run rather than sit out `wait`.
+fn is_too_long(wait: &Wait, run: &Run) -> bool {
+    let ends_after_deadline = run.deadline().is_some_and(|deadline| wait.until > deadline);
+    wait.cause.is_imposed() && (wait.length() > run.limits.wait_cap() || ends_after_deadline)
+}
+
+/// Records the crash of an episode whose supervisor has died, and ends what it left running. It
+/// waits for the vault's lock.
+pub fn recover_crashed_episode(project: &Project) -> Result<()> {
+    if !Vault::of(project)?.has_episode()? {
+        Night::open(project)?.commit()?;
+    }
+    Ok(())
+}
+
+/// Records the beginning of an incident. It waits for the vault's lock.
+pub fn record_alarm(project: &Project, text: String) -> Result<()> {
+    Vault::of(project)?.record_alarm(text)
+}
