@@ -1,5 +1,6 @@
 //! `nightlog`: append to the log. This crate serves the binary: it has no stable API.
 
+mod append;
 mod resolve;
 mod show;
 mod words;
@@ -9,10 +10,11 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use nightkit_core::cli::{self, Place};
-use nightkit_core::log::{self, Entry, Extra, Level};
-use nightkit_core::project::Project;
+use nightkit_core::log::Level;
 use nightkit_core::units::{Count, Money};
-use nightkit_core::{Error, Exit, Result, clock, files};
+use nightkit_core::{Exit, Result};
+
+use append::NewEntry;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,43 +63,32 @@ enum Command {
         answer: Vec<String>,
     },
     /// Print entries
-    Show(show::Filter),
+    Show(show::ShowFlags),
 }
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
-    let args = Cli::parse_from(words::set_apart(std::env::args_os().collect()));
+    let args = Cli::parse_from(words::put_options_first(std::env::args_os().collect()));
     cli::main("nightlog", || {
-        let project = args.place.enter()?;
-        match (&args.command, args.level) {
-            (Some(Command::Resolve { id, answer }), _) => resolve::resolve(&project, id, &answer.join(" ")),
-            (Some(Command::Show(filter)), _) => show::show(&project, filter, args.from.as_deref()),
-            (None, level) => append(&project, level.unwrap_or(Level::Note), &args),
-        }?;
+        run(args)?;
         Ok(Exit::Yes)
     })
 }
 
-fn append(project: &Project, level: Level, args: &Cli) -> Result<()> {
-    let has_amount = args.usd.is_some() || args.tokens.is_some();
-    if has_amount && level != Level::Cost {
-        return Err(Error::refused("only a cost entry reaches the ledger; write `nightlog cost --usd N WORDS`"));
+fn run(args: Cli) -> Result<()> {
+    let project = args.place.enter()?;
+    match args.command {
+        Some(Command::Resolve { id, answer }) => resolve::resolve(&project, &id, &answer.join(" ")),
+        Some(Command::Show(flags)) => show::show(&project, &flags.into_query(args.from)),
+        None => {
+            let entry = NewEntry {
+                level: args.level.unwrap_or(Level::Note),
+                words: args.words,
+                from: args.from,
+                usd: args.usd,
+                tokens: args.tokens.map(|tokens| tokens.0),
+            };
+            append::append(&project, entry)
+        }
     }
-    let bytes = match args.words.as_slice() {
-        [word] if word == "-" => files::decode(&cli::read_stdin(log::MESSAGE_LIMIT as u64)?).into_bytes(),
-        words => words.join(" ".as_ref()).into_encoded_bytes(),
-    };
-    let message = String::from_utf8_lossy(bytes.trim_ascii());
-    if message.is_empty() || bytes.len() > log::MESSAGE_LIMIT {
-        return Err(Error::refused("a message must have some words, and at most 1M bytes"));
-    }
-    let now = clock::now();
-    let extra = Extra {
-        from: args.from.clone(),
-        usd: args.usd,
-        tokens: args.tokens.map(|tokens| tokens.0),
-        id: has_amount.then(|| format!("{}.{}", std::process::id(), now.timestamp_subsec_millis())),
-        now: false,
-    };
-    log::append(project, &[Entry::new(now, level, &message, &extra)])
 }

@@ -6,16 +6,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use nightkit_core::clock::{self, Time};
-use nightkit_core::log::{Entry, Level, Lines};
+use nightkit_core::log::{Entry, Extra, Level, Lines};
 use nightkit_core::project::Project;
 use nightkit_core::units::Span;
 use nightkit_core::{Result, cli, files, text};
+use serde_json::json;
 
 const FOLLOW_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nightlog show --level checkpoint --since 2h --follow")]
-pub struct Filter {
+pub struct ShowFlags {
     /// Only entries of this level; may be repeated
     #[arg(long, value_name = "LEVEL", ignore_case = true)]
     level: Vec<Level>,
@@ -33,67 +34,148 @@ pub struct Filter {
     json: bool,
 }
 
-struct Printer<'a> {
-    filter: &'a Filter,
-    from: Option<&'a str>,
-    now: Time,
-    unreadable: u64,
+/// Which entries to print, and how.
+pub struct LogQuery {
+    /// With none, every level is wanted.
+    levels: Vec<Level>,
+    from: Option<String>,
+    max_age: Option<Duration>,
+    follow: bool,
+    format: EntryFormat,
 }
 
-pub fn show(project: &Project, filter: &Filter, from: Option<&str>) -> Result<()> {
-    let path = project.log();
-    let mut printer = Printer { filter, from: filter.from.as_deref().or(from), now: clock::now(), unreadable: 0 };
-    let mut place = (0, 0);
-    loop {
-        cli::stream(|out| printer.print_from(&path, &mut place, out))?;
-        if printer.unreadable > 0 {
-            cli::say(format!("skipped {} that could not be read", text::count(printer.unreadable, "line")));
-            printer.unreadable = 0;
+enum EntryFormat {
+    Text,
+    Json,
+}
+
+impl ShowFlags {
+    /// `--from` may also stand before `show`, which gives `outer_from`.
+    pub fn into_query(self, outer_from: Option<String>) -> LogQuery {
+        LogQuery {
+            levels: self.level,
+            from: self.from.or(outer_from),
+            max_age: self.since.map(|span| span.0),
+            follow: self.follow,
+            format: if self.json {
+                EntryFormat::Json
+            } else {
+                EntryFormat::Text
+            },
         }
-        if !filter.follow {
+    }
+}
+
+pub fn show(project: &Project, query: &LogQuery) -> Result<()> {
+    let path = project.log();
+    let mut printer = LogPrinter {
+        query,
+        now: clock::now(),
+        inode: 0,
+        offset: 0,
+        unreadable_lines: 0,
+    };
+    loop {
+        cli::stream(|out| printer.print_new_entries(&path, out))?;
+        if printer.unreadable_lines > 0 {
+            let lines = text::count(printer.unreadable_lines, "line");
+            cli::say(format!("skipped {lines} that could not be read"));
+            printer.unreadable_lines = 0;
+        }
+        if !query.follow {
             return Ok(());
         }
         std::thread::sleep(FOLLOW_EVERY);
     }
 }
 
-impl Printer<'_> {
-    /// `place` is the log's inode and how far it has been read. Another or a shorter file is a new night's.
-    fn print_from(&mut self, path: &Path, place: &mut (u64, u64), out: &mut dyn Write) -> io::Result<()> {
-        let Some(mut file) = files::open_if_present(path).map_err(io::Error::other)? else { return Ok(()) };
-        let about = file.metadata()?;
-        let offset = if about.ino() == place.0 && about.len() >= place.1 { place.1 } else { 0 };
-        file.seek(SeekFrom::Start(offset))?;
-        let lines = Lines::new(file, offset);
-        let mut lines = if self.filter.follow { lines.whole_only() } else { lines };
+struct LogPrinter<'a> {
+    query: &'a LogQuery,
+    now: Time,
+    /// Which file has been read, and how far.
+    inode: u64,
+    offset: u64,
+    unreadable_lines: u64,
+}
+
+impl LogPrinter<'_> {
+    fn print_new_entries(&mut self, path: &Path, out: &mut dyn Write) -> io::Result<()> {
+        let Some(mut file) = files::open_if_present(path).map_err(io::Error::other)? else {
+            return Ok(());
+        };
+        let metadata = file.metadata()?;
+        if metadata.ino() != self.inode || metadata.len() < self.offset {
+            // Another file, or a shorter one, is a new night's.
+            self.inode = metadata.ino();
+            self.offset = 0;
+        }
+        file.seek(SeekFrom::Start(self.offset))?;
+        let mut lines = Lines::new(file, self.offset);
+        if self.query.follow {
+            lines = lines.whole_only();
+        }
         while let Some(line) = lines.next_line()? {
             match line.entry {
-                Some(entry) => self.print(&entry, out)?,
-                None => self.unreadable += 1,
+                Some(entry) => self.print_if_wanted(&entry, out)?,
+                None => self.unreadable_lines += 1,
             }
         }
-        *place = (about.ino(), lines.position());
+        self.offset = lines.position();
         Ok(())
     }
 
-    fn print(&self, entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
-        let Filter { level, since, json, .. } = self.filter;
-        let too_old = since.is_some_and(|since| clock::between(entry.at, self.now) > since.0);
-        if too_old || !(level.is_empty() || level.contains(&entry.level)) {
+    fn print_if_wanted(&self, entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
+        let query = self.query;
+        if query
+            .max_age
+            .is_some_and(|max_age| clock::between(entry.at, self.now) > max_age)
+        {
             return Ok(());
         }
-        let (at, (message, extra)) = (clock::stamp(entry.at), entry.parts());
-        if self.from.is_some() && extra.from.as_deref() != self.from {
+        if !query.levels.is_empty() && !query.levels.contains(&entry.level) {
             return Ok(());
         }
-        if *json {
-            let (level, from, usd, tokens) = (entry.level, extra.from, extra.usd, extra.tokens);
-            let line = serde_json::json!({"time": at, "level": level, "message": message, "from": from, "usd": usd, "tokens": tokens});
-            return writeln!(out, "{line}");
+        let (message, extra) = entry.parts();
+        if query.from.is_some() && extra.from != query.from {
+            return Ok(());
         }
-        let from = extra.from.map(|from| format!("[{}] ", text::one_line(&from))).unwrap_or_default();
-        let amounts = [extra.usd.map(|usd| usd.to_string()), extra.tokens.map(|tokens| text::count(tokens, "token"))];
-        let amounts: String = amounts.iter().flatten().map(|amount| format!(" ({amount})")).collect();
-        writeln!(out, "{at}\t{}\t{}", entry.level.word(), text::printable(&format!("{from}{message}{amounts}")))
+
+        let time = clock::stamp(entry.at);
+        match query.format {
+            EntryFormat::Text => {
+                let text = with_speaker_and_amounts(&message, &extra);
+                writeln!(
+                    out,
+                    "{time}\t{}\t{}",
+                    entry.level.word(),
+                    text::printable(&text)
+                )
+            }
+            EntryFormat::Json => {
+                let object = json!({
+                    "time": time,
+                    "level": entry.level,
+                    "message": message,
+                    "from": extra.from,
+                    "usd": extra.usd,
+                    "tokens": extra.tokens,
+                });
+                writeln!(out, "{object}")
+            }
+        }
     }
+}
+
+fn with_speaker_and_amounts(message: &str, extra: &Extra) -> String {
+    let mut text = match &extra.from {
+        Some(speaker) => format!("[{}] {message}", text::one_line(speaker)),
+        None => message.to_owned(),
+    };
+    if let Some(usd) = extra.usd {
+        text += &format!(" ({usd})");
+    }
+    if let Some(tokens) = extra.tokens {
+        text += &format!(" ({})", text::count(tokens, "token"));
+    }
+    text
 }
