@@ -29,7 +29,7 @@ pub fn test_results(input: &[u8]) {
         let report = read(format, input, input.len().max(1));
         assert_eq!(report, read(format, input, 7));
         for test in &report.tests {
-            assert!(!test.name.is_empty() && !test.name.contains(['\n', '\x1b']));
+            assert!(!test.name.is_empty() && !test.name.contains(char::is_control));
             assert!(test.message.len() <= MESSAGE_LIMIT && !test.message.contains('\x1b'));
         }
     }

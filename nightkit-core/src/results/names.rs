@@ -73,7 +73,7 @@ impl Places {
         if name.contains("-4") {
             name = RANDOM_UUID.replace_all(&name, "<uuid>").into_owned();
         }
-        let name = text::one_line(name.trim());
+        let name = text::printable(&text::one_line(name.trim())).into_owned();
         if name.len() > NAME_LIMIT {
             return format!("{} {}", text::clip(&name, NAME_LIMIT - 33), text::digest(&name));
         }

@@ -6,6 +6,7 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::{CheckRun, assert_tests};
+use crate::config::ConfigText;
 use crate::results::{Collector, TestReport, check_format, fuzz};
 
 /// Runs that went to their end with some failures.
@@ -216,6 +217,14 @@ fn a_wrong_format_is_refused_with_the_list_of_formats() {
     for wrong in ["junit:", "junit:/reports/*.xml", "junit:a[.xml"] {
         assert!(check_format(wrong).is_err());
     }
+}
+
+#[test]
+fn a_wrong_format_in_a_config_is_refused_with_its_line() {
+    let hidden = "[[check]]\nname = 't'\nresults = 'xunit'\nrun = 'true'\n";
+    let config = ConfigText { config: None, hidden: Some(hidden.into()) };
+    let error = config.hidden_checks(Path::new("hidden.toml")).unwrap_err().to_string();
+    assert!(error.starts_with("hidden.toml, line 3: `xunit` is no format"), "{error}");
 }
 
 proptest! {

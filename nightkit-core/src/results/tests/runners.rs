@@ -290,6 +290,7 @@ fn names_lose_what_changes_between_runs_and_keep_the_rest() {
         ("0xdeadbeef 0xffffffffffffffff", "0xdeadbeef 0xffffffffffffffff"),
         ("[1] shop.Cart@6d06d69c", "[1] shop.Cart@<address>"),
         ("id cf211fc8-e584-4792-aab2-e594b4b28f73", "id <uuid>"),
+        ("a\0b", r"a\u{0}b"),
         ("waits (12ms)", "waits"),
         ("waits # time=3.2ms", "waits"),
     ];
