@@ -93,7 +93,9 @@ fn captures_cost_what_the_agent_or_the_table_says() {
     ] {
         let night = Night::new();
         night.write("nightshift.toml", config);
-        captures.split(' ').for_each(|capture| drop(night.sh(&replay(capture))));
+        for capture in captures.split(' ') {
+            night.sh(&replay(capture));
+        }
         assert_spent(&night, dollars);
     }
 }
@@ -308,6 +310,47 @@ fn refused_calls_are_recorded_once_with_the_words_that_allow_them() {
         {"call": "KEY=[secret] x", "allow_with": null},
         {"call": "a');touch${IFS}x;('", "allow_with": null},
     ]);
-    let ending = night.json("find ~ -name record.jsonl -exec grep -h episode-ended {} +");
-    assert_eq!(ending["refused"], expected, "{ending}");
+    assert_eq!(refused_calls(&night), expected);
+}
+
+fn refused_calls(night: &Night) -> Value {
+    night.json("find ~ -name record.jsonl -exec grep -h episode-ended {} +")["refused"].clone()
+}
+
+#[test]
+fn a_refusal_is_recorded_even_if_no_result_follows() {
+    let tool = json!({"type": "tool_use", "id": "t", "name": "WebFetch", "input": {"url": "https://example.com"}});
+    let claude = vec![
+        init(),
+        json!({"type": "assistant", "message": {"content": [tool]}}),
+        json!({"type": "system", "subtype": "permission_denied", "session_id": "s1", "tool_use_id": "t"}),
+    ];
+    let mut gemini = vec![json!({"type": "init", "session_id": "s1", "model": "gemini-2.5-pro"})];
+    for (command, reason) in [
+        ("npm install", "Tool execution denied by policy."),
+        ("git push", "Tool execution blocked: nighthook: no"),
+        ("make", "Tool execution blocked: not on a Friday"),
+    ] {
+        let input = json!({"command": command});
+        gemini.push(
+            json!({"type": "tool_use", "tool_id": command, "tool_name": "run_shell_command", "parameters": input}),
+        );
+        let error = json!({"type": "policy_violation", "message": reason});
+        gemini.push(json!({"type": "tool_result", "tool_id": command, "status": "error", "error": error}));
+    }
+    for (events, expected) in [
+        (claude, json!([{"call": "WebFetch https://example.com", "allow_with": "--allowedTools WebFetch"}])),
+        (
+            gemini,
+            json!([
+                {"call": "npm install", "allow_with": "--allowed-tools 'run_shell_command(npm install)'"},
+                {"call": "make", "allow_with": null},
+            ]),
+        ),
+    ] {
+        let night = Night::new();
+        night.write("out", lines(&events));
+        night.exits(1, "episode -- cat out");
+        assert_eq!(refused_calls(&night), expected);
+    }
 }

@@ -1,26 +1,23 @@
 //! `--isolate`: having the operating system enforce what the seal can only notice.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use nightkit_core::config::{Config, Globs};
-use nightkit_core::git::Repo;
-use nightkit_core::night::Night;
+use nightkit_core::config::{Check, Config, GateConfig};
 use nightkit_core::process::IS_MACOS;
-use nightkit_core::project::{self, CONFIG};
-use nightkit_core::seal::{Scope, Seal};
-use nightkit_core::{Error, Result, home, snapshot, vault};
+use nightkit_core::project::{self, CONFIG, Project};
+use nightkit_core::{Error, Result, agents, home, vault};
 
-use crate::agents;
+use crate::recorder::Preparation;
 
 /// bubblewrap takes 9,000 arguments, and each path needs three.
 const PATH_LIMIT: usize = 2800;
 
 #[derive(Default)]
 pub struct Sandbox {
-    unseen: BTreeSet<PathBuf>,
+    hidden: BTreeSet<PathBuf>,
     read_only: BTreeSet<PathBuf>,
     /// Folders that hold a read-only path, and so must not be moved aside.
     pinned: BTreeSet<PathBuf>,
@@ -29,89 +26,118 @@ pub struct Sandbox {
 
 /// Why there is no sandbox to be had here, if there is none.
 pub fn sandbox_problem() -> Option<String> {
-    Sandbox::default().try_out().err().map(|error| error.to_string())
+    Sandbox::default()
+        .try_out()
+        .err()
+        .map(|error| error.to_string())
 }
 
 impl Sandbox {
-    pub fn plan(night: &Night, config: &Config) -> Result<Self> {
-        let (project, gate) = (&night.project, &config.gate);
-        let mut sandbox = Self { keeps_children: config.episode.keep_children, ..Self::default() };
-        sandbox.unseen.insert(vault::home()?);
-        if let Some(hidden) = config.hidden_path(project) {
-            let checks = night.texts()?.hidden_checks(&hidden)?;
-            let words = checks.iter().flat_map(|check| check.run.split([' ', '\n', '\'', '"', ';', '=', '<']));
-            // What those checks name beside their own file, such as a folder of tests, is as secret as they are.
-            let beside = |path: &PathBuf| {
-                hidden.parent().is_some_and(|folder| path.starts_with(folder) && !project.root.starts_with(path))
-            };
-            let named =
-                words.map(home::expand).filter(beside).filter(|path| path.exists() && !path.starts_with(&project.root));
-            sandbox
-                .unseen
-                .extend(named.filter(|path| !is_program(path)).chain([hidden.clone()]).map(|it| project::resolve(&it)));
+    pub fn plan(project: &Project, config: &Config, record: &Preparation) -> Result<Self> {
+        let mut hidden = BTreeSet::from([vault::home()?]);
+        if let Some(file) = config.hidden_path(project) {
+            for check in record.hidden_checks(&file)? {
+                hidden.extend(secret_paths_in(&check, &file, &project.root));
+            }
+            hidden.insert(project::resolve(&file));
         }
-
-        let scope = Scope { project, gate, mission: night.run().mission() };
-        let seal = night.sealed_files()?.map_or_else(|| Seal::take(&scope, Repo::of(project)?.as_ref()), Ok)?;
-        let folders = closed_folders(&gate.protect, &gate.may_add, &project.root);
-        let files =
-            seal.paths().map(PathBuf::from).filter(|file| !folders.iter().any(|folder| file.starts_with(folder)));
-        let settings = agents::ALL
-            .iter()
-            .filter_map(|agent| snapshot::hook_settings(agent.name()))
-            .chain([CONFIG])
-            .map(PathBuf::from);
-        let paths = files.chain(folders.iter().cloned()).chain(settings).map(|path| project.root.join(path));
-        sandbox.read_only = paths.filter_map(|path| path.canonicalize().ok()).collect();
-        let holders = sandbox
-            .read_only
-            .iter()
-            .flat_map(|path| path.ancestors().skip(1).take_while(|it| it.starts_with(&project.root)));
-        sandbox.pinned = holders.map(Path::to_owned).collect();
-        if sandbox.read_only.len() + sandbox.pinned.len() > PATH_LIMIT {
+        let read_only =
+            read_only_paths(record.protected_files(config)?, &config.gate, &project.root);
+        let pinned = folders_holding(&read_only, &project.root);
+        if read_only.len() + pinned.len() > PATH_LIMIT {
             return Err(Error::refused(format!(
                 "--isolate can lock {PATH_LIMIT} single files, and `protect` covers more. Protect whole folders, as in \
                  \"tests/**\", and keep `may_add` out of them."
             )));
         }
-        sandbox.try_out().map(|()| sandbox)
+        let sandbox = Self {
+            hidden,
+            read_only,
+            pinned,
+            keeps_children: config.episode.keep_children,
+        };
+        sandbox.try_out()?;
+        Ok(sandbox)
     }
 
     fn try_out(&self) -> Result<()> {
-        let (name, remedy) =
-            if IS_MACOS { ("sandbox-exec", "") } else { ("bubblewrap", " Install it, and allow it user namespaces.") };
-        let problem = match self.wrap(&["true".into()], None).stdin(Stdio::null()).output() {
+        let problem = match self
+            .wrap("true".as_ref(), None)
+            .stdin(Stdio::null())
+            .output()
+        {
             Ok(output) if output.status.success() => return Ok(()),
             Ok(output) => String::from_utf8_lossy(output.stderr.trim_ascii()).into_owned(),
             Err(error) => error.to_string(),
+        };
+        let name = if IS_MACOS {
+            "sandbox-exec"
+        } else {
+            "bubblewrap"
+        };
+        let remedy = if IS_MACOS {
+            ""
+        } else {
+            " Install it, and allow it user namespaces."
         };
         Err(Error::refused(format!(
             "--isolate needs {name}, which does not work here ({problem}).{remedy} Nothing was run."
         )))
     }
 
-    /// `command`, in the sandbox. `snapshot` is one more file to lock.
-    pub fn wrap(&self, command: &[OsString], snapshot: Option<&Path>) -> Command {
-        let read_only: Vec<&Path> = self.read_only.iter().map(PathBuf::as_path).chain(snapshot).collect();
-        let mut wrapper = if IS_MACOS { self.seatbelt(&read_only) } else { self.bubblewrap(&read_only) };
-        wrapper.args(command);
-        wrapper
+    /// A command that runs `program` in the sandbox. `snapshot` is one more file to lock.
+    pub fn wrap(&self, program: &OsStr, snapshot: Option<&Path>) -> Command {
+        let read_only: Vec<&Path> = self
+            .read_only
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(snapshot)
+            .collect();
+        let mut command = if IS_MACOS {
+            self.sandbox_exec(&read_only)
+        } else {
+            self.bubblewrap(&read_only)
+        };
+        command.arg(program);
+        command
     }
 
     fn bubblewrap(&self, read_only: &[&Path]) -> Command {
         // bubblewrap would die of the cut's first signal, and take the agent with it before that reported its cost.
         let mut command = Command::new("env");
-        command.args(["--ignore-signal=INT,TERM", "bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL"]);
+        command.args([
+            "--ignore-signal=INT,TERM",
+            "bwrap",
+            "--dev-bind",
+            "/",
+            "/",
+            "--cap-drop",
+            "ALL",
+        ]);
         // With its own /proc it cannot reach the real files through another process's root.
-        command.args(["--unshare-pid", "--proc", "/proc"]).args((!self.keeps_children).then_some("--die-with-parent"));
+        command.args(["--unshare-pid", "--proc", "/proc"]);
+        if !self.keeps_children {
+            command.arg("--die-with-parent");
+        }
         for folder in &self.pinned {
             command.arg("--dev-bind").args([folder, folder]);
         }
         for path in read_only {
             command.arg("--ro-bind").args([path, path]);
         }
-        for path in self.unseen.iter().filter(|path| !path.ancestors().skip(1).any(|it| self.unseen.contains(it))) {
-            command.args(if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] }).arg(path);
+        for path in &self.hidden {
+            let is_in_hidden_folder = path
+                .ancestors()
+                .skip(1)
+                .any(|folder| self.hidden.contains(folder));
+            if is_in_hidden_folder {
+                continue;
+            }
+            if path.is_dir() {
+                command.arg("--tmpfs").arg(path);
+            } else {
+                command.args(["--ro-bind", "/dev/null"]).arg(path);
+            }
         }
         // `nice` only stands between, since `env` would take a command with `=` in its path for a variable.
         command.args(["--", "env", "--default-signal", "nice", "-n0", "--"]);
@@ -119,20 +145,52 @@ impl Sandbox {
     }
 
     /// Paths go in as parameters, so that no name can become part of the profile.
-    fn seatbelt(&self, read_only: &[&Path]) -> Command {
-        let unseen = self.unseen.iter().map(|path| ("file-read* file-write* (subpath", path.as_path()));
-        let locked = read_only.iter().map(|&path| ("file-write* (subpath", path));
-        let pinned = self.pinned.iter().map(|path| ("file-write-unlink (literal", path.as_path()));
-        let (mut command, mut profile) = (Command::new("sandbox-exec"), "(version 1) (allow default)".to_owned());
-        for (number, (rule, path)) in unseen.chain(locked).chain(pinned).enumerate() {
-            profile += &format!(" (deny {rule} (param \"P{number}\")))");
-            let mut parameter = OsString::from(format!("P{number}="));
+    fn sandbox_exec(&self, read_only: &[&Path]) -> Command {
+        let mut command = Command::new("sandbox-exec");
+        let mut rules = Vec::new();
+        let mut deny = |operations: &str, filter: &str, path: &Path| {
+            let name = format!("P{}", rules.len());
+            rules.push(format!(
+                " (deny {operations} ({filter} (param \"{name}\")))"
+            ));
+            let mut parameter = OsString::from(format!("{name}="));
             parameter.push(path);
             command.arg("-D").arg(parameter);
+        };
+        for path in &self.hidden {
+            deny("file-read* file-write*", "subpath", path);
         }
-        command.args(["-p", &profile]);
+        for path in read_only {
+            deny("file-write*", "subpath", path);
+        }
+        for folder in &self.pinned {
+            deny("file-write-unlink", "literal", folder);
+        }
+        command
+            .arg("-p")
+            .arg(format!("(version 1) (allow default){}", rules.concat()));
         command
     }
+}
+
+/// What a hidden check names beside its own file, such as a folder of tests, is as secret as the check.
+fn secret_paths_in(check: &Check, hidden_file: &Path, root: &Path) -> Vec<PathBuf> {
+    let Some(hidden_folder) = hidden_file.parent() else {
+        return Vec::new();
+    };
+    let mut paths = Vec::new();
+    for word in check.run.split([' ', '\n', '\'', '"', ';', '=', '<']) {
+        let path = home::expand(word);
+        let overlaps_project = root.starts_with(&path) || path.starts_with(root);
+        if path.starts_with(hidden_folder)
+            && !overlaps_project
+            && !is_program(&path)
+            && path.exists()
+        {
+            paths.push(project::resolve(&path));
+        }
+    }
+    paths
 }
 
 /// Such as `~/.cargo/bin/cargo`, which the agent needs too.
@@ -140,10 +198,53 @@ fn is_program(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with("bin"))
 }
 
+/// The protected files, the config and the hooks' settings, as far as they exist. A closed folder stands for its files.
+fn read_only_paths(
+    protected_files: Vec<PathBuf>,
+    gate: &GateConfig,
+    root: &Path,
+) -> BTreeSet<PathBuf> {
+    let folders = closed_folders(gate, root);
+    let mut paths = protected_files;
+    paths.retain(|file| !folders.iter().any(|folder| file.starts_with(folder)));
+    paths.extend(folders);
+    paths.extend(
+        agents::ALL
+            .iter()
+            .map(|agent| PathBuf::from(agent.hook_settings())),
+    );
+    paths.push(CONFIG.into());
+    paths
+        .iter()
+        .filter_map(|path| root.join(path).canonicalize().ok())
+        .collect()
+}
+
 /// The folders that are protected whole, and in which no new file is welcome.
-fn closed_folders(protect: &Globs, may_add: &Globs, root: &Path) -> Vec<PathBuf> {
-    let whole = protect.sources().iter().map(|source| PathBuf::from(source.strip_suffix("/**").unwrap_or(source)));
-    let is_open =
-        |folder: &PathBuf| may_add.stems().iter().any(|stem| stem.starts_with(folder) || folder.starts_with(stem));
-    whole.filter(|folder| root.join(folder).is_dir() && !is_open(folder)).collect()
+fn closed_folders(gate: &GateConfig, root: &Path) -> Vec<PathBuf> {
+    let open_places = gate.may_add.stems();
+    let mut folders = Vec::new();
+    for pattern in gate.protect.sources() {
+        let folder = PathBuf::from(pattern.strip_suffix("/**").unwrap_or(pattern));
+        let is_open = open_places
+            .iter()
+            .any(|place| place.starts_with(&folder) || folder.starts_with(place));
+        if !is_open && root.join(&folder).is_dir() {
+            folders.push(folder);
+        }
+    }
+    folders
+}
+
+/// The folders from `root` down that hold one of `paths`.
+fn folders_holding(paths: &BTreeSet<PathBuf>, root: &Path) -> BTreeSet<PathBuf> {
+    let mut folders = BTreeSet::new();
+    for path in paths {
+        let holders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(root));
+        folders.extend(holders.map(Path::to_owned));
+    }
+    folders
 }

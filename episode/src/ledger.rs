@@ -1,175 +1,225 @@
-//! What one conversation has cost in this episode: each model call once, until the agent gives its own figure.
+//! What one conversation has cost in this episode: each model call once, until the agent gives its own bill.
 
 use std::collections::{HashMap, VecDeque};
-use std::ops::Add;
 
+use nightkit_core::agents::{ModelCall, ModelTokens};
 use nightkit_core::clock::Time;
 use nightkit_core::run::{CacheUse, Spend, Tokens};
 use nightkit_core::units::Money;
 
-use crate::prices::Prices;
+use crate::prices::{Cost, Prices, TokensOf};
 
 /// How many calls are remembered, so that one which is reported again is not counted again.
-const CALLS_KEPT: usize = 20_000;
-const MODELS_KEPT: usize = 100;
-const SHORT_CACHE_LIFE: i64 = 300;
+const MOST_CALLS: usize = 20_000;
+const MOST_MODELS: usize = 100;
+const MOST_GAPS: usize = 1000;
+const SHORT_CACHE_LIFE_SECONDS: i64 = 300;
 
-/// One report of one model call. A later one may have higher counts.
-pub struct Call {
-    pub id: String,
-    pub model: Option<String>,
-    pub tokens: Tokens,
-    /// What it costs as a share of the list price.
-    pub percent: u64,
-    /// What it costs beside its tokens.
-    pub fees: Money,
-    /// When it was made, if a transcript says so. Otherwise it is being made now.
-    pub at: Option<Time>,
-    pub by_subagent: bool,
-}
-
-impl Call {
-    pub fn new(id: String, model: Option<String>, tokens: Tokens, at: Option<Time>) -> Self {
-        Self { id, model, tokens, percent: 100, fees: Money::ZERO, at, by_subagent: false }
-    }
-}
-
+/// What has been counted of one call so far.
 #[derive(Clone, Copy, Default)]
-struct Tally {
-    usd: Money,
-    tokens: u64,
-    unpriced: bool,
-}
-
-impl Add for Tally {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self {
-            usd: self.usd + other.usd,
-            tokens: self.tokens.saturating_add(other.tokens),
-            unpriced: self.unpriced || other.unpriced,
-        }
-    }
-}
-
-#[derive(Default)]
-struct Counted {
+struct CountedCall {
     tokens: Tokens,
     usd: Money,
-    /// How many figures had come before the call was made.
-    figures: u64,
+    /// How many bills had come before the call was made.
+    bills_before: u64,
+}
+
+/// The agent's own figure for all of this episode up to a time.
+#[derive(Clone, Copy)]
+struct Bill {
+    at: Time,
+    usd: Money,
+    tokens: u64,
 }
 
 #[derive(Default)]
 pub struct Ledger {
-    calls: HashMap<String, Counted>,
-    order: VecDeque<String>,
-    by_model: HashMap<Option<String>, Tokens>,
-    /// The calls that the agent's figure covers, and those since.
-    covered: Tally,
-    since: Tally,
-    figure: Option<(Time, Tally)>,
-    figures: u64,
-    /// The agent's own token totals for this episode, by model.
-    pub totals: Vec<(Option<String>, Tokens)>,
-    dearest: Tally,
+    calls: HashMap<String, CountedCall>,
+    oldest_calls_first: VecDeque<String>,
+    /// The tokens of all calls, and the same by model.
+    call_tokens: Tokens,
+    call_tokens_by_model: HashMap<Option<String>, Tokens>,
+    /// Our own estimate of the calls that the latest bill covers, and of those since.
+    before_bill: Cost,
+    since_bill: Cost,
+    latest_bill: Option<Bill>,
+    bills: u64,
+    /// The agent's own token totals for this episode.
+    token_totals: Vec<ModelTokens>,
+    largest_call_usd: Money,
+    largest_call_tokens: u64,
     last_call_at: Option<Time>,
-    cache: CacheUse,
+    long_gaps: Vec<u64>,
 }
 
 impl Ledger {
-    pub fn count(&mut self, call: Call, prices: &Prices, now: Time) {
-        if !self.calls.contains_key(&call.id) {
-            let is_covered = call.at.zip(self.figure).is_some_and(|(made, (figured, _))| made <= figured);
-            self.calls.insert(
-                call.id.clone(),
-                Counted { figures: self.figures - u64::from(is_covered), ..Counted::default() },
-            );
-            self.order.push_back(call.id.clone());
-            if !call.by_subagent {
-                self.note_gap(call.at.unwrap_or(now));
-            }
-        }
-        let Some(counted) = self.calls.get_mut(&call.id) else { return };
-        let tokens = raised(counted.tokens, call.tokens);
-        let (cost, known) = prices.cost(call.model.as_deref(), tokens, true);
-        let usd = (cost.times(call.percent, 100) + call.fees).max(counted.usd);
-        let more = Tally {
-            usd: usd - counted.usd,
-            tokens: tokens.total().saturating_sub(counted.tokens.total()),
-            unpriced: !known,
+    /// Counts what this report of a call adds to the earlier ones of the same call.
+    pub fn add_call(&mut self, call: ModelCall, prices: &Prices, now: Time) {
+        let old = match self.calls.get(&call.id) {
+            Some(&counted) => counted,
+            None => self.begin_call(&call, now),
         };
-        let tally = if counted.figures < self.figures { &mut self.covered } else { &mut self.since };
-        *tally = *tally + more;
-        let model = call
-            .model
-            .filter(|model| self.by_model.len() < MODELS_KEPT || self.by_model.contains_key(&Some(model.clone())));
-        for sum in [self.by_model.entry(model).or_default(), &mut self.cache.tokens] {
-            *sum = sum.zip(counted.tokens, u64::saturating_sub).zip(tokens, u64::saturating_add);
+        let tokens = higher_counts(old.tokens, call.tokens);
+        let list_price = prices.cost(call.model.as_deref(), tokens, TokensOf::OneCall);
+        let usd = (list_price.usd.times(call.percent_of_list_price, 100) + call.fees).max(old.usd);
+        let added = Cost {
+            usd: usd - old.usd,
+            tokens: tokens.total().saturating_sub(old.tokens.total()),
+            is_guess: list_price.is_guess,
+        };
+        if old.bills_before < self.bills {
+            self.before_bill = self.before_bill + added;
+        } else {
+            self.since_bill = self.since_bill + added;
         }
-        (counted.tokens, counted.usd) = (tokens, usd);
-        (self.dearest.usd, self.dearest.tokens) = (self.dearest.usd.max(usd), self.dearest.tokens.max(tokens.total()));
-        if self.order.len() > CALLS_KEPT {
-            self.order.pop_front().map(|oldest| self.calls.remove(&oldest));
+        self.replace_tokens(call.model, old.tokens, tokens);
+        self.largest_call_usd = self.largest_call_usd.max(usd);
+        self.largest_call_tokens = self.largest_call_tokens.max(tokens.total());
+        self.calls
+            .insert(call.id, CountedCall { tokens, usd, ..old });
+    }
+
+    fn begin_call(&mut self, call: &ModelCall, now: Time) -> CountedCall {
+        if self.oldest_calls_first.len() >= MOST_CALLS
+            && let Some(oldest) = self.oldest_calls_first.pop_front()
+        {
+            self.calls.remove(&oldest);
+        }
+        self.oldest_calls_first.push_back(call.id.clone());
+        if !call.by_subagent {
+            self.note_gap(call.at.unwrap_or(now));
+        }
+        // A transcript may show a call only after the bill that covers it.
+        let bills_before = match (call.at, self.latest_bill) {
+            (Some(made), Some(bill)) if made <= bill.at => self.bills - 1,
+            _ => self.bills,
+        };
+        CountedCall {
+            bills_before,
+            ..CountedCall::default()
         }
     }
 
     fn note_gap(&mut self, at: Time) {
-        let gap = self.last_call_at.replace(at).map_or(0, |last| (at - last).num_seconds());
-        if gap > SHORT_CACHE_LIFE && self.cache.long_gaps.len() < 1000 {
-            self.cache.long_gaps.push(gap.unsigned_abs());
+        let Some(last) = self.last_call_at.replace(at) else {
+            return;
+        };
+        let gap = (at - last).num_seconds();
+        if gap > SHORT_CACHE_LIFE_SECONDS && self.long_gaps.len() < MOST_GAPS {
+            self.long_gaps.push(gap.unsigned_abs());
+        }
+    }
+
+    fn replace_tokens(&mut self, mut model: Option<String>, old: Tokens, new: Tokens) {
+        if self.call_tokens_by_model.len() >= MOST_MODELS
+            && !self.call_tokens_by_model.contains_key(&model)
+        {
+            model = None;
+        }
+        for sum in [
+            self.call_tokens_by_model.entry(model).or_default(),
+            &mut self.call_tokens,
+        ] {
+            *sum = sum
+                .zip(old, u64::saturating_sub)
+                .zip(new, u64::saturating_add);
         }
     }
 
     /// Takes the agent's own figure for all of this episode so far.
-    pub fn figure(&mut self, usd: Money, tokens: u64, now: Time) {
-        self.covered = self.covered + std::mem::take(&mut self.since);
-        self.figure = Some((now, Tally { usd, tokens, unpriced: false }));
-        self.figures += 1;
+    pub fn set_bill(&mut self, usd: Money, tokens: u64, now: Time) {
+        self.before_bill = self.before_bill + self.since_bill;
+        self.since_bill = Cost::default();
+        self.latest_bill = Some(Bill {
+            at: now,
+            usd,
+            tokens,
+        });
+        self.bills += 1;
     }
 
-    /// What the totals hold that no call accounts for.
-    fn rest(&self, prices: &Prices) -> Tally {
-        let unseen = |(model, total): &(Option<String>, Tokens)| {
-            let seen = if self.totals.len() == 1 { Some(&self.cache.tokens) } else { self.by_model.get(model) };
-            let tokens = total.zip(seen.copied().unwrap_or_default(), u64::saturating_sub);
-            let (usd, known) = prices.cost(model.as_deref(), tokens, false);
-            Tally { usd, tokens: tokens.total(), unpriced: !known }
-        };
-        self.totals.iter().map(unseen).fold(Tally::default(), Add::add)
+    pub fn set_token_totals(&mut self, totals: Vec<ModelTokens>) {
+        self.token_totals = totals;
     }
 
     pub fn has_counts(&self) -> bool {
-        self.figure.is_some() || !self.calls.is_empty() || self.totals.iter().any(|(_, tokens)| tokens.total() > 0)
+        let has_totals = self
+            .token_totals
+            .iter()
+            .any(|total| total.tokens.total() > 0);
+        has_totals || self.latest_bill.is_some() || !self.calls.is_empty()
     }
 
-    pub fn cache(&self) -> &CacheUse {
-        &self.cache
+    pub fn cache_use(&self) -> CacheUse {
+        CacheUse {
+            tokens: self.call_tokens,
+            long_gaps: self.long_gaps.clone(),
+        }
     }
 
     pub fn spend(&self, prices: &Prices) -> Spend {
-        // A figure of nothing for calls that we saw being made is no figure.
-        let figure =
-            self.figure.map(|(_, figure)| figure).filter(|it| it.usd > Money::ZERO || self.covered.tokens == 0);
-        let figure = figure.map(|figure| Tally { tokens: figure.tokens.max(self.covered.tokens), ..figure });
-        let all = figure.unwrap_or(self.covered) + self.since + self.rest(prices);
-        // The guess for a model with no price was too high by as much as the figure shows.
-        let guessed = figure.filter(|_| self.covered.unpriced);
-        let dearest_usd = guessed.map_or(self.dearest.usd, |it| self.dearest.usd.scaled(it.usd, self.covered.usd));
+        let mut billed = self.before_bill;
+        let mut largest_call_usd = self.largest_call_usd;
+        if let Some(bill) = self.credible_bill() {
+            billed = Cost {
+                usd: bill.usd,
+                tokens: bill.tokens.max(self.before_bill.tokens),
+                is_guess: false,
+            };
+            if self.before_bill.is_guess {
+                // The guess for a model with no price was too high by as much as the bill shows.
+                largest_call_usd = largest_call_usd.scaled(bill.usd, self.before_bill.usd);
+            }
+        }
+        let all = billed + self.since_bill + self.cost_of_unseen_calls(prices);
         Spend {
             usd: all.usd,
             tokens: all.tokens,
-            priced: !all.unpriced,
-            dearest_usd: dearest_usd.min(all.usd),
-            dearest_tokens: self.dearest.tokens,
+            priced: !all.is_guess,
+            dearest_usd: largest_call_usd.min(all.usd),
+            dearest_tokens: self.largest_call_tokens,
         }
+    }
+
+    /// A bill of nothing for calls that we saw being made is no bill.
+    fn credible_bill(&self) -> Option<Bill> {
+        self.latest_bill
+            .filter(|bill| bill.usd > Money::ZERO || self.before_bill.tokens == 0)
+    }
+
+    /// What the token totals hold that no call accounts for.
+    fn cost_of_unseen_calls(&self, prices: &Prices) -> Cost {
+        let mut cost = Cost::default();
+        for total in &self.token_totals {
+            // A single total covers every call, whatever name each gives its model.
+            let seen = if self.token_totals.len() == 1 {
+                self.call_tokens
+            } else {
+                self.call_tokens_by_model
+                    .get(&total.model)
+                    .copied()
+                    .unwrap_or_default()
+            };
+            let unseen = total.tokens.zip(seen, u64::saturating_sub);
+            cost = cost + prices.cost(total.model.as_deref(), unseen, TokensOf::ManyCalls);
+        }
+        cost
     }
 }
 
 /// The higher of two reports of one call. A report that does not say how long its cache writes live has them all as
 /// short ones, so those two fields are taken together.
-fn raised(old: Tokens, new: Tokens) -> Tokens {
-    let writes = |it: &Tokens| (it.cache_write_5m.saturating_add(it.cache_write_1h), it.cache_write_1h);
-    let Tokens { cache_write_5m, cache_write_1h, .. } = std::cmp::max_by_key(old, new, writes);
-    Tokens { cache_write_5m, cache_write_1h, ..old.zip(new, u64::max) }
+fn higher_counts(old: Tokens, new: Tokens) -> Tokens {
+    let writes = |tokens: Tokens| tokens.cache_write_5m.saturating_add(tokens.cache_write_1h);
+    let old_knows_more = (writes(old), old.cache_write_1h) > (writes(new), new.cache_write_1h);
+    let Tokens {
+        cache_write_5m,
+        cache_write_1h,
+        ..
+    } = if old_knows_more { old } else { new };
+    Tokens {
+        cache_write_5m,
+        cache_write_1h,
+        ..old.zip(new, u64::max)
+    }
 }

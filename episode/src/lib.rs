@@ -1,36 +1,48 @@
 //! `episode`: run the agent once, within bounds. This crate serves the binary: it has no stable API.
 //!
-//! Output is split into events (`split`), which each agent's reader (`agents`) turns into a `report` with a `ledger`.
-//! The `supervisor` cuts the agent when a `bound` is reached, and `outcome` says what the end means.
+//! | step | files |
+//! |---|---|
+//! | take the flags, and run the steps in order | `options`, `episode` |
+//! | collect the output and the transcripts | `listener`, `transcripts`, `split`, `saved_output` |
+//! | turn them into events | the core's `agents` |
+//! | fold the events | `report`, with `sessions`, `ledger`, `prices`, `subscription` and `refusals` |
+//! | decide when to cut, and what the end means | `bounds`, `outcome`, with `error_words` and `reset` |
+//! | act | `supervisor`, `isolate`, `live` |
+//! | read and write the run's record | `recorder` |
 
-mod agents;
 mod bounds;
 mod episode;
+mod error_words;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod isolate;
 mod ledger;
 mod listener;
 mod live;
+mod options;
 mod outcome;
-mod output;
+mod pattern;
 mod prices;
+mod recorder;
 mod refusals;
 mod report;
 mod reset;
+mod saved_output;
+mod sessions;
 mod split;
+mod subscription;
 mod supervisor;
 mod transcripts;
-mod words;
+mod zone;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 use nightkit_core::cli::{self, Place};
-use nightkit_core::units::{Money, Span};
 
 pub use isolate::sandbox_problem;
+use options::{Options, Overrides, PromptSource};
 pub use prices::has_price;
 
 const EXAMPLE: &str = "\
@@ -49,40 +61,34 @@ pub struct Cli {
     /// Give this stdin to the agent as its prompt; without, it gets none
     #[arg(short = 'i')]
     prompt: bool,
-    /// Cut it after this long [default: 60m]
-    #[arg(long, value_name = "D")]
-    timeout: Option<Span>,
-    /// Cut it after this long with no output, log entry or file change [default: 20m, if it streams JSON]
-    #[arg(long, value_name = "D")]
-    stall: Option<Span>,
-    /// End it this long after its result [default: 30s]
-    #[arg(long, value_name = "D")]
-    linger: Option<Span>,
-    /// The time from the start of a cut to SIGKILL [default: 10s]
-    #[arg(long, value_name = "D")]
-    grace: Option<Span>,
-    /// Cut it before this episode's own spend would pass N dollars
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    max_usd: Option<Money>,
-    /// The model to price by, when the agent names none
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
-    /// Go on when a subscription moves to paid overage
-    #[arg(long)]
-    allow_overage: bool,
-    /// After an ok end, spare the processes that it started
-    #[arg(long)]
-    keep_children: bool,
-    /// Have the system hide the vault and the hidden checks, and lock the protected files and the config
-    #[arg(long)]
-    isolate: bool,
+    #[command(flatten)]
+    overrides: Overrides,
     /// The agent's command
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
+impl Cli {
+    fn into_options(self) -> Options {
+        let mut words = self.command.into_iter();
+        Options {
+            program: words.next().unwrap_or_default(),
+            arguments: words.collect(),
+            prompt: if self.prompt {
+                PromptSource::Stdin
+            } else {
+                PromptSource::Nothing
+            },
+            overrides: self.overrides,
+        }
+    }
+}
+
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
     let args = Cli::parse();
-    cli::main("episode", || episode::episode(&args.place.enter()?, &args))
+    cli::main("episode", || {
+        let project = args.place.enter()?;
+        episode::run(&project, &args.into_options())
+    })
 }

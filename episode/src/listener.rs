@@ -1,61 +1,156 @@
-//! Where the agent's output goes: to the readers, to the disk, and on to our own stdout and stderr.
+//! Where the agent's output goes: into the report, to the disk, and on to our own stdout and stderr.
+
+use std::io;
 
 use nightkit_core::clock;
 use nightkit_core::process::{Relay, Sink, Stream};
 
-use crate::output::Keeper;
-use crate::report::Report;
+use crate::report::EpisodeReport;
+use crate::saved_output::SavedOutput;
 use crate::split::{Piece, Splitter};
-use crate::transcripts::Transcripts;
+use crate::transcripts::{Search, Transcripts};
+
+/// Whether the agent's output goes on to our own. Under the live view it does not.
+#[derive(Clone, Copy)]
+pub enum Passthrough {
+    On,
+    Off,
+}
+
+/// The agent's stdout or its stderr.
+struct OutputStream {
+    splitter: Splitter,
+    relay: Option<Relay>,
+}
+
+impl OutputStream {
+    fn new(stream: Stream, passthrough: Passthrough) -> Self {
+        let relay = match passthrough {
+            Passthrough::On => Some(Relay::to(stream)),
+            Passthrough::Off => None,
+        };
+        Self {
+            splitter: Splitter::default(),
+            relay,
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.relay.as_ref().is_some_and(Relay::is_full)
+    }
+}
+
+/// The report, and the transcripts that have to be up to date before some of its events.
+struct ReportFeed {
+    report: EpisodeReport,
+    transcripts: Transcripts,
+    has_had_object: bool,
+}
+
+impl ReportFeed {
+    fn add(&mut self, stream: Stream, piece: Piece) {
+        let object = match piece {
+            Piece::Line(line) => return self.report.add_line(stream, line),
+            Piece::Broken => return self.report.add_broken_event(stream),
+            Piece::Object(object) => object,
+        };
+        if !self.has_had_object {
+            // The transcripts tell whether a first object is only prose.
+            self.has_had_object = true;
+            self.transcripts.read_new(&mut self.report, Search::Always);
+        }
+        let Some(recognized) = self.report.recognize(object) else {
+            return;
+        };
+        if recognized.has_totals() {
+            self.transcripts.read_new(&mut self.report, Search::IfDue);
+        }
+        self.report.add_output(recognized);
+    }
+}
 
 pub struct Listener {
-    pub report: Report,
-    pub transcripts: Transcripts,
-    pub keeper: Keeper,
-    /// Whether there has been output since this was last taken.
-    pub heard: bool,
-    splitters: [Splitter; 2],
-    /// Under the live view there are none.
-    relays: Option<[Relay; 2]>,
+    feed: ReportFeed,
+    saved_output: SavedOutput,
+    stdout: OutputStream,
+    stderr: OutputStream,
+    had_output: bool,
 }
 
 impl Listener {
-    pub fn new(report: Report, transcripts: Transcripts, keeper: Keeper, passes_on: bool) -> Self {
-        let relays = passes_on.then(|| [Stream::Out, Stream::Err].map(Relay::to));
-        Self { report, transcripts, keeper, heard: false, splitters: Default::default(), relays }
+    pub fn new(
+        report: EpisodeReport,
+        transcripts: Transcripts,
+        saved_output: SavedOutput,
+        passthrough: Passthrough,
+    ) -> Self {
+        Self {
+            feed: ReportFeed {
+                report,
+                transcripts,
+                has_had_object: false,
+            },
+            saved_output,
+            stdout: OutputStream::new(Stream::Out, passthrough),
+            stderr: OutputStream::new(Stream::Err, passthrough),
+            had_output: false,
+        }
+    }
+
+    pub fn report(&self) -> &EpisodeReport {
+        &self.feed.report
+    }
+
+    /// Whether there has been output since this was last asked.
+    pub fn take_had_output(&mut self) -> bool {
+        std::mem::take(&mut self.had_output)
+    }
+
+    /// Reads what is new in the transcripts, and says whether one of this episode's has grown.
+    pub fn poll_transcripts(&mut self) -> bool {
+        self.feed.report.set_time(clock::now());
+        self.feed
+            .transcripts
+            .read_new(&mut self.feed.report, Search::IfDue)
     }
 
     /// Reads the last line, and the transcripts once more.
     pub fn finish(&mut self) {
-        for stream in [Stream::Out, Stream::Err] {
-            self.splitters[stream as usize]
-                .finish(&mut |piece| read(piece, stream, &mut self.report, &mut self.transcripts));
-        }
-        self.transcripts.look(&mut self.report, true);
+        self.feed.report.set_time(clock::now());
+        self.stdout
+            .splitter
+            .finish(&mut |piece| self.feed.add(Stream::Out, piece));
+        self.stderr
+            .splitter
+            .finish(&mut |piece| self.feed.add(Stream::Err, piece));
+        self.feed
+            .transcripts
+            .read_new(&mut self.feed.report, Search::Always);
+    }
+
+    pub fn save_end_of_output(&mut self) -> io::Result<()> {
+        self.saved_output.finish()
     }
 }
 
 impl Sink for Listener {
     fn take(&mut self, stream: Stream, bytes: &[u8]) {
-        (self.heard, self.report.now) = (true, clock::now());
-        self.relays.iter_mut().for_each(|relays| relays[stream as usize].send(bytes));
-        self.keeper.keep(bytes);
-        self.splitters[stream as usize]
-            .feed(bytes, &mut |piece| read(piece, stream, &mut self.report, &mut self.transcripts));
+        self.had_output = true;
+        self.feed.report.set_time(clock::now());
+        let output = match stream {
+            Stream::Out => &mut self.stdout,
+            Stream::Err => &mut self.stderr,
+        };
+        if let Some(relay) = &mut output.relay {
+            relay.send(bytes);
+        }
+        self.saved_output.add(bytes);
+        output
+            .splitter
+            .feed(bytes, &mut |piece| self.feed.add(stream, piece));
     }
 
     fn is_full(&self) -> bool {
-        self.relays.iter().flatten().any(Relay::is_full)
+        self.stdout.is_full() || self.stderr.is_full()
     }
-}
-
-fn read(piece: Piece, stream: Stream, report: &mut Report, transcripts: &mut Transcripts) {
-    if let Piece::Event(event) = piece {
-        // The transcripts tell whether a first event is only prose, and what a total is to be set against.
-        let is_first = !std::mem::replace(&mut report.has_events, true);
-        if is_first || event["total_cost_usd"].is_number() || event["usage"].is_object() || event["stats"].is_object() {
-            transcripts.look(report, is_first);
-        }
-    }
-    report.hear(piece, stream);
 }

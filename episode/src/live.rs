@@ -3,51 +3,57 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use nightkit_core::clock::{self, Time};
 use nightkit_core::config::EpisodeConfig;
 use nightkit_core::process::Relay;
-use nightkit_core::run::Run;
-use nightkit_core::text;
-use nightkit_core::units::Money;
+use nightkit_core::{clock, text};
 use unicode_truncate::UnicodeTruncateStr;
 
-use crate::bounds::Cut;
-use crate::report::Report;
+use crate::bounds::{self, Cut, RunStatus};
+use crate::report::EpisodeReport;
+
+const BOLD: &str = "\x1b[1m";
+const PLAIN: &str = "\x1b[m";
+const CURSOR_UP: &str = "\x1b[A";
+const CLEAR_BELOW: &str = "\x1b[J";
 
 pub struct Screen {
     relay: Relay,
     shown: String,
 }
 
-/// What the view shows.
-pub struct Scene<'a> {
-    pub config: &'a EpisodeConfig,
-    pub run: &'a Run,
-    pub report: &'a Report,
-    pub cut: Option<&'a Cut>,
-    pub elapsed: Duration,
-    pub now: Time,
-}
-
 impl Screen {
+    /// There is none unless stdout is a terminal that can move its cursor.
     pub fn open() -> Option<Self> {
-        let capable = std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        capable.then(|| Self { relay: Relay::to_screen(), shown: String::new() })
+        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        if is_dumb || !std::io::stdout().is_terminal() {
+            return None;
+        }
+        Some(Self {
+            relay: Relay::to_screen(),
+            shown: String::new(),
+        })
     }
 
-    pub fn draw(&mut self, scene: &Scene) {
-        let width = terminal_size::terminal_size().map_or(80, |(width, _)| usize::from(width.0)).max(2) - 1;
-        let [head, rest @ ..] = scene.lines(width).map(|line| fit(&line, width));
-        let (bold, plain) = if std::env::var_os("NO_COLOR").is_some() { ("", "") } else { ("\x1b[1m", "\x1b[m") };
-        let frame = format!("{bold}{head}{plain}\n{}\n", rest.join("\n"));
+    pub fn draw(&mut self, view: &LiveView) {
+        let columns = terminal_size::terminal_size().map_or(80, |(width, _)| usize::from(width.0));
+        // A line that fills the last column would wrap.
+        let width = columns.max(2) - 1;
+        let mut heading = fit(&view.heading(width), width);
+        if std::env::var_os("NO_COLOR").is_none() {
+            heading = format!("{BOLD}{heading}{PLAIN}");
+        }
+        let activity = fit(&text::without_secrets(&view.activity()), width);
+        let checkpoint = fit(&view.checkpoint(), width);
+        let frame = format!("{heading}\n{activity}\n{checkpoint}\n");
         if frame != self.shown && !self.relay.is_full() {
             self.replace(frame);
         }
     }
 
     fn replace(&mut self, frame: String) {
-        let up = "\x1b[A".repeat(self.shown.lines().count());
-        self.relay.send(format!("\r{up}\x1b[J{frame}").as_bytes());
+        let to_top = CURSOR_UP.repeat(self.shown.lines().count());
+        self.relay
+            .send(format!("\r{to_top}{CLEAR_BELOW}{frame}").as_bytes());
         self.shown = frame;
     }
 }
@@ -60,39 +66,95 @@ impl Drop for Screen {
 
 fn fit(line: &str, width: usize) -> String {
     let line = text::printable(&text::one_line(line)).into_owned();
-    if line.unicode_truncate(width).0.len() == line.len() {
-        line
-    } else {
-        format!("{}…", line.unicode_truncate(width - 1).0)
+    let (fitting, _) = line.unicode_truncate(width);
+    if fitting.len() == line.len() {
+        return line;
     }
+    let (start, _) = line.unicode_truncate(width - 1);
+    format!("{start}…")
 }
 
-impl Scene<'_> {
-    fn lines(&self, width: usize) -> [String; 3] {
-        let (run, spend) = (self.run, self.report.spend());
-        let own_left = self.config.timeout().map(|timeout| timeout.saturating_sub(self.elapsed));
-        let left = own_left.into_iter().chain(run.deadline().map(|deadline| clock::between(self.now, deadline))).min();
-        let left = left.map(|left| format!(", {} left", clock::length(left))).unwrap_or_default();
-        let money = match (run.limits.dollar_cap(), self.config.max_usd.filter(|&cap| cap > Money::ZERO)) {
-            (Some(cap), own) if own.is_none_or(|own| own - spend.usd > cap - run.spend().usd) => {
-                format!(" · {} of {cap}", run.spend().usd)
-            }
-            (_, Some(cap)) => format!(" · {} of {cap}", spend.usd),
-            _ if spend.priced || spend.tokens > 0 => format!(" · {}", spend.usd),
-            _ => String::new(),
-        };
-        let head = format!("{}{left}{money}", clock::length(self.elapsed));
-        let named = format!("episode {} · {head}", run.episodes);
-        let doing = match (self.cut, &self.report.last_tool, self.report.last_lines.last()) {
-            (Some(Cut::For(_, why)), ..) => format!("ending: {why}"),
-            (Some(Cut::Lingered), ..) => "ending: it has given its result".into(),
-            (_, Some(tool), _) => format!("tool: {tool}"),
-            (_, _, Some((_, line))) => format!("output: {line}"),
-            _ => "no tool call yet".into(),
-        };
-        let checkpoint =
-            run.checkpoint.as_ref().map(|it| format!("checkpoint {}: {}", clock::ago(it.at, self.now), it.text));
-        let head = if named.chars().count() <= width { named } else { head };
-        [head, text::without_secrets(&doing), checkpoint.unwrap_or("no checkpoint yet".into())]
+/// What the screen shows.
+pub struct LiveView<'a> {
+    pub config: &'a EpisodeConfig,
+    pub run: &'a RunStatus,
+    pub report: &'a EpisodeReport,
+    pub cut: Option<&'a Cut>,
+    pub elapsed: Duration,
+}
+
+impl LiveView<'_> {
+    /// The episode's number is left out if there is no room for it.
+    fn heading(&self, width: usize) -> String {
+        let mut figures = clock::length(self.elapsed);
+        if let Some(left) = self.time_left() {
+            figures += &format!(", {} left", clock::length(left));
+        }
+        if let Some(money) = self.money() {
+            figures += &format!(" · {money}");
+        }
+        let with_number = format!("episode {} · {figures}", self.run.episode_number);
+        if with_number.chars().count() <= width {
+            with_number
+        } else {
+            figures
+        }
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        let in_episode = self
+            .config
+            .timeout()
+            .map(|timeout| timeout.saturating_sub(self.elapsed));
+        let in_run = self
+            .run
+            .deadline
+            .map(|deadline| clock::between(self.report.now(), deadline));
+        [in_episode, in_run].into_iter().flatten().min()
+    }
+
+    /// The spend against the nearer of the two caps.
+    fn money(&self) -> Option<String> {
+        let spend = self.report.spend();
+        let run_usd = self.run.spent_elsewhere.usd + spend.usd;
+        let own_cap = bounds::own_dollar_cap(self.config);
+        if let Some(run_cap) = self.run.dollar_cap
+            && own_cap.is_none_or(|own_cap| own_cap - spend.usd > run_cap - run_usd)
+        {
+            return Some(format!("{run_usd} of {run_cap}"));
+        }
+        if let Some(own_cap) = own_cap {
+            return Some(format!("{} of {own_cap}", spend.usd));
+        }
+        if spend.priced || spend.tokens > 0 {
+            return Some(spend.usd.to_string());
+        }
+        None
+    }
+
+    fn activity(&self) -> String {
+        match self.cut {
+            Some(Cut::For(reason)) => return format!("ending: {}", reason.detail),
+            Some(Cut::Lingered) => return "ending: it has given its result".into(),
+            None => {}
+        }
+        if let Some(tool) = self.report.last_tool() {
+            return format!("tool: {tool}");
+        }
+        match self.report.last_lines().next() {
+            Some(line) => format!("output: {line}"),
+            None => "no tool call yet".into(),
+        }
+    }
+
+    fn checkpoint(&self) -> String {
+        match &self.run.checkpoint {
+            Some(last) => format!(
+                "checkpoint {}: {}",
+                clock::ago(last.at, self.report.now()),
+                last.text
+            ),
+            None => "no checkpoint yet".into(),
+        }
     }
 }

@@ -2,157 +2,161 @@
 
 use std::collections::VecDeque;
 
+use nightkit_core::agents::{Agent, Blocker, Permission, ToolCall};
 use nightkit_core::run::RefusedCall;
 use nightkit_core::text;
-use serde_json::Value;
 
-const MOST_CALLS: usize = 20;
-const MOST_REMEMBERED: usize = 1000;
+const MOST_REFUSED_CALLS: usize = 20;
+const MOST_RECENT_CALLS: usize = 100;
+const MOST_BLOCKED_IDS: usize = 5000;
 const MOST_PREFIXES: usize = 5;
-/// The kit's hook begins each of its answers with this.
-const OWN_HOOK: &str = "nighthook: ";
+const LONGEST_DESCRIPTION: usize = 200;
+const LONGEST_WORD: usize = 80;
+
+struct BlockedCall {
+    id: String,
+    by: Blocker,
+}
 
 #[derive(Default)]
 pub struct Refusals {
-    pub calls: Vec<RefusedCall>,
-    /// The ids of the calls that a hook denied, and whether that hook was the kit's.
-    by_hook: VecDeque<(String, bool)>,
-    /// Gemini CLI's latest calls by id, since its results do not repeat them.
-    open: VecDeque<(String, RefusedCall)>,
+    calls: Vec<RefusedCall>,
+    denied_count: u64,
+    /// The newest first. The event that blocks a call gives only its id.
+    recent: VecDeque<ToolCall>,
+    /// The newest first. A result's list of denials does not say who denied each.
+    blocked: VecDeque<BlockedCall>,
 }
 
 impl Refusals {
-    pub fn read(&mut self, event: &Value) {
-        match event["type"].as_str() {
-            Some("user") => self.claude_tool_results(event),
-            Some("result") => self.claude_denials(event),
-            Some("tool_use") => self.gemini_call(event),
-            Some("tool_result") => self.gemini_result(event),
-            _ => {}
-        }
+    /// Each different call once, but for those that the kit's own hook denied.
+    pub fn calls(&self) -> &[RefusedCall] {
+        &self.calls
     }
 
-    fn claude_tool_results(&mut self, event: &Value) {
-        for block in event["message"]["content"].as_array().into_iter().flatten() {
-            let words = block["content"].as_str().unwrap_or_default();
-            let is_own = words.contains(OWN_HOOK);
-            if block["is_error"] == true && (is_own || words.starts_with("PreToolUse:")) {
-                self.by_hook.truncate(MOST_REMEMBERED);
-                self.by_hook.push_front((id(&block["tool_use_id"]), is_own));
-            }
-        }
+    /// How many denied calls the results have listed, whoever denied them.
+    pub fn denied_count(&self) -> u64 {
+        self.denied_count
     }
 
-    fn claude_denials(&mut self, result: &Value) {
-        for denial in result["permission_denials"].as_array().into_iter().flatten() {
-            let (tool, input) = (denial["tool_name"].as_str().unwrap_or_default(), &denial["tool_input"]);
-            let call_id = id(&denial["tool_use_id"]);
-            let allow_with = match self.by_hook.iter().find(|(denied, _)| *denied == call_id) {
-                Some((_, true)) => continue,
-                Some((_, false)) => None,
-                None => allow("--allowedTools", tool, input, ":*"),
-            };
-            self.add(RefusedCall { call: describe(tool, input), allow_with });
-        }
+    pub fn remember(&mut self, call: ToolCall) {
+        self.recent.push_front(call);
+        self.recent.truncate(MOST_RECENT_CALLS);
     }
 
-    fn gemini_call(&mut self, event: &Value) {
-        let (tool, input) = (event["tool_name"].as_str().unwrap_or_default(), &event["parameters"]);
-        let call = RefusedCall { call: describe(tool, input), allow_with: allow("--allowed-tools", tool, input, "") };
-        self.open.truncate(MOST_REMEMBERED);
-        self.open.push_front((id(&event["tool_id"]), call));
-    }
-
-    fn gemini_result(&mut self, event: &Value) {
-        let words = event["error"]["message"].as_str().unwrap_or_default();
-        if event["error"]["type"] != "policy_violation" || words.contains(OWN_HOOK) {
+    /// The call is noted at once, since an episode that is cut may give no result.
+    pub fn add_blocked(&mut self, agent: Agent, id: String, by: Blocker) {
+        if id.is_empty() {
             return;
         }
-        let call_id = id(&event["tool_id"]);
-        if let Some((_, call)) = self.open.iter().find(|(open, _)| *open == call_id) {
-            let mut call = call.clone();
-            if words.starts_with("Tool execution blocked") {
-                call.allow_with = None;
-            }
-            self.add(call);
+        if let Some(call) = self.recent.iter().find(|call| call.id == id).cloned() {
+            self.add(agent, &call, by);
+        }
+        self.blocked.push_front(BlockedCall { id, by });
+        self.blocked.truncate(MOST_BLOCKED_IDS);
+    }
+
+    pub fn add_denied(&mut self, agent: Agent, calls: &[ToolCall]) {
+        self.denied_count += calls.len() as u64;
+        for call in calls {
+            let blocked = self.blocked.iter().find(|blocked| blocked.id == call.id);
+            self.add(
+                agent,
+                call,
+                blocked.map_or(Blocker::Permissions, |blocked| blocked.by),
+            );
         }
     }
 
-    fn add(&mut self, call: RefusedCall) {
-        if self.calls.len() < MOST_CALLS && !self.calls.iter().any(|known| known.call == call.call) {
-            self.calls.push(call);
+    fn add(&mut self, agent: Agent, call: &ToolCall, by: Blocker) {
+        if by == Blocker::OwnHook || self.calls.len() >= MOST_REFUSED_CALLS {
+            return;
         }
+        let description = describe(call);
+        if self.calls.iter().any(|known| known.call == description) {
+            return;
+        }
+        // No flag overrules a hook.
+        let allow_with = if by == Blocker::Permissions {
+            words_that_allow(agent, call)
+        } else {
+            None
+        };
+        self.calls.push(RefusedCall {
+            call: description,
+            allow_with,
+        });
     }
 }
 
-fn id(value: &Value) -> String {
-    text::clip(value.as_str().unwrap_or_default(), 200).into()
-}
-
-fn describe(tool: &str, input: &Value) -> String {
-    let target = ["file_path", "path", "pattern", "url"].iter().find_map(|key| input[key].as_str());
-    let call = match input["command"].as_str() {
-        Some(command) => command.to_owned(),
-        None => format!("{tool} {}", target.unwrap_or_default()),
+fn describe(call: &ToolCall) -> String {
+    let whole = match &call.command {
+        Some(command) => command.clone(),
+        None => format!(
+            "{} {}",
+            call.tool,
+            call.target.as_deref().unwrap_or_default()
+        ),
     };
-    text::clip(text::one_line(&text::without_secrets(&call)).trim(), 200).into()
+    let line = text::one_line(&text::without_secrets(&whole));
+    text::clip(line.trim(), LONGEST_DESCRIPTION).into()
 }
 
-fn allow(flag: &str, tool: &str, input: &Value, wildcard: &str) -> Option<String> {
-    if !is_plain(tool) {
-        return None;
-    }
-    let Some(command) = input["command"].as_str() else { return Some(format!("{flag} {tool}")) };
+/// A person will paste these words into a script, so only plain words of the agent's go into them.
+fn words_that_allow(agent: Agent, call: &ToolCall) -> Option<String> {
+    let Some(command) = &call.command else {
+        if !is_plain(&text::without_secrets(&call.tool)) {
+            return None;
+        }
+        return agent.allow(Permission::Tool(&call.tool));
+    };
     let mut words = Vec::new();
-    for prefix in prefixes(&text::without_secrets(command))? {
-        words.push(format!("{flag} {}", text::shell_word(&format!("{tool}({prefix}{wildcard})"))));
+    for prefix in command_prefixes(&text::without_secrets(command))? {
+        words.push(agent.allow(Permission::Command(&prefix))?);
     }
     Some(words.join(" "))
 }
 
-/// The program of each command in a shell line, with its subcommand. There are none if one of them is not plain.
-fn prefixes(line: &str) -> Option<Vec<String>> {
+/// The program of each command in a shell line, with its subcommand. There are none if a program is not a plain word.
+fn command_prefixes(line: &str) -> Option<Vec<String>> {
     let mut prefixes = Vec::new();
-    for command in commands(line) {
+    for command in split_commands(line) {
         let mut words = command.split_whitespace();
-        let Some(program) = words.next() else { continue };
-        if program == "cd" {
-            continue;
-        }
-        if !is_plain(program) {
-            return None;
-        }
+        let program = match words.next() {
+            None | Some("cd") => continue,
+            Some(program) if is_plain(program) && !opens_compound_command(program) => program,
+            Some(_) => return None,
+        };
         let prefix = match words.next() {
-            Some(word) if is_plain(word) && word.chars().all(|c| c.is_ascii_lowercase() || c == '-') => {
-                format!("{program} {word}")
-            }
+            Some(word) if is_subcommand(word) => format!("{program} {word}"),
             _ => program.to_owned(),
         };
         if !prefixes.contains(&prefix) {
             prefixes.push(prefix);
         }
-        if prefixes.len() > MOST_PREFIXES {
-            return None;
-        }
     }
-    (!prefixes.is_empty()).then_some(prefixes)
+    (1..=MOST_PREFIXES)
+        .contains(&prefixes.len())
+        .then_some(prefixes)
 }
 
-/// Cuts a shell line at the operators outside quotes. What follows a here-document's first line is left out.
-fn commands(line: &str) -> Vec<&str> {
+/// Cuts a shell line at the operators outside quotes. The text of a here-document, and all after it, is left out.
+fn split_commands(line: &str) -> Vec<&str> {
     let mut commands = Vec::new();
-    let (mut start, mut quote, mut previous) = (0, None, ' ');
-    for (at, c) in line.char_indices() {
-        let is_escaped = previous == '\\' && quote != Some('\'');
-        let is_redirection = c == '&' && (matches!(previous, '>' | '<') || line[at..].starts_with("&>"));
-        previous = if is_escaped { ' ' } else { c };
-        match (quote, c) {
-            _ if is_escaped || is_redirection => {}
-            (Some(open), _) if open == c => quote = None,
-            (None, '\'' | '"') => quote = Some(c),
+    let mut start = 0;
+    let mut open_quote = None;
+    let mut characters = line.char_indices();
+    while let Some((at, character)) = characters.next() {
+        match (open_quote, character) {
+            (None | Some('"'), '\\') => {
+                characters.next();
+            }
+            (Some(quote), _) if quote == character => open_quote = None,
+            (None, '\'' | '"') => open_quote = Some(character),
+            (None, '&') if line[..at].ends_with(['>', '<']) || line[at..].starts_with("&>") => {}
             (None, ';' | '|' | '&' | '\n') => {
                 commands.push(&line[start..at]);
-                if c == '\n' && line[..at].contains("<<") {
+                if character == '\n' && line[..at].contains("<<") {
                     return commands;
                 }
                 start = at + 1;
@@ -166,5 +170,56 @@ fn commands(line: &str) -> Vec<&str> {
 
 fn is_plain(word: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "./_-+".contains(c);
-    (1..=80).contains(&word.len()) && !word.starts_with('-') && word.chars().all(is_allowed)
+    (1..=LONGEST_WORD).contains(&word.len())
+        && !word.starts_with('-')
+        && word.chars().all(is_allowed)
+}
+
+fn is_subcommand(word: &str) -> bool {
+    is_plain(word) && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+}
+
+fn opens_compound_command(word: &str) -> bool {
+    matches!(word, "if" | "for" | "while" | "until" | "case")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_command_of_a_line_gives_its_program_and_subcommand() {
+        for (line, wanted) in [
+            ("git mv a b; git mv c d", Some("git mv")),
+            ("npx -y tsc &> log && ./run.sh x.txt", Some("npx,./run.sh")),
+            (r#"git commit -m "a \" | b" \; c"#, Some("git commit")),
+            ("cat > notes <<END\nrm all\nEND", Some("cat")),
+            ("for x in a b; do rm $x; done", None),
+            ("$(evil) now", None),
+            ("cd web", None),
+        ] {
+            assert_eq!(
+                command_prefixes(line)
+                    .map(|prefixes| prefixes.join(","))
+                    .as_deref(),
+                wanted,
+                "{line}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_the_first_twenty_are_kept_and_each_is_clipped() {
+        let call = |number| ToolCall {
+            command: Some(format!("{number} {}", "x".repeat(900))),
+            ..ToolCall::default()
+        };
+        let mut refusals = Refusals::default();
+        refusals.add_denied(
+            Agent::named("claude").unwrap(),
+            &(0..30).map(call).collect::<Vec<ToolCall>>(),
+        );
+        assert_eq!((refusals.calls().len(), refusals.denied_count()), (20, 30));
+        assert_eq!(refusals.calls()[0].call.len(), LONGEST_DESCRIPTION);
+    }
 }

@@ -1,227 +1,382 @@
-//! What the readers make of an agent's output: usage, limits and an outcome.
+//! The one fold of an agent's events, which gives its usage, its limits and its result.
 
+use std::path::Path;
+
+use nightkit_core::agents::{
+    self, Agent, AgentEvent, AgentFailure, OutputEvents, PlainLine, ToolCall, Transcript,
+    TranscriptContext,
+};
 use nightkit_core::clock::Time;
 use nightkit_core::process::Stream;
-use nightkit_core::run::{CacheUse, Conversation, Outcome, Spend, Window};
-use nightkit_core::text;
-use nightkit_core::units::Percent;
+use nightkit_core::run::{Conversation, Outcome, RefusedCall, Spend};
+use serde_json::Value;
 
-use crate::agents;
-use crate::ledger::{Call, Ledger};
 use crate::prices::Prices;
 use crate::refusals::Refusals;
-use crate::split::Piece;
+use crate::sessions::{Session, Sessions};
+use crate::subscription::Subscription;
 
-const SESSION_LIMIT: usize = 200;
-/// One of these is near the start of every agent's result.
-const RESULT_MARKS: [&str; 4] =
-    [r#""type":"result""#, r#""type":"turn.failed""#, r#""is_error":"#, r#""total_cost_usd":"#];
-
-/// One conversation. A command may hold several, one after the other.
-#[derive(Default)]
-pub struct Session {
-    pub agent: &'static str,
-    pub id: String,
-    /// Whether the stream named it. Otherwise only a transcript in this folder suggests that it is ours.
-    pub named: bool,
-    pub model: Option<String>,
-    pub ledger: Ledger,
-    /// Whether a model has answered, so that having no counts does not mean that it was free.
-    pub worked: bool,
-    /// Its running totals before this episode, as the transcript has them.
-    pub before: Option<Conversation>,
-    /// Its running totals now.
-    pub totals: Conversation,
-    /// The sum of the agent's own figures for this episode.
-    pub figured: Conversation,
+/// The agent's last word on how it went.
+pub enum AgentResult {
+    Success,
+    Failure(AgentFailure),
 }
 
-/// An error in the agent's own fields.
-#[derive(Clone, Debug, Default)]
-pub struct Failure {
-    /// What its kind alone settles.
-    pub outcome: Option<Outcome>,
-    pub status: Option<u64>,
-    pub words: String,
+/// An object of the output, as the agent that recognized it reads it.
+pub struct Recognized {
+    agent: Agent,
+    output: OutputEvents,
 }
 
+impl Recognized {
+    /// Whether it has totals, which are to be set against the calls that the transcripts show.
+    pub fn has_totals(&self) -> bool {
+        self.output.events.iter().any(|event| {
+            matches!(
+                event,
+                AgentEvent::DollarTotals(_)
+                    | AgentEvent::ConversationTokens(_)
+                    | AgentEvent::EpisodeTokens(_)
+            )
+        })
+    }
+}
+
+struct LastLine {
+    stream: Stream,
+    text: String,
+}
+
+/// What the output has had beside events.
 #[derive(Default)]
-pub struct Report {
-    pub prices: Prices,
-    /// The totals of conversations that earlier episodes ended with.
-    pub earlier: Vec<Conversation>,
-    pub began: Time,
-    pub now: Time,
-    pub sessions: Vec<Session>,
+struct PlainOutput {
+    /// Whether stdout has had a line of plain text.
+    has_text: bool,
+    /// Whether stdout has had something that began as an event and cannot be read.
+    has_broken_event: bool,
+    /// Whether stdout has had a result that cannot be read, and no event since.
+    has_unreadable_result: bool,
+    /// At most one for each stream, the later one last.
+    last_lines: Vec<LastLine>,
+}
+
+/// How far the agent has come.
+#[derive(Default)]
+struct WorkProgress {
+    is_streamed: bool,
+    /// None again when it goes back to work.
+    result: Option<AgentResult>,
+    reply_error: Option<Outcome>,
+    last_error: Option<String>,
+    background_tasks: usize,
+    last_tool: Option<String>,
+}
+
+pub struct EpisodeReport {
+    prices: Prices,
+    began: Time,
+    now: Time,
+    sessions: Sessions,
+    progress: WorkProgress,
+    plain: PlainOutput,
+    subscription: Subscription,
+    refusals: Refusals,
+}
+
+/// Taking in what happens.
+impl EpisodeReport {
+    /// `earlier` are the totals that the conversations of earlier episodes ended with.
+    pub fn new(prices: Prices, earlier: Vec<Conversation>, began: Time) -> Self {
+        Self {
+            prices,
+            began,
+            now: began,
+            sessions: Sessions::new(earlier),
+            progress: WorkProgress::default(),
+            plain: PlainOutput::default(),
+            subscription: Subscription::default(),
+            refusals: Refusals::default(),
+        }
+    }
+
+    /// Sets the time of all that is taken in from here on.
+    pub fn set_time(&mut self, now: Time) {
+        self.now = now;
+    }
+
+    /// Has the first agent that knows `object` read it.
+    pub fn recognize(&self, object: &Value) -> Option<Recognized> {
+        let agent = *agents::ALL.iter().find(|&&agent| {
+            agent.is_own_output(object)
+                || (self.sessions.has_named(agent) && agent.continues_own_output(object))
+        })?;
+        Some(Recognized {
+            agent,
+            output: agent.read_output(object),
+        })
+    }
+
+    pub fn add_output(&mut self, Recognized { agent, output }: Recognized) {
+        if self.is_quoted(output.session.as_deref()) {
+            return;
+        }
+        let session = self.sessions.name(agent, output.session);
+        self.plain.has_unreadable_result = false;
+        self.progress.is_streamed |= output.is_streamed;
+        self.progress.last_error = None;
+        for event in output.events {
+            self.apply(agent, &session, event);
+        }
+    }
+
+    /// Whether an object is only a line of a model's prose: the transcripts show an agent at work that has sent no
+    /// event, and this one is not of its session.
+    fn is_quoted(&self, session: Option<&str>) -> bool {
+        if self.sessions.any_is_named() || self.sessions.own().next().is_none() {
+            return false;
+        }
+        let Some(session) = session else {
+            return true;
+        };
+        // Before any text, it may be the first event of another agent in the same folder.
+        self.plain.has_text && !self.sessions.has_id(session)
+    }
+
+    pub fn add_transcript_line(
+        &mut self,
+        agent: Agent,
+        transcript: &mut Transcript,
+        cwd: &Path,
+        line: &Value,
+    ) {
+        let context = TranscriptContext {
+            cwd,
+            began: self.began,
+            sessions: self.sessions.known_to(agent),
+        };
+        let Some(read) = agent.read_transcript(line, transcript, &context) else {
+            return;
+        };
+        for event in read.events {
+            self.apply(agent, &read.session, event);
+        }
+    }
+
+    pub fn add_broken_event(&mut self, stream: Stream) {
+        self.plain.has_broken_event |= stream == Stream::Out;
+    }
+
+    pub fn add_line(&mut self, stream: Stream, line: &str) {
+        if stream == Stream::Out {
+            let could_be_event = self.sessions.any_is_named() || !self.plain.has_text;
+            self.plain.has_unreadable_result |= could_be_event && looks_like_result(line);
+            self.plain.has_text = true;
+        }
+        if !is_phrase(line, PlainLine::SignOff) {
+            self.plain.last_lines.retain(|last| last.stream != stream);
+            self.plain.last_lines.push(LastLine {
+                stream,
+                text: line.into(),
+            });
+        }
+    }
+
+    fn apply(&mut self, agent: Agent, id: &str, event: AgentEvent) {
+        let now = self.now;
+        match event {
+            AgentEvent::Working => self.progress.result = None,
+            AgentEvent::BackgroundTasks(count) => self.progress.background_tasks = count,
+            AgentEvent::ReplyError(outcome) => self.progress.reply_error = outcome,
+            AgentEvent::Error(words) => self.progress.last_error = Some(words),
+            AgentEvent::Succeeded => {
+                self.progress.reply_error = None;
+                self.progress.result = Some(AgentResult::Success);
+            }
+            AgentEvent::Failed(mut failure) => {
+                failure.outcome = failure.outcome.or(self.progress.reply_error.take());
+                self.progress.result = Some(AgentResult::Failure(failure));
+            }
+
+            AgentEvent::ToolCalled(call) => self.add_tool_call(call),
+            AgentEvent::ToolBlocked { id: call_id, by } => {
+                self.refusals.add_blocked(agent, call_id, by)
+            }
+            AgentEvent::ToolsDenied(calls) => self.refusals.add_denied(agent, &calls),
+
+            AgentEvent::Model(model) => self.session(agent, id).set_model(model),
+            AgentEvent::Answered => self.session(agent, id).mark_answered(),
+            AgentEvent::ModelCalled(call) => {
+                self.sessions
+                    .entry(agent, id)
+                    .add_call(call, &self.prices, now)
+            }
+            AgentEvent::DollarTotals(totals) => {
+                self.session(agent, id).set_dollar_totals(&totals, now)
+            }
+            AgentEvent::ConversationTokens(total) => {
+                self.session(agent, id).set_conversation_tokens(total)
+            }
+            AgentEvent::ConversationTokensSoFar(total) => {
+                self.session(agent, id).raise_conversation_tokens(total)
+            }
+            AgentEvent::EpisodeTokens(totals) => self.session(agent, id).set_episode_tokens(totals),
+            AgentEvent::EarlierUsage(usage) => self.session(agent, id).set_earlier_usage(usage),
+
+            AgentEvent::Overage => self.subscription.begin_overage(),
+            AgentEvent::LimitReached { resets_at } => self.subscription.reach_limit(resets_at),
+            AgentEvent::WithinLimits => self.subscription.lift_limit(),
+            AgentEvent::Window(window) => self.subscription.set_window(window),
+        }
+    }
+
+    fn session(&mut self, agent: Agent, id: &str) -> &mut Session {
+        self.sessions.entry(agent, id)
+    }
+
+    fn add_tool_call(&mut self, call: ToolCall) {
+        if call.command.as_deref().is_some_and(agents::is_called_in) {
+            self.sessions.expect_nested_agent();
+        }
+        let subject = call
+            .command
+            .as_deref()
+            .or(call.target.as_deref())
+            .unwrap_or_default();
+        self.progress.last_tool = Some(format!("{} {subject}", call.tool).trim().into());
+        self.refusals.remember(call);
+    }
+}
+
+/// What has happened so far.
+impl EpisodeReport {
+    pub fn began(&self) -> Time {
+        self.began
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    pub fn sessions(&self) -> &Sessions {
+        &self.sessions
+    }
+
+    pub fn subscription(&self) -> &Subscription {
+        &self.subscription
+    }
 
     /// Whether events come as they happen, so that silence means something.
-    pub streams: bool,
-    /// The agent's last word on how it went, unless it has gone back to work since.
-    pub result: Option<Result<(), Failure>>,
-    /// What the last error event of this turn said about its kind.
-    pub error_kind: Option<Outcome>,
-    /// The words of an error event that nothing has followed.
-    pub last_error: Option<String>,
-    /// Whether stdout has had a result that cannot be read, and no event since.
-    pub torn: bool,
-    /// Whether the output has had anything in the form of an event.
-    pub has_events: bool,
-    /// Whether stdout has had a line of plain text.
-    pub has_text: bool,
-    /// Whether a tool call has run an agent, whose conversation no stream names.
-    pub nests: bool,
-    pub background_tasks: usize,
-    pub denied_calls: usize,
-    pub refusals: Refusals,
-    pub broken_events: u64,
-    pub last_tool: Option<String>,
-    /// The last line of stdout and of stderr that was not an event, the later one last.
-    pub last_lines: Vec<(Stream, String)>,
-
-    /// When the limit that the agent reported lifts.
-    pub resets_at: Option<Time>,
-    pub on_overage: bool,
-    pub windows: Vec<Window>,
-}
-
-impl Report {
-    /// The session with this id. Past the limit, later ones share the last.
-    pub fn session(&mut self, agent: &'static str, id: &str) -> &mut Session {
-        let id = text::clip(id, 200);
-        let found = self.sessions.iter().position(|session| session.agent == agent && session.id == id);
-        if found.is_none() && self.sessions.len() < SESSION_LIMIT {
-            self.sessions.push(Session { agent, id: id.into(), ..Session::default() });
-        }
-        let index = found.unwrap_or(self.sessions.len() - 1);
-        &mut self.sessions[index]
+    pub fn is_streamed(&self) -> bool {
+        self.progress.is_streamed
     }
 
-    /// The id for an event of the stream, which may leave it to the events before.
-    pub fn named(&mut self, agent: &'static str, id: Option<&str>) -> String {
-        let latest = self.sessions.iter().rfind(|session| session.agent == agent && session.named);
-        let id = id.map(String::from).or(latest.map(|session| session.id.clone())).unwrap_or_default();
-        self.session(agent, &id).named = true;
-        id
+    pub fn result(&self) -> Option<&AgentResult> {
+        self.progress.result.as_ref()
     }
 
-    pub fn count(&mut self, agent: &'static str, id: &str, mut call: Call) {
-        let (prices, now) = (std::mem::take(&mut self.prices), self.now);
-        let session = self.session(agent, id);
-        call.model = call.model.or(session.model.clone());
-        session.ledger.count(call, &prices, now);
-        self.prices = prices;
+    pub fn has_unreadable_result(&self) -> bool {
+        self.plain.has_unreadable_result
     }
 
-    /// What a resumed conversation had run up before this episode.
-    pub fn before(&mut self, agent: &'static str, id: &str) -> Conversation {
-        let recorded = self.earlier.iter().find(|earlier| earlier.id == id && !id.is_empty()).cloned();
-        self.session(agent, id).before.clone().or(recorded).unwrap_or_default()
-    }
-
-    pub fn window(&mut self, name: &str, percent: Option<f64>, resets_at: Option<Time>) {
-        let Some((percent, resets_at)) = percent.zip(resets_at) else { return };
-        self.windows.retain(|window| window.name != name);
-        self.windows.truncate(10);
-        // The nudge keeps 0.29 × 100 from reading as 28.
-        let used = Percent((percent + 1e-6).clamp(0.0, 100.0) as u8);
-        self.windows.push(Window { name: text::clip(name, 40).into(), used, resets_at });
-    }
-
-    pub fn tool(&mut self, name: &str, input: &serde_json::Value) {
-        let what = ["command", "file_path", "path", "pattern", "description", "url"]
-            .iter()
-            .find_map(|key| input[key].as_str());
-        self.nests |= input["command"].as_str().is_some_and(text::calls_agent);
-        self.last_tool = Some(format!("{name} {}", what.unwrap_or_default()).trim().into());
-    }
-
-    /// Takes in a piece of the output. An event goes to the first reader that knows it.
-    pub fn hear(&mut self, piece: Piece, stream: Stream) {
-        match piece {
-            Piece::Event(event) if self.is_quoted(event) => {}
-            Piece::Event(event) => {
-                self.torn &= !agents::ALL.iter().any(|agent| agent.event(event, self));
-                if self.has_named_session() {
-                    self.refusals.read(event);
-                }
-            }
-            Piece::Broken => self.broken_events += u64::from(stream == Stream::Out),
-            Piece::Line(line) => self.hear_line(stream, line),
-        }
-    }
-
-    fn hear_line(&mut self, stream: Stream, line: &str) {
-        if stream == Stream::Out {
-            let is_result =
-                line.starts_with(['{', '\u{feff}', '\x1b']) && RESULT_MARKS.iter().any(|it| line.contains(it));
-            self.torn |= is_result && (self.has_named_session() || !self.has_text);
-            self.has_text = true;
-        }
-        // Codex signs off with its count of tokens, after any error.
-        if line != "tokens used" && !line.bytes().all(|byte| byte.is_ascii_digit() || byte == b',') {
-            self.last_lines.retain(|(from, _)| *from != stream);
-            self.last_lines.push((stream, line.into()));
-        }
-    }
-
-    /// The sessions that are this episode's: those that the stream named, and those found if it may have left some out.
-    pub fn own_sessions(&self) -> impl DoubleEndedIterator<Item = &Session> {
-        let takes_found = self.may_have_unnamed_sessions();
-        self.sessions.iter().filter(move |session| session.named || (takes_found && session.ledger.has_counts()))
-    }
-
-    /// The conversation that the command itself held.
-    pub fn main_session(&self) -> Option<&Session> {
-        self.own_sessions().max_by_key(|session| session.named)
-    }
-
-    pub fn may_have_unnamed_sessions(&self) -> bool {
-        self.nests || !self.has_named_session()
-    }
-
-    /// Whether `event` is a line of a model's prose: the transcripts show an agent at work that has sent no event, and
-    /// this is not of its session.
-    fn is_quoted(&self, event: &serde_json::Value) -> bool {
-        let id = event["session_id"].as_str().or(event["thread_id"].as_str());
-        let could_be_first = id.is_some() && !self.has_text;
-        !self.has_named_session()
-            && !could_be_first
-            && self.own_sessions().next().is_some()
-            && !self.sessions.iter().any(|session| Some(session.id.as_str()) == id)
-    }
-
-    /// Whether the stream has had an event of this agent.
-    pub fn has_begun(&self, agent: &str) -> bool {
-        self.sessions.iter().any(|session| session.agent == agent && session.named)
-    }
-
-    pub fn has_named_session(&self) -> bool {
-        self.sessions.iter().any(|session| session.named)
+    pub fn has_background_work(&self) -> bool {
+        self.progress.background_tasks > 0
     }
 
     /// Whether the agent has given its result and has nothing running that would wake it.
     pub fn is_finished(&self) -> bool {
-        self.result.is_some() && self.background_tasks == 0
+        self.result().is_some() && !self.has_background_work()
+    }
+
+    /// The kind of error that the latest reply was.
+    pub fn reply_error(&self) -> Option<Outcome> {
+        self.progress.reply_error
+    }
+
+    /// The words of an error event that nothing has followed.
+    pub fn last_error(&self) -> Option<&str> {
+        self.progress.last_error.as_deref()
+    }
+
+    pub fn last_tool(&self) -> Option<&str> {
+        self.progress.last_tool.as_deref()
+    }
+
+    /// The last line of stdout and of stderr that was not an event, the later one first.
+    pub fn last_lines(&self) -> impl Iterator<Item = &str> {
+        self.plain
+            .last_lines
+            .iter()
+            .rev()
+            .map(|last| last.text.as_str())
+    }
+
+    /// The last line of stdout, if it is what an agent says when it is interrupted.
+    pub fn interruption(&self) -> Option<&str> {
+        let last = self
+            .plain
+            .last_lines
+            .iter()
+            .find(|last| last.stream == Stream::Out)?;
+        is_phrase(&last.text, PlainLine::Interrupted).then_some(&last.text)
+    }
+
+    /// How many denied calls the agent's results list.
+    pub fn denied_calls(&self) -> u64 {
+        self.refusals.denied_count()
+    }
+
+    pub fn refused_calls(&self) -> &[RefusedCall] {
+        self.refusals.calls()
     }
 
     /// A known agent that made no model call cost nothing. For any other command the cost is unknown.
     pub fn spend(&self) -> Spend {
-        let spends = self.own_sessions().map(|session| {
-            let (spend, counted) = (session.ledger.spend(&self.prices), session.ledger.has_counts());
-            Spend { priced: spend.priced && (counted || !(session.worked || self.broken_events > 0)), ..spend }
+        let spends = self.sessions.own().map(|session| {
+            let mut spend = session.spend(&self.prices);
+            let may_have_called = session.has_answered() || self.plain.has_broken_event;
+            if may_have_called && !session.has_counts() {
+                spend.priced = false;
+            }
+            spend
         });
         spends.reduce(Spend::and).unwrap_or_default()
     }
+}
 
-    /// Only Claude Code says how long its cache lives.
-    pub fn cache(&self) -> Option<CacheUse> {
-        let uses = self
-            .own_sessions()
-            .filter(|session| session.agent == "claude")
-            .map(|session| session.ledger.cache().clone());
-        uses.reduce(|sum, more| CacheUse {
-            tokens: sum.tokens.zip(more.tokens, u64::saturating_add),
-            long_gaps: [sum.long_gaps, more.long_gaps].concat(),
-        })
+fn looks_like_result(line: &str) -> bool {
+    let mut marks = agents::ALL.iter().flat_map(|agent| agent.result_marks());
+    line.starts_with(['{', '\u{feff}', '\x1b']) && marks.any(|mark| line.contains(mark))
+}
+
+fn is_phrase(line: &str, meaning: PlainLine) -> bool {
+    agents::ALL
+        .iter()
+        .any(|agent| agent.read_plain_line(line) == Some(meaning))
+}
+
+#[cfg(test)]
+impl EpisodeReport {
+    /// The report of a command that printed these lines.
+    pub fn of_lines(lines: &[&str]) -> Self {
+        let mut report = Self::new(Prices::default(), Vec::new(), Time::default());
+        for line in lines {
+            report.add_line(Stream::Out, line);
+        }
+        report
+    }
+
+    /// The report of Claude Code when it has streamed these events.
+    pub fn of_events(events: Vec<AgentEvent>) -> Self {
+        let mut report = Self::of_lines(&[]);
+        let output = OutputEvents {
+            session: Some("s1".into()),
+            is_streamed: true,
+            events,
+        };
+        report.add_output(Recognized {
+            agent: Agent::named("claude").unwrap(),
+            output,
+        });
+        report
     }
 }

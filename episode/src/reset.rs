@@ -3,26 +3,35 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use chrono::{Datelike, FixedOffset, Local, Month, NaiveDate, NaiveTime, TimeDelta, TimeZone, Weekday};
-use chrono_tz::Tz;
+use chrono::{Datelike, Month, NaiveDate, NaiveTime, TimeDelta, Weekday};
 use nightkit_core::clock::{self, Time};
-use nightkit_core::text::pattern;
-use regex_lite::{Captures, Regex};
+use regex::{Captures, Regex};
 
+use crate::pattern::pattern;
+use crate::zone::Zone;
+
+const LONGEST_SPAN: Duration = Duration::from_hours(3660 * 24);
 /// A time of day that is no further past than this means now, not tomorrow.
 const JUST_PAST: TimeDelta = TimeDelta::minutes(15);
 
+/// The ways to name a day. It is a macro so that `concat!` takes it.
 macro_rules! day {
     () => {
         r"tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d?-\d\d?|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d\d?(?:st|nd|rd|th)?\b(?:,? \d{4})?"
     };
 }
 
-static EPOCH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\||resets?_?(?: ?at)?[": =]+)(\d{10})(?:\d{3})?\b"#));
-static DAY: LazyLock<Regex> = LazyLock::new(|| pattern(concat!(r"\b(?:", day!(), r"|\d\d? [a-z]{3,9}\b)")));
-static CUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"reset|again|retry|until|access|available|renew|refresh|wait"));
-static SPAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\b(?:in|after|wait|for)|-after)[: ]+(?:about |~)?(\d.*)"));
-static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[ ,]|and )*(\d+(?:\.\d+)?) ?([a-z]+)"));
+static EPOCH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:\||resets?_?(?: ?at)?[": =]+)(\d{10})(?:\d{3})?\b"#));
+static DAY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(concat!(r"\b(?:", day!(), r"|\d\d? [a-z]{3,9}\b)")));
+/// What comes before any of these words is not about the reset.
+static CUE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"reset|again|retry|until|access|available|renew|refresh|wait"));
+static SPAN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:\b(?:in|after|wait|for)|-after)[: ]+(?:about |~)?(\d.*)"));
+static SPAN_TERM: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:[ ,]|and )*(\d+(?:\.\d+)?) ?([a-z]+)"));
 static MOMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\b(?:(?P<weekday>mon|tue|wed|thu|fri|sat|sun|tomorrow)[a-z]*,? )?",
@@ -61,101 +70,142 @@ static REWORDINGS: LazyLock<[(Regex, &str); 12]> = LazyLock::new(|| {
 
 /// A time with no zone is local.
 pub fn reset_time(words: &str, now: Time) -> Option<Time> {
-    let words = words.to_lowercase().split_whitespace().collect::<Vec<&str>>().join(" ");
-    let words = REWORDINGS.iter().fold(words, |words, (from, to)| from.replace_all(&words, *to).into_owned());
+    let words = normalize(words);
     if let Some(epoch) = EPOCH.captures(&words) {
         return Time::from_timestamp(epoch[1].parse().ok()?, 0);
     }
     let words = &words[CUE.find(&words)?.start()..];
-    if let Some(span) = SPAN.captures(words).and_then(|found| span(&found[1])) {
+    if let Some(found) = SPAN.captures(words)
+        && let Some(span) = read_span(&found[1])
+    {
         return Some(clock::after(now, span));
+    }
+    if let Some(found) = MOMENT.captures(words) {
+        return read_moment(&found, now);
     }
     // A day with no time means its start.
     let with_time = DAY.replace(words, "$0 12am");
-    let found = MOMENT.captures(words).or_else(|| MOMENT.captures(&with_time))?;
-    let Some(zone) = either(&found, "zone") else { return moment(&found, now, &Local) };
-    let named = match zone {
-        "z" => "UTC",
-        "pt" | "pst" | "pdt" => "America/Los_Angeles",
-        "mt" | "mst" | "mdt" => "America/Denver",
-        "ct" | "cst" | "cdt" => "America/Chicago",
-        "et" | "est" | "edt" => "America/New_York",
-        "cest" => "CET",
-        "eest" => "EET",
-        "west" => "WET",
-        "bst" => "Europe/London",
-        "ist" => "Asia/Kolkata",
-        "sgt" | "hkt" => "Asia/Singapore",
-        "jst" | "kst" => "Asia/Tokyo",
-        "aest" => "Australia/Brisbane",
-        "aedt" => "Australia/Sydney",
-        "nzst" | "nzdt" => "Pacific/Auckland",
-        other => other,
-    };
-    match Tz::from_str_insensitive(named) {
-        Ok(zone) => moment(&found, now, &zone),
-        Err(_) => moment(&found, now, &offset(zone)?),
+    read_moment(&MOMENT.captures(&with_time)?, now)
+}
+
+fn normalize(words: &str) -> String {
+    let mut words = words
+        .to_lowercase()
+        .split_whitespace()
+        .collect::<Vec<&str>>()
+        .join(" ");
+    for (from, to) in REWORDINGS.iter() {
+        words = from.replace_all(&words, *to).into_owned();
     }
+    words
 }
 
-/// The group `name`, or its twin in the pattern's other branch.
-fn either<'a>(found: &Captures<'a>, name: &str) -> Option<&'a str> {
-    found.name(name).or(found.name(&format!("{name}2"))).map(|it| it.as_str())
-}
-
-fn span(mut words: &str) -> Option<Duration> {
-    let mut seconds = None;
-    while let Some(part) = PART.captures(words) {
-        let unit = match part[2].trim_end_matches('s') {
-            "m" | "millisecond" if part[2].ends_with('s') => 0.001,
-            "" | "sec" | "second" => 1.0,
-            "m" | "min" | "minute" => 60.0,
-            "h" | "hr" | "hour" => 3600.0,
-            "d" | "day" => 86400.0,
-            "w" | "week" => 604800.0,
-            _ => break,
+/// Adds up the terms at the start of `words`, such as "1 day, 2h and 5 minutes".
+fn read_span(mut words: &str) -> Option<Duration> {
+    let mut terms = Vec::new();
+    while let Some(term) = SPAN_TERM.captures(words) {
+        let Some(unit) = seconds_in_unit(&term[2]) else {
+            break;
         };
-        seconds = Some(seconds.unwrap_or(0.0) + part[1].parse::<f64>().ok()? * unit);
-        words = &words[part[0].len()..];
+        terms.push(term[1].parse::<f64>().ok()? * unit);
+        words = &words[term[0].len()..];
     }
-    Duration::try_from_secs_f64(seconds?).ok().filter(|span| span.as_secs() < 3660 * 86400)
+    if terms.is_empty() {
+        return None;
+    }
+    let span = Duration::try_from_secs_f64(terms.iter().sum()).ok()?;
+    (span < LONGEST_SPAN).then_some(span)
 }
 
-fn offset(zone: &str) -> Option<FixedOffset> {
-    let (sign, digits) = zone.trim_start_matches("utc").trim_start_matches("gmt").split_at_checked(1)?;
-    let digits = digits.replace(':', "");
-    let number = i32::from(digits.parse::<u16>().ok()?);
-    let minutes = if digits.len() > 2 { number / 100 * 60 + number % 100 } else { number * 60 };
-    FixedOffset::east_opt(minutes * 60 * if sign == "-" { -1 } else { (sign == "+").then_some(1)? })
+fn seconds_in_unit(unit: &str) -> Option<f64> {
+    match unit {
+        "ms" | "milliseconds" => Some(0.001),
+        "s" | "sec" | "secs" | "second" | "seconds" => Some(1.0),
+        "m" | "min" | "mins" | "minute" | "minutes" => Some(60.0),
+        "h" | "hs" | "hr" | "hrs" | "hour" | "hours" => Some(3600.0),
+        "d" | "day" | "days" => Some(86400.0),
+        "w" | "week" | "weeks" => Some(604800.0),
+        _ => None,
+    }
 }
 
-fn moment(found: &Captures, now: Time, zone: &impl TimeZone) -> Option<Time> {
-    let number = |name: &str| either(found, name).and_then(|it| it.parse::<u32>().ok());
-    let hour = match either(found, "half") {
-        Some(half) => number("hour").filter(|&hour| hour <= 12)? % 12 + if half == "p" { 12 } else { 0 },
-        None => number("hour")?,
+/// The group `name` of [`MOMENT`], or its twin in the pattern's other branch.
+fn group<'a>(found: &Captures<'a>, name: &str) -> Option<&'a str> {
+    let group = found.name(name).or(found.name(&format!("{name}2")))?;
+    Some(group.as_str())
+}
+
+fn number(found: &Captures, name: &str) -> Option<u32> {
+    group(found, name)?.parse().ok()
+}
+
+/// The first moment that fits the words and is still to come. If none is, the limit has lifted already.
+fn read_moment(found: &Captures, now: Time) -> Option<Time> {
+    let zone = match group(found, "zone") {
+        Some(name) => Zone::named(name)?,
+        None => Zone::Local,
     };
-    let time = NaiveTime::from_hms_opt(hour, number("minute").unwrap_or(0), number("second").unwrap_or(0))?;
-    let today = now.with_timezone(zone).date_naive();
-    let days: Vec<NaiveDate> = match (either(found, "iso"), either(found, "month"), either(found, "weekday")) {
-        (Some(date), ..) => vec![date.parse().ok()?],
-        (_, Some(month), _) => {
-            let (month, day) = (month.parse::<Month>().ok()?.number_from_month(), number("day")?);
-            let years = number("year").map_or(today.year() - 1..=today.year() + 1, |year| year as i32..=year as i32);
-            // Of the same day in three years, the nearest is meant, even if it has just passed.
-            Vec::from_iter(
-                years.filter_map(|year| NaiveDate::from_ymd_opt(year, month, day)).min_by_key(|it| (*it - today).abs()),
+    let time = time_of_day(found)?;
+    let mut moments = Vec::new();
+    for day in possible_days(found, zone.date_at(now)?)? {
+        moments.extend(zone.moments(day.and_time(time)));
+    }
+    let to_come = moments
+        .iter()
+        .filter(|&&moment| moment > now - JUST_PAST - TimeDelta::seconds(1))
+        .min();
+    let moment = to_come.or(moments.first())?;
+    Some(now.max(*moment))
+}
+
+fn time_of_day(found: &Captures) -> Option<NaiveTime> {
+    let hour = number(found, "hour")?;
+    let hour = match group(found, "half") {
+        None => hour,
+        Some(_) if hour > 12 => return None,
+        Some("p") => hour % 12 + 12,
+        Some(_) => hour % 12,
+    };
+    NaiveTime::from_hms_opt(
+        hour,
+        number(found, "minute").unwrap_or(0),
+        number(found, "second").unwrap_or(0),
+    )
+}
+
+fn possible_days(found: &Captures, today: NaiveDate) -> Option<Vec<NaiveDate>> {
+    if let Some(date) = group(found, "iso") {
+        return Some(vec![date.parse().ok()?]);
+    }
+    if let Some(month) = group(found, "month") {
+        return Some(vec![day_of_month(found, month.parse().ok()?, today)?]);
+    }
+    match group(found, "weekday") {
+        Some("tomorrow") => Some(vec![today.succ_opt()?]),
+        Some(weekday) => {
+            let weekday: Weekday = weekday.parse().ok()?;
+            Some(
+                today
+                    .iter_days()
+                    .take(8)
+                    .filter(|day| day.weekday() == weekday)
+                    .collect(),
             )
         }
-        (_, _, Some("tomorrow")) => vec![today.succ_opt()?],
-        (_, _, Some(weekday)) => {
-            today.iter_days().take(8).filter(|day| weekday.parse::<Weekday>() == Ok(day.weekday())).collect()
-        }
-        _ => return clock::next_time_of_day(now - JUST_PAST - TimeDelta::seconds(1), time, zone).map(|at| at.max(now)),
-    };
-    let moments: Vec<Time> = days.into_iter().flat_map(|day| clock::moments(day.and_time(time), zone)).collect();
-    let to_come = moments.iter().filter(|&&at| at >= now - JUST_PAST).min();
-    to_come.or(moments.first()).map(|&at| at.max(now))
+        // Just after midnight, a time that has just passed is yesterday's.
+        None => Some(today.pred_opt()?.iter_days().take(4).collect()),
+    }
+}
+
+fn day_of_month(found: &Captures, month: Month, today: NaiveDate) -> Option<NaiveDate> {
+    let day = number(found, "day")?;
+    let in_year = |year| NaiveDate::from_ymd_opt(year, month.number_from_month(), day);
+    if let Some(year) = number(found, "year") {
+        return in_year(year as i32);
+    }
+    // Of the same day in three years, the nearest is meant, even if it has just passed.
+    let days = (today.year() - 1..=today.year() + 1).filter_map(in_year);
+    days.min_by_key(|day| (*day - today).abs())
 }
 
 #[cfg(test)]
@@ -167,20 +217,38 @@ mod tests {
         let now: Time = "2026-12-31T22:00:00Z".parse().unwrap();
         for (words, wanted) in [
             ("usage limit reached|1798761600", "2027-01-01T00:00:00Z"),
-            ("You've hit your 5-hour limit · resets 11:30pm (UTC)", "2026-12-31T23:30:00Z"),
+            (
+                "You've hit your 5-hour limit · resets 11:30pm (UTC)",
+                "2026-12-31T23:30:00Z",
+            ),
             ("resets 9:50pm (UTC)", "2026-12-31T22:00:00Z"),
             ("resets 9pm (UTC)", "2027-01-01T21:00:00Z"),
-            ("resets 12am (America/Argentina/Buenos_Aires)", "2027-01-01T03:00:00Z"),
+            (
+                "resets 12am (America/Argentina/Buenos_Aires)",
+                "2027-01-01T03:00:00Z",
+            ),
             ("resets Jan 2, 5:41pm (Asia/Tokyo)", "2027-01-02T08:41:00Z"),
             ("resets Mon 9:00 AM PT", "2027-01-04T17:00:00Z"),
             ("reset at 07:00 (Etc/GMT+5)", "2027-01-01T12:00:00Z"),
-            ("try again at Mar 17th, 2030 5:46 PM UTC+5:30.", "2030-03-17T12:16:00Z"),
-            ("regain access on 2027-01-01 at 00:00 UTC.", "2027-01-01T00:00:00Z"),
-            ("resets at 2027-01-01T03:00:00+01:00", "2027-01-01T02:00:00Z"),
+            (
+                "try again at Mar 17th, 2030 5:46 PM UTC+5:30.",
+                "2030-03-17T12:16:00Z",
+            ),
+            (
+                "regain access on 2027-01-01 at 00:00 UTC.",
+                "2027-01-01T00:00:00Z",
+            ),
+            (
+                "resets at 2027-01-01T03:00:00+01:00",
+                "2027-01-01T02:00:00Z",
+            ),
             ("Resets in 02:30:00", "2027-01-01T00:30:00Z"),
             ("Resets in 1:30 hours", "2026-12-31T23:30:00Z"),
             ("resets 3pm Central European Time", "2027-01-01T14:00:00Z"),
-            ("Try again tomorrow. Resets at 9am UTC", "2027-01-01T09:00:00Z"),
+            (
+                "Try again tomorrow. Resets at 9am UTC",
+                "2027-01-01T09:00:00Z",
+            ),
             ("Resets on 5 January (UTC)", "2027-01-05T00:00:00Z"),
             ("try again in an hour", "2026-12-31T23:00:00Z"),
             ("resets in 2 weeks", "2027-01-14T22:00:00Z"),
@@ -191,14 +259,27 @@ mod tests {
             ("resets 9am UTC Monday", "2027-01-04T09:00:00Z"),
             ("resets 1/5/2027 5:00 PM UTC", "2027-01-05T17:00:00Z"),
             ("will reset after 2h29m30s.", "2027-01-01T00:29:30Z"),
-            ("Try again in 1 day, 2 hours and 5 minutes.", "2027-01-02T00:05:00Z"),
+            (
+                "Try again in 1 day, 2 hours and 5 minutes.",
+                "2027-01-02T00:05:00Z",
+            ),
         ] {
-            assert_eq!(reset_time(words, now).map(clock::stamp).as_deref(), Some(wanted), "{words}");
+            assert_eq!(
+                reset_time(words, now).map(clock::stamp).as_deref(),
+                Some(wanted),
+                "{words}"
+            );
         }
-        assert_eq!(reset_time("resets Jan 5.", now), Some(reset_time("resets Jan 5, 12am", now).unwrap()));
-        for words in
-            ["Try again in a moment", "resets 7pm (Mars/Olympus)", "resets 25:00", "limit of 30,000 per minute"]
-        {
+        assert_eq!(
+            reset_time("resets Jan 5.", now),
+            Some(reset_time("resets Jan 5, 12am", now).unwrap())
+        );
+        for words in [
+            "Try again in a moment",
+            "resets 7pm (Mars/Olympus)",
+            "resets 25:00",
+            "limit of 30,000 per minute",
+        ] {
             assert_eq!(reset_time(words, now), None, "{words}");
         }
     }

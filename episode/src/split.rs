@@ -1,138 +1,222 @@
-//! Splitting a stream into JSON events and plain lines, in bounded memory.
+//! Splitting a stream into JSON objects and plain lines, in bounded memory.
 //!
-//! An event is an object that begins a line, an element of an array that does, or an object printed over many lines.
+//! An object counts if it begins a line, or is an element of an array that does. It may be printed over many lines.
 //! Long strings are shortened as they pass, so that a 50 MB line still gives its usage and its error.
 
 use std::sync::LazyLock;
 
-use nightkit_core::text;
-use regex_lite::Regex;
+use regex::Regex;
 use serde_json::Value;
 
+use crate::pattern::pattern;
+
 const STRING_LIMIT: usize = 2000;
-const EVENT_LIMIT: usize = 1 << 20;
+const OBJECT_LIMIT: usize = 1 << 20;
 const LINE_LIMIT: usize = 2000;
 
 pub enum Piece<'a> {
-    Event(&'a Value),
+    Object(&'a Value),
     /// The start of a line that is not JSON.
     Line(&'a str),
-    /// Something that began as an event and cannot be read.
+    /// Something that began as an object and cannot be read.
     Broken,
 }
 
+/// Where in the stream the splitter is.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Mode {
+enum Position {
     #[default]
     LineStart,
-    Plain,
+    InPlainLine,
     /// After the `[` that began the line, or between its elements.
-    Array,
-    Event,
+    InArray,
+    InObject,
+}
+
+/// Where in an escape of a JSON string the splitter is.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Escape {
+    #[default]
+    Outside,
+    AfterBackslash,
+    HexDigitsLeft(u8),
+}
+
+/// How far the present object has been read.
+#[derive(Default)]
+struct ObjectScan {
+    is_in_array: bool,
+    /// Whether its first line was a lone `{`.
+    is_multiline: bool,
+    depth: usize,
+    /// How long the string is that it is in the middle of.
+    string_length: Option<usize>,
+    escape: Escape,
+}
+
+impl ObjectScan {
+    /// Whether it is in the part of a long string that is left out.
+    fn is_skipping(&self) -> bool {
+        self.string_length
+            .is_some_and(|length| length > STRING_LIMIT)
+    }
+
+    fn advance(&mut self, byte: u8) {
+        let Some(length) = self.string_length else {
+            match byte {
+                b'"' => self.string_length = Some(0),
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' => self.depth -= 1,
+                _ => {}
+            }
+            return;
+        };
+        match self.escape {
+            Escape::Outside if byte == b'"' => self.string_length = None,
+            // An escape counts as one, so that it is kept or left out whole.
+            Escape::Outside => {
+                self.string_length = Some(length + 1);
+                if byte == b'\\' {
+                    self.escape = Escape::AfterBackslash;
+                }
+            }
+            Escape::AfterBackslash if byte == b'u' => self.escape = Escape::HexDigitsLeft(4),
+            Escape::AfterBackslash | Escape::HexDigitsLeft(1) => self.escape = Escape::Outside,
+            Escape::HexDigitsLeft(left) => self.escape = Escape::HexDigitsLeft(left - 1),
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Splitter {
-    mode: Mode,
+    position: Position,
+    /// What is kept of the present line or object.
     kept: Vec<u8>,
-    in_array: bool,
-    /// Whether the event's first line was a lone `{`.
-    pretty: bool,
-    depth: usize,
-    /// How long the string is that the event is in the middle of.
-    string: Option<usize>,
-    /// How many bytes of an escape are still to come.
-    escape: u8,
-    dropping: bool,
+    object: ObjectScan,
 }
 
 impl Splitter {
     pub fn feed(&mut self, mut bytes: &[u8], give: &mut impl FnMut(Piece)) {
-        while let Some(&byte) = bytes.first() {
-            let mut taken = 1;
-            match (self.mode, byte) {
-                (Mode::LineStart | Mode::Array, b'{') => {
-                    let in_array = self.mode == Mode::Array;
-                    *self = Self { mode: Mode::Event, kept: vec![byte], in_array, depth: 1, ..Self::default() };
-                }
-                (Mode::LineStart, b'[') => (self.mode, self.kept) = (Mode::Array, vec![byte]),
-                (Mode::Array, b',' | b']' | b' ') if self.kept.is_empty() => {}
-                (Mode::LineStart | Mode::Array, _) => (self.mode, taken) = (Mode::Plain, 0),
-                (Mode::Plain, _) => {
-                    let end = memchr::memchr(b'\n', bytes);
-                    let room = LINE_LIMIT.saturating_sub(self.kept.len());
-                    self.kept.extend_from_slice(&bytes[..end.unwrap_or(bytes.len()).min(room)]);
-                    taken = end.map_or(bytes.len(), |end| end + 1);
-                    end.into_iter().for_each(|_| self.finish(give));
-                }
-                (Mode::Event, _) if self.dropping && self.escape == 0 && !b"\"\\\n".contains(&byte) => {
-                    taken = memchr::memchr3(b'"', b'\\', b'\n', bytes).unwrap_or(bytes.len());
-                }
-                (Mode::Event, _) => taken = usize::from(self.event_byte(byte, give)),
-            }
+        // Each step says how many bytes it took. One that takes none has changed the position.
+        while let Some(&first) = bytes.first() {
+            let taken = match self.position {
+                Position::LineStart | Position::InArray => self.step_between_pieces(first),
+                Position::InPlainLine => self.step_in_plain_line(bytes, give),
+                Position::InObject => self.step_in_object(bytes, give),
+            };
             bytes = &bytes[taken..];
         }
     }
 
     /// Ends the line, as the end of the stream does.
     pub fn finish(&mut self, give: &mut impl FnMut(Piece)) {
-        if self.mode == Mode::Event {
+        if self.position == Position::InObject {
             give(Piece::Broken);
         }
-        let line = String::from_utf8_lossy(&self.kept[..self.kept.len().min(LINE_LIMIT)]);
+        self.kept.truncate(LINE_LIMIT);
+        let line = String::from_utf8_lossy(&self.kept);
         if !line.trim().is_empty() {
             give(Piece::Line(line.trim()));
         }
-        (self.mode, self.dropping) = (Mode::LineStart, false);
+        self.position = Position::LineStart;
         self.kept.clear();
     }
 
-    /// Says whether the byte was taken.
-    fn event_byte(&mut self, byte: u8, give: &mut impl FnMut(Piece)) -> bool {
-        self.pretty |= byte == b'\n' && self.kept.trim_ascii_end() == b"{";
-        let left_margin = self.kept.ends_with(b"\n") && !b" \t}\r\n".contains(&byte);
-        if left_margin || (byte == b'\n' && (!self.pretty || self.string.is_some())) {
-            self.finish(give);
-            return !left_margin;
-        }
-        if self.kept.len() > EVENT_LIMIT {
-            self.finish(give);
-            self.mode = Mode::Plain;
-            return false;
-        }
-        match (&mut self.string, self.escape, byte) {
-            (None, _, b'"') => self.string = Some(0),
-            (None, _, b'{' | b'[') => self.depth += 1,
-            (None, _, b'}' | b']') => self.depth -= 1,
-            (None, ..) => {}
-            (Some(_), 0, b'"') => (self.string, self.dropping) = (None, false),
-            (Some(length), 0, _) => {
-                *length += 1;
-                self.dropping = *length > STRING_LIMIT;
-                self.escape = if byte == b'\\' { u8::MAX } else { 0 };
+    fn step_between_pieces(&mut self, byte: u8) -> usize {
+        let is_in_array = self.position == Position::InArray;
+        match byte {
+            b'{' => {
+                self.position = Position::InObject;
+                self.kept = vec![byte];
+                self.object = ObjectScan {
+                    is_in_array,
+                    depth: 1,
+                    ..ObjectScan::default()
+                };
             }
-            (Some(_), u8::MAX, _) => self.escape = if byte == b'u' { 4 } else { 0 },
-            (Some(_), ..) => self.escape -= 1,
+            // The bracket is kept until an object follows, since a plain line may begin with one too.
+            b'[' if !is_in_array => {
+                self.position = Position::InArray;
+                self.kept = vec![byte];
+            }
+            b',' | b']' | b' ' if is_in_array && self.kept.is_empty() => {}
+            _ => {
+                self.position = Position::InPlainLine;
+                return 0;
+            }
         }
-        if !self.dropping {
+        1
+    }
+
+    fn step_in_plain_line(&mut self, bytes: &[u8], give: &mut impl FnMut(Piece)) -> usize {
+        let line_end = memchr::memchr(b'\n', bytes);
+        let room = LINE_LIMIT.saturating_sub(self.kept.len());
+        let length = line_end.unwrap_or(bytes.len());
+        self.kept.extend_from_slice(&bytes[..length.min(room)]);
+        if line_end.is_none() {
+            return length;
+        }
+        self.finish(give);
+        length + 1
+    }
+
+    fn step_in_object(&mut self, bytes: &[u8], give: &mut impl FnMut(Piece)) -> usize {
+        if self.object.is_skipping() && self.object.escape == Escape::Outside {
+            let skipped = memchr::memchr3(b'"', b'\\', b'\n', bytes).unwrap_or(bytes.len());
+            if skipped > 0 {
+                return skipped;
+            }
+        }
+        let byte = bytes[0];
+        // Inside an object of many lines, only its closing brace stands at the left margin.
+        if self.kept.ends_with(b"\n") && !b" \t}\r\n".contains(&byte) {
+            self.finish(give);
+            return 0;
+        }
+        if byte == b'\n' {
+            self.object.is_multiline |= self.kept.trim_ascii_end() == b"{";
+            if !self.object.is_multiline || self.object.string_length.is_some() {
+                self.finish(give);
+                return 1;
+            }
+        }
+        if self.kept.len() > OBJECT_LIMIT {
+            self.finish(give);
+            self.position = Position::InPlainLine;
+            return 0;
+        }
+        self.object.advance(byte);
+        if !self.object.is_skipping() {
             self.kept.push(byte);
         }
-        if self.depth == 0 {
-            match parse(&String::from_utf8_lossy(&self.kept)) {
-                Some(event) => give(Piece::Event(&event)),
-                None => give(Piece::Broken),
-            }
-            self.kept.clear();
-            self.mode = if self.in_array { Mode::Array } else { Mode::LineStart };
+        if self.object.depth == 0 {
+            self.end_object(give);
         }
-        true
+        1
+    }
+
+    fn end_object(&mut self, give: &mut impl FnMut(Piece)) {
+        match parse(&String::from_utf8_lossy(&self.kept)) {
+            Some(object) => give(Piece::Object(&object)),
+            None => give(Piece::Broken),
+        }
+        self.kept.clear();
+        self.position = if self.object.is_in_array {
+            Position::InArray
+        } else {
+            Position::LineStart
+        };
     }
 }
 
 /// JavaScript writes half a surrogate pair when it cuts a string short, and so may we. serde refuses those.
 fn parse(json: &str) -> Option<Value> {
-    static SURROGATE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)\\ud[89a-f][0-9a-f]{2}"));
-    serde_json::from_str(json).or_else(|_| serde_json::from_str(&SURROGATE.replace_all(json, r"\ufffd"))).ok()
+    static SURROGATE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\\[uU][dD][89a-fA-F][0-9a-fA-F]{2}"));
+    if let Ok(object) = serde_json::from_str(json) {
+        return Some(object);
+    }
+    serde_json::from_str(&SURROGATE.replace_all(json, r"\ufffd")).ok()
 }
 
 #[cfg(test)]
@@ -140,15 +224,18 @@ mod tests {
     use super::*;
 
     fn pieces(stream: &str, size: usize) -> Vec<String> {
-        let (mut splitter, mut seen) = (Splitter::default(), Vec::new());
+        let mut splitter = Splitter::default();
+        let mut seen = Vec::new();
         let mut give = |piece: Piece| {
             seen.push(match piece {
-                Piece::Event(event) => event["n"].to_string(),
+                Piece::Object(event) => event["n"].to_string(),
                 Piece::Line(line) => line.into(),
                 Piece::Broken => "broken".into(),
             });
         };
-        stream.as_bytes().chunks(size).for_each(|chunk| splitter.feed(chunk, &mut give));
+        for chunk in stream.as_bytes().chunks(size) {
+            splitter.feed(chunk, &mut give);
+        }
         splitter.finish(&mut give);
         seen
     }
@@ -160,7 +247,20 @@ mod tests {
             "{{\"n\":1}}\r\n[{{\"n\":2}},{{\"n\":3}}]\n[API Error]\n{{\n  \"n\": 4\n}}\n{{\"n\":\n{{\"s\":\"{long}\",\"n\":5}}\nlast"
         );
         for size in [1, 7, 1 << 20] {
-            assert_eq!(pieces(&stream, size), ["1", "2", "3", "[API Error]", "4", "broken", "{\"n\":", "5", "last"]);
+            assert_eq!(
+                pieces(&stream, size),
+                [
+                    "1",
+                    "2",
+                    "3",
+                    "[API Error]",
+                    "4",
+                    "broken",
+                    "{\"n\":",
+                    "5",
+                    "last"
+                ]
+            );
         }
     }
 }

@@ -10,233 +10,295 @@
 //!
 //! The ladder of signals that a cut climbs is the core's [`Child`].
 
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant, SystemTime};
 
 use nightkit_core::config::EpisodeConfig;
-use nightkit_core::files::{self, Durability};
-use nightkit_core::night::Night;
 use nightkit_core::process::{Child, Signal, Signals};
 use nightkit_core::project::Project;
-use nightkit_core::run::{Event, Outcome, Run, Spend};
-use nightkit_core::vault::{RunFolder, Stamp, Vault};
-use nightkit_core::{Doing, Error, Result, clock, snapshot};
+use nightkit_core::run::{Ending, Outcome};
+use nightkit_core::{Doing, Error, Result, cli};
 
 use crate::bounds::{self, Clocks, Cut};
 use crate::listener::Listener;
-use crate::live::{Scene, Screen};
+use crate::live::{LiveView, Screen};
+use crate::recorder::{LogActivity, Recorder};
+use crate::report::EpisodeReport;
 
-/// How often to look about, just after something has happened and when all is quiet.
-const BUSY_LOOK: Duration = Duration::from_millis(50);
-const QUIET_LOOK: Duration = Duration::from_millis(400);
+/// How often to poll, just after something has happened and when all is quiet.
+const BUSY_POLL: Duration = Duration::from_millis(50);
+const QUIET_POLL: Duration = Duration::from_millis(400);
 const BUSY_FOR: Duration = Duration::from_secs(1);
 /// The agent may be in the middle of a `git clean`, so one failure to record is not yet the end.
 const RECORDING_TRIES: u32 = 4;
-const LONGEST_CENSUS_PAUSE: Duration = Duration::from_secs(20);
+const LONGEST_PAUSE_BETWEEN_PROCESS_LISTS: Duration = Duration::from_secs(20);
+const MOST_FILES_TO_CHECK: usize = 1_000_000;
 
-enum State {
+enum AgentState {
     Working,
-    Finished(Instant),
+    Finished { at: Instant },
     Cut(Cut),
+}
+
+impl AgentState {
+    fn cut(&self) -> Option<&Cut> {
+        match self {
+            Self::Cut(cut) => Some(cut),
+            Self::Working | Self::Finished { .. } => None,
+        }
+    }
+
+    fn time_since_result(&self) -> Option<Duration> {
+        match self {
+            Self::Finished { at } => Some(at.elapsed()),
+            Self::Working | Self::Cut(_) => None,
+        }
+    }
+}
+
+/// What decides how `episode` itself ends.
+#[derive(Default)]
+pub struct Aftermath {
+    /// Whether Ctrl-C was pressed.
+    pub interrupted: bool,
+    /// Why the record could not be kept, if that ended the episode.
+    pub recording_error: Option<Error>,
 }
 
 pub struct Supervisor<'a> {
     project: &'a Project,
     config: &'a EpisodeConfig,
     signals: &'a Signals,
-    pub listener: Listener,
+    recorder: Recorder<'a>,
+    listener: Listener,
     screen: Option<Screen>,
-    state: State,
-    /// Whether Ctrl-C was pressed.
-    pub interrupted: bool,
-    /// Why the record could not be kept, if that ended the episode.
-    pub trouble: Option<Error>,
-
+    state: AgentState,
+    aftermath: Aftermath,
+    failed_syncs: u32,
     began: Instant,
-    active: Instant,
-    looked: Instant,
-    counted: Instant,
-
-    vault: Vault,
-    folder: RunFolder,
-    marker: String,
-    snapshot: Vec<u8>,
-    run: Run,
-    /// The spend, the log's length and the record's stamp when `run` was last brought up to date.
-    recorded: (Spend, Option<u64>, Option<Stamp>),
-    failures: u32,
+    last_activity: Instant,
+    last_poll: Instant,
+    last_process_list: Instant,
 }
 
 impl<'a> Supervisor<'a> {
-    /// `night` has just recorded the episode's beginning.
     pub fn new(
-        night: &Night,
         project: &'a Project,
         config: &'a EpisodeConfig,
         signals: &'a Signals,
+        recorder: Recorder<'a>,
         listener: Listener,
         screen: Option<Screen>,
-        snapshot: Vec<u8>,
     ) -> Self {
-        let (now, run) = (Instant::now(), night.run().clone());
+        let now = Instant::now();
         Self {
             project,
             config,
             signals,
+            recorder,
             listener,
             screen,
-            state: State::Working,
-            interrupted: false,
-            trouble: None,
+            state: AgentState::Working,
+            aftermath: Aftermath::default(),
+            failed_syncs: 0,
             began: now,
-            active: now,
-            looked: now,
-            counted: now,
-            vault: night.vault.clone(),
-            folder: night.folder().clone(),
-            marker: run.episode.as_ref().map(|episode| episode.beginning.marker.clone()).unwrap_or_default(),
-            snapshot,
-            recorded: (Spend::default(), log_length(project), night.folder().stamp()),
-            run,
-            failures: 0,
+            last_activity: now,
+            last_poll: now,
+            last_process_list: now,
         }
+    }
+
+    pub fn report(&self) -> &EpisodeReport {
+        self.listener.report()
     }
 
     /// Watches until the child is over, and says why it was cut, if it was.
     pub fn watch(&mut self, child: &mut Child) -> Result<Option<Cut>> {
         while !child.is_over() {
-            let pause = if self.active.elapsed() < BUSY_FOR { BUSY_LOOK } else { QUIET_LOOK };
+            let pause = if self.last_activity.elapsed() < BUSY_FOR {
+                BUSY_POLL
+            } else {
+                QUIET_POLL
+            };
+            let until_poll = pause.saturating_sub(self.last_poll.elapsed());
             child
-                .advance(self.signals, pause.saturating_sub(self.looked.elapsed()), &mut self.listener)
+                .advance(self.signals, until_poll, &mut self.listener)
                 .doing("watch", "the agent")?;
-            if std::mem::take(&mut self.listener.heard) {
-                self.active = Instant::now();
+            if self.listener.take_had_output() {
+                self.last_activity = Instant::now();
             }
             if let Some(signal) = self.signals.take() {
                 self.on_signal(signal, child);
             }
-            if !child.is_over() && self.looked.elapsed() >= pause {
-                self.looked = Instant::now();
-                self.look(child);
+            if !child.is_over() && self.last_poll.elapsed() >= pause {
+                self.last_poll = Instant::now();
+                self.poll(child);
             }
         }
         self.screen = None;
-        self.listener.report.now = clock::now();
         self.listener.finish();
-        Ok(if let State::Cut(cut) = &self.state { Some(cut.clone()) } else { None })
+        Ok(self.state.cut().cloned())
+    }
+
+    /// Ends the processes that `--keep-children` has spared so far.
+    pub fn end_spared_children(&mut self, child: &mut Child) -> Result<()> {
+        if self.config.keep_children {
+            child.terminate();
+            self.watch(child)?;
+        }
+        Ok(())
+    }
+
+    pub fn record_end(&mut self, ending: &mut Ending) -> Result<()> {
+        let mut conclusion = self.recorder.open_to_conclude()?;
+        if let Err(error) = self.listener.save_end_of_output() {
+            cli::say(format!("warning: the output could not be kept: {error}"));
+        }
+        conclusion.record(ending, self.listener.report())?;
+        // A Ctrl-C while the tree was being saved still ends the run.
+        self.aftermath.interrupted |= self.signals.take() == Some(Signal::SIGINT);
+        if self.aftermath.interrupted {
+            conclusion.stop_run_for_ctrl_c()?;
+        }
+        conclusion.close()
+    }
+
+    /// Lets the agent's output drain, so that our own last word comes after it.
+    pub fn close(self) -> Aftermath {
+        self.aftermath
     }
 
     fn on_signal(&mut self, signal: Signal, child: &mut Child) {
-        if signal == Signal::SIGINT && std::mem::replace(&mut self.interrupted, true) && !child.is_over() {
-            return child.kill();
+        if signal != Signal::SIGINT {
+            self.cut(
+                Cut::because(Outcome::Stopped, format!("`episode` got {signal}")),
+                child,
+            );
+        } else if self.aftermath.interrupted && !child.is_over() {
+            child.kill();
+        } else {
+            self.aftermath.interrupted = true;
+            self.cut(Cut::because(Outcome::Stopped, "Ctrl-C"), child);
         }
-        let why = if signal == Signal::SIGINT { "Ctrl-C".into() } else { format!("`episode` got {signal}") };
-        self.cut(Cut::For(Outcome::Stopped, why), child);
     }
 
     /// The first cause stands. An agent that has ended by itself is not cut.
     fn cut(&mut self, cut: Cut, child: &mut Child) {
         if child.is_running() {
-            self.state = State::Cut(cut);
+            self.state = AgentState::Cut(cut);
             child.interrupt();
         }
     }
 
-    fn look(&mut self, child: &mut Child) {
-        self.listener.report.now = clock::now();
-        if self.listener.transcripts.look(&mut self.listener.report, false) {
-            self.active = Instant::now();
+    fn poll(&mut self, child: &mut Child) {
+        if self.listener.poll_transcripts() {
+            self.last_activity = Instant::now();
         }
-        self.state = match std::mem::replace(&mut self.state, State::Working) {
-            State::Working if self.listener.report.is_finished() => State::Finished(Instant::now()),
-            State::Finished(_) if !self.listener.report.is_finished() => State::Working,
-            same => same,
-        };
-        // The cut comes before the record is written, since every moment may be another model call.
-        let spend = self.listener.report.spend();
-        self.run.episode.iter_mut().for_each(|episode| episode.spend = spend);
-        self.enforce(child);
-        match self.record(spend) {
-            Ok(()) => self.failures = 0,
-            Err(_) if self.failures + 1 < RECORDING_TRIES => self.failures += 1,
-            Err(error) => {
-                self.cut(Cut::For(Outcome::Failed, format!("its spend could not be recorded: {error}")), child);
-                self.trouble = Some(error);
+        let is_finished = self.report().is_finished();
+        match self.state {
+            AgentState::Working if is_finished => {
+                self.state = AgentState::Finished { at: Instant::now() }
             }
+            AgentState::Finished { .. } if !is_finished => self.state = AgentState::Working,
+            _ => {}
         }
-        self.enforce(child);
-        self.take_census(child);
-        if let Some(screen) = &mut self.screen {
-            let cut = if let State::Cut(cut) = &self.state { Some(cut) } else { None };
-            let (report, elapsed) = (&self.listener.report, self.began.elapsed());
-            screen.draw(&Scene { config: self.config, run: &self.run, report, cut, elapsed, now: report.now });
-        }
+        // The bounds come before the record is written, since every moment may be another model call. They come
+        // again after it, which may have brought a request to stop.
+        self.enforce_bounds(child);
+        self.sync_record(child);
+        self.enforce_bounds(child);
+        self.list_processes(child);
+        self.draw();
     }
 
-    fn enforce(&mut self, child: &mut Child) {
+    fn enforce_bounds(&mut self, child: &mut Child) {
         if !child.is_running() {
             return;
         }
-        let report = &self.listener.report;
-        if bounds::stall(self.config, report).is_some_and(|stall| self.active.elapsed() >= stall) {
-            let age = newest_change(self.project).map(|at| at.elapsed().unwrap_or_default());
-            self.active = self.active.max(age.and_then(|age| Instant::now().checked_sub(age)).unwrap_or(self.active));
+        if self.project.has_stop_file() {
+            self.cut(
+                Cut::because(Outcome::Stopped, "the STOP file appeared"),
+                child,
+            );
+            return;
         }
-        let since_result = if let State::Finished(at) = self.state { Some(at.elapsed()) } else { None };
-        let clocks =
-            Clocks { now: report.now, elapsed: self.began.elapsed(), quiet: self.active.elapsed(), since_result };
-        let stop_file =
-            self.project.has_stop_file().then(|| Cut::For(Outcome::Stopped, "the STOP file appeared".into()));
-        if let Some(cut) = stop_file.or_else(|| bounds::cut(self.config, &self.run, report, &clocks)) {
+        let stall_limit = bounds::stall_limit(self.config, self.report());
+        if stall_limit.is_some_and(|limit| self.last_activity.elapsed() >= limit)
+            && let Some(changed) = last_file_change(self.project)
+        {
+            self.last_activity = self.last_activity.max(changed);
+        }
+        let clocks = Clocks {
+            now: self.report().now(),
+            elapsed: self.began.elapsed(),
+            quiet: self.last_activity.elapsed(),
+            since_result: self.state.time_since_result(),
+        };
+        if let Some(cut) = bounds::cut(self.config, self.recorder.status(), self.report(), &clocks)
+        {
             self.cut(cut, child);
         }
     }
 
-    /// Writes the spend, hears the log and a request to stop, and puts the snapshot back if it has been touched.
-    fn record(&mut self, spend: Spend) -> Result<()> {
-        let (length, path) = (log_length(self.project), snapshot::path(self.project));
-        let has_snapshot = fs::metadata(&path).is_ok_and(|file| file.len() == self.snapshot.len() as u64);
-        let set_back = clock::now() < self.run.last_at;
-        if has_snapshot && !set_back && self.recorded == (spend, length, self.folder.stamp()) {
-            return Ok(());
-        }
-        let mut night = Night::open(self.project)?;
-        if spend != self.recorded.0 {
-            night.add(Event::EpisodeSpent(spend))?;
-        }
-        night.commit()?;
-        if !has_snapshot {
-            files::replace(&path, &self.snapshot, Durability::Lazy)?;
-        }
-        if length != self.recorded.1 {
-            self.active = Instant::now();
-        }
-        (self.run, self.recorded) = (night.run().clone(), (spend, length, self.folder.stamp()));
-        Ok(())
-    }
-
-    /// Lists the agent's processes for whoever has to tidy up if this one is killed. It is done less often the
-    /// longer all has been quiet. If it fails, they are still known by their environment.
-    fn take_census(&mut self, child: &mut Child) {
-        let pause = self.active.elapsed().max(self.began.elapsed().min(Duration::from_secs(1)) / 2);
-        if self.counted.elapsed() >= (pause / 2).min(LONGEST_CENSUS_PAUSE) {
-            self.counted = Instant::now();
-            let list = serde_json::json!([self.marker, child.family()]).to_string();
-            let file = files::open(&self.vault.episode_family(), File::options().write(true).create(true));
-            let _ = file.and_then(|file| file.write_all_at(list.as_bytes(), 0));
+    fn sync_record(&mut self, child: &mut Child) {
+        match self.recorder.sync(self.listener.report().spend()) {
+            Ok(activity) => {
+                self.failed_syncs = 0;
+                if activity == LogActivity::Changed {
+                    self.last_activity = Instant::now();
+                }
+            }
+            Err(_) if self.failed_syncs + 1 < RECORDING_TRIES => self.failed_syncs += 1,
+            Err(error) => {
+                self.cut(
+                    Cut::because(
+                        Outcome::Failed,
+                        format!("its spend could not be recorded: {error}"),
+                    ),
+                    child,
+                );
+                self.aftermath.recording_error = Some(error);
+            }
         }
     }
-}
 
-fn log_length(project: &Project) -> Option<u64> {
-    fs::metadata(project.log()).ok().map(|log| log.len())
+    /// The longer all has been quiet, the less often the list is made.
+    fn list_processes(&mut self, child: &mut Child) {
+        let shortest_pause = self.began.elapsed().min(Duration::from_secs(1)) / 4;
+        let pause = (self.last_activity.elapsed() / 2)
+            .clamp(shortest_pause, LONGEST_PAUSE_BETWEEN_PROCESS_LISTS);
+        if self.last_process_list.elapsed() >= pause {
+            self.last_process_list = Instant::now();
+            self.recorder.list_processes(child.family());
+        }
+    }
+
+    fn draw(&mut self) {
+        let Some(screen) = &mut self.screen else {
+            return;
+        };
+        screen.draw(&LiveView {
+            config: self.config,
+            run: self.recorder.status(),
+            report: self.listener.report(),
+            cut: self.state.cut(),
+            elapsed: self.began.elapsed(),
+        });
+    }
 }
 
 /// When a file of the project last changed, ignored ones too: a long build is work. Asked only when a stall is near.
-fn newest_change(project: &Project) -> Option<SystemTime> {
-    let wanted = |entry: &walkdir::DirEntry| entry.path() != project.state && entry.file_name() != ".git";
-    let entries = walkdir::WalkDir::new(&project.root).into_iter().filter_entry(wanted).flatten().take(1_000_000);
+fn last_file_change(project: &Project) -> Option<Instant> {
+    let is_work =
+        |entry: &walkdir::DirEntry| entry.path() != project.state && entry.file_name() != ".git";
+    let entries = walkdir::WalkDir::new(&project.root)
+        .into_iter()
+        .filter_entry(is_work)
+        .flatten();
+    let times = entries
+        .take(MOST_FILES_TO_CHECK)
+        .filter_map(|entry| entry.metadata().ok()?.modified().ok());
+    // A file from the future would look like work for ever.
     let soon = SystemTime::now() + Duration::from_secs(2);
-    entries.filter_map(|entry| entry.metadata().ok()?.modified().ok()).filter(|&at| at <= soon).max()
+    let newest = times.filter(|&time| time <= soon).max()?;
+    Instant::now().checked_sub(newest.elapsed().unwrap_or_default())
 }

@@ -1,129 +1,203 @@
-//! Following the agents' transcript files, which hold the counts that their streams lack.
+//! Following the agents' transcript files, which hold the counts that their output lacks.
 //!
-//! A quiet look costs a few `stat` calls. Folders are listed only when one has changed, when a session has become
-//! known, or at lengthening intervals, for a resumed conversation whose file was there already.
+//! When all is quiet, a poll costs a few `stat` calls. Folders are listed only when one has changed, when a session
+//! has become known, or at lengthening intervals, for a resumed conversation whose file was there already.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use nightkit_core::agents::{self, Agent, Transcript};
 use nightkit_core::files;
 
-use crate::agents::{self, Agent, Transcript};
-use crate::report::Report;
+use crate::report::EpisodeReport;
+use crate::sessions::{SessionCounts, Sessions};
 use crate::split::{Piece, Splitter};
 
-const FILE_LIMIT: usize = 2000;
-/// How much of one file is read in one look, so that a huge one does not hold up the supervisor.
+const MOST_FILES: usize = 2000;
+/// How much of one file is read in one poll, so that a huge one does not hold up the supervisor.
 const READ_LIMIT: u64 = 32 << 20;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE_WHILE_A_FILE_IS_MISSING: Duration = Duration::from_millis(350);
+/// A file's time can be a tick behind the clock, or rounded to a second or two.
+const FILE_TIME_SLACK: Duration = Duration::from_secs(2);
 
-struct Followed {
-    agent: &'static dyn Agent,
+/// When to list the folders for new files.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Search {
+    Always,
+    IfDue,
+}
+
+struct FollowedFile {
+    agent: Agent,
     transcript: Transcript,
     offset: u64,
     splitter: Splitter,
 }
 
-pub struct Transcripts {
-    cwd: PathBuf,
-    followed: Vec<Followed>,
-    /// The folders of the last search, each with its time of change then.
-    folders: Vec<(PathBuf, Option<SystemTime>)>,
-    /// How many sessions were known, and named, at the last search.
-    sessions: (usize, usize),
-    searched: Instant,
-    pause: Duration,
+struct SearchedFolder {
+    path: PathBuf,
+    modified: Option<SystemTime>,
 }
 
-fn changed(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).and_then(|it| it.modified()).ok()
+pub struct Transcripts {
+    cwd: PathBuf,
+    files: Vec<FollowedFile>,
+    folders: Vec<SearchedFolder>,
+    session_counts: SessionCounts,
+    last_search: Instant,
+    pause: Duration,
 }
 
 impl Transcripts {
     pub fn new(cwd: PathBuf) -> Self {
-        let (searched, pause) = (Instant::now(), Duration::ZERO);
-        Self { cwd, followed: Vec::new(), folders: Vec::new(), sessions: (0, 0), searched, pause }
+        Self {
+            cwd,
+            files: Vec::new(),
+            folders: Vec::new(),
+            session_counts: SessionCounts::default(),
+            last_search: Instant::now(),
+            pause: Duration::ZERO,
+        }
     }
 
-    /// Reads what is new, and says whether a file of this episode's had any. `thorough` leaves no folder unlisted.
-    pub fn look(&mut self, report: &mut Report, thorough: bool) -> bool {
-        let sessions = (report.sessions.len(), report.sessions.iter().filter(|session| session.named).count());
-        let (was_known, was_named) = std::mem::replace(&mut self.sessions, sessions);
-        if sessions.1 != was_named {
+    /// Reads what is new into the report, and says whether a file of this episode's had any.
+    pub fn read_new(&mut self, report: &mut EpisodeReport, search: Search) -> bool {
+        let counts = report.sessions().counts();
+        if counts.named != self.session_counts.named {
             // A file that seemed a stranger's may be this session's after all.
-            self.followed.retain(|file| file.transcript.session.is_some());
+            self.files
+                .retain(|file| file.transcript.session().is_some());
         }
-        let moved = || self.folders.iter().any(|(folder, then)| changed(folder) != *then);
-        if thorough || (was_known, was_named) != sessions || self.searched.elapsed() >= self.pause || moved() {
+        if search == Search::Always || counts != self.session_counts || self.is_search_due() {
             self.search(report);
         }
-        let mut grew = false;
-        for file in &mut self.followed {
-            let read = file.read(report).unwrap_or(0);
-            grew |=
-                read > 0 && report.own_sessions().any(|session| Some(&session.id) == file.transcript.session.as_ref());
+        self.session_counts = counts;
+
+        let mut own_file_grew = false;
+        for file in &mut self.files {
+            if file.read_new(report, &self.cwd) > 0 {
+                own_file_grew |= report
+                    .sessions()
+                    .own()
+                    .any(|own| file.transcript.session() == Some(own.id()));
+            }
         }
-        grew
+        own_file_grew
     }
 
-    fn search(&mut self, report: &Report) {
-        // A file's time can be a tick behind the clock, or rounded to a second or two.
-        let since = SystemTime::from(report.began) - Duration::from_secs(2);
+    fn is_search_due(&self) -> bool {
+        self.last_search.elapsed() >= self.pause
+            || self
+                .folders
+                .iter()
+                .any(|folder| modified(&folder.path) != folder.modified)
+    }
+
+    fn search(&mut self, report: &EpisodeReport) {
+        let sessions = report.sessions();
+        let since = SystemTime::from(report.began()) - FILE_TIME_SLACK;
         self.folders.clear();
-        for agent in agents::ALL {
-            let sessions: Vec<&str> =
-                report.own_sessions().filter(|it| it.agent == agent.name()).map(|it| it.id.as_str()).collect();
-            if sessions.is_empty() && !report.may_have_unnamed_sessions() {
+        for &agent in agents::ALL {
+            let ids: Vec<&str> = sessions
+                .own()
+                .filter(|own| own.agent() == agent)
+                .map(|own| own.id())
+                .collect();
+            if ids.is_empty() && !sessions.may_have_unnamed() {
                 continue;
             }
-            for folder in BTreeSet::from_iter(agent.transcript_folders(&self.cwd, &sessions)) {
-                self.folders.push((folder.clone(), changed(&folder)));
-                for path in fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
-                    let is_live = path.extension().is_some_and(|it| it == "jsonl") && changed(&path) >= Some(since);
-                    if is_live
-                        && self.followed.len() < FILE_LIMIT
-                        && !self.followed.iter().any(|it| it.transcript.path == path)
-                    {
-                        let transcript =
-                            Transcript { path, cwd: self.cwd.clone(), session: None, model: None, is_subagent: false };
-                        self.followed.push(Followed { agent, transcript, offset: 0, splitter: Splitter::default() });
-                    }
-                }
+            for folder in BTreeSet::from_iter(agent.transcript_folders(&self.cwd, &ids)) {
+                self.search_folder(agent, folder, since);
             }
         }
-        // Until a named session's file is found, the search goes on at every look or two.
-        let is_lost = report
-            .own_sessions()
-            .any(|it| !self.followed.iter().any(|file| file.transcript.session.as_ref() == Some(&it.id)));
-        let longest = if is_lost && report.has_named_session() { Duration::from_millis(350) } else { LONGEST_PAUSE };
-        (self.searched, self.pause) = (Instant::now(), (self.pause * 2).clamp(Duration::from_millis(100), longest));
+        let longest = if self.is_file_missing(sessions) {
+            LONGEST_PAUSE_WHILE_A_FILE_IS_MISSING
+        } else {
+            LONGEST_PAUSE
+        };
+        self.pause = (self.pause * 2).clamp(SHORTEST_PAUSE, longest);
+        self.last_search = Instant::now();
+    }
+
+    /// Follows each transcript in `folder` that has been written to `since` then.
+    fn search_folder(&mut self, agent: Agent, folder: PathBuf, since: SystemTime) {
+        self.folders.push(SearchedFolder {
+            modified: modified(&folder),
+            path: folder.clone(),
+        });
+        let Ok(entries) = fs::read_dir(folder) else {
+            return;
+        };
+        for path in entries.flatten().map(|entry| entry.path()) {
+            let is_transcript = path
+                .extension()
+                .is_some_and(|extension| extension == "jsonl");
+            if !is_transcript || modified(&path) < Some(since) || self.files.len() >= MOST_FILES {
+                continue;
+            }
+            if !self.files.iter().any(|file| file.transcript.path() == path) {
+                let transcript = Transcript::new(path);
+                self.files.push(FollowedFile {
+                    agent,
+                    transcript,
+                    offset: 0,
+                    splitter: Splitter::default(),
+                });
+            }
+        }
+    }
+
+    fn is_file_missing(&self, sessions: &Sessions) -> bool {
+        let has_file = |id: &str| {
+            self.files
+                .iter()
+                .any(|file| file.transcript.session() == Some(id))
+        };
+        sessions.any_is_named() && !sessions.own().all(|own| has_file(own.id()))
     }
 }
 
-impl Followed {
-    /// A file that is missing or half written is read on at the next look.
-    fn read(&mut self, report: &mut Report) -> Option<u64> {
-        let length = fs::metadata(&self.transcript.path).ok()?.len();
+impl FollowedFile {
+    /// Gives the number of bytes read. A file that is missing or half written is read on at the next poll.
+    fn read_new(&mut self, report: &mut EpisodeReport, cwd: &Path) -> u64 {
+        let Some(file) = self.open_at_unread_part() else {
+            return 0;
+        };
+        let start = self.offset;
+        let mut file = file.take(READ_LIMIT);
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(length @ 1..) = file.read(&mut buffer) {
+            self.offset += length as u64;
+            self.splitter.feed(&buffer[..length], &mut |piece| {
+                if let Piece::Object(line) = piece {
+                    report.add_transcript_line(self.agent, &mut self.transcript, cwd, line);
+                }
+            });
+        }
+        self.offset - start
+    }
+
+    fn open_at_unread_part(&mut self) -> Option<File> {
+        let length = fs::metadata(self.transcript.path()).ok()?.len();
         if length < self.offset {
-            (self.offset, self.splitter) = (0, Splitter::default());
+            // It has been written anew.
+            self.offset = 0;
+            self.splitter = Splitter::default();
         }
         if length == self.offset {
             return None;
         }
-        let mut file = files::open_if_present(&self.transcript.path).ok()??;
+        let mut file = files::open_if_present(self.transcript.path()).ok()??;
         file.seek(SeekFrom::Start(self.offset)).ok()?;
-        let (mut file, mut buffer, start) = (file.take(READ_LIMIT), vec![0; 1 << 16], self.offset);
-        while let Ok(read @ 1..) = file.read(&mut buffer) {
-            self.offset += read as u64;
-            self.splitter.feed(&buffer[..read], &mut |piece| {
-                if let Piece::Event(line) = piece {
-                    self.agent.transcript_line(line, &mut self.transcript, report);
-                }
-            });
-        }
-        Some(self.offset - start)
+        Some(file)
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).ok()?.modified().ok()
 }

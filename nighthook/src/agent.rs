@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use nightkit_core::home;
 use nightkit_core::project::Project;
-use nightkit_core::{home, snapshot};
 
 /// The name of the hook's program, and of its entry where an agent names them.
 pub const HOOK_NAME: &str = "nighthook";
@@ -33,9 +33,10 @@ impl Agent {
 
     /// The project's file that holds its hooks.
     pub fn settings(self, project: &Project) -> PathBuf {
-        project
-            .root
-            .join(snapshot::hook_settings(self.name()).unwrap_or_default())
+        project.root.join(
+            nightkit_core::agents::Agent::named(self.name())
+                .map_or("", |agent| agent.hook_settings()),
+        )
     }
 
     /// The settings that the whole team shares, where those are another file.

@@ -3,6 +3,7 @@
 //! Data flows one way. A tool *observes* the project ([`git`], [`seal`], [`tasks`], [`log`], [`process`]), *records*
 //! what it saw through a [`night::Night`], the record *folds* into a [`run::Run`], and the tool *decides* from that.
 
+pub mod agents;
 pub mod cli;
 pub mod clock;
 pub mod config;

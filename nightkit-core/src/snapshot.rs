@@ -70,19 +70,3 @@ pub(crate) fn hook_use(project: &Project, marker: &str) -> HookUse {
     let notes = serde_json::from_slice::<HookNotes<serde::de::IgnoredAny>>(&bytes).ok();
     notes.filter(|notes| notes.marker == marker).map(|notes| notes.used).unwrap_or_default()
 }
-
-/// The project file in which `agent` looks for its hooks.
-pub fn hook_settings(agent: &str) -> Option<&'static str> {
-    match agent {
-        "claude" => Some(".claude/settings.local.json"),
-        "codex" => Some(".codex/hooks.json"),
-        "gemini" => Some(".gemini/settings.json"),
-        _ => None,
-    }
-}
-
-/// Whether the project's settings for `agent` name `nighthook`.
-pub fn has_hook(project: &Project, agent: &str) -> bool {
-    let settings = hook_settings(agent).and_then(|file| files::read_text(&project.root.join(file), 1 << 20).ok()?);
-    settings.is_some_and(|settings| settings.contains("nighthook"))
-}

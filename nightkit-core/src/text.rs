@@ -52,14 +52,6 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
-/// Whether a shell line plainly runs one of the agents.
-pub fn calls_agent(line: &str) -> bool {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?m)(^|[;|&(`])\s*(\S*/)?(claude|codex|gemini)(\s|$)|[\s/'"](claude|codex|gemini)\s+(-|exec\b)"#)
-    });
-    CALL.is_match(line)
-}
-
 /// What a checkpoint says, with letter case, punctuation and times aside. A date with no time may be how far it has come.
 pub fn gist(text: &str) -> String {
     static TIMES: LazyLock<Regex> = LazyLock::new(|| {

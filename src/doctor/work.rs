@@ -35,7 +35,7 @@ pub fn checks(report: &mut Report, project: &Project, config: &Config, texts: &C
     let (seal, since) = (Seal::take(&scope, Repo::of(project)?.as_ref())?, SystemTime::now());
     for check in config.checks.iter().chain(&hidden) {
         let name = text::one_line(&check.name);
-        if text::calls_agent(&check.run) {
+        if nightkit_core::agents::is_called_in(&check.run) {
             report.note(format!(
                 "check `{name}` calls an agent, which costs money, so it was not run; try it yourself"
             ))?;
@@ -122,7 +122,7 @@ fn own_checks<'a>(report: &mut Report, project: &Project, open: impl Iterator<It
             bare.push(task);
             continue;
         };
-        if !verdicts.contains_key(run) && verdicts.len() < VERIFY_LIMIT && !text::calls_agent(run) {
+        if !verdicts.contains_key(run) && verdicts.len() < VERIFY_LIMIT && !nightkit_core::agents::is_called_in(run) {
             let check = Check { timeout: Some(VERIFY_TIMEOUT), ..Check::of_command(run) };
             verdicts.insert(run, rehearse(&check, project)?.status);
         }

@@ -73,7 +73,7 @@ pub struct Run {
     pub held_up: Duration,
 
     /// The ledger, without the running episode.
-    spent: Spend,
+    pub spent: Spend,
     /// Why the ledger may be too low.
     pub cost_unknown: Option<String>,
     /// How much of the vault's copy of the log has been read.

@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use nightkit_core::run::Outcome;
-use nightkit_core::text::pattern;
-use regex_lite::Regex;
+use regex::{Regex, RegexBuilder};
+
+use crate::pattern::pattern;
 
 /// The account has no money left, which waiting does not mend.
 static NO_MONEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -14,8 +15,10 @@ static NO_MONEY: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-static FAMILIES: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
-    let budget = r"reached (the )?max(imum)?( number of)? (session )?(turns|budget)|exceeded usd budget";
+/// The first that matches decides.
+static WORDINGS: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
+    let budget =
+        r"reached (the )?max(imum)?( number of)? (session )?(turns|budget)|exceeded usd budget";
     let fatal = concat!(
         r"(invalid|incorrect|missing|expired|no) (x-)?api[ _-]?key|api[ _-]?key (is |was )?(not valid|invalid|expired|missing)",
         r"|not logged in|please (run /login|log ?in|sign in|set an auth)|failed to authenticate|authentication[ _](failed|error)",
@@ -47,16 +50,24 @@ static FAMILIES: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
 });
 
 /// A status counts only where it is plainly given as one: "HTTP 429 is now handled" is not.
-static STATUS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:\bstatus(?: code)?|\bapi error|^error|\brejected)[:= (]+([45]\d\d)\b"));
+static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?:\bstatus(?: code)?|\bapi error|^error|\brejected)[:= (]+([45]\d\d)\b")
+});
+
+/// A full context is called a limit too, and no wait lifts it.
+static CONTEXT_LIMIT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"context( window| length)?( token)? limit"));
 
 /// Whether the words say that the money has run out. One that tells when to retry is a rate limit in disguise.
 pub fn is_out_of_money(words: &str) -> bool {
     let words = words.to_lowercase();
-    NO_MONEY.is_match(&words) && !["retry in", "retry after", "try again in"].iter().any(|hint| words.contains(hint))
+    let says_when_to_retry = ["retry in", "retry after", "try again in"]
+        .iter()
+        .any(|hint| words.contains(hint));
+    NO_MONEY.is_match(&words) && !says_when_to_retry
 }
 
-pub fn of_status(status: u64) -> Option<Outcome> {
+pub fn outcome_of_status(status: u64) -> Option<Outcome> {
     match status {
         401..=404 => Some(Outcome::Fatal),
         429 => Some(Outcome::RateLimited),
@@ -65,20 +76,34 @@ pub fn of_status(status: u64) -> Option<Outcome> {
     }
 }
 
-pub fn of_words(words: &str) -> Option<Outcome> {
-    // A full context is a limit too, and no wait lifts it.
-    static CONTEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r"context( window| length)?( token)? limit"));
-    let words = CONTEXT.replace_all(&words.to_lowercase(), "context").into_owned();
-    let family = || FAMILIES.iter().find(|(_, family)| family.is_match(&words)).map(|(outcome, _)| *outcome);
-    family().or_else(|| of_status(STATUS.captures(&words)?[1].parse().ok()?))
+pub fn outcome_of_words(words: &str) -> Option<Outcome> {
+    let words = words.to_lowercase();
+    let words = CONTEXT_LIMIT.replace_all(&words, "context");
+    for (outcome, wordings) in WORDINGS.iter() {
+        if wordings.is_match(&words) {
+            return Some(*outcome);
+        }
+    }
+    let status = STATUS.captures(&words)?[1].parse().ok()?;
+    outcome_of_status(status)
 }
 
-/// Whether the words match one of the user's `limit_patterns`: as text, or else as a regular expression.
+/// Whether the words match one of the user's `limit_patterns`.
 pub fn is_users_limit(words: &str, patterns: &[String]) -> bool {
-    patterns.iter().filter(|it| !it.trim().is_empty()).any(|it| {
-        words.to_lowercase().contains(&it.to_lowercase())
-            || Regex::new(&format!("(?i){it}")).is_ok_and(|it| it.is_match(words))
-    })
+    patterns
+        .iter()
+        .any(|source| matches_as_text_or_expression(words, source))
+}
+
+fn matches_as_text_or_expression(words: &str, source: &str) -> bool {
+    if source.trim().is_empty() {
+        return false;
+    }
+    if words.to_lowercase().contains(&source.to_lowercase()) {
+        return true;
+    }
+    let expression = RegexBuilder::new(source).case_insensitive(true).build();
+    expression.is_ok_and(|expression| expression.is_match(words))
 }
 
 #[cfg(test)]
@@ -102,10 +127,35 @@ mod tests {
                     "Rate limit exceeded for the 1M context window",
                 ][..],
             ),
-            (Some(Outcome::Fatal), &["Invalid API key · Fix external API key", "unexpected status 401 Unauthorized"]),
-            (Some(Outcome::Fatal), &["Your session has expired. Run /login", "The model `gpt-9` does not exist"]),
-            (Some(Outcome::Fatal), &["The model sonnet does not exist", "Model \"opus\" is not supported"]),
-            (Some(Outcome::Overloaded), &["API Error: 503 upstream", "API Error: Connection error.", "Overloaded"]),
+            (
+                Some(Outcome::Fatal),
+                &[
+                    "Invalid API key · Fix external API key",
+                    "unexpected status 401 Unauthorized",
+                ],
+            ),
+            (
+                Some(Outcome::Fatal),
+                &[
+                    "Your session has expired. Run /login",
+                    "The model `gpt-9` does not exist",
+                ],
+            ),
+            (
+                Some(Outcome::Fatal),
+                &[
+                    "The model sonnet does not exist",
+                    "Model \"opus\" is not supported",
+                ],
+            ),
+            (
+                Some(Outcome::Overloaded),
+                &[
+                    "API Error: 503 upstream",
+                    "API Error: Connection error.",
+                    "Overloaded",
+                ],
+            ),
             (Some(Outcome::Budget), &["Error: Reached max turns (2)"]),
             (
                 None,
@@ -121,7 +171,9 @@ mod tests {
                 ],
             ),
         ] {
-            lines.iter().for_each(|line| assert_eq!(of_words(line), wanted, "{line}"));
+            for line in lines {
+                assert_eq!(outcome_of_words(line), wanted, "{line}");
+            }
         }
     }
 }

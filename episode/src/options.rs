@@ -1,0 +1,68 @@
+//! What the command line asks for, ready to use.
+
+use std::ffi::OsString;
+
+use nightkit_core::config::EpisodeConfig;
+use nightkit_core::units::{Money, Span};
+
+pub struct Options {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub prompt: PromptSource,
+    pub overrides: Overrides,
+}
+
+/// What the agent gets as its stdin.
+#[derive(Clone, Copy)]
+pub enum PromptSource {
+    Stdin,
+    Nothing,
+}
+
+// The flags that are also keys of `[episode]`. A doc comment here would replace the command's own in `--help`.
+#[derive(clap::Args, Clone)]
+pub struct Overrides {
+    /// Cut it after this long [default: 60m]
+    #[arg(long, value_name = "D")]
+    timeout: Option<Span>,
+    /// Cut it after this long with no output, log entry or file change [default: 20m, if it streams JSON]
+    #[arg(long, value_name = "D")]
+    stall: Option<Span>,
+    /// End it this long after its result [default: 30s]
+    #[arg(long, value_name = "D")]
+    linger: Option<Span>,
+    /// The time from the start of a cut to SIGKILL [default: 10s]
+    #[arg(long, value_name = "D")]
+    grace: Option<Span>,
+    /// Cut it before this episode's own spend would pass N dollars
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max_usd: Option<Money>,
+    /// The model to price by, when the agent names none
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Go on when a subscription moves to paid overage
+    #[arg(long)]
+    allow_overage: bool,
+    /// After an ok end, spare the processes that it started
+    #[arg(long)]
+    keep_children: bool,
+    /// Have the system hide the vault and the hidden checks, and lock the protected files and the config
+    #[arg(long)]
+    isolate: bool,
+}
+
+impl Overrides {
+    pub fn apply_to(&self, config: &mut EpisodeConfig) {
+        config.timeout = self.timeout.or(config.timeout);
+        config.stall = self.stall.or(config.stall);
+        config.linger = self.linger.or(config.linger);
+        config.grace = self.grace.or(config.grace);
+        config.max_usd = self.max_usd.or(config.max_usd);
+        if self.model.is_some() {
+            config.model.clone_from(&self.model);
+        }
+        config.allow_overage |= self.allow_overage;
+        config.keep_children |= self.keep_children;
+        config.isolate |= self.isolate;
+    }
+}

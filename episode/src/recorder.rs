@@ -1,0 +1,315 @@
+//! All that an episode reads from the run's record, and writes to it. No other file uses `Night` or `Run`.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use nightkit_core::agents::Agent;
+use nightkit_core::clock::{self, Time};
+use nightkit_core::config::{self, Check, Config};
+use nightkit_core::files::{self, Durability};
+use nightkit_core::git::Repo;
+use nightkit_core::night::Night;
+use nightkit_core::process::ProcessId;
+use nightkit_core::project::Project;
+use nightkit_core::run::{Conversation, Ending, Event, Opener, Outcome, Run, Spend};
+use nightkit_core::seal::{Scope, Seal};
+use nightkit_core::snapshot::{self, Snapshot};
+use nightkit_core::vault::{RunFolder, Stamp};
+use nightkit_core::{Doing, Result};
+
+use crate::bounds::RunStatus;
+use crate::outcome;
+use crate::report::EpisodeReport;
+
+/// The record before the episode begins. It is locked for as long as this lives.
+pub struct Preparation<'a> {
+    project: &'a Project,
+    night: Night,
+}
+
+/// Whether the run has room for an episode.
+pub enum Admission {
+    Admitted,
+    Refused(String),
+}
+
+impl<'a> Preparation<'a> {
+    pub fn open(project: &'a Project) -> Result<Self> {
+        let night = Night::open_outside_episode(project, "another episode in this work tree")?;
+        Ok(Self { project, night })
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        self.night.config()
+    }
+
+    pub fn hidden_checks(&self, file: &Path) -> Result<Vec<Check>> {
+        self.night.texts()?.hidden_checks(file)
+    }
+
+    /// The files that are sealed, or that would be if the run had a seal.
+    pub fn protected_files(&self, config: &Config) -> Result<Vec<PathBuf>> {
+        let seal = match self.night.sealed_files()? {
+            Some(seal) => seal,
+            None => {
+                let scope = Scope {
+                    project: self.project,
+                    gate: &config.gate,
+                    mission: self.night.run().mission(),
+                };
+                Seal::take(&scope, Repo::of(self.project)?.as_ref())?
+            }
+        };
+        Ok(seal.paths().map(PathBuf::from).collect())
+    }
+
+    /// The totals that the conversations of earlier episodes ended with.
+    pub fn earlier_conversations(&self) -> Vec<Conversation> {
+        self.night.run().conversations.clone()
+    }
+
+    /// Begins a run if there is none, and says whether it has room for an episode.
+    pub fn join_run(&mut self, config: &Config) -> Result<Admission> {
+        if self.night.run().begun.is_none() {
+            self.night.begin(Opener::Episode)?;
+        }
+        if self.night.run().terms.is_none() {
+            self.night.limit(config.limits.clone())?;
+        }
+        let Some(why) = self.reason_to_refuse(clock::now()) else {
+            return Ok(Admission::Admitted);
+        };
+        self.night.commit()?;
+        Ok(Admission::Refused(why))
+    }
+
+    fn reason_to_refuse(&self, now: Time) -> Option<String> {
+        if let Some(notice) = self.project.stop_file_notice() {
+            return Some(notice);
+        }
+        let run = self.night.run();
+        if let Some((_, stop)) = &run.stop {
+            return Some(format!("the run has stopped ({})", stop.reason));
+        }
+        if let Some(request) = &run.request {
+            return Some(format!("the run was asked to stop ({})", request.text));
+        }
+        let exhausted = status_of(run).exhausted(run.spend(), now)?;
+        Some(exhausted.detail)
+    }
+
+    /// Records the beginning, leaves the snapshot for the agent's side, and unlocks the record.
+    pub fn begin_episode(
+        mut self,
+        program: &str,
+        config: &Config,
+        began: Time,
+    ) -> Result<Recorder<'a>> {
+        let (beginning, running) = self.night.begin_episode(program)?;
+        let run = self.night.run();
+        let path = snapshot::path(self.project);
+        let snapshot = serde_json::to_vec(&snapshot_of(run, config, &beginning.marker, began))
+            .doing("write", &path)?;
+        files::replace(&path, &snapshot, Durability::Lazy)?;
+        let folder = self.night.folder().clone();
+        Ok(Recorder {
+            project: self.project,
+            output_path: self.project.episode_output(&run.id, beginning.number),
+            process_list_path: self.night.vault.episode_family(),
+            marker: beginning.marker,
+            running: Some(running),
+            snapshot,
+            status: status_of(run),
+            last_event_at: run.last_at,
+            last_sync: SyncPoint {
+                spend: Spend::default(),
+                log_length: log_length(self.project),
+                record: folder.stamp(),
+            },
+            folder,
+        })
+    }
+}
+
+fn status_of(run: &Run) -> RunStatus {
+    let urgent_request = run.request.as_ref().filter(|request| request.now);
+    RunStatus {
+        deadline: run.deadline(),
+        dollar_cap: run.limits.dollar_cap(),
+        token_cap: config::on(run.limits.max_tokens),
+        quota_cap: run.limits.quota_cap(),
+        spent_elsewhere: run.spent,
+        stop_now: urgent_request.map(|request| request.text.clone()),
+        episode_number: run.episodes,
+        checkpoint: run.checkpoint.clone(),
+    }
+}
+
+fn snapshot_of(run: &Run, config: &Config, marker: &str, began: Time) -> Snapshot {
+    let mut run = run.clone();
+    if let Some(terms) = &mut run.terms {
+        // The texts hold the hidden checks and the channels.
+        terms.texts = Default::default();
+    }
+    run.seen.clear();
+    let own_deadline = config
+        .episode
+        .timeout()
+        .map(|timeout| clock::after(began, timeout));
+    Snapshot {
+        marker: marker.into(),
+        began,
+        cut_at: [own_deadline, run.deadline()].into_iter().flatten().min(),
+        log_length: run.log_read,
+        mission: run.mission().map(Into::into),
+        config: config.clone(),
+        run,
+    }
+}
+
+/// The record while the episode runs. It is locked only within each call.
+pub struct Recorder<'a> {
+    project: &'a Project,
+    folder: RunFolder,
+    output_path: PathBuf,
+    process_list_path: PathBuf,
+    marker: String,
+    /// The lock that tells other tools that the episode is alive, until its end is recorded.
+    running: Option<File>,
+    snapshot: Vec<u8>,
+    status: RunStatus,
+    last_event_at: Time,
+    last_sync: SyncPoint,
+}
+
+/// While none of this changes, the record need not be opened.
+#[derive(PartialEq)]
+struct SyncPoint {
+    spend: Spend,
+    log_length: Option<u64>,
+    record: Option<Stamp>,
+}
+
+/// Whether the night's log has been written to, which shows that the agent is at work.
+#[derive(PartialEq)]
+pub enum LogActivity {
+    Changed,
+    Unchanged,
+}
+
+impl<'a> Recorder<'a> {
+    /// The episode's value of `NIGHTSHIFT_EPISODE`.
+    pub fn marker(&self) -> &str {
+        &self.marker
+    }
+
+    pub fn output_path(&self) -> PathBuf {
+        self.output_path.clone()
+    }
+
+    /// The run as of the last [`Self::sync`].
+    pub fn status(&self) -> &RunStatus {
+        &self.status
+    }
+
+    /// Writes the spend, reads the log and any request to stop, and puts the snapshot back if it has been touched.
+    pub fn sync(&mut self, spend: Spend) -> Result<LogActivity> {
+        let snapshot_path = snapshot::path(self.project);
+        let has_snapshot =
+            fs::metadata(&snapshot_path).is_ok_and(|file| file.len() == self.snapshot.len() as u64);
+        let clock_went_back = clock::now() < self.last_event_at;
+        let present = SyncPoint {
+            spend,
+            log_length: log_length(self.project),
+            record: self.folder.stamp(),
+        };
+        if has_snapshot && !clock_went_back && present == self.last_sync {
+            return Ok(LogActivity::Unchanged);
+        }
+
+        let mut night = Night::open(self.project)?;
+        if spend != self.last_sync.spend {
+            night.add(Event::EpisodeSpent(spend))?;
+        }
+        night.commit()?;
+        if !has_snapshot {
+            files::replace(&snapshot_path, &self.snapshot, Durability::Lazy)?;
+        }
+        let activity = if present.log_length == self.last_sync.log_length {
+            LogActivity::Unchanged
+        } else {
+            LogActivity::Changed
+        };
+        self.status = status_of(night.run());
+        self.last_event_at = night.run().last_at;
+        self.last_sync = SyncPoint {
+            record: self.folder.stamp(),
+            ..present
+        };
+        Ok(activity)
+    }
+
+    /// Lists the agent's processes for whoever has to tidy up if this one is killed. If that fails, they are still
+    /// known by their environment.
+    pub fn list_processes(&self, processes: &[ProcessId]) {
+        let list = serde_json::json!([self.marker, processes]).to_string();
+        if let Ok(file) = files::open(
+            &self.process_list_path,
+            File::options().write(true).create(true),
+        ) {
+            let _ = file.write_all_at(list.as_bytes(), 0);
+        }
+    }
+
+    /// Opens the record for the episode's end. That also restores the state folder, if the agent has removed it.
+    pub fn open_to_conclude(&mut self) -> Result<Conclusion<'a>> {
+        let running = self.running.take();
+        Ok(Conclusion {
+            project: self.project,
+            night: Night::open(self.project)?,
+            _running: running,
+            tree_saved: Ok(()),
+        })
+    }
+}
+
+/// The record when the agent has gone. It is locked for as long as this lives.
+pub struct Conclusion<'a> {
+    project: &'a Project,
+    night: Night,
+    _running: Option<File>,
+    tree_saved: Result<()>,
+}
+
+impl Conclusion<'_> {
+    /// Completes `ending` with what the tree and the hook show, and records it even if the tree cannot be saved.
+    pub fn record(&mut self, ending: &mut Ending, report: &EpisodeReport) -> Result<()> {
+        self.tree_saved = self.night.complete_ending(ending);
+        outcome::fail_if_only_denied(ending, report.denied_calls());
+        ending.hook_skipped = self.was_hook_skipped(ending, report);
+        self.night.add(Event::EpisodeEnded(ending.clone().into()))?;
+        self.night.commit()
+    }
+
+    pub fn stop_run_for_ctrl_c(&mut self) -> Result<()> {
+        self.night.interrupt("Ctrl-C during an episode")
+    }
+
+    /// Unlocks the record. It fails if the tree could not be saved.
+    pub fn close(self) -> Result<()> {
+        self.tree_saved
+    }
+
+    fn was_hook_skipped(&self, ending: &Ending, report: &EpisodeReport) -> bool {
+        let Some(agent) = ending.agent.as_deref().and_then(Agent::named) else {
+            return false;
+        };
+        let should_have_fired = report.last_tool().is_some() || ending.outcome == Outcome::Ok;
+        should_have_fired && !ending.hook.fired && agent.has_hook(self.project)
+    }
+}
+
+fn log_length(project: &Project) -> Option<u64> {
+    fs::metadata(project.log()).ok().map(|log| log.len())
+}
