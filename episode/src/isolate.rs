@@ -208,11 +208,7 @@ fn read_only_paths(
     let mut paths = protected_files;
     paths.retain(|file| !folders.iter().any(|folder| file.starts_with(folder)));
     paths.extend(folders);
-    paths.extend(
-        agents::ALL
-            .iter()
-            .map(|agent| PathBuf::from(agent.hook_settings())),
-    );
+    paths.extend(agents::all_hooks().map(|hooks| PathBuf::from(hooks.settings_file())));
     paths.push(CONFIG.into());
     paths
         .iter()

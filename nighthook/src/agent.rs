@@ -33,10 +33,11 @@ impl Agent {
 
     /// The project's file that holds its hooks.
     pub fn settings(self, project: &Project) -> PathBuf {
-        project.root.join(
-            nightkit_core::agents::Agent::named(self.name())
-                .map_or("", |agent| agent.hook_settings()),
-        )
+        let hooks =
+            nightkit_core::agents::Agent::named(self.name()).and_then(|agent| agent.hooks());
+        hooks
+            .map(|hooks| hooks.settings_path(project))
+            .unwrap_or_default()
     }
 
     /// The settings that the whole team shares, where those are another file.

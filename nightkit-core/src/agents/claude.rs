@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::agent_cli::AgentCli;
 use super::events::{AgentEvent, AgentFailure, Blocker, DollarTotals, ModelCall, ToolCall, Usage};
+use super::hooks::{self, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHook, ToolKind};
 use super::json::{self, count};
 use super::reading::{
     OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path, subfolders,
 };
-use super::traits::{AgentCli, Permission};
+use super::setup::{self, NightCommand, NightNeeds, NightScript, Permission, SetUp};
 use crate::run::{Outcome, Tokens};
 use crate::units::Money;
-use crate::{home, text};
+use crate::{Result, home, text};
 
 /// The model of a message that the CLI made up itself, to carry an error.
 const NO_MODEL: &str = "<synthetic>";
@@ -29,12 +31,60 @@ impl AgentCli for Claude {
         "Claude Code"
     }
 
+    fn hooks(&self) -> Option<&'static dyn Hooks> {
+        Some(&Self)
+    }
+}
+
+impl SetUp for Claude {
+    fn night_command(&self, needs: &NightNeeds) -> NightCommand {
+        let mut permissions = vec!["--allowedTools".to_owned()];
+        permissions.extend(needs.commands.iter().map(|command| permission_rule(Permission::Command(command))));
+        NightCommand {
+            comment: setup::LISTED_COMMANDS_ONLY,
+            first_line: "claude -p --output-format stream-json --verbose --permission-mode acceptEdits".into(),
+            permissions,
+        }
+    }
+
     fn allow(&self, permission: Permission) -> Option<String> {
         Some(format!("--allowedTools {}", permission_rule(permission)))
     }
 
-    fn hook_settings(&self) -> &'static str {
-        ".claude/settings.local.json"
+    fn problem_in_command(&self, script: &dyn NightScript) -> Option<&'static str> {
+        let streams = script.flag_value("--output-format").is_some_and(|format| format == "stream-json");
+        if streams && !script.mentions("--verbose") {
+            return Some("Claude Code refuses stream-json without --verbose; add that");
+        }
+        None
+    }
+
+    fn personal_files(&self) -> &'static [&'static str] {
+        &["**/.claude/settings.local.json"]
+    }
+
+    fn key_variables(&self) -> &'static [&'static str] {
+        &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
+    }
+
+    fn has_login(&self) -> bool {
+        setup::variable("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+            || setup::json_file_has_key(&config_folder().join(".credentials.json"), "claudeAiOauth")
+            // On macOS the login itself is in the keychain.
+            || setup::json_file_has_key(&home::folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount")
+    }
+
+    fn default_model(&self) -> Option<String> {
+        setup::variable("ANTHROPIC_MODEL")
+    }
+
+    fn prices_own_models(&self) -> bool {
+        true
+    }
+
+    fn is_priced_alias(&self, model: &str) -> bool {
+        let aliases = ["default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"];
+        aliases.contains(&model.trim_end_matches("[1m]"))
     }
 }
 
@@ -47,6 +97,86 @@ fn permission_rule(permission: Permission) -> String {
 
 fn config_folder() -> PathBuf {
     home::folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+impl Hooks for Claude {
+    fn settings_file(&self) -> &'static str {
+        ".claude/settings.local.json"
+    }
+
+    fn shared_config_file(&self) -> Option<&'static str> {
+        Some(".claude/settings.json")
+    }
+
+    fn user_config(&self) -> PathBuf {
+        config_folder().join("settings.json")
+    }
+
+    fn events(&self) -> &'static [HookEvent] {
+        &[
+            HookEvent { name: "PreToolUse", point: HookPoint::BeforeTool },
+            HookEvent { name: "PostToolUse", point: HookPoint::AfterTool },
+            HookEvent { name: "PostToolUseFailure", point: HookPoint::AfterTool },
+            HookEvent { name: "Stop", point: HookPoint::Stop },
+            HookEvent { name: "SessionStart", point: HookPoint::SessionStart },
+        ]
+    }
+
+    fn extra_handler_fields(&self, point: HookPoint) -> &'static [(&'static str, &'static str)] {
+        if point == HookPoint::BeforeTool { &[("onFailure", "block")] } else { &[] }
+    }
+
+    fn tool_kind(&self, tool: &str) -> Option<ToolKind> {
+        match tool {
+            "Bash" => Some(ToolKind::Shell(&["command"])),
+            "Monitor" => Some(ToolKind::OptionalShell(&["command"])),
+            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => {
+                Some(ToolKind::FileWrite(&["file_path", "notebook_path"]))
+            }
+            _ => None,
+        }
+    }
+
+    fn denial(&self, reason: &str) -> Value {
+        hooks::permission_denial(reason)
+    }
+
+    fn obstacle_in_settings(&self, hook: &InstalledHook) -> Result<Option<HookObstacle>> {
+        // One key of the wrong type makes it drop the whole file. People type these ones by hand.
+        for key in ["allow", "ask", "deny"] {
+            let rules = &hook.settings["permissions"][key];
+            if !rules.is_null() && !rules.is_array() {
+                return Ok(Some(HookObstacle::Settings(format!(
+                    "Claude Code will skip the hook; make `permissions.{key}` in {} a list",
+                    self.settings_path(hook.project).display()
+                ))));
+            }
+        }
+        for file in self.config_files(hook.project) {
+            match (hook.read_json)(&file)?["disableAllHooks"].as_bool() {
+                Some(true) => {
+                    return Ok(Some(HookObstacle::Settings(format!(
+                        "Claude Code will skip the hook; take `disableAllHooks` out of {}",
+                        file.display()
+                    ))));
+                }
+                Some(false) => break,
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn obstacle_in_command(&self, script: &dyn NightScript) -> Option<&'static str> {
+        if script.has_flag("--bare") {
+            return Some("Claude Code skips hooks when it is given --bare; take that out of the script");
+        }
+        let sources = script.flag_value("--setting-sources")?;
+        if sources.contains("local") || sources.contains('$') {
+            return None;
+        }
+        Some("the hook is in Claude Code's local settings; add `local` to --setting-sources in the script")
+    }
 }
 
 impl ReadOutput for Claude {

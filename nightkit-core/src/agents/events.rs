@@ -2,14 +2,12 @@
 
 use serde_json::Value;
 
+use super::hooks::HOOK_NAME;
 use super::json;
 use crate::clock::Time;
 use crate::run::{Outcome, Tokens, Window};
 use crate::text;
 use crate::units::{Money, Percent};
-
-/// The kit's hook begins each of its answers with this.
-const OWN_HOOK_PREFIX: &str = "nighthook: ";
 
 /// One thing that happened in a conversation.
 #[derive(Clone, Debug)]
@@ -129,7 +127,7 @@ pub enum Blocker {
 impl Blocker {
     /// Whose hook gave this reason for a denial.
     pub(super) fn hook_that_said(reason: &str) -> Self {
-        if reason.contains(OWN_HOOK_PREFIX) { Self::OwnHook } else { Self::OtherHook }
+        if reason.contains(&format!("{HOOK_NAME}: ")) { Self::OwnHook } else { Self::OtherHook }
     }
 }
 

@@ -2,16 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::agent_cli::AgentCli;
 use super::events::{AgentEvent, AgentFailure, Blocker, ModelCall, ModelTokens, ToolCall};
+use super::hooks::{HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHook, ToolKind};
 use super::json::{self, count};
 use super::reading::{
     OutputEvents, ReadOutput, Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path, subfolders,
 };
-use super::traits::{AgentCli, Permission};
+use super::setup::{self, NightCommand, NightNeeds, Permission, SetUp};
 use crate::run::{Outcome, Tokens};
-use crate::{home, text};
+use crate::{Result, home, project, text};
 
 pub struct Gemini;
 
@@ -24,12 +26,27 @@ impl AgentCli for Gemini {
         "Gemini CLI"
     }
 
+    fn hooks(&self) -> Option<&'static dyn Hooks> {
+        Some(&Self)
+    }
+}
+
+/// It has no key variables, since it goes by the way of signing in that its settings select.
+impl SetUp for Gemini {
+    fn night_command(&self, needs: &NightNeeds) -> NightCommand {
+        NightCommand {
+            comment: setup::LISTED_COMMANDS_ONLY,
+            first_line: "gemini -p 'Begin your shift.' -o stream-json --approval-mode auto_edit".into(),
+            permissions: needs.commands.iter().map(|command| allow_flag(Permission::Command(command))).collect(),
+        }
+    }
+
     fn allow(&self, permission: Permission) -> Option<String> {
         Some(allow_flag(permission))
     }
 
-    fn hook_settings(&self) -> &'static str {
-        ".gemini/settings.json"
+    fn default_model(&self) -> Option<String> {
+        setup::variable("GEMINI_MODEL")
     }
 }
 
@@ -44,6 +61,92 @@ fn allow_flag(permission: Permission) -> String {
 
 fn config_folder() -> PathBuf {
     home::folder("GEMINI_CLI_HOME", "").join(".gemini")
+}
+
+impl Hooks for Gemini {
+    fn settings_file(&self) -> &'static str {
+        ".gemini/settings.json"
+    }
+
+    fn user_config(&self) -> PathBuf {
+        config_folder().join("settings.json")
+    }
+
+    fn allows_comments(&self) -> bool {
+        true
+    }
+
+    fn events(&self) -> &'static [HookEvent] {
+        &[
+            HookEvent { name: "BeforeTool", point: HookPoint::BeforeTool },
+            HookEvent { name: "AfterTool", point: HookPoint::AfterTool },
+            HookEvent { name: "AfterAgent", point: HookPoint::Stop },
+            HookEvent { name: "SessionStart", point: HookPoint::SessionStart },
+        ]
+    }
+
+    fn extra_handler_fields(&self, _point: HookPoint) -> &'static [(&'static str, &'static str)] {
+        &[("name", HOOK_NAME)]
+    }
+
+    fn tool_kind(&self, tool: &str) -> Option<ToolKind> {
+        match tool {
+            "run_shell_command" => Some(ToolKind::Shell(&["command"])),
+            "write_file" | "replace" => Some(ToolKind::FileWrite(&["file_path"])),
+            _ => None,
+        }
+    }
+
+    fn denial(&self, reason: &str) -> Value {
+        json!({"decision": "deny", "reason": reason})
+    }
+
+    fn obstacle_in_settings(&self, hook: &InstalledHook) -> Result<Option<HookObstacle>> {
+        let mut enabled = None;
+        for file in self.config_files(hook.project) {
+            let hooks_config = &(hook.read_json)(&file)?["hooksConfig"];
+            enabled = enabled.or(hooks_config["enabled"].as_bool());
+            if enabled == Some(false) || json::elements(&hooks_config["disabled"]).contains(&HOOK_NAME.into()) {
+                return Ok(Some(HookObstacle::Settings(format!(
+                    "Gemini CLI will skip the hook; `hooksConfig` in {} turns it off",
+                    file.display()
+                ))));
+            }
+        }
+        if is_project_trusted(hook)? {
+            return Ok(None);
+        }
+        Ok(Some(HookObstacle::Untrusted {
+            message: "Gemini CLI will skip the hook until this folder is trusted, and `--skip-trust` does not load \
+                      it. Run `gemini` here and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true for the night",
+            granted_by: "GEMINI_CLI_TRUST_WORKSPACE=true",
+        }))
+    }
+}
+
+fn is_project_trusted(hook: &InstalledHook) -> Result<bool> {
+    if setup::variable("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "true") {
+        return Ok(true);
+    }
+    let user = (hook.read_json)(&Gemini.user_config())?;
+    if user["security"]["folderTrust"]["enabled"] == false {
+        return Ok(true);
+    }
+    let rules_file = project::path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+        .unwrap_or_else(|| config_folder().join("trustedFolders.json"));
+    let rules = (hook.read_json)(&rules_file)?;
+    // Of the rules that cover the folder, the one with the longest path decides.
+    let covering = json::fields(&rules).filter(|(path, level)| trust_rule_covers(path, level, &hook.project.root));
+    let nearest = covering.max_by_key(|(path, _)| path.len());
+    Ok(nearest.is_some_and(|(_, level)| level != "DO_NOT_TRUST"))
+}
+
+fn trust_rule_covers(path: &str, level: &Value, folder: &Path) -> bool {
+    let mut covered = project::resolve(Path::new(path));
+    if level == "TRUST_PARENT" {
+        covered.pop();
+    }
+    folder.starts_with(covered)
 }
 
 impl ReadOutput for Gemini {

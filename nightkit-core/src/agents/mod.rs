@@ -1,15 +1,21 @@
 //! All that differs between agent CLIs. A new agent is one file here, and one line in [`ALL`].
 //!
-//! An agent's file implements the traits that [`AgentCli`] gathers. Its readers turn what the CLI prints and stores
-//! into [`AgentEvent`]s, which mean the same for every agent.
+//! | an agent's file implements | to say | for |
+//! |---|---|---|
+//! | [`AgentCli`] | its name, and how a call of it is known | all |
+//! | [`ReadOutput`] | what its output and transcripts mean, as [`AgentEvent`]s | `episode` |
+//! | [`SetUp`] | its command, how to allow more, and who pays | `init`, `doctor` |
+//! | [`Hooks`], if it has any | their settings, events and tools, and why one is skipped | `nighthook` |
 
+mod agent_cli;
 mod claude;
 mod codex;
 mod events;
 mod gemini;
+mod hooks;
 mod json;
 mod reading;
-mod traits;
+mod setup;
 
 use std::sync::LazyLock;
 
@@ -18,11 +24,14 @@ use regex_lite::Regex;
 use crate::files;
 use crate::project::Project;
 
+pub use agent_cli::AgentCli;
 pub use events::{AgentEvent, AgentFailure, Blocker, DollarTotals, ModelCall, ModelTokens, ToolCall, Usage};
+pub use hooks::{HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook, ToolKind};
 pub use reading::{KnownSession, OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext, TranscriptEvents};
-pub use traits::{AgentCli, Permission};
+pub use setup::{NightCommand, NightNeeds, NightScript, Permission, SetUp};
 
-/// The agents that the kit knows. An event goes to the first one that recognizes it.
+/// The agents that the kit knows. An event goes to the first one that recognizes it, and `init` takes the first one
+/// that is installed.
 #[rustfmt::skip]
 pub static ALL: &[Agent] = &[
     Agent(&claude::Claude),
@@ -42,8 +51,11 @@ impl Agent {
 
     /// Whether the project's settings for this agent name `nighthook`.
     pub fn has_hook(self, project: &Project) -> bool {
-        let settings = files::read_text(&project.root.join(self.hook_settings()), 1 << 20);
-        matches!(settings, Ok(Some(text)) if text.contains("nighthook"))
+        let Some(hooks) = self.hooks() else {
+            return false;
+        };
+        let settings = files::read_text(&hooks.settings_path(project), 1 << 20);
+        matches!(settings, Ok(Some(text)) if text.contains(HOOK_NAME))
     }
 }
 
@@ -77,6 +89,11 @@ impl clap::ValueEnum for Agent {
     }
 }
 
+/// The hooks of every agent that has any.
+pub fn all_hooks() -> impl Iterator<Item = &'static dyn Hooks> {
+    ALL.iter().filter_map(|agent| agent.hooks())
+}
+
 /// Whether a shell line plainly runs one of the agents: as a command's first word, or anywhere before a flag or a
 /// subcommand that makes it headless.
 pub fn is_called_in(line: &str) -> bool {
@@ -97,6 +114,24 @@ pub fn is_called_in(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// A hook call does not say which agent makes it.
+    #[test]
+    fn agents_that_share_a_hook_event_mean_the_same_by_it() {
+        for one in all_hooks() {
+            for other in all_hooks() {
+                for event in one.events() {
+                    let Some(twin) = other.events().iter().find(|twin| twin.name == event.name) else {
+                        continue;
+                    };
+                    assert_eq!(event.point, twin.point, "{}", event.name);
+                    if event.point == HookPoint::BeforeTool {
+                        assert_eq!(one.denial("no"), other.denial("no"), "{}", event.name);
+                    }
+                }
+            }
+        }
+    }
 
     #[test]
     fn a_call_of_an_agent_is_told_from_a_mention() {
