@@ -17,7 +17,8 @@ pub fn stamp(time: Time) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
-/// `Fri 03:04` in the local zone, with the date instead of the day unless it is within five days of `now`.
+/// `Fri 03:04` in the local zone, with the date instead of the day unless it is within five days of
+/// `now`.
 pub fn local(time: Time, now: Time) -> String {
     let format = if (time - now).num_days().abs() < 5 { "%a %H:%M" } else { "%Y-%m-%d %H:%M" };
     time.with_timezone(&Local).format(format).to_string()
@@ -30,49 +31,72 @@ pub fn between(from: Time, to: Time) -> Duration {
 
 /// `span` after `time`, or the end of time.
 pub fn after(time: Time, span: Duration) -> Time {
-    TimeDelta::from_std(span).ok().and_then(|span| time.checked_add_signed(span)).unwrap_or(Time::MAX_UTC)
+    let Ok(span) = TimeDelta::from_std(span) else { return Time::MAX_UTC };
+    time.checked_add_signed(span).unwrap_or(Time::MAX_UTC)
 }
 
 /// A length of time in its two largest units: `2h 5m`.
 pub fn length(span: Duration) -> String {
     let seconds = span.as_secs();
-    let (large, small) = match seconds {
-        0..60 => return format!("{seconds}s"),
-        60..3600 => ((seconds / 60, 'm'), (seconds % 60, 's')),
-        3600..86400 => ((seconds / 3600, 'h'), (seconds % 3600 / 60, 'm')),
-        _ => ((seconds / 86400, 'd'), (seconds % 86400 / 3600, 'h')),
-    };
-    match small {
-        (0, _) => format!("{}{}", large.0, large.1),
-        _ => format!("{}{} {}{}", large.0, large.1, small.0, small.1),
+    let minutes = seconds / 60;
+    let hours = minutes / 60;
+    let days = hours / 24;
+    if days > 0 {
+        two_units(days, 'd', hours % 24, 'h')
+    } else if hours > 0 {
+        two_units(hours, 'h', minutes % 60, 'm')
+    } else if minutes > 0 {
+        two_units(minutes, 'm', seconds % 60, 's')
+    } else {
+        format!("{seconds}s")
     }
+}
+
+fn two_units(large: u64, large_unit: char, small: u64, small_unit: char) -> String {
+    if small == 0 { format!("{large}{large_unit}") } else { format!("{large}{large_unit} {small}{small_unit}") }
 }
 
 /// How long before `now` something was: `2h 5m ago`.
 pub fn ago(time: Time, now: Time) -> String {
-    match between(time, now) {
-        span if span.as_secs() == 0 => "just now".into(),
-        span => format!("{} ago", length(span)),
+    let span = between(time, now);
+    if span.as_secs() == 0 {
+        return "just now".into();
     }
+    format!("{} ago", length(span))
 }
 
 /// The first moment after `after` at which the clocks of `zone` show `time`.
 pub fn next_time_of_day(after: Time, time: NaiveTime, zone: &impl TimeZone) -> Option<Time> {
-    let days = after.with_timezone(zone).date_naive().iter_days().take(3);
-    days.flat_map(|day| moments(day.and_time(time), zone)).filter(|&moment| moment > after).min()
+    let today = after.with_timezone(zone).date_naive();
+    let mut candidates = Vec::new();
+    for day in today.iter_days().take(3) {
+        candidates.extend(moments(day.and_time(time), zone));
+    }
+    candidates.into_iter().filter(|&moment| moment > after).min()
 }
 
-/// The moments at which the clocks of `zone` show `reading`: two, in either order, when they go back over it. When
-/// they skip it, the moment of the jump.
+/// The moments at which the clocks of `zone` show `reading`: two, in either order, when they go
+/// back over it. When they skip it, the moment of the jump.
 pub fn moments(reading: NaiveDateTime, zone: &impl TimeZone) -> Vec<Time> {
-    let readings = (0..=24 * 60).filter_map(|minutes| reading.checked_add_signed(TimeDelta::minutes(minutes)));
-    let shown = |reading: NaiveDateTime| {
-        let found = zone.from_local_datetime(&reading);
-        // `Local` also offers the edge of a jump as a reading, so each candidate is read back.
-        let candidates = [found.clone().earliest(), found.latest()].into_iter().flatten().map(|time| time.to_utc());
-        candidates.filter(|time| time.with_timezone(zone).naive_local() == reading).collect::<Vec<Time>>()
-    };
-    readings.map(shown).find(|moments| !moments.is_empty()).unwrap_or_default()
+    // No jump skips more than a day.
+    for minutes in 0..=24 * 60 {
+        let Some(reading) = reading.checked_add_signed(TimeDelta::minutes(minutes)) else { break };
+        let found = exact_moments(reading, zone);
+        if !found.is_empty() {
+            return found;
+        }
+    }
+    Vec::new()
+}
+
+fn exact_moments(reading: NaiveDateTime, zone: &impl TimeZone) -> Vec<Time> {
+    let candidates = zone.from_local_datetime(&reading).map(|time| time.to_utc());
+    let mut moments = Vec::new();
+    moments.extend(candidates.earliest());
+    moments.extend(candidates.latest());
+    // `Local` also offers the edge of a jump as a reading, so each candidate is read back.
+    moments.retain(|time| time.with_timezone(zone).naive_local() == reading);
+    moments
 }
 
 #[cfg(test)]

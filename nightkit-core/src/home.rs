@@ -12,6 +12,12 @@ pub fn folder(variable: &str, name: &str) -> PathBuf {
 /// `path` as a shell would read it: a leading `~` or `$HOME` is the home folder.
 pub fn expand(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
-    let rest = ["~", "$HOME", "${HOME}"].iter().find_map(|home| path.strip_prefix(home).ok());
-    rest.zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+    for prefix in ["~", "$HOME", "${HOME}"] {
+        if let Ok(rest) = path.strip_prefix(prefix)
+            && let Some(home) = std::env::home_dir()
+        {
+            return home.join(rest);
+        }
+    }
+    path.to_owned()
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use crate::project::Project;
-use crate::{Doing, Error, Result, text};
+use crate::{Doing, Error, Result, process, text};
 
 pub use diff::{Change, ChangeKind};
 pub use keep::{Point, bring_back, kept_ref};
@@ -26,15 +26,6 @@ pub struct Repo {
     pub top: PathBuf,
     /// The way from there to the project's folder.
     pub prefix: PathBuf,
-}
-
-/// Clears what git exports to a hook, which would point a command at the hook's index and repository.
-pub(crate) fn forget_hook(command: &mut Command) {
-    const EXPORTED: [&str; 6] =
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"];
-    for name in EXPORTED.into_iter().filter(|name| std::env::var_os(name).is_some()) {
-        command.env_remove(name);
-    }
 }
 
 impl Repo {
@@ -67,7 +58,7 @@ impl Repo {
             "core.quotePath=false",
         ];
         let mut command = Command::new("git");
-        forget_hook(&mut command);
+        process::forget_git_hook(&mut command);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
         // In a group of its own, so that Ctrl-C does not kill the git that is saving the work.
         command.current_dir(&self.top).env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null()).process_group(0);

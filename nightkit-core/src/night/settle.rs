@@ -40,7 +40,8 @@ impl Night {
             self.add(Event::LogCleared)?;
             self.commit()?;
         }
-        if !mirror.is_intact(thorough)? {
+        let is_intact = if thorough { mirror.is_intact()? } else { mirror.end_is_intact()? };
+        if !is_intact {
             if self.run().begun.is_none() {
                 // With no run the log is the user's own, to empty or to edit.
                 drop(mirror);

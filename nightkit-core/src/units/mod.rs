@@ -1,41 +1,18 @@
-//! The quantities of flags and config. Each is read by one `FromStr`, whose error says what would be right.
+//! The quantities of flags and config. Each is read by one `FromStr`, whose error says what would
+//! be right.
 
 mod money;
+mod parse;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::time::Duration;
 
 use chrono::NaiveTime;
-use serde::de::{self, Deserializer, Visitor};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use money::Money;
-
-/// Reads a string or a number of TOML or JSON just as the same characters would be read from a flag.
-pub(crate) fn from_scalar<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(source: D) -> Result<T, D::Error> {
-    struct Scalar;
-    impl Visitor<'_> for Scalar {
-        type Value = String;
-        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-            out.write_str("a number, or text in quotes")
-        }
-        fn visit_str<E>(self, value: &str) -> Result<String, E> {
-            Ok(value.into())
-        }
-        fn visit_i64<E>(self, value: i64) -> Result<String, E> {
-            Ok(value.to_string())
-        }
-        fn visit_u64<E>(self, value: u64) -> Result<String, E> {
-            Ok(value.to_string())
-        }
-        fn visit_f64<E>(self, value: f64) -> Result<String, E> {
-            Ok(value.to_string())
-        }
-    }
-    let text = source.deserialize_any(Scalar)?;
-    text.parse().map_err(|problem| de::Error::custom(format!("invalid value `{text}`: {problem}")))
-}
+pub(crate) use parse::from_scalar;
 
 macro_rules! stored_as_text {
     ($($unit:ty),*) => {$(
@@ -53,17 +30,6 @@ macro_rules! stored_as_text {
 }
 stored_as_text!(Count, Span, Size, Percent, TimeOfDay);
 
-/// A decimal without a sign, such as `1.5`, times `scale`, rounded down.
-fn scaled(decimal: &str, scale: u64) -> Option<u64> {
-    let (whole, fraction) = decimal.split_once('.').unwrap_or((decimal, ""));
-    if !decimal.bytes().any(|byte| byte.is_ascii_digit()) || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
-        return None;
-    }
-    let fraction = &fraction[..fraction.len().min(12)];
-    let digits: u128 = format!("0{whole}{fraction}").parse().ok()?;
-    (digits.checked_mul(scale.into())? / 10u128.pow(fraction.len() as u32)).try_into().ok()
-}
-
 /// A whole number. A leading zero does not make it octal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Count(pub u64);
@@ -71,7 +37,10 @@ pub struct Count(pub u64);
 impl FromStr for Count {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        text.trim().parse().map(Self).map_err(|_| "give a whole number that is not negative, such as 40".into())
+        match text.trim().parse() {
+            Ok(number) => Ok(Self(number)),
+            Err(_) => Err("give a whole number that is not negative, such as 40".into()),
+        }
     }
 }
 
@@ -85,14 +54,18 @@ impl Display for Count {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub Duration);
 
+const MAX_SPAN_SECONDS: u64 = 3660 * 86400;
+
 impl FromStr for Span {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
         // humantime knows more units, and would read `5M` as five months.
         let mut units = text.split(|c: char| !c.is_alphabetic());
-        let known = units.all(|unit| ["", "ms", "s", "m", "h", "d"].contains(&unit));
-        let span = humantime::parse_duration(text).ok().filter(|span| known && span.as_secs() <= 3660 * 86400);
-        span.map(Self).ok_or("give a number with a lower-case s, m, h or d, such as 90s, 45m or 1h30m".into())
+        let has_known_units = units.all(|unit| ["", "ms", "s", "m", "h", "d"].contains(&unit));
+        match humantime::parse_duration(text) {
+            Ok(span) if has_known_units && span.as_secs() <= MAX_SPAN_SECONDS => Ok(Self(span)),
+            _ => Err("give a number with a lower-case s, m, h or d, such as 90s, 45m or 1h30m".into()),
+        }
     }
 }
 
@@ -116,14 +89,20 @@ impl Display for Span {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Size(pub u64);
 
-const SIZES: [(&str, u64); 5] = [("T", 1 << 40), ("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10), ("", 1)];
+/// Each unit's letter and its bytes, the largest first.
+const SIZE_UNITS: [(&str, u64); 5] = [("T", 1 << 40), ("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10), ("", 1)];
 
 impl Size {
     /// The size to one decimal, for a person.
     pub fn rounded(self) -> String {
-        let (unit, scale) = SIZES.into_iter().find(|&(_, scale)| self.0 >= scale).unwrap_or(("", 1));
-        format!("{:.1}{unit}", self.0 as f64 / scale as f64)
+        let (letter, bytes) = largest_unit(|bytes| self.0 >= bytes);
+        format!("{:.1}{letter}", self.0 as f64 / bytes as f64)
     }
+}
+
+/// The largest unit that `fits`, or else bytes.
+fn largest_unit(fits: impl Fn(u64) -> bool) -> (&'static str, u64) {
+    SIZE_UNITS.into_iter().find(|&(_, bytes)| fits(bytes)).unwrap_or(("", 1))
 }
 
 impl FromStr for Size {
@@ -131,15 +110,21 @@ impl FromStr for Size {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_uppercase();
         let text = text.strip_suffix("IB").or(text.strip_suffix('B')).unwrap_or(&text);
-        let size = SIZES.iter().find_map(|(unit, scale)| scaled(text.strip_suffix(unit)?.trim(), *scale));
-        size.map(Self).ok_or("give a size such as 500M or 1G".into())
+        for (letter, bytes) in SIZE_UNITS {
+            if let Some(number) = text.strip_suffix(letter)
+                && let Some(size) = parse::decimal_times(number.trim(), bytes)
+            {
+                return Ok(Self(size));
+            }
+        }
+        Err("give a size such as 500M or 1G".into())
     }
 }
 
 impl Display for Size {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (unit, scale) = SIZES.into_iter().find(|&(_, scale)| self.0.is_multiple_of(scale)).unwrap_or(("", 1));
-        write!(out, "{}{unit}", self.0 / scale)
+        let (letter, bytes) = largest_unit(|bytes| self.0.is_multiple_of(bytes));
+        write!(out, "{}{letter}", self.0 / bytes)
     }
 }
 
@@ -150,8 +135,10 @@ pub struct Percent(pub u8);
 impl FromStr for Percent {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        let percent = text.trim().trim_end_matches('%').parse().ok().filter(|&percent| percent <= 100);
-        percent.map(Self).ok_or("give a whole percentage up to 100, such as 80%".into())
+        match text.trim().trim_end_matches('%').parse() {
+            Ok(percent @ 0..=100) => Ok(Self(percent)),
+            _ => Err("give a whole percentage up to 100, such as 80%".into()),
+        }
     }
 }
 
@@ -168,7 +155,10 @@ pub struct TimeOfDay(pub NaiveTime);
 impl FromStr for TimeOfDay {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        text.trim().parse().map(Self).map_err(|_| "give a time on the 24-hour clock, such as 07:00".into())
+        match text.trim().parse() {
+            Ok(time) => Ok(Self(time)),
+            Err(_) => Err("give a time on the 24-hour clock, such as 07:00".into()),
+        }
     }
 }
 
@@ -193,7 +183,12 @@ mod tests {
 
     #[test]
     fn sizes_and_shares_read_as_people_type_them() {
-        assert_eq!(["1G", "1gb", "1024 MiB", "1073741824"].map(str::parse), [const { Ok(Size(1 << 30)) }; 4]);
-        assert!("1X".parse::<Size>().is_err() && "0.8".parse::<Percent>().is_err());
+        for gigabyte in ["1G", "1gb", "1024 MiB", "1073741824"] {
+            assert_eq!(gigabyte.parse(), Ok(Size(1 << 30)), "{gigabyte}");
+        }
+        assert!("1X".parse::<Size>().is_err());
+        assert_eq!("100%".parse(), Ok(Percent(100)));
+        assert!("101".parse::<Percent>().is_err());
+        assert!("0.8".parse::<Percent>().is_err());
     }
 }

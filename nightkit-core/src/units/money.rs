@@ -7,11 +7,14 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::parse;
+
 const DOLLAR: u64 = 1_000_000_000;
 const CENT: u64 = DOLLAR / 100;
-const MOST: u64 = 1_000_000_000 * DOLLAR;
+const MAX: u64 = 1_000_000_000 * DOLLAR;
 
-/// An amount in billionths of a dollar, so that the cheapest token is a whole number. Sums stop at a billion dollars.
+/// An amount in billionths of a dollar, so that the cheapest token is a whole number. Sums stop at
+/// a billion dollars.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Money(u64);
 
@@ -30,7 +33,7 @@ impl Money {
     /// This amount times `numerator / denominator`, rounded up.
     pub fn times(self, numerator: u64, denominator: u64) -> Self {
         let amount = (u128::from(self.0) * u128::from(numerator)).div_ceil(denominator.max(1).into());
-        Self(amount.min(MOST.into()) as u64)
+        Self(amount.min(MAX.into()) as u64)
     }
 
     /// The amount as JSON and charts want it. No decision is made on this.
@@ -43,10 +46,15 @@ impl FromStr for Money {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        // One digit more than is kept, to round what a float printed: 0.017999999999999999.
-        let tenths = super::scaled(text.strip_prefix('$').unwrap_or(text), DOLLAR * 10);
-        let amount = tenths.map(|tenths| tenths.saturating_add(5) / 10).filter(|&amount| amount <= MOST);
-        amount.map(Self).ok_or("give dollars as a decimal that is not negative, such as 12.50".into())
+        let dollars = text.strip_prefix('$').unwrap_or(text);
+        // One digit more is read than is kept, to round what a float printed: 0.017999999999999999.
+        if let Some(tenths) = parse::decimal_times(dollars, DOLLAR * 10) {
+            let amount = tenths.saturating_add(5) / 10;
+            if amount <= MAX {
+                return Ok(Self(amount));
+            }
+        }
+        Err("give dollars as a decimal that is not negative, such as 12.50".into())
     }
 }
 
@@ -64,7 +72,7 @@ impl Display for Money {
 impl Add for Money {
     type Output = Self;
     fn add(self, other: Self) -> Self {
-        Self((self.0 + other.0).min(MOST))
+        Self((self.0 + other.0).min(MAX))
     }
 }
 
@@ -91,7 +99,7 @@ impl Serialize for Money {
 
 impl<'de> Deserialize<'de> for Money {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        super::from_scalar(source)
+        parse::from_scalar(source)
     }
 }
 
