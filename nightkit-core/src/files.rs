@@ -112,7 +112,7 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
 
 /// Takes the exclusive lock of an open file. It lasts until the file is closed, however the process ends.
 pub fn lock(file: &File, path: &Path) -> Result<()> {
-    fs2::FileExt::lock_exclusive(file).doing("lock", path)
+    file.lock().doing("lock", path)
 }
 
 /// Takes the lock of a folder, for as long as the result is kept.
@@ -124,15 +124,18 @@ pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
 /// Whether a living process holds the exclusive lock of `path`.
 pub(crate) fn is_locked(path: &Path) -> Result<bool> {
     let Some(file) = open_if_present(path)? else { return Ok(false) };
-    match fs2::FileExt::try_lock_shared(&file) {
-        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(true),
-        other => other.map(|()| false).doing("lock", path),
+    match file.try_lock_shared() {
+        Ok(()) => Ok(false),
+        Err(fs::TryLockError::WouldBlock) => Ok(true),
+        Err(fs::TryLockError::Error(error)) => Err(error).doing("lock", path),
     }
 }
 
 /// The room left on the disk that holds `path`.
 pub fn free_space(path: &Path) -> Result<Size> {
-    fs2::available_space(path).map(Size).doing("measure the disk of", path)
+    let disk = nix::sys::statvfs::statvfs(path).doing("measure the disk of", path)?;
+    #[allow(clippy::useless_conversion, reason = "the two numbers are narrower on some systems")]
+    Ok(Size(u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into())))
 }
 
 /// The names in a folder, sorted. A folder that is not there has none.
