@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{SigHandler, Signal, kill, killpg};
 use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -89,6 +89,7 @@ impl Night {
         // The last line keeps bash from replacing itself with the script's last command.
         command.arg("-c").arg(format!("{script}\nexit $?")).current_dir(&self.dir).process_group(0);
         command.env_clear().envs(self.env.iter().cloned()).stdin(Stdio::null());
+        restore_default_signals(&mut command);
         command
     }
 
@@ -199,6 +200,21 @@ impl Night {
     pub fn signal(&self, name: &str, signal: Signal) {
         kill(self.pid(name), signal).unwrap();
     }
+}
+
+/// `nohup` and a shell's `&` start the tests with some signals ignored. A script would inherit that, and neither bash
+/// nor the tools listen for a signal that they find ignored.
+#[allow(unsafe_code, reason = "std has no other way to set a child's signals")]
+fn restore_default_signals(command: &mut Command) {
+    let restore = || {
+        for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM] {
+            // SAFETY: the default action runs none of our code.
+            unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }?;
+        }
+        Ok(())
+    };
+    // SAFETY: between fork and exec `restore` makes only async-signal-safe calls, and allocates nothing.
+    unsafe { command.pre_exec(restore) };
 }
 
 impl Job {
