@@ -1,11 +1,12 @@
-//! What can be learned of the person's `night.sh` without running it. Its variables are not expanded.
+//! What can be learned of the person's `night.sh` without running it. Its variables are not
+//! expanded.
 
 use std::path::Path;
 
 use clap::{Parser, ValueEnum};
 use nightkit_core::config::Limits;
-use nightkit_core::{Result, files, text};
-use nightkit_nighthook::Agent;
+use nightkit_core::{Result, files};
+use nightkit_nighthook::{Agent, ShellOutline, shell_outline};
 
 /// The script that `init` writes.
 pub const NAME: &str = "night.sh";
@@ -13,8 +14,7 @@ const SIZE_LIMIT: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Script {
-    /// Its text, without lines of comment and with continued lines joined.
-    code: String,
+    outline: ShellOutline,
     /// The agent's command: the `agent=(…)` array, or else what follows `episode --`.
     pub command: Vec<String>,
     /// Whether its lines end in CRLF, which no shell can run.
@@ -23,27 +23,65 @@ pub struct Script {
     pub is_shell: bool,
 }
 
+/// A call of `episode`, split at its `--`.
+struct EpisodeCall<'a> {
+    flags: &'a [String],
+    agent: &'a [String],
+}
+
+/// The flags of the guard's call in a loop.
+#[derive(Parser)]
+#[command(no_binary_name = true)]
+struct GuardFlags {
+    #[arg(short = 'C')]
+    folder: Option<String>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
 impl Script {
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = files::read(path, SIZE_LIMIT)? else { return Ok(None) };
-        let code = text::pattern(r"(?m)^[ \t]*#.*$").replace_all(&files::decode(&bytes), "").replace("\\\n", " ");
-        let is_shell =
-            !bytes.starts_with(b"#!") || text::pattern(r"^.*[/ ](ba|da)?sh\b").is_match(&files::decode(&bytes));
-        let mut script =
-            Self { code, is_shell, command: Vec::new(), has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n") };
-        let array = script.words(r#"\bagent=\(((?:'[^']*'|"[^"]*"|#.*|[^()'"])*)\)"#);
-        script.command = array.or_else(|| script.words(r"\bepisode\b.*? -- +([^;|&\n]*)")).unwrap_or_default();
+        let text = files::decode(&bytes);
+        let mut script = Self {
+            // A quote that is left open is a syntax error, which `doctor` reports by itself.
+            outline: shell_outline(&text).unwrap_or_default(),
+            command: Vec::new(),
+            has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
+            is_shell: is_for_bash(&text),
+        };
+        if let Some(array) = script.outline.arrays.iter().find(|array| array.name == "agent") {
+            script.command = array.items.clone();
+        } else if let Some(call) = script.episode_call() {
+            script.command = call.agent.to_vec();
+        }
         Ok(Some(script))
     }
 
-    /// The shell words of the first group of `pattern`.
-    fn words(&self, pattern: &'static str) -> Option<Vec<String>> {
-        Some(shlex::Shlex::new(text::pattern(pattern).captures(&self.code)?.get(1)?.as_str()).collect())
+    /// The arguments of each call of `program`, whatever keyword or wrapper stands before it.
+    fn calls(&self, program: &str) -> Vec<&[String]> {
+        let mut calls = Vec::new();
+        for words in &self.outline.commands {
+            if let Some(index) = words.iter().position(|word| file_name(word) == program) {
+                calls.push(&words[index + 1..]);
+            }
+        }
+        calls
     }
 
-    /// The agent that the command runs, through a wrapper such as `env` or not, if it is one that the kit knows.
+    fn episode_call(&self) -> Option<EpisodeCall<'_>> {
+        for args in self.calls("episode") {
+            if let Some(dashes) = args.iter().position(|arg| arg == "--") {
+                return Some(EpisodeCall { flags: &args[..dashes], agent: &args[dashes + 1..] });
+            }
+        }
+        None
+    }
+
+    /// The agent that the command runs, through a wrapper such as `env` or not, if it is one that
+    /// the kit knows.
     pub fn agent(&self) -> Option<Agent> {
-        self.command.iter().find_map(|word| Agent::from_str(word.rsplit('/').next()?, false).ok())
+        self.command.iter().find_map(|word| Agent::from_str(file_name(word), false).ok())
     }
 
     /// The model that the agent's command names.
@@ -53,55 +91,79 @@ impl Script {
 
     /// The flags that it gives to `episode`.
     pub fn episode_flags(&self) -> Vec<String> {
-        self.words(r"\bepisode +(.*?)-- ").unwrap_or_default()
+        match self.episode_call() {
+            Some(call) => call.flags.to_vec(),
+            None => Vec::new(),
+        }
     }
 
-    /// The limits that it gives to the guard, unless variables hide them, or why the guard would refuse them.
+    /// The limits that it gives to the guard, unless variables hide them, or why the guard would
+    /// refuse them.
     pub fn limits(&self) -> std::result::Result<Option<Limits>, String> {
-        #[derive(Parser)]
-        #[command(no_binary_name = true)]
-        struct Flags {
-            #[arg(short = 'C')]
-            folder: Option<String>,
-            #[command(flatten)]
-            limits: Limits,
-        }
-        // To the end of the command, or its first redirection. `--help` and `--version` are no call of the loop's.
-        let call = r#"(?m)\brunaway-guard +(--[^hv](?:'[^']*'|"[^"]*"|[^;|&'"\n<>)])*?)(?: *\d?[<>]|[;|&)]|$)"#;
-        let flags = self.words(call).unwrap_or_default();
-        match Flags::try_parse_from(&flags) {
+        let is_limit = |arg: &String| arg.starts_with("--") && arg != "--help" && arg != "--version";
+        let calls = self.calls("runaway-guard");
+        let flags = calls.into_iter().find(|args| args.first().is_some_and(is_limit)).unwrap_or_default();
+        match GuardFlags::try_parse_from(flags) {
             Ok(flags) => Ok(Some(flags.limits)),
             Err(_) if flags.iter().any(|word| word.contains(['$', '`'])) => Ok(None),
             Err(error) => {
-                Err(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into())
+                let message = error.to_string();
+                let first_line = message.lines().next().unwrap_or_default();
+                Err(first_line.trim_start_matches("error: ").to_owned())
             }
         }
     }
 
     /// Whether it takes `variable` out of the environment.
     pub fn unsets(&self, variable: &str) -> bool {
-        let mut removals = self.code.lines().filter(|line| line.contains("unset ") || line.contains("env -u "));
-        removals.any(|line| line.split([' ', ';', '"', '\'']).any(|word| word == variable))
+        let by_unset = self.calls("unset").iter().any(|args| args.iter().any(|arg| arg == variable));
+        let by_env = self.word_lists().any(|words| words.windows(2).any(|pair| pair == ["-u", variable]));
+        by_unset || by_env
     }
 
     /// Whether it gives `variable` a value of its own.
     pub fn sets(&self, variable: &str) -> bool {
-        let mut settings = self.code.split([' ', '\t', '\n', ';']).filter_map(|word| word.split_once('='));
-        settings.any(|(name, value)| {
-            name == variable && !value.trim_matches(['"', '\'']).is_empty() && !value.contains(variable)
+        self.word_lists().flatten().any(|word| match word.split_once('=') {
+            Some((name, value)) => name == variable && !value.is_empty() && !value.contains(variable),
+            None => false,
         })
     }
 
-    /// Whether `word` stands anywhere in its code.
-    pub fn mentions(&self, word: &str) -> bool {
-        self.code.contains(word)
+    /// Whether `text` stands in any of its words.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.word_lists().flatten().any(|word| word.contains(text))
     }
+
+    /// Each command and each array.
+    fn word_lists(&self) -> impl Iterator<Item = &Vec<String>> {
+        let arrays = self.outline.arrays.iter().map(|array| &array.items);
+        self.outline.commands.iter().chain(arrays)
+    }
+}
+
+/// Whether a script names bash, a shell that bash can stand in for, or no interpreter at all.
+fn is_for_bash(text: &str) -> bool {
+    let Some(interpreter) = text.lines().next().and_then(|line| line.strip_prefix("#!")) else {
+        return true;
+    };
+    interpreter.split_whitespace().any(|word| matches!(file_name(word), "sh" | "bash" | "dash"))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// The value of `flag` among `words`, in either spelling.
 pub fn value_of(words: &[String], flag: &str) -> Option<String> {
-    words.iter().enumerate().find_map(|(index, word)| match word.strip_prefix(flag)? {
-        "" => words.get(index + 1).cloned(),
-        rest => rest.strip_prefix('=').map(String::from),
-    })
+    for (index, word) in words.iter().enumerate() {
+        if word == flag {
+            return words.get(index + 1).cloned();
+        }
+        if let Some((name, value)) = word.split_once('=')
+            && name == flag
+        {
+            return Some(value.to_owned());
+        }
+    }
+    None
 }

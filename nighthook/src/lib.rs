@@ -31,6 +31,7 @@ use nightkit_core::{Error, Exit, Result};
 
 pub use agent::Agent;
 pub use settings::{HookScope, Readiness, install, readiness};
+pub use shell::{ShellArray, ShellOutline, shell_outline};
 
 const EXAMPLES: &str = r#"Examples:
   nighthook install claude

@@ -116,6 +116,11 @@ pub fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
+/// Whether `program` is a shell of the Bourne family.
+pub fn is_shell(program: &str) -> bool {
+    matches!(program, "sh" | "bash" | "dash" | "zsh" | "ksh" | "ash")
+}
+
 /// The arguments of `git`, split at the end of its own options.
 pub struct GitCommand<'a> {
     /// The folders that `-C` moves it to, one after another.

@@ -4,11 +4,14 @@
 //! A `Walker` holds the state. `syntax` walks it down the tree to each simple command, `words`
 //! expands that command's words, and `programs` follows the command. As in a shell, the three
 //! recurse: a word or a command may hold another script.
+//!
+//! `outline` is apart from the walk. It lists a script's commands for `nightkit doctor`.
 
 mod args;
 mod expansions;
 mod files;
 mod limits;
+mod outline;
 mod parse;
 mod programs;
 mod scope;
@@ -22,6 +25,7 @@ use nightkit_core::{Error, Result, text};
 
 use crate::effect::Effect;
 pub use args::{GitCommand, program_name};
+pub use outline::{ShellArray, ShellOutline, shell_outline};
 pub use parse::{first_word, unquote};
 use walker::Walker;
 

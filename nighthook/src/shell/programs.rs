@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::args::{Arguments, GitCommand, program_name};
+use super::args::{Arguments, GitCommand, is_shell, program_name};
 use super::limits::Result;
 use super::scope::UNKNOWN;
 use super::walker::Walker;
@@ -77,7 +77,7 @@ impl Walker {
                 let (_, command) = Arguments::parse_leading(args, "n interval");
                 self.in_subshell(|walker| walker.walk_script(&command.join(" ")))?;
             }
-            "sh" | "bash" | "dash" | "zsh" | "ksh" | "ash" => {
+            _ if is_shell(program) => {
                 if let Some(script) = script_of_shell(args, stdin) {
                     self.in_subshell(|walker| walker.walk_script(script))?;
                 }
