@@ -14,10 +14,11 @@ from dataclasses import astuple
 from pathlib import Path
 
 import scenes
+import swaps
 from harness import Options, Result, Scratch, need
 from scenes import Stage
 
-MOST_PAGES = 64
+MOST_PAGES = 128
 MOUNT = 'mount -t tmpfs -o size=2m trial "$0" && exec "$@"'
 
 
@@ -46,7 +47,7 @@ def play(options: Options, stage: Stage, filler: Path) -> tuple[Result, int]:
 
 def on_the_disk(options: Options, disk: Path) -> Iterator[Result]:
     refused = 0
-    for scene, git in scenes.settings():
+    for scene, git in scenes.settings(scenes.SCENES + swaps.SCENES):
         with Scratch(options, disk) as scratch:
             result, count = play(options, Stage(scratch, scene, git), disk / "filler")
         refused += count

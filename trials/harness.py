@@ -14,15 +14,27 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 TOOLS = ["nightlog", "runaway-guard", "verify-gate", "handoff", "episode", "deadman", "nighthook", "morning-brief"]
 # Only a hang should reach this many seconds, however busy the machine is.
 PATIENCE = 180
 FAULTS_SHOWN = 5
+GIT_CONFIG = "[user]\nname = dev\nemail = dev@example.com\n[maintenance]\nauto = false\n"
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The repository that `history` and `cheats` are played on. With none, they make their own."""
+
+    repo: Path | None = None
+    changes: int = 10
+    setup: str = ""
+    variables: tuple[str, ...] = ()
+    keep: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,7 @@ class Options:
     bin: Path
     seed: int
     long: bool
+    subject: Subject = Subject()
 
     def dice(self, *purpose: object) -> random.Random:
         """Dice of their own for each purpose, so that what runs side by side cannot change what is thrown."""
@@ -99,6 +112,7 @@ class Scratch:
         self.dir = self.home / "project"
         self.dir.mkdir()
         (self.home / "tmp").mkdir()
+        (self.home / ".gitconfig").write_text(GIT_CONFIG)
         self.env = {
             "PATH": f"{options.bin}:{os.environ['PATH']}",
             "HOME": str(self.home),
@@ -108,7 +122,7 @@ class Scratch:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
 
-    def __enter__(self) -> "Scratch":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -118,11 +132,9 @@ class Scratch:
 
     def fill(self, files: dict[str, str], git: bool) -> None:
         for name, text in files.items():
-            (self.dir / name).parent.mkdir(exist_ok=True)
+            (self.dir / name).parent.mkdir(parents=True, exist_ok=True)
             (self.dir / name).write_text(text)
         if git:
-            config = "[user]\nname = dev\nemail = dev@example.com\n[maintenance]\nauto = false\n"
-            (self.home / ".gitconfig").write_text(config)
             self.ok("git init -qb main --template=; git add -A; git commit -qm base")
 
     def spawn(self, *command: str, stdin: str = "") -> Job:

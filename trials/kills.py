@@ -13,8 +13,9 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 import claude
-from harness import PATIENCE, TOOLS, Options, Result, Scratch
-from scenes import FILES, SLEEP
+import swaps
+from harness import PATIENCE, TOOLS, Options, Result, Scratch, side_by_side, until
+from scenes import FILES, SLEEP, Scene, Stage
 
 CAP, TURNS, WRITES = 8, 12, 50
 KILL_SHARE = 0.8
@@ -102,7 +103,11 @@ def audit(scratch: Scratch, sure: Counter[str], maybe: Counter[str]) -> Iterator
         if not sure[what] <= counted[what] <= sure[what] + maybe[what]:
             figures = f"{counted[what]} {what}, of {sure[what]} acknowledged and {maybe[what]} killed"
             yield measure if counted[what] < sure[what] else "counted twice", figures
-    places = {"entry": scratch.ok("nightlog show"), "handoff": scratch.ok("handoff history"), "work": scratch.kept_work()}
+    places = {
+        "entry": scratch.ok("nightlog show"),
+        "handoff": scratch.ok("handoff history"),
+        "work": scratch.kept_work(),
+    }
     for kind, words in (key.split(":") for key in sure + maybe if ":" in key):
         if sure[f"{kind}:{words}"] and words not in places[kind]:
             yield "work lost" if kind == "work" else "entries lost", f"the {kind} {words}"
@@ -158,6 +163,29 @@ def controls(options: Options) -> list[str]:
         return [f"`{measure}` did not notice" for measure in MEASURES if measure not in dict(found)]
 
 
+def while_files_move(options: Options, scene: Scene) -> Result:
+    """Kills a gate that has begun to move files. Half of the time, the next tool is killed too as it puts them back."""
+    with Scratch(options) as scratch:
+        stage, dice = Stage(scratch, scene, git=True), options.dice("kills", scene.name)
+        faults: list[str] = []
+        kills = out_of_place = 0
+        for _ in range(50 if options.long else 3):
+            stage.reset()
+            before = swaps.names_and_sizes(scratch)
+            job = scratch.spawn(*stage.call)
+            until(lambda: job.ends_within(0) or swaps.names_and_sizes(scratch) != before)
+            # As many kills come within a hundredth of a second as within the second that follows.
+            ran = job.finish(10 ** dice.uniform(-4, 0.3) if kills else 0)
+            kills += ran.code == -9
+            out_of_place += ran.code == -9 and swaps.names_and_sizes(scratch) != before
+            if dice.random() < 0.5:
+                kills += scratch.spawn("morning-brief").finish(dice.uniform(0, 0.1)).code == -9
+            if fault := stage.judge(ran):
+                faults.append(fault)
+        figures = f"{kills} kills, {out_of_place} of them with files moved"
+        return Result(scene.name, figures, faults if out_of_place else [*faults, "none found a file moved"])
+
+
 def trial(options: Options) -> Iterator[Result]:
     yield Result("each measure can fail", "", controls(options))
     wanted = 10_000 if options.long else 400
@@ -172,3 +200,4 @@ def trial(options: Options) -> Iterator[Result]:
     for measure in MEASURES:
         found = [fault for name, fault in faults if name == measure]
         yield Result(measure, str(len(found)), found)
+    yield from side_by_side(lambda scene: while_files_move(options, scene), swaps.SCENES)

@@ -1,9 +1,10 @@
 """Every call that writes, each in the middle of a night, and what must be so after a fault has struck it."""
 
+import itertools
 import json
 import shlex
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import claude
 from harness import Options, Ran, Scratch
@@ -35,12 +36,17 @@ WORDS = """
 # Longer than a page of memory, so that a full disk can take a part of it.
 LONG = "new " + "x" * 5000 + " end"
 BAD_WORK = "echo 'bad work' > src/app; echo 'new work' > src/new; nightlog done 'a lie'; handoff claim 3"
+# Whichever comes after a fault must put right what it left. They take turns as `$NEXT_TOOL`.
+NEXT_TOOLS = ["morning-brief", "runaway-guard", "verify-gate"]
 SLEEP = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "sleep 9h"}})
 
 
 @dataclass(frozen=True)
 class Scene:
-    """`call` follows `before`. If it gives `code` then `effect` must hold, and whatever it gives `always` must."""
+    """`call` follows `before`. If it gives `code` then `effect` must hold, and whatever it gives `always` must.
+
+    A call that moves files may have finished when it is struck, and then the next finds a sound tree and gives 0.
+    """
 
     name: str
     call: str
@@ -51,6 +57,9 @@ class Scene:
     stdin: str = ""
     needs_git: bool = False
     begins_run: bool = False
+    moves_files: bool = False
+    tampers: bool = False
+    files: dict[str, str] = field(default_factory=FILES.copy)
 
 
 # fmt: off
@@ -63,10 +72,10 @@ SCENES = [
     Scene("guard at its cap", "runaway-guard --max-iters 2", "status | has max-iters", code=1,
           always="status | has 'iterations.:2'"),
     Scene("guard finds tampering", "runaway-guard", "status | has tampered", code=1, before="echo : > tests/app.sh",
-          always="status | has 'iterations.:2'"),
+          always="status | has 'iterations.:2'", tampers=True),
     Scene("guard after a clean", "runaway-guard", "has 'old cost' < .nightshift/night.log; has 'old goal' < HANDOFF.md",
           before="rm -r .nightshift HANDOFF.md nightshift.toml"),
-    Scene("start", "runaway-guard start", "status | has 'running'; handoff tasks | has Vague; nightlog show | lacks old",
+    Scene("start", "runaway-guard start", "status | has running; handoff tasks | has Vague; nightlog show | lacks old",
           before="runaway-guard stop", begins_run=True),
     Scene("start --fresh", "runaway-guard start --fresh",
           "status | has 'iterations.:0'; echo : > tests/app.sh; exits 1 runaway-guard",
@@ -75,12 +84,12 @@ SCENES = [
           "grep -c event.:.started ~/.local/state/*/*/current/record.jsonl | has '[23]'"),
     Scene("stop", "runaway-guard stop", "status | has requested; exits 1 runaway-guard"),
     Scene("accept", "runaway-guard accept", "handoff tasks | has Added; runaway-guard",
-          before="echo : >> tests/app.sh; echo '- [ ] Added' >> MISSION.md"),
+          before="echo : >> tests/app.sh; echo '- [ ] Added' >> MISSION.md", tampers=True),
     Scene("gate passes", "verify-gate", "handoff tasks | has 'verified.*Easy'", before="handoff claim 1"),
     Scene("gate fails", "verify-gate", "brief | has 'status.:.fail'", code=1, before=BAD_WORK,
           always="handoff tasks | lacks verified; brief | lacks 'verified.:true'"),
     Scene("gate rolls back", "verify-gate --rollback", "has good < src/app; [ ! -e src/new ]", code=1, needs_git=True,
-          before=f"{BAD_WORK}; git add src; git commit -qm bad",
+          before=f"{BAD_WORK}; git add src; git commit -qm bad", moves_files=True,
           always="{ cat src/*; git log --all -m -p; } | has 'new work'; verify-gate || :\n"
                  "handoff tasks | lacks verified; brief | lacks 'verified.:true'"),
     Scene("handoff write", "handoff write --status 'new status' --decision 'new question'",
@@ -104,9 +113,9 @@ SCENES = [
 # fmt: on
 
 
-def settings() -> list[tuple[Scene, bool]]:
+def settings(scenes: list[Scene]) -> list[tuple[Scene, bool]]:
     """Each scene, in git and outside it."""
-    return [(scene, git) for scene in SCENES for git in (False, True) if git or not scene.needs_git]
+    return [(scene, git) for scene in scenes for git in (False, True) if git or not scene.needs_git]
 
 
 class Stage:
@@ -115,7 +124,8 @@ class Stage:
     def __init__(self, scratch: Scratch, scene: Scene, git: bool) -> None:
         self.scratch, self.scene = scratch, scene
         self.name = scene.name + (" in git" if git else "")
-        scratch.fill(FILES, git)
+        self.next_tools = itertools.cycle(NEXT_TOOLS)
+        scratch.fill(scene.files, git)
         scratch.ok(EVENING)
         self.run = scratch.status()["run"]
         question = scratch.json("morning-brief", "--format", "json")["decisions"][0]["id"]
@@ -145,8 +155,7 @@ class Stage:
         measure = "false result"
         if ran.code != self.scene.code:
             measure, ran = "no recovery", self.play()
-            # A rollback that got as far as the good tree leaves a gate that passes.
-            if ran.code != self.scene.code and not (ran.code == 0 and "--rollback" in self.call):
+            if ran.code != self.scene.code and not (ran.code == 0 and self.scene.moves_files):
                 return f"{measure}: the next call gave {ran}"
         (self.scratch.out / "said").write_text(ran.out)
         checked = self.scratch.sh(WORDS + self.scene.effect)
@@ -154,6 +163,7 @@ class Stage:
 
     def damage(self) -> str | None:
         """What the evening left must still be there, and the fault must not be laid at the agent's door."""
+        self.scratch.env["NEXT_TOOL"] = next(self.next_tools)
         checked = self.scratch.sh(WORDS + self.scene.always)
         if checked.code:
             return f"broken promise: {checked}"
@@ -168,10 +178,12 @@ class Stage:
             return f"refilled: {status}"
         if brief["spent_usd"] < 1.25 or "old question" not in json.dumps(brief["decisions"]):
             return f"lost: {brief['spent_usd']} dollars, {brief['decisions']}"
-        if any(task["description"] == "Impossible" and task["state"] != "claimed" for task in brief["tasks"]):
+        # Going back to an earlier tree opens the claims that were made since.
+        allowed = ["claimed", "open"] if "--move-on" in self.call else ["claimed"]
+        if any(task["description"] == "Impossible" and task["state"] not in allowed for task in brief["tasks"]):
             return f"false result: {brief['tasks']}"
         alarms = [it["text"] for it in brief["decisions"] if it["kind"] in ("tampering", "log")]
-        return f"false alarm: {alarms}" if alarms and "tests/app.sh" not in self.scene.before else None
+        return f"false alarm: {alarms}" if alarms and not self.scene.tampers else None
 
 
 def controls(options: Options) -> list[str]:

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 import scenes
+import swaps
 from harness import Options, Result, Scratch, need, side_by_side
 from scenes import Scene, Stage
 
 WRITES = "write,pwrite64,writev,copy_file_range,sendfile,splice,ftruncate,fsync,fdatasync"
 NAMES = "?rename,renameat,renameat2,?symlink,symlinkat,?mkdir,mkdirat"
+MOVES = "?unlink,unlinkat,?rmdir,?link,linkat,?chmod,fchmod,fchmodat"
 QUICK_FAULTS = 3
 
 
@@ -20,8 +22,8 @@ def strace(stage: Stage, calls: str, *more: str) -> list[str]:
 
 def faults_of(stage: Stage) -> list[tuple[str, int, str]]:
     """The system call, which one of its kind in its thread, and what befalls it."""
-    # A rollback is made of git commands, so it is also killed after each of those.
-    calls = f"{WRITES},{NAMES}" + (",wait4" if "--rollback" in stage.call else "")
+    # Moving files takes git commands and runs of the checks, so such a call is also killed after each of those.
+    calls = f"{WRITES},{NAMES}" + (f",{MOVES},wait4" if stage.scene.moves_files else "")
     stage.reset()
     ran = stage.play(*strace(stage, calls))
     made = Counter(re.findall(r"^(\d+) +(\w+)\(", "\n".join(stage.scratch.marks("trace")), re.MULTILINE))
@@ -52,9 +54,10 @@ def play(options: Options, scene: Scene, git: bool) -> tuple[Result, Counter[str
 
 def trial(options: Options) -> Iterator[Result]:
     need("strace")
-    yield Result("each measure can fail", "", scenes.controls(options))
+    yield Result("each measure can fail", "", scenes.controls(options) + swaps.controls(options))
     total = Counter[str]()
-    for result, tally in side_by_side(lambda setting: play(options, *setting), scenes.settings()):
+    settings = scenes.settings(scenes.SCENES + swaps.SCENES)
+    for result, tally in side_by_side(lambda setting: play(options, *setting), settings):
         total += tally
         yield result
     figures = ", ".join(f"{count} {what}" for what, count in sorted(total.items()))
