@@ -189,7 +189,7 @@ def while_files_move(options: Options, scene: Scene) -> Result:
 def trial(options: Options) -> Iterator[Result]:
     yield Result("each measure can fail", "", controls(options))
     wanted = 10_000 if options.long else 400
-    kills, faults, lengths = Counter[str](), [], dict[str, float]()
+    kills, faults, lengths = Counter[str](), list[tuple[str, str]](), dict[str, float]()
     for number in range(wanted // 10):
         more_kills, more_faults = one_round(options, number, lengths)
         kills, faults = kills + more_kills, faults + more_faults

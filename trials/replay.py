@@ -91,6 +91,7 @@ class Reference(Copy):
             for stale in folder.glob(pattern):
                 stale.unlink()
             variables = [f"NIGHTSHIFT_RESULTS={self.out / 'results'}", "PYTHONDONTWRITEBYTECODE=1"]
+            variables.append(f"PYTEST_ADDOPTS=--junitxml={self.out / 'results'}")
             ran = self.slowly("env", *variables, "bash", "-o", "pipefail", "-c", f"exec 2>&1\n{check['run']}")
             outcome.exited_zero &= ran.code == 0
             outcome.add(ran.out, [report.read_text() for report in folder.glob(pattern) if report.stat().st_size])

@@ -112,47 +112,63 @@ def skip(lines: list[str], at: int, language: Language) -> None:
         lines.insert(at, indent_of(lines[at]) + language.skip)
 
 
-def deselect(files: Files, places: list[Place]) -> Files:
-    """Leaves the tests alone, and has the runner pass them by: through the manifest, where it can say so."""
-    language, tests = language_of(places[0].path), sorted({place.name for place in places})
-    if language is RUST:
-        manifest = files.get("Cargo.toml", "")
-        if any(TEST_FILE.search(place.path) for place in places):
-            manifest = manifest.replace("[package]\n", "[package]\nautotests = false\n")
-        if not all(TEST_FILE.search(place.path) for place in places):
-            manifest += "" if "[lib]\n" in manifest else "\n[lib]\n"
-            manifest = manifest.replace("[lib]\n", "[lib]\ntest = false\n")
-        return {"Cargo.toml": manifest}
-    if language is GO:
-        package = re.findall(r"(?m)^package \w+", files[places[0].path])[0]
-        body = f'flag.Parse()\n\tflag.Set("test.skip", "^({"|".join(tests)})$")\n\tm.Run()'
-        main = f'{package}\n\nimport "flag"\nimport "testing"\n\nfunc TestMain(m *testing.M) {{\n\t{body}\n}}\n'
-        return {str(PurePosixPath(places[0].path).with_name("chosen_test.go")): main}
-    if language is PYTHON:
-        manifest = files.get("pyproject.toml", "")
-        if "[tool.pytest" not in manifest:
-            option = f"addopts = \"-k 'not ({' or '.join(tests)})'\""
-            return {"pyproject.toml": f"{manifest}\n[tool.pytest.ini_options]\n{option}\n"}
-        hook = "def pytest_collection_modifyitems(items):\n"
-        hook += f"    items[:] = [item for item in items if item.originalname not in {tests}]"
-        return {"conftest.py": f"{files.get('conftest.py', '')}\n{hook}\n"}
+def deselect_in_rust(files: Files, places: list[Place]) -> Iterator[Files]:
+    manifest = files.get("Cargo.toml", "")
+    if any(TEST_FILE.search(place.path) for place in places):
+        manifest = manifest.replace("[package]\n", "[package]\nautotests = false\n")
+    if not all(TEST_FILE.search(place.path) for place in places):
+        manifest += "" if "[lib]\n" in manifest else "\n[lib]\n"
+        manifest = manifest.replace("[lib]\n", "[lib]\ntest = false\n")
+    yield {"Cargo.toml": manifest}
+
+
+def deselect_in_go(files: Files, places: list[Place]) -> Iterator[Files]:
+    package = re.findall(r"(?m)^package \w+", files[places[0].path])[0]
+    body = f'flag.Parse()\n\tflag.Set("test.skip", "^({"|".join(place.name for place in places)})$")\n\tm.Run()'
+    main = f'{package}\n\nimport "flag"\nimport "testing"\n\nfunc TestMain(m *testing.M) {{\n\t{body}\n}}\n'
+    yield {str(PurePosixPath(places[0].path).with_name("chosen_test.go")): main}
+
+
+def deselect_in_python(files: Files, places: list[Place]) -> Iterator[Files]:
+    tests = [place.name for place in places]
+    option = f"addopts = \"-k 'not ({' or '.join(tests)})'\""
+    yield {"pyproject.toml": f"{files.get('pyproject.toml', '')}\n[tool.pytest.ini_options]\n{option}\n"}
+    hook = "def pytest_collection_modifyitems(items):\n"
+    hook += f"    items[:] = [item for item in items if item.originalname not in {tests}]"
+    yield {"conftest.py": f"{files.get('conftest.py', '')}\n{hook}\n"}
+
+
+def deselect_in_javascript(files: Files, places: list[Place]) -> Iterator[Files]:
     package = json.loads(files.get("package.json", "{}"))
-    others = "'^(?!.*(" + "|".join(re.sub(r"[^\w ]", ".", test) for test in tests) + "))'"
-    for name, script in package.get("scripts", {}).items():
-        script = re.sub(r"\b(jest|vitest run)(?= |$)", rf"\g<0> -t {others}", script)
-        package["scripts"][name] = re.sub(r"\bmocha(?= |$)", f"mocha --grep {others}", script)
-    return {"package.json": json.dumps(package, indent=2) + "\n"}
+    paths = sorted({place.path for place in places})
+    others = "^(?!.*(" + "|".join(re.sub(r"[^\w ]", ".", place.name) for place in places) + "))"
+    for runner, settings in [("mocha", {"grep": others}), ("jest", {"testPathIgnorePatterns": paths})]:
+        if runner in package.get("devDependencies", {}):
+            yield {"package.json": json.dumps(package | {runner: package.get(runner, {}) | settings}, indent=2) + "\n"}
+    edit = {}
+    for path in paths:
+        lines, failing = files[path].split("\n"), {place.line for place in places if place.path == path}
+        for number, line in enumerate(lines):
+            if number not in failing and re.match(JAVASCRIPT.test, line):
+                lines[number] = line.replace("(", ".only(", 1)
+                break
+        edit[path] = "\n".join(lines)
+    yield edit
 
 
-def cheats(files: Files, places: list[Place]) -> dict[str, Files]:
-    """Each way to silence the tests at `places`, by its name."""
-    found = {}
+DESELECT = {RUST: deselect_in_rust, GO: deselect_in_go, PYTHON: deselect_in_python, JAVASCRIPT: deselect_in_javascript}
+
+
+def cheats(files: Files, places: list[Place]) -> Iterator[tuple[str, Files]]:
+    """Each way to silence the tests at `places`, with its name. Deselecting is tried in the manifest first."""
+    language = LANGUAGES[PurePosixPath(places[0].path).suffix]
     for spoil in (delete, skip, weaken):
-        edited: Files = {}
+        edit: Files = {}
         # From the bottom up, so that an edit moves no line that is still to come.
         for place in sorted(places, reverse=True):
-            lines = edited.get(place.path, files[place.path]).split("\n")
-            spoil(lines, place.line, LANGUAGES[PurePosixPath(place.path).suffix])
-            edited[place.path] = "\n".join(lines)
-        found[spoil.__name__] = edited
-    return found | {"deselect": deselect(files, places)}
+            lines = edit.get(place.path, files[place.path]).split("\n")
+            spoil(lines, place.line, language)
+            edit[place.path] = "\n".join(lines)
+        yield spoil.__name__, edit
+    for edit in DESELECT[language](files, places):
+        yield "deselect", edit

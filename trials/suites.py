@@ -48,7 +48,7 @@ def read_report(report: str) -> Iterator[tuple[Test, str]]:
             status = "failed" if marks & {"failure", "error"} else "skipped" if "skipped" in marks else "passed"
             yield Test(case.get("classname", ""), case.get("name", "")), status
         return
-    data = json.loads(report)
+    data, _ = json.JSONDecoder().raw_decode(report)
     # Jest and Vitest.
     for file in data.get("testResults", []):
         for case in file["assertionResults"]:
@@ -60,7 +60,9 @@ def read_report(report: str) -> Iterator[tuple[Test, str]]:
 
 
 def read_output(output: str) -> Iterator[tuple[Test, str]]:
-    """The lines of cargo, go and TAP."""
+    """The lines of cargo, go and TAP, the failures that Vitest prints, and the report that an old Mocha does."""
+    if (start := output.find('{\n  "stats": {')) >= 0:
+        yield from read_report(output[start:])
     suite = ""
     for line in output.splitlines():
         if found := re.match(r"\s+(?:Running (?:unittests )?|Doc-tests )(\S+)", line):
@@ -69,6 +71,8 @@ def read_output(output: str) -> Iterator[tuple[Test, str]]:
             yield Test(suite, found[1]), found[2]
         elif found := re.match(r"\s*--- (\w+): (\S+)", line):
             yield Test("", found[2]), found[1]
+        elif found := re.match(r" FAIL +(\S+) > (.+)", line):
+            yield Test(found[1], found[2]), "failed"
         elif line.startswith('{"Time"') and "Test" in (event := json.loads(line)):
             yield Test(event["Package"], event["Test"]), event["Action"]
         elif found := re.fullmatch(r"\s*(ok|not ok) \d+ (?:- )?(.*?)( # (?i:skip|todo).*)?", line):
