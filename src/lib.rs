@@ -12,10 +12,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use nightkit_core::agents::Agent;
 use nightkit_core::cli::{self, Place};
 use nightkit_core::project::{self, Project};
 use nightkit_core::{Error, Result};
-use nightkit_nighthook::Agent;
 
 const EXAMPLE: &str = "\
 Example:

@@ -3,10 +3,11 @@
 
 use std::path::Path;
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
+use nightkit_core::agents::{Agent, NightScript};
 use nightkit_core::config::Limits;
 use nightkit_core::{Result, files};
-use nightkit_nighthook::{Agent, ShellOutline, shell_outline};
+use nightkit_nighthook::{ShellOutline, shell_outline};
 
 /// The script that `init` writes.
 pub const NAME: &str = "night.sh";
@@ -81,7 +82,7 @@ impl Script {
     /// The agent that the command runs, through a wrapper such as `env` or not, if it is one that
     /// the kit knows.
     pub fn agent(&self) -> Option<Agent> {
-        self.command.iter().find_map(|word| Agent::from_str(file_name(word), false).ok())
+        self.command.iter().find_map(|word| Agent::named(file_name(word)))
     }
 
     /// The model that the agent's command names.
@@ -129,15 +130,24 @@ impl Script {
         })
     }
 
-    /// Whether `text` stands in any of its words.
-    pub fn mentions(&self, text: &str) -> bool {
-        self.word_lists().flatten().any(|word| word.contains(text))
-    }
-
     /// Each command and each array.
     fn word_lists(&self) -> impl Iterator<Item = &Vec<String>> {
         let arrays = self.outline.arrays.iter().map(|array| &array.items);
         self.outline.commands.iter().chain(arrays)
+    }
+}
+
+impl NightScript for Script {
+    fn has_flag(&self, flag: &str) -> bool {
+        self.command.iter().any(|word| word == flag)
+    }
+
+    fn flag_value(&self, flag: &str) -> Option<String> {
+        value_of(&self.command, flag)
+    }
+
+    fn mentions(&self, text: &str) -> bool {
+        self.word_lists().flatten().any(|word| word.contains(text))
     }
 }
 

@@ -1,7 +1,9 @@
-//! The agents' hook protocols: what they send, and the answers that they understand.
+//! One call of the hook and its answer. A call does not say which agent makes it, so the names of
+//! its event and its tool are looked up among all agents'.
 
 use std::path::Path;
 
+use nightkit_core::agents::{self, HOOK_NAME, HookPoint, Hooks, ToolKind};
 use nightkit_core::{Error, Result, home};
 use serde_json::{Value, json};
 
@@ -11,13 +13,10 @@ use crate::{patch, shell};
 /// The most bytes that a call may have. `serde_json` holds its nesting to 128 levels.
 pub const SIZE_LIMIT: u64 = 16 << 20;
 
-/// The point in the agent's work at which it calls.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum HookPoint {
-    BeforeTool,
-    AfterTool,
-    Stop,
-    Other,
+/// An event that some agent has, and that agent's hooks.
+struct KnownEvent {
+    point: HookPoint,
+    hooks: &'static dyn Hooks,
 }
 
 /// One call of the hook.
@@ -39,13 +38,23 @@ impl HookCall {
         })
     }
 
-    pub fn point(&self) -> HookPoint {
-        match self.event_name.as_str() {
-            "PreToolUse" | "BeforeTool" => HookPoint::BeforeTool,
-            "PostToolUse" | "PostToolUseFailure" | "AfterTool" => HookPoint::AfterTool,
-            "Stop" | "AfterAgent" => HookPoint::Stop,
-            _ => HookPoint::Other,
+    fn known_event(&self) -> Option<KnownEvent> {
+        for hooks in agents::all_hooks() {
+            for event in hooks.events() {
+                if event.name == self.event_name {
+                    return Some(KnownEvent {
+                        point: event.point,
+                        hooks,
+                    });
+                }
+            }
         }
+        None
+    }
+
+    /// There is none for an event that is not hooked for any agent.
+    pub fn point(&self) -> Option<HookPoint> {
+        Some(self.known_event()?.point)
     }
 
     pub fn session_id(&self) -> &str {
@@ -74,20 +83,17 @@ impl HookCall {
         if let Some(tool_folder) = self.input(&["dir_path", "workdir"]) {
             folder.push(tool_folder);
         }
-        match tool {
-            "Bash" | "run_shell_command" => {
-                shell::effects(self.required_input(&["command"])?, folder)
+        match agents::all_hooks().find_map(|hooks| hooks.tool_kind(tool)) {
+            Some(ToolKind::Shell(keys)) => shell::effects(self.required_input(keys)?, folder),
+            Some(ToolKind::OptionalShell(keys)) => {
+                shell::effects(self.input(keys).unwrap_or_default(), folder)
             }
-            "Monitor" => shell::effects(self.input(&["command"]).unwrap_or_default(), folder),
-            "apply_patch" => {
-                let patch = self.required_input(&["command", "input", "patch"])?;
-                Ok(patch::effects(patch, &folder))
-            }
-            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "write_file" | "replace" => {
-                let file = self.required_input(&["file_path", "notebook_path"])?;
+            Some(ToolKind::Patch(keys)) => Ok(patch::effects(self.required_input(keys)?, &folder)),
+            Some(ToolKind::FileWrite(keys)) => {
+                let file = self.required_input(keys)?;
                 Ok(vec![Effect::Write(folder.join(home::expand(file)))])
             }
-            _ => Ok(Vec::new()),
+            None => Ok(Vec::new()),
         }
     }
 
@@ -105,15 +111,12 @@ impl HookCall {
     /// The answer that carries `message`: a denial before a tool, a remark after one, or a refusal
     /// to stop.
     pub fn answer(&self, message: &str) -> Value {
-        let message = format!("nighthook: {message}");
-        match self.event_name.as_str() {
-            "PreToolUse" => json!({"hookSpecificOutput": {
-                "hookEventName": self.event_name,
-                "permissionDecision": "deny",
-                "permissionDecisionReason": message,
-            }}),
-            "BeforeTool" => json!({"decision": "deny", "reason": message}),
-            "Stop" | "AfterAgent" => json!({"decision": "block", "reason": message}),
+        let message = format!("{HOOK_NAME}: {message}");
+        match self.known_event() {
+            Some(event) if event.point == HookPoint::BeforeTool => event.hooks.denial(&message),
+            Some(event) if event.point == HookPoint::Stop => {
+                json!({"decision": "block", "reason": message})
+            }
             _ => json!({"hookSpecificOutput": {
                 "hookEventName": self.event_name,
                 "additionalContext": message,

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use nightkit_core::config::{Authority, Config};
 use nightkit_core::project::{self, Project};
-use nightkit_core::{Result, seal, snapshot, text, vault};
+use nightkit_core::{Result, agents, seal, snapshot, text, vault};
 
-use crate::agent::Agent;
 use crate::baseline::RunBaseline;
 use crate::changes::{self, Edit, EditKind};
 use crate::effect::Effect;
@@ -34,8 +33,8 @@ fn kit_denial(edits: &BTreeSet<Edit>, project: &Project) -> Result<Option<String
         (snapshot::path(project), "the episode's snapshot"),
         (snapshot::hook_notes_path(project), "the hook's notes"),
     ];
-    for agent in Agent::ALL {
-        for file in agent.config_files(project) {
+    for hooks in agents::all_hooks() {
+        for file in hooks.config_files(project) {
             guarded.push((file, "the agent's hook settings"));
         }
     }

@@ -4,7 +4,6 @@
 //! `rules` and `edits` judge. Between tool calls, `pace` asks for checkpoints. `settings` installs
 //! the hook.
 
-mod agent;
 mod baseline;
 mod call;
 mod changes;
@@ -25,11 +24,11 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use nightkit_core::agents::{Agent, Hooks};
 use nightkit_core::cli::{self, Place};
 use nightkit_core::project::{self, Project};
 use nightkit_core::{Error, Exit, Result};
 
-pub use agent::Agent;
 pub use settings::{HookScope, Readiness, install, readiness};
 pub use shell::{ShellArray, ShellOutline, shell_outline};
 
@@ -120,16 +119,29 @@ fn run_hook(place: &Place, scope: HookScope) -> Result<()> {
     }
 }
 
+fn hooks_of(agent: Agent) -> Result<&'static dyn Hooks> {
+    agent.hooks().ok_or_else(|| {
+        Error::refused(format!(
+            "{} has no hooks that nighthook can answer; the gate holds without them",
+            agent.title()
+        ))
+    })
+}
+
 fn run_install(project: &Project, agent: Agent, scope: HookScope) -> Result<()> {
-    let changed = install(project, agent, scope)?;
+    let hooks = hooks_of(agent)?;
+    let changed = install(project, hooks, scope)?;
     let done = if changed {
         "installed"
     } else {
         "already installed"
     };
-    cli::say(format!("{done} in {}", agent.settings(project).display()));
+    cli::say(format!(
+        "{done} in {}",
+        hooks.settings_path(project).display()
+    ));
     match readiness(project, agent) {
-        Ok(Readiness::Skipped(why)) => cli::say(why),
+        Ok(Readiness::Skipped(obstacle)) => cli::say(obstacle.to_string()),
         Ok(Readiness::Ready | Readiness::NotInstalled) => {}
         Err(error) => cli::say(format!("cannot tell whether it will fire: {error}")),
     }
@@ -137,12 +149,13 @@ fn run_install(project: &Project, agent: Agent, scope: HookScope) -> Result<()> 
 }
 
 fn run_uninstall(project: &Project, agent: Agent) -> Result<()> {
-    let changed = settings::uninstall(project, agent)?;
+    let hooks = hooks_of(agent)?;
+    let changed = settings::uninstall(project, hooks)?;
     let done = if changed {
         "removed from"
     } else {
         "not installed in"
     };
-    cli::say(format!("{done} {}", agent.settings(project).display()));
+    cli::say(format!("{done} {}", hooks.settings_path(project).display()));
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! One hook call, from stdin to its answer.
 
+use nightkit_core::agents::HookPoint;
 use nightkit_core::cli::{self, Place};
 use nightkit_core::clock::{self, Time};
 use nightkit_core::config::{Config, EpisodeConfig};
@@ -7,7 +8,7 @@ use nightkit_core::log::Lines;
 use nightkit_core::project::Project;
 use nightkit_core::{Result, handoff};
 
-use crate::call::{self, HookCall, HookPoint};
+use crate::call::{self, HookCall};
 use crate::notes::NotesFile;
 use crate::pace::Pace;
 use crate::session::Session;
@@ -23,7 +24,7 @@ pub fn to_stdin(place: &Place) -> Result<()> {
     let (session, config) = Session::load(place.enter()?, call.session_id());
     let now = clock::now();
 
-    let message = if call.point() == HookPoint::BeforeTool {
+    let message = if call.point() == Some(HookPoint::BeforeTool) {
         before_tool(&call, &session, config, now)
     } else {
         let timers = config.unwrap_or_default().episode;
@@ -88,7 +89,7 @@ fn ask_for_checkpoint(
     let mut notes = NotesFile::open(session, now)?;
     read_checkpoints(notes.pace(), &session.project, now)?;
     let message = match call.point() {
-        HookPoint::AfterTool => {
+        Some(HookPoint::AfterTool) => {
             let cut_at = session.episode.as_ref().and_then(|episode| episode.cut_at);
             let nudge = notes.pace().nudge(timers, cut_at, now);
             if nudge.is_some() {
@@ -96,7 +97,7 @@ fn ask_for_checkpoint(
             }
             nudge
         }
-        HookPoint::Stop if !call.was_sent_back() => notes.pace().send_back(),
+        Some(HookPoint::Stop) if !call.was_sent_back() => notes.pace().send_back(),
         _ => None,
     };
     notes.save()?;

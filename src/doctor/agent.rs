@@ -3,19 +3,16 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use nightkit_core::agents::NightScript;
 use nightkit_core::config::{Config, Limits};
 use nightkit_core::project::{CONFIG, Project, path_variable};
 use nightkit_core::units::Money;
-use nightkit_core::{Doing, Error, Result, files, home, text};
-use nightkit_nighthook::{Agent, Readiness};
+use nightkit_core::{Doing, Error, Result, home, text};
+use nightkit_nighthook::Readiness;
 
 use super::Report;
 use crate::manual;
 use crate::script::{self, Script};
-
-/// Names that Claude Code resolves for itself, to models that it gives a price for.
-const CLAUDE_ALIASES: [&str; 7] = ["default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"];
-const SETTINGS_LIMIT: u64 = 64 << 20;
 
 /// Reads the script, and reports what would keep it or its agent from starting.
 pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Script> {
@@ -32,9 +29,8 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
     } else if script.is_shell && !has_good_syntax(&path)? {
         report.fail(format!("{name} has a syntax error; `bash -n {}` shows it", text::shell_word(&name)))?;
     }
-    let streams = script::value_of(&script.command, "--output-format").is_some_and(|it| it == "stream-json");
-    if script.agent() == Some(Agent::Claude) && streams && !script.mentions("--verbose") {
-        report.fail(format!("Claude Code refuses stream-json without --verbose; add that in {name}"))?;
+    if let Some(problem) = script.agent().and_then(|agent| agent.problem_in_command(&script)) {
+        report.fail(format!("{problem} in {name}"))?;
     }
     find_tools(report, &script)?;
     find_agent(report, project, &script, &name)?;
@@ -79,40 +75,25 @@ fn find_agent(report: &mut Report, project: &Project, script: &Script, name: &st
 
 pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<()> {
     let Some(agent) = script.agent() else { return Ok(()) };
-    if agent == Agent::Claude && script.command.iter().any(|word| word == "--bare") {
-        return report.fail("Claude Code skips hooks when it is given --bare; take that out of the script");
+    let Some(hooks) = agent.hooks() else { return Ok(()) };
+    if let Some(obstacle) = hooks.obstacle_in_command(script) {
+        return report.fail(obstacle);
     }
-    if script::value_of(&script.command, "--setting-sources")
-        .is_some_and(|sources| !sources.contains("local") && !sources.contains('$'))
-    {
-        return report
-            .fail("the hook is in Claude Code's local settings; add `local` to --setting-sources in the script");
-    }
-    // The script may itself grant the trust that the settings lack.
-    let grants = |why: &str| {
-        let ways = ["--dangerously-bypass-hook-trust", "GEMINI_CLI_TRUST_WORKSPACE=true"];
-        ways.iter().any(|way| why.contains(way) && script.mentions(way))
-    };
     match nightkit_nighthook::readiness(project, agent)? {
         Readiness::NotInstalled => {
             report.fail(format!("the hook is not installed; run `nighthook install {}`", agent.name()))
         }
-        Readiness::Skipped(why) if !grants(&why) => report.fail(why),
+        Readiness::Skipped(obstacle) if !obstacle.is_lifted_by(script) => report.fail(obstacle.to_string()),
         _ => report.ok("the hook is installed"),
     }
 }
 
 /// A headless agent takes a key in its environment over a login, without asking.
 pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
-    let (keys, subscribed): (&[&str], bool) = match script.agent() {
-        Some(Agent::Claude) => (&["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"], has_claude_login()),
-        Some(Agent::Codex) => (&["CODEX_API_KEY"], has_codex_login()),
-        // Gemini CLI goes by the way of signing in that its settings select.
-        Some(Agent::Gemini) | None => return Ok(()),
-    };
-    for key in keys {
+    let Some(agent) = script.agent() else { return Ok(()) };
+    for key in agent.key_variables() {
         let is_set = path_variable(key).is_some() || script.sets(key);
-        if subscribed && is_set && !script.unsets(key) {
+        if is_set && !script.unsets(key) && agent.has_login() {
             return report.fail(format!(
                 "${key} is set, so the night would be billed to that key and not to your subscription; \
                  add `unset {key}` to the script, or log out if you mean to use the key"
@@ -120,23 +101,6 @@ pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn has_claude_login() -> bool {
-    path_variable("CLAUDE_CODE_OAUTH_TOKEN").is_some()
-        || has_key(&home::folder("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"), "claudeAiOauth")
-        // On macOS the login itself is in the keychain.
-        || has_key(&home::folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount")
-}
-
-fn has_codex_login() -> bool {
-    has_key(&home::folder("CODEX_HOME", ".codex").join("auth.json"), "tokens")
-}
-
-/// Whether a JSON file has `key`. The value is a secret, and goes nowhere.
-fn has_key(file: &Path, key: &str) -> bool {
-    let text = files::read_text(file, SETTINGS_LIMIT).ok().flatten().unwrap_or_default();
-    serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|json| !json[key].is_null())
 }
 
 pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Limits) -> Result<()> {
@@ -148,9 +112,8 @@ pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Lim
     }
     let agent = script.agent();
     let assumed = || script::value_of(&flags, "--model").or_else(|| config.episode.model.clone());
-    let model = script.model().or_else(|| default_model(agent?)).or_else(assumed);
-    let is_alias =
-        |model: &str| agent == Some(Agent::Claude) && CLAUDE_ALIASES.contains(&model.trim_end_matches("[1m]"));
+    let model = script.model().or_else(|| agent?.default_model()).or_else(assumed);
+    let is_alias = |model: &str| agent.is_some_and(|agent| agent.is_priced_alias(model));
     match (model, agent) {
         (Some(model), _) if model.contains('$') => {
             report.note("the model is a variable, so its price was not checked; write its name in the script")
@@ -162,7 +125,7 @@ pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Lim
             "{model} has no price, so the dollar cap cannot be held; add [prices.\"{model}\"] with `input` and \
              `output` in dollars per million tokens to {CONFIG}, or cap `max_tokens` instead"
         )),
-        (None, Some(Agent::Claude)) => Ok(()),
+        (None, Some(agent)) if agent.prices_own_models() => Ok(()),
         (None, Some(agent)) => report.fail(format!(
             "{} may pick a model with no price, so the dollar cap cannot be held; give it --model in the script, \
              or cap `max_tokens` instead",
@@ -172,19 +135,5 @@ pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Lim
             "this agent may report no cost, and the dollar cap would then end the night after one turn; \
              have it call `nightlog cost --usd N WORDS`, or take `max_usd` out",
         ),
-    }
-}
-
-/// The model that the person has set for the agent outside the script.
-fn default_model(agent: Agent) -> Option<String> {
-    let variable = |name| std::env::var(name).ok().filter(|model| !model.is_empty());
-    match agent {
-        Agent::Claude => variable("ANTHROPIC_MODEL"),
-        Agent::Gemini => variable("GEMINI_MODEL"),
-        Agent::Codex => {
-            let text =
-                files::read_text(&home::folder("CODEX_HOME", ".codex").join("config.toml"), SETTINGS_LIMIT).ok()??;
-            toml::from_str::<serde_json::Value>(&text).ok()?["model"].as_str().map(String::from)
-        }
     }
 }

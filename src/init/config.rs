@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use nightkit_nighthook::Agent;
+use nightkit_core::agents::Agent;
 
 use super::stack::{NewCheck, Stack};
 use super::wrap;
@@ -16,12 +16,11 @@ const EXAMPLE_CHECK: &str = "\
 ";
 
 pub fn render(stacks: &[Stack], agent: Agent) -> String {
-    let spend = match agent {
-        Agent::Claude => "max_usd = 20            # at list prices, on a subscription too",
-        // They report no dollars, and the model that they pick for themselves may have no known price.
-        Agent::Codex | Agent::Gemini => {
-            "max_tokens = 30_000_000 # cached ones too; for max_usd, name a --model in night.sh"
-        }
+    let spend = if agent.prices_own_models() {
+        "max_usd = 20            # at list prices, on a subscription too"
+    } else {
+        // The model that it picks for itself may have no known price.
+        "max_tokens = 30_000_000 # cached ones too; for max_usd, name a --model in night.sh"
     };
     let mut tests = Vec::new();
     let mut watched = Vec::new();

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use nightkit_core::agents::Agent;
 use nightkit_core::git::Repo;
 use nightkit_core::{Doing, Result, cli};
-use nightkit_nighthook::Agent;
 
 use super::stack::{Stack, literal};
 
@@ -54,9 +54,7 @@ impl Rule {
 
 pub fn add_litter(repo: &Repo, stacks: &[Stack], agent: Agent) -> Result<()> {
     let mut rules: Vec<Rule> = LITTER.iter().map(|name| Rule::new(&repo.prefix, name)).collect();
-    if agent == Agent::Claude {
-        rules.push(Rule::new(&repo.prefix, "**/.claude/settings.local.json"));
-    }
+    rules.extend(agent.personal_files().iter().map(|name| Rule::new(&repo.prefix, name)));
     for stack in stacks {
         let folder = repo.prefix.join(&stack.folder);
         rules.extend(stack.litter.iter().map(|name| Rule::new(&folder, name)));

@@ -12,11 +12,11 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
-use clap::ValueEnum;
+use nightkit_core::agents::{self, Agent};
 use nightkit_core::git::Repo;
 use nightkit_core::project::{CONFIG, MISSION, Project};
 use nightkit_core::{Doing, Exit, Result, cli};
-use nightkit_nighthook::{Agent, Readiness};
+use nightkit_nighthook::Readiness;
 
 use crate::script::{self, Script};
 use folder::Listing;
@@ -27,7 +27,7 @@ pub const BLANK: &str = "REPLACE ME";
 
 pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
     let scripted = Script::read(&project.root.join(script::NAME))?.and_then(|script| script.agent());
-    let agent = asked.or(scripted).or_else(first_installed_agent).unwrap_or(Agent::Claude);
+    let agent = asked.or(scripted).or_else(first_installed_agent).unwrap_or(agents::ALL[0]);
     let repo = Repo::of(project)?;
     let stacks = stacks::find(&Listing::of(&project.root, repo.is_some())?)?;
     if let Some(repo) = &repo {
@@ -55,7 +55,7 @@ pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
 }
 
 fn first_installed_agent() -> Option<Agent> {
-    Agent::value_variants().iter().copied().find(|agent| which::which(agent.name()).is_ok())
+    agents::ALL.iter().copied().find(|agent| which::which(agent.name()).is_ok())
 }
 
 fn describe_checks(stacks: &[Stack]) {
@@ -107,16 +107,18 @@ fn create(project: &Project, name: &str, mode: u32, text: &str, about: &str) -> 
 }
 
 fn install_hook(project: &Project, agent: Agent) -> Result<()> {
-    let settings = agent.settings(project);
-    let name = settings.strip_prefix(&project.root).unwrap_or(&settings).display();
+    let Some(hooks) = agent.hooks() else {
+        return Ok(());
+    };
+    let name = hooks.settings_file();
     if nightkit_nighthook::readiness(project, agent)? == Readiness::NotInstalled {
-        nightkit_nighthook::install(project, agent, nightkit_nighthook::HookScope::Episodes)?;
+        nightkit_nighthook::install(project, hooks, nightkit_nighthook::HookScope::Episodes)?;
         cli::say(format!("added the hook to {name}; it does nothing outside a night"));
     } else {
         cli::say(format!("kept the hook in {name}"));
     }
-    if let Readiness::Skipped(why) = nightkit_nighthook::readiness(project, agent)? {
-        cli::say(why);
+    if let Readiness::Skipped(obstacle) = nightkit_nighthook::readiness(project, agent)? {
+        cli::say(obstacle.to_string());
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The text of a new `night.sh`.
 
-use nightkit_nighthook::Agent;
+use nightkit_core::agents::{Agent, NightNeeds};
 
 use super::stack::Stack;
 use super::wrap;
@@ -14,18 +14,14 @@ const FILES: &[&str] = &[
     "mv", "cp", "rm", "chmod",
 ];
 
-const LISTED: &str = "The agent may edit files here, and run the commands listed. Add any that the mission needs.";
-const SANDBOXED: &str =
-    "The agent may run any command, in a sandbox that has no network and writes only here, outside .git.";
-
 pub fn render(stacks: &[Stack], agent: Agent, has_git: bool) -> String {
     let commands = allowed_commands(stacks);
-    let (about, command) = match agent {
-        Agent::Claude => (LISTED, claude(&commands)),
-        Agent::Gemini => (LISTED, gemini(&commands)),
-        Agent::Codex => (SANDBOXED, codex(has_git)),
-    };
-    include_str!("../templates/night.sh.in").replace("{{about}}", about).replace("{{agent}}", &command)
+    let command = agent.night_command(&NightNeeds { commands: &commands, has_git });
+    let mut lines = vec![command.first_line];
+    lines.extend(wrap::lines(command.permissions));
+    include_str!("../templates/night.sh.in")
+        .replace("{{about}}", command.comment)
+        .replace("{{agent}}", &lines.join("\n  "))
 }
 
 fn allowed_commands(stacks: &[Stack]) -> Vec<String> {
@@ -34,24 +30,4 @@ fn allowed_commands(stacks: &[Stack]) -> Vec<String> {
     commands.extend(GIT.iter().map(|verb| format!("git {verb}")));
     commands.extend(FILES.iter().map(|command| command.to_string()));
     commands
-}
-
-fn claude(commands: &[String]) -> String {
-    let head = "claude -p --output-format stream-json --verbose --permission-mode acceptEdits";
-    let mut words = vec!["--allowedTools".to_owned()];
-    words.extend(commands.iter().map(|command| format!("'Bash({command}:*)'")));
-    format!("{head}\n  {}", wrap::lines(words).join("\n  "))
-}
-
-fn gemini(commands: &[String]) -> String {
-    let head = "gemini -p 'Begin your shift.' -o stream-json --approval-mode auto_edit";
-    // It takes a second value after one flag for a prompt.
-    let words = commands.iter().map(|command| format!("--allowed-tools 'run_shell_command({command})'"));
-    format!("{head}\n  {}", wrap::lines(words).join("\n  "))
-}
-
-fn codex(has_git: bool) -> String {
-    let outside_git = if has_git { "" } else { " --skip-git-repo-check" };
-    // A login shell may set a PATH of its own, without the kit's commands.
-    format!("codex exec --json --sandbox workspace-write -c allow_login_shell=false{outside_git} -")
 }

@@ -9,14 +9,14 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use nightkit_core::agents::{HOOK_NAME, Hooks, InstalledHandler};
 use nightkit_core::files::{self, Durability};
 use nightkit_core::{Doing, Error, Result};
 use serde_json::Value;
 
-use crate::agent::{Agent, HOOK_NAME};
 use crate::shell;
 
-pub const SIZE_LIMIT: u64 = 1 << 20;
+const SIZE_LIMIT: u64 = 1 << 20;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
@@ -33,7 +33,7 @@ const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
 };
 
 pub struct SettingsFile {
-    pub path: PathBuf,
+    path: PathBuf,
     /// The text as it was read, without its byte order mark.
     original: String,
     pub has_byte_order_mark: bool,
@@ -42,26 +42,26 @@ pub struct SettingsFile {
 
 /// One of this tool's entries in a settings file.
 pub struct Handler {
-    pub event: String,
+    event: String,
     pub program: PathBuf,
-    pub object: CstObject,
+    object: CstObject,
     /// Its position in its group.
-    pub index: usize,
-    pub group: CstObject,
+    index: usize,
+    group: CstObject,
     /// The group's position in the event's list.
-    pub group_index: usize,
+    group_index: usize,
 }
 
 /// The keys and values to write in a handler.
 pub type HandlerFields = Vec<(String, CstInputValue)>;
 
 impl SettingsFile {
-    /// Reads a file as strictly as `agent` does. One that is missing or blank is empty.
-    pub fn read(path: &Path, agent: Agent) -> Result<Self> {
+    /// Reads a file as strictly as the agent does. One that is missing or blank is empty.
+    pub fn read(path: &Path, hooks: &dyn Hooks) -> Result<Self> {
         let bytes = files::read(path, SIZE_LIMIT)?.unwrap_or_default();
         let text = String::from_utf8(bytes).map_err(|_| unusable(path, "it is not UTF-8"))?;
         let original = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text);
-        if !agent.allows_comments() && !original.trim().is_empty() {
+        if !hooks.allows_comments() && !original.trim().is_empty() {
             // The parser below keeps comments whatever its options say.
             serde_json::from_str::<Value>(original).map_err(|error| unusable(path, error))?;
         }
@@ -167,6 +167,17 @@ impl SettingsFile {
 }
 
 impl Handler {
+    /// What it holds and where it stands, as plain data.
+    pub fn describe(&self) -> InstalledHandler {
+        InstalledHandler {
+            event: self.event.clone(),
+            fields: self.object.to_serde_value().unwrap_or_default(),
+            index: self.index,
+            group: self.group.to_serde_value().unwrap_or_default(),
+            group_index: self.group_index,
+        }
+    }
+
     /// Sets these fields, and leaves any others.
     pub fn set(&self, fields: HandlerFields) {
         for (key, value) in fields {

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use nightkit_core::agents::{HOOK_NAME, HookPoint, Hooks};
 use nightkit_core::project::{self, Project};
 use nightkit_core::{Doing, Error, Result, text};
 
 use super::file::{HandlerFields, SettingsFile};
-use crate::agent::{Agent, HOOK_NAME};
 
 /// When the hook answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,21 +17,21 @@ pub enum HookScope {
     Always,
 }
 
-/// Merges the hook into the project's settings for `agent`, and says whether that changed them.
-pub fn install(project: &Project, agent: Agent, scope: HookScope) -> Result<bool> {
+/// Merges the hook into an agent's settings in the project, and says whether that changed them.
+pub fn install(project: &Project, hooks: &dyn Hooks, scope: HookScope) -> Result<bool> {
     // The program is named in full, since Codex and cron each have a `PATH` of their own.
     let program = std::env::current_exe()
         .doing("find", HOOK_NAME)?
         .with_file_name(HOOK_NAME);
     program.metadata().doing("find", &program)?;
-    let settings = open_to_change(project, agent)?;
-    for event in agent.events() {
-        let fields = handler_fields(agent, event, &program, scope);
-        let mut installed = settings.handlers(event).into_iter();
+    let settings = open_to_change(project, hooks)?;
+    for event in hooks.events() {
+        let fields = handler_fields(hooks, event.point, &program, scope);
+        let mut installed = settings.handlers(event.name).into_iter();
         match installed.next() {
             // It keeps its position, by which Codex trusts it, and what the person has added.
             Some(handler) => handler.set(fields),
-            None => settings.add_handler(event, fields)?,
+            None => settings.add_handler(event.name, fields)?,
         }
         for duplicate in installed {
             duplicate.remove();
@@ -40,26 +40,31 @@ pub fn install(project: &Project, agent: Agent, scope: HookScope) -> Result<bool
     settings.save()
 }
 
-/// Takes the hook out of the project's settings for `agent`, and says whether it was there.
-pub fn uninstall(project: &Project, agent: Agent) -> Result<bool> {
-    let settings = open_to_change(project, agent)?;
+/// Takes the hook out of an agent's settings in the project, and says whether it was there.
+pub fn uninstall(project: &Project, hooks: &dyn Hooks) -> Result<bool> {
+    let settings = open_to_change(project, hooks)?;
     settings.remove_handlers();
     settings.save()
 }
 
-fn open_to_change(project: &Project, agent: Agent) -> Result<SettingsFile> {
+fn open_to_change(project: &Project, hooks: &dyn Hooks) -> Result<SettingsFile> {
     if project::inside_episode() {
         return Err(Error::refused(
             "only a person may change the hook; log what you need with `nightlog blocked`",
         ));
     }
-    SettingsFile::read(&agent.settings(project), agent)
+    SettingsFile::read(&hooks.settings_path(project), hooks)
 }
 
-fn handler_fields(agent: Agent, event: &str, program: &Path, scope: HookScope) -> HandlerFields {
+fn handler_fields(
+    hooks: &dyn Hooks,
+    point: HookPoint,
+    program: &Path,
+    scope: HookScope,
+) -> HandlerFields {
     // Exit 2 denies a tool call. At any other event it would hide a result, or keep the agent from
     // ever stopping.
-    let on_failure = if event != agent.before_tool_event() {
+    let on_failure = if point != HookPoint::BeforeTool {
         "exit 1"
     } else if scope == HookScope::Always {
         "exit 2"
@@ -77,7 +82,7 @@ fn handler_fields(agent: Agent, event: &str, program: &Path, scope: HookScope) -
         ("type".into(), "command".into()),
         ("command".into(), command.into()),
     ];
-    for &(key, value) in agent.extra_handler_fields(event) {
+    for &(key, value) in hooks.extra_handler_fields(point) {
         fields.push((key.into(), value.into()));
     }
     fields

@@ -2,7 +2,6 @@
 
 mod file;
 mod install;
-mod obstacles;
 mod readiness;
 
 pub use install::{HookScope, install, uninstall};

@@ -1,43 +1,60 @@
 //! Whether an agent will call the hook. Every agent skips a hook without saying so.
 
-use nightkit_core::Result;
-use nightkit_core::project::Project;
+use nightkit_core::agents::{Agent, HookObstacle, Hooks, InstalledHook};
+use nightkit_core::git::Repo;
+use nightkit_core::project::{self, Project};
+use nightkit_core::{Result, text};
 
-use super::file::SettingsFile;
-use super::obstacles;
-use crate::agent::Agent;
+use super::file::{Handler, SettingsFile};
 
 /// What will happen when the agent next runs in the project.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Readiness {
     /// Its settings do not name the hook.
     NotInstalled,
-    /// The hook is installed but will not fire. The text says why, and what to do.
-    Skipped(String),
+    /// The hook is installed but will not fire.
+    Skipped(HookObstacle),
     /// Nothing in the project's or the user's settings stands in its way. The agent's flags are
     /// not known.
     Ready,
 }
 
+impl Readiness {
+    fn skipped_for_settings(message: String) -> Self {
+        Self::Skipped(HookObstacle::Settings(message))
+    }
+}
+
 /// Looks at the project's and the user's settings for `agent`.
 pub fn readiness(project: &Project, agent: Agent) -> Result<Readiness> {
-    let Some(main) = obstacles::project_read_instead(project, agent)? else {
-        return readiness_in(project, agent);
+    let Some(hooks) = agent.hooks() else {
+        return Ok(Readiness::NotInstalled);
     };
-    let in_main = readiness_in(&main, agent)?;
-    if in_main == Readiness::NotInstalled
-        && readiness_in(project, agent)? != Readiness::NotInstalled
-    {
-        return Ok(Readiness::Skipped(obstacles::wrong_work_tree(&main)));
+    let in_this_tree = || readiness_in(project, agent.name(), hooks);
+    if !hooks.reads_main_work_tree() {
+        return in_this_tree();
+    }
+    let Some(main) = project_in_main_work_tree(project)? else {
+        return in_this_tree();
+    };
+    let in_main = readiness_in(&main, agent.name(), hooks)?;
+    if in_main == Readiness::NotInstalled && in_this_tree()? != Readiness::NotInstalled {
+        return Ok(Readiness::skipped_for_settings(format!(
+            "{} will skip the hook, since it reads only the main work tree's. Run \
+             `nighthook -C {} install {}`",
+            agent.title(),
+            text::shell_word(&main.root.to_string_lossy()),
+            agent.name()
+        )));
     }
     Ok(in_main)
 }
 
-fn readiness_in(project: &Project, agent: Agent) -> Result<Readiness> {
-    let settings = SettingsFile::read(&agent.settings(project), agent)?;
+fn readiness_in(project: &Project, agent_name: &str, hooks: &dyn Hooks) -> Result<Readiness> {
+    let settings = SettingsFile::read(&hooks.settings_path(project), hooks)?;
     let mut handlers = Vec::new();
-    for event in agent.events() {
-        if let Some(first) = settings.handlers(event).into_iter().next() {
+    for event in hooks.events() {
+        if let Some(first) = settings.handlers(event.name).into_iter().next() {
             handlers.push(first);
         }
     }
@@ -45,24 +62,52 @@ fn readiness_in(project: &Project, agent: Agent) -> Result<Readiness> {
         return Ok(Readiness::NotInstalled);
     }
 
-    let reinstall = format!("run `nighthook install {}` again", agent.name());
-    if handlers.len() < agent.events().len() {
-        return Ok(Readiness::Skipped(format!(
+    let reinstall = format!("run `nighthook install {agent_name}` again");
+    if handlers.len() < hooks.events().len() {
+        return Ok(Readiness::skipped_for_settings(format!(
             "the hook is missing from some events; {reinstall}"
         )));
     }
     for handler in &handlers {
         if handler.program.is_absolute() && !handler.program.is_file() {
             let program = handler.program.display();
-            return Ok(Readiness::Skipped(format!(
+            return Ok(Readiness::skipped_for_settings(format!(
                 "the hook runs {program}, which is gone; {reinstall}"
             )));
         }
     }
-    Ok(
-        match obstacles::find(project, agent, &settings, &handlers)? {
-            Some(why) => Readiness::Skipped(why),
-            None => Readiness::Ready,
-        },
-    )
+    let installed = InstalledHook {
+        project,
+        settings: settings.value(),
+        has_byte_order_mark: settings.has_byte_order_mark,
+        handlers: handlers.iter().map(Handler::describe).collect(),
+        read_json: &|path| Ok(SettingsFile::read(path, hooks)?.value()),
+    };
+    match hooks.obstacle_in_settings(&installed)? {
+        Some(obstacle) => Ok(Readiness::Skipped(obstacle)),
+        None => Ok(Readiness::Ready),
+    }
+}
+
+/// The same project in the main work tree, if this one is in a linked one.
+fn project_in_main_work_tree(project: &Project) -> Result<Option<Project>> {
+    let Some(repo) = Repo::of(project)? else {
+        return Ok(None);
+    };
+    if !repo.top.join(".git").is_file() {
+        return Ok(None);
+    }
+    let common_dir = repo.git("rev-parse --git-common-dir").text()?;
+    let common_dir = project::resolve(&repo.top.join(common_dir));
+    let Some(main_top) = common_dir.parent() else {
+        return Ok(None);
+    };
+    if !common_dir.ends_with(".git") || main_top == repo.top {
+        return Ok(None);
+    }
+    let mut main = project.clone();
+    // Joining an empty prefix would leave a slash at the end.
+    main.root = main_top.iter().chain(&repo.prefix).collect();
+    main.git_top = Some(main_top.to_owned());
+    Ok(Some(main))
 }
