@@ -8,7 +8,6 @@ use nightkit_core::agents::Agent;
 use nightkit_core::clock::{self, Time};
 use nightkit_core::config::{self, Check, Config};
 use nightkit_core::files::{self, Durability};
-use nightkit_core::git::Repo;
 use nightkit_core::night::Night;
 use nightkit_core::process::ProcessId;
 use nightkit_core::project::Project;
@@ -58,7 +57,7 @@ impl<'a> Preparation<'a> {
                     gate: &config.gate,
                     mission: self.night.run().mission(),
                 };
-                Seal::take(&scope, Repo::of(self.project)?.as_ref())?
+                Seal::take(&scope)?
             }
         };
         Ok(seal.paths().map(PathBuf::from).collect())

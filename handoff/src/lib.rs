@@ -1,5 +1,7 @@
 //! `handoff`: carry the work from one episode to the next. This crate serves the binary: it has no stable API.
 
+mod claim;
+mod decide;
 mod document;
 mod history;
 mod prompt;
@@ -14,6 +16,7 @@ use nightkit_core::cli::{self, Place};
 use nightkit_core::git::Repo;
 use nightkit_core::night::View;
 use nightkit_core::project::{HANDOFF, Project};
+use nightkit_core::tasks::Layout;
 use nightkit_core::{Exit, Result, handoff};
 
 const EXAMPLES: &str = "\
@@ -58,13 +61,40 @@ enum Command {
         /// Only the tasks under this heading, or under this tag of Task Master's
         #[arg(long, value_name = "HEADING")]
         section: Option<String>,
+        /// Make each heading directly over boxes one task, and those boxes its steps
+        #[arg(long)]
+        by_heading: bool,
     },
     /// Say that tasks are done. The gate decides whether they are
     #[command(after_help = "Example:\n  handoff claim 2")]
     Claim {
         /// Ids from `handoff tasks`
-        #[arg(required = true, value_name = "ID")]
+        #[arg(required_unless_present = "why", value_name = "ID")]
         ids: Vec<String>,
+        /// Why old tests no longer pass, or why no work was needed. A person then reviews the task
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        why: Option<String>,
+    },
+    /// Accept a task that is in review, which makes it verified
+    #[command(after_help = "Example:\n  handoff approve 2")]
+    Approve {
+        /// An id from `handoff tasks`
+        id: String,
+    },
+    /// Open a task again, with fresh tries
+    #[command(after_help = "Example:\n  handoff reopen 2 'use the staging database'")]
+    Reopen {
+        /// An id from `handoff tasks`
+        id: String,
+        /// What the agent should know, which its prompt carries
+        #[arg(allow_hyphen_values = true)]
+        why: Vec<String>,
+    },
+    /// Take a task off the list, with whatever waits for it
+    #[command(after_help = "Example:\n  handoff skip 2")]
+    Skip {
+        /// An id from `handoff tasks`
+        id: String,
     },
     /// List the tasks and their states
     #[command(after_help = "Example:\n  handoff tasks --json | jq -r '.[].state'")]
@@ -95,9 +125,13 @@ pub fn main() -> ExitCode {
             Command::Show { version } => history::show(project, version),
             Command::History => history::history(project),
             Command::Check => check(project),
-            Command::Init { file, section } => tasks::init(project, &file, section),
-            Command::Claim { ids } => tasks::claim(project, &ids),
-            Command::Tasks { json } => tasks::list(project, json),
+            Command::Init { file, section, by_heading } => tasks::init(project, &file, Layout { section, by_heading }),
+            Command::Claim { ids, why } => claim::claim(project, &ids, why.as_deref()),
+            Command::Approve { id } => decide::approve(project, &id),
+            Command::Reopen { id, why } => decide::reopen(project, &id, &why.join(" ")),
+            Command::Skip { id } => decide::skip(project, &id),
+            Command::Tasks { json: true } => tasks::list_as_json(project),
+            Command::Tasks { json: false } => tasks::list(project),
             Command::Next => tasks::next(project),
             Command::Prompt { role } => prompt::prompt(project, role),
         }

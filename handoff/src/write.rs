@@ -39,8 +39,8 @@ pub struct Sections {
 
 pub fn write(project: &Project, given: &Sections) -> Result<Exit> {
     // The agent's notes must be kept even on a night when the vault cannot be read.
-    let verified = View::as_recorded(project)
-        .map_or_else(|_| "Unknown: the record cannot be read.".into(), |view| verified(&view.run));
+    let run = View::as_recorded(project).ok().map(|view| view.run);
+    let verified = run.as_ref().map_or("Unknown: the record cannot be read.".into(), verified);
     let (_lock, path) = (project.lock_state()?, project.root.join(HANDOFF));
     let old = files::read(&path, handoff::SIZE_LIMIT)?;
     let before = old.as_deref().map(files::decode).filter(|text| !text.trim().is_empty()).unwrap_or_else(blank);
@@ -71,7 +71,8 @@ pub fn write(project: &Project, given: &Sections) -> Result<Exit> {
     let asked = asked_before(project, document::body(&before, Part::Decisions).unwrap_or_default(), &given.decision)?;
     let new =
         given.decision.iter().map(|it| it.trim()).filter(|it| !it.is_empty() && !asked.contains(&text::one_line(it)));
-    let entries: Vec<Entry> = new.map(|it| Entry::new(clock::now(), Level::Blocked, it, &Extra::default())).collect();
+    let extra = Extra { can_wait: run.is_some_and(|run| run.assignment.is_some()), ..Extra::default() };
+    let entries: Vec<Entry> = new.map(|it| Entry::new(clock::now(), Level::Blocked, it, &extra)).collect();
     if !entries.is_empty() {
         log::append(project, &entries)?;
     }

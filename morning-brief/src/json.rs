@@ -41,9 +41,11 @@ fn all_but_done(brief: &Brief) -> Value {
             "hook_skipped": ending.hook_skipped,
         })
     });
-    let tasks = brief.tasks().iter();
-    let tasks =
-        tasks.map(|it| json!({"id": it.id, "description": without_secrets(&it.description), "state": it.state}));
+    let tasks = brief.tasks().iter().map(|task| {
+        let mut json = task.to_json(run.max_tries().is_some());
+        json["description"] = without_secrets(&task.description).into();
+        json
+    });
     let checks = brief.story.checks.values().map(|check| brief.visible(&check.last));
     let checks = checks.map(|it| json!({"name": without_secrets(&it.name), "status": it.status, "scope": it.scope.as_deref().map(without_secrets)}));
     let changes = brief.diff.as_ref().and_then(|diff| diff.changes.as_ref()).map(|changes| {

@@ -80,7 +80,7 @@ impl Source {
             view
         });
         if view.folder.is_some() && !project::inside_episode() {
-            let tree = Repo::of(project).and_then(|repo| repo.map(|repo| repo.tree(view.run.mission())).transpose());
+            let tree = Repo::of(project).and_then(|repo| repo.map(|repo| repo.tree(&view.run.left_out())).transpose());
             present.tree = troubles.note(tree).flatten().map(|tree| tree.id);
             let texts = view.run.binding_terms().map_or_else(|| ConfigText::read(project), |it| Ok(it.texts.clone()));
             present.suite = texts.and_then(|texts| Ok(texts.suite(&texts.parse(project)?))).ok();

@@ -24,6 +24,10 @@ pub struct Story {
     pub catches: Vec<(Time, Catch)>,
     /// The last time that the loop or its agent was seen at work.
     pub alive_at: Option<Time>,
+    /// The tests that both failed and passed on one tree, by their check.
+    pub flaky: BTreeMap<(bool, String), BTreeSet<String>>,
+    /// The source files in which finished work edited tests.
+    pub edited_inline_tests: BTreeSet<String>,
     gated_under: Option<Authority>,
 }
 
@@ -40,6 +44,18 @@ pub struct Check {
     pub passes: u64,
     /// Whether the work that it last ran on has been set aside.
     pub rolled_back: bool,
+    /// Its result on the tree on which a task was last finished.
+    when_finished: Option<CheckResult>,
+}
+
+impl Check {
+    /// The files are as they were when a task was last finished.
+    fn go_back(&mut self) {
+        match &self.when_finished {
+            Some(result) => self.last.clone_from(result),
+            None => self.rolled_back = true,
+        }
+    }
 }
 
 /// Something that went wrong or was changed in the night, and needs no decision.
@@ -47,6 +63,7 @@ pub enum Catch {
     PutRight(Finding),
     Accepted(Vec<String>),
     RolledBack { kept: String, to: String, reopened: Vec<String> },
+    SetAside { task: String, kept: String },
     FolderRestored(Vec<String>),
     ClockSetBack,
     Alarm(String),
@@ -77,7 +94,7 @@ impl Story {
                 self.alive_at = Some(to);
             }
             // A gate after the stop is the person's.
-            Event::Gated(gate) if before.stop.is_none() => self.gate(at, gate),
+            Event::Gated(gate) if before.stop.is_none() => self.gate(at, gate, before),
             Event::Tampering { findings } => {
                 let standing: BTreeSet<&String> = findings.iter().map(|finding| &finding.path).collect();
                 let mended = before.tampering.iter().filter(|old| !standing.contains(&old.path));
@@ -92,6 +109,12 @@ impl Story {
                 self.checks.values_mut().for_each(|check| check.rolled_back = true);
                 self.catches
                     .push((at, Catch::RolledBack { kept: kept.clone(), to: to.clone(), reopened: reopened.clone() }));
+            }
+            Event::SetAside { task, kept, .. } => {
+                for check in self.checks.values_mut() {
+                    check.go_back();
+                }
+                self.catches.push((at, Catch::SetAside { task: task.clone(), kept: kept.name.clone() }));
             }
             Event::FolderRestored { files } => self.catches.push((at, Catch::FolderRestored(files.clone()))),
             Event::HandoffSeen { digest: Some(_) } if before.is_going() => self.handoffs.push(at),
@@ -112,7 +135,8 @@ impl Story {
         self.gated_under.or_else(|| run.terms.as_ref()?.texts.parse(project).ok()?.charter.tier())
     }
 
-    fn gate(&mut self, at: Time, gate: &Gate) {
+    fn gate(&mut self, at: Time, gate: &Gate, before: &Run) {
+        self.edited_inline_tests.extend(gate.edited_inline_tests.iter().cloned());
         (self.alive_at, self.gated_under) = (Some(at), gate.tier.or(self.gated_under));
         self.gates.push((at, gate.verdict));
         for result in &gate.checks {
@@ -121,6 +145,15 @@ impl Story {
             check.rolled_back = false;
             check.passes += u64::from(result.status == Verdict::Pass);
             check.last.clone_from(result);
+            if before.finishes_work(gate) {
+                check.when_finished = Some(result.clone());
+            }
+            if !result.flaky.is_empty() {
+                self.flaky
+                    .entry((result.hidden, result.name.clone()))
+                    .or_default()
+                    .extend(result.flaky.iter().cloned());
+            }
         }
     }
 

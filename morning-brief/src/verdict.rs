@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use nightkit_core::clock;
 use nightkit_core::decisions::Kind;
 use nightkit_core::run::StopReason;
-use nightkit_core::tasks::TaskState;
+use nightkit_core::tasks::{TaskList, TaskProof, TaskState};
 use nightkit_core::text::count;
 
 use crate::brief::Brief;
@@ -64,6 +64,10 @@ fn needs(brief: &Brief) -> Vec<String> {
         Kind::Snag => "a snag in the loop".into(),
         Kind::Blocked if brief.unlisted > 0 => format!("over {number} questions"),
         Kind::Blocked => count(number, "question"),
+        Kind::Review => {
+            format!("{} to review", count(number, if brief.run.reviews.is_empty() { "task" } else { "change" }))
+        }
+        Kind::Parked => count(number, "parked task"),
         Kind::Check => count(number, "failing check"),
         Kind::Watch => format!("losses in {}", count(number, "watched file")),
         Kind::Episode => format!("{} cut with no checkpoint", count(number, "episode")),
@@ -75,6 +79,7 @@ fn in_words(bad: StopReason) -> &'static str {
     match bad {
         StopReason::Tampered => "the run was stopped for tampering",
         StopReason::Fatal => "the agent cannot run",
+        StopReason::NoBaseline => "the checks cannot run",
         StopReason::CostUnknown => "the cost is unknown",
         StopReason::Errors => "the agent kept failing",
         StopReason::GateFailures => "the gate stayed closed",
@@ -108,11 +113,31 @@ fn ending(brief: &Brief) -> Option<String> {
 
 fn harvest(brief: &Brief) -> Option<String> {
     if let Some(list) = &brief.run.tasks {
-        return Some(format!("{} of {} verified.", list.count(TaskState::Verified), count(list.tasks.len(), "task")));
+        return Some(tasks_finished(list));
     }
     let verified = brief.tally.count(Pile::Verified);
     let all = verified + brief.tally.count(Pile::Claimed);
     (all > 0).then(|| format!("{verified} of {} verified.", count(all, "claim")))
+}
+
+/// Keeps the tasks that something shows to work apart from those that merely broke nothing.
+fn tasks_finished(list: &TaskList) -> String {
+    let verified = list.count(TaskState::Verified);
+    let unproved = list.tasks.iter().filter(|task| task.proof() == Some(TaskProof::Suite)).count();
+    let mut sentences = format!("{verified} of {} verified.", count(list.tasks.len(), "task"));
+    sentences += &match (verified - unproved, unproved) {
+        (0, 0) => String::new(),
+        (1, 0) => " It is proved.".into(),
+        (_, 0) => " All of them are proved.".into(),
+        (0, 1) => " It is not proved: nothing broke, and nothing shows that it works.".into(),
+        (0, _) => " None is proved: nothing broke, and nothing shows that they work.".into(),
+        (proved, unproved) => format!(" {proved} proved; for {unproved}, only that nothing broke."),
+    };
+    let others = list.rarer_counts();
+    if !others.is_empty() {
+        sentences += &format!(" {}.", listed(&others));
+    }
+    sentences
 }
 
 /// A line added to a watched file is no decision, but it can switch tests off as well as a lost one.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use nightkit_core::run::{Event, Run, Verdict};
+use nightkit_core::run::{Event, Gate, Run};
 
 /// Offsets in the log, in order and without overlap.
 #[derive(Default)]
@@ -17,6 +17,12 @@ pub struct Verified {
     without_loop: Vec<Range<u64>>,
     /// The tasks claimed in this iteration. A gate that rejects one of them vouches for nothing said beside it.
     claims: HashSet<String>,
+}
+
+/// A pass on a tree that has not changed shows nothing new, and work in review is never called verified.
+fn speaks_for_work(gate: &Gate) -> bool {
+    let needs_review = gate.losses.is_some() || !gate.in_review.is_empty();
+    !needs_review && (!gate.idle || !gate.verified.is_empty())
 }
 
 impl Verified {
@@ -36,20 +42,24 @@ impl Verified {
                 self.from = Some(here).filter(|_| before.open.len() > 1);
             }
             Event::Stopped(stop) => self.close(here, stop.tree.as_deref()),
-            Event::Gated(gate) if before.iterations == 0 && gate.verdict == Verdict::Pass => {
-                self.without_loop.extend(self.from.map(|from| from..here));
+            Event::Gated(gate) if before.iterations == 0 && gate.is_accepted() => {
+                if speaks_for_work(gate) {
+                    self.without_loop.extend(self.from.map(|from| from..here));
+                }
                 self.from = self.from.map(|_| here);
             }
             Event::Gated(gate) => {
                 let mut rejected = gate.refuted.iter().map(|check| &check.name).chain(&gate.baseless);
                 // A task that stands claimed cannot be claimed anew, so with no other claim the lie may be a repeat.
                 let is_in_doubt = rejected.any(|id| self.claims.is_empty() || self.claims.contains(id));
-                let vouches = gate.verdict == Verdict::Pass && !is_in_doubt;
+                let vouches = gate.is_accepted() && !is_in_doubt && speaks_for_work(gate);
                 self.passed = vouches.then(|| (here, gate.trees.clone()));
             }
             Event::EpisodeBegan(_) => self.passed = None,
             // What was claimed went with the work, so a pass on the restored tree says nothing for it.
-            Event::RolledBack { .. } => (self.from, self.passed) = (self.from.map(|_| here), None),
+            Event::RolledBack { .. } | Event::SetAside { .. } => {
+                (self.from, self.passed) = (self.from.map(|_| here), None)
+            }
             _ => {}
         }
     }

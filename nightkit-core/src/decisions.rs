@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::Time;
 use crate::log::{Entry, Level, Lines};
-use crate::run::{CheckResult, Ending, Event, Run, Verdict};
+use crate::run::{CheckResult, Ending, Event, FailedTest, Losses, Run, Verdict};
+use crate::tasks::{FailedTry, ReviewCase, Task, TaskState};
 use crate::vault::RunFolder;
 use crate::{Result, git, text};
 
@@ -15,7 +16,8 @@ use crate::{Result, git, text};
 const QUESTION_LIMIT: usize = 5000;
 const REFUTED_LIMIT: usize = 20;
 const HIDDEN_CHECK: &str = "Hidden check";
-const TEXT_LIMIT: usize = 2000;
+/// The most bytes of a question or a lesson that are remembered.
+pub(crate) const TEXT_LIMIT: usize = 2000;
 /// How many of the newest lessons, and of the newest answers, are carried over.
 const MEMORY_LIMIT: usize = 500;
 
@@ -56,6 +58,8 @@ pub enum Kind {
     Charter,
     Snag,
     Blocked,
+    Review,
+    Parked,
     Check,
     Watch,
     Episode,
@@ -78,11 +82,26 @@ pub struct Decision {
     /// The last words of a check that fails.
     #[serde(skip)]
     pub output: String,
+    /// Whether that output is a list of tests, whose beginning says most.
+    #[serde(skip)]
+    pub names_tests: bool,
+    /// The task that it is about, if it is one that is parked or in review.
+    #[serde(skip)]
+    pub task: Option<String>,
 }
 
 impl Decision {
     fn new(kind: Kind, at: Time, text: String) -> Self {
-        Self { id: text::digest(&text)[..6].into(), kind, text, at, commands: Vec::new(), output: String::new() }
+        Self {
+            id: text::digest(&text)[..6].into(),
+            kind,
+            text,
+            at,
+            commands: Vec::new(),
+            output: String::new(),
+            names_tests: false,
+            task: None,
+        }
     }
 
     fn with(mut self, purpose: &'static str, command: Option<String>) -> Self {
@@ -103,6 +122,8 @@ pub struct Desk {
     checks: HashMap<String, (Time, CheckResult)>,
     /// The results on the good tree, if a gate has seen it.
     when_good: Vec<CheckResult>,
+    /// The results on the tree on which a task was last finished.
+    when_finished: Vec<CheckResult>,
     /// What the last gate found beside its checks: breaches of the charter, and claims that it rejects.
     findings: Vec<Decision>,
     /// What has kept a tool from its job, until the loop begins or a gate runs.
@@ -150,19 +171,31 @@ impl Desk {
                 if gate.good.is_some() {
                     self.when_good.clone_from(&gate.checks);
                 }
+                if before.finishes_work(gate) {
+                    self.when_finished.clone_from(&gate.checks);
+                }
                 self.findings.retain(|it| it.kind == Kind::Check && gate.suite.is_none());
                 self.findings.extend(gate.breaches.iter().map(|it| Decision::new(Kind::Charter, at, it.clone())));
                 self.findings.extend(gate.refuted.iter().take(REFUTED_LIMIT).map(|check| refuted(at, check)));
                 self.findings.extend(gate.baseless.iter().take(REFUTED_LIMIT).map(|task| baseless(at, task)));
+                self.findings.extend(gate.unexplained_losses().map(|losses| unexplained(at, losses)));
                 self.snag = None;
             }
-            Event::RolledBack { .. } => {
+            Event::RolledBack { .. } | Event::SetAside { .. } => {
+                if matches!(event, Event::SetAside { .. }) {
+                    self.when_good.clone_from(&self.when_finished);
+                }
                 // The work that failed is gone. What was red on the good tree is red again.
                 self.findings.clear();
                 for (_, check) in self.checks.values_mut().filter(|(_, check)| check.status != Verdict::Pass) {
                     (check.status, check.why) = (Verdict::Unknown, "it last ran on work that was rolled back".into());
                 }
                 self.checks.extend(self.when_good.iter().map(|check| (check.name.clone(), (at, check.clone()))));
+            }
+            // The parked task's own decision tells why its last try did not finish it.
+            Event::Parked { task, .. } => {
+                let about_it = format!("Task {task} is claimed");
+                self.findings.retain(|finding| !finding.text.starts_with(&about_it));
             }
             Event::Tampering { .. } if before.tampering.is_empty() => self.tampered_at = at,
             Event::LogRewritten if !self.incidents.iter().any(|it| it.kind == Kind::Log) => {
@@ -249,13 +282,18 @@ impl Desk {
     pub fn decisions(&self, run: &Run, masked: bool) -> Vec<Decision> {
         let mut all: Vec<Decision> = self.incidents.iter().chain(&self.findings).chain(&self.snag).cloned().collect();
         all.extend(self.checks.values().filter(|(_, check)| check.status != Verdict::Pass).map(|(at, check)| {
-            let since = if run.red.contains(&check.key()) { ", as it did before the work began" } else { "" };
+            let since =
+                if check.excused || run.red.contains(&check.key()) { ", as it did before the work began" } else { "" };
             let check = if masked { check.masked() } else { check.clone() };
             let kind = if check.hidden { HIDDEN_CHECK } else { "Check" };
             let verb = if check.status == Verdict::Fail { "fails" } else { "could not tell" };
             let why = if check.why.is_empty() { String::new() } else { format!(" ({})", check.why) };
             let text = format!("{kind} \"{}\" {verb}{why}{since}", text::clip(&check.name, 200));
-            Decision { output: check.output, ..Decision::new(Kind::Check, *at, text) }
+            Decision {
+                names_tests: !check.failures.is_empty(),
+                output: check.output,
+                ..Decision::new(Kind::Check, *at, text)
+            }
         }));
         let first = run.begun.as_ref().and_then(|begun| begun.point.as_ref());
         all.extend(run.watched.iter().filter(|file| file.removed > 0 || file.deleted).map(|file| {
@@ -266,7 +304,9 @@ impl Desk {
             Decision::new(Kind::Watch, run.worked_at, format!("The watched file {} {loss}", file.path))
                 .with("see it", show)
         }));
+        all.extend(run.reviews.iter().map(|case| review(run.worked_at, "A change", case)));
         all.retain(|decision| !self.answered.contains_key(&decision.text));
+        all.extend(run.tasks.iter().flat_map(|list| &list.tasks).filter_map(|task| of_task(run.worked_at, task)));
         all.extend(self.memory().questions.into_iter().map(|it| Decision::new(Kind::Blocked, it.at, it.text)));
         all.extend(run.tampering.iter().map(|finding| {
             Decision::new(Kind::Tampering, self.tampered_at, format!("{} {}", finding.path, finding.what))
@@ -281,6 +321,46 @@ impl Desk {
         });
         all
     }
+}
+
+fn unexplained(at: Time, losses: &Losses) -> Decision {
+    let text = format!("{}, and the agent gave no reason", losses.in_words());
+    Decision { names_tests: true, output: FailedTest::lines(&losses.tests), ..Decision::new(Kind::Check, at, text) }
+        .with("see how the tests changed", losses.show.clone())
+}
+
+fn review(at: Time, subject: &str, case: &ReviewCase) -> Decision {
+    let text = match &case.losses {
+        Some(losses) => format!("{subject} is finished, but {losses}. The agent's reason: {}", case.why),
+        None => format!("{subject} is claimed with no change to any file. The agent's reason: {}", case.why),
+    };
+    Decision::new(Kind::Review, at, text).with("see how the tests changed", case.show.clone())
+}
+
+/// A task that waits for an answer has no decision of its own, since its question is one.
+fn of_task(at: Time, task: &Task) -> Option<Decision> {
+    let subject = format!("Task {} (\"{}\")", task.id, text::clip(&task.description, 200));
+    let id = text::shell_word(&task.id);
+    let history = &task.history;
+    let decision = match (task.state, &history.review) {
+        (TaskState::Review, Some(case)) => review(at, &subject, case)
+            .with("accept it", Some(format!("handoff approve {id}")))
+            .with("or have it done again", Some(format!("handoff reopen {id} \"what is wrong\""))),
+        (TaskState::Parked, _) if !history.waits_for_an_answer() => {
+            let cost = history.cost.map(|cost| format!(", which cost {cost}")).unwrap_or_default();
+            let text = format!(
+                "{subject} is parked after {}{cost}. It needs a hint or to be made smaller; the next run tries it afresh",
+                text::tries(history.tries)
+            );
+            let output = Vec::from_iter(history.failed.iter().map(FailedTry::in_words)).join("\n");
+            Decision { output, ..Decision::new(Kind::Parked, at, text) }
+                .with("give a hint", Some(format!("handoff reopen {id} \"your hint\"")))
+                .with("or take it off the list", Some(format!("handoff skip {id}")))
+                .with("get its work back", history.kept.as_ref().map(|kept| git::bring_back_command(&kept.name)))
+        }
+        _ => return None,
+    };
+    Some(Decision { task: Some(task.id.clone()), ..decision })
 }
 
 fn refuted(at: Time, check: &CheckResult) -> Decision {

@@ -43,6 +43,25 @@ pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
+/// `1 try`, `2 tries`.
+pub fn tries(number: u64) -> String {
+    if number == 1 { "1 try".into() } else { format!("{number} tries") }
+}
+
+/// The first `most` of `total` names: `a, b and 3 more`.
+pub fn some_of<'a>(names: impl Iterator<Item = &'a str>, most: usize, total: u64) -> String {
+    let named: Vec<String> = names.take(most).map(|name| one_line(&clip(name, 200))).collect();
+    match total.saturating_sub(named.len() as u64) {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
+/// ` (words)`, or nothing if there are none.
+pub fn in_brackets(words: &str) -> String {
+    if words.is_empty() { String::new() } else { format!(" ({words})") }
+}
+
 /// One word of a shell command, whatever it holds.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "/._-+:=@,".contains(c);

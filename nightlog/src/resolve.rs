@@ -4,7 +4,8 @@ use nightkit_core::decisions::{Desk, Kind};
 use nightkit_core::log::{self, Entry, Extra, Level};
 use nightkit_core::night::Night;
 use nightkit_core::project::Project;
-use nightkit_core::run::Event;
+use nightkit_core::run::{Event, PersonsWord};
+use nightkit_core::tasks::TaskState;
 use nightkit_core::{Error, Result, cli, clock, text};
 
 const ANSWER_LIMIT: usize = 10_000;
@@ -33,11 +34,49 @@ pub fn resolve(project: &Project, id: &str, answer: &str) -> Result<()> {
             "words do not close tampering: undo the change, or run `runaway-guard accept`",
         ));
     }
-    night.add(Event::Answered {
-        question: decision.text.clone(),
-        answer: answer.clone(),
-    })?;
-    night.commit()?;
+    if let (Kind::Review, Some(task)) = (decision.kind, &decision.task) {
+        let task = text::shell_word(task);
+        return Err(Error::refused(format!(
+            "words do not close a review: accept the work with `handoff approve {task}`, or have it done again with \
+             `handoff reopen {task} WHY`"
+        )));
+    }
+    let mut events = Vec::new();
+    let mut opened = Vec::new();
+    for task in run
+        .tasks
+        .iter()
+        .flat_map(|list| &list.tasks)
+        .filter(|task| task.state == TaskState::Parked)
+    {
+        if task.history.waits_for(&decision.text) || decision.task.as_ref() == Some(&task.id) {
+            let word = PersonsWord::Reopen {
+                why: Some(answer.clone()),
+            };
+            events.push(Event::TaskDecided {
+                task: task.id.clone(),
+                word,
+            });
+            opened.push(task.id.as_str());
+        }
+    }
+    if decision.task.is_none() {
+        events.push(Event::Answered {
+            question: decision.text.clone(),
+            answer: answer.clone(),
+        });
+    }
+    if opened.is_empty() {
+        events.into_iter().try_for_each(|event| night.add(event))?;
+        night.commit()?;
+    } else {
+        night.hear_claims()?;
+        night.record_with_tasks(events)?;
+        cli::say(format!(
+            "open again, with fresh tries: task {}",
+            opened.join(", ")
+        ));
+    }
     let note = format!("resolved {}: {answer}", decision.id);
     log::append(
         project,

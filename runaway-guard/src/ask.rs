@@ -39,20 +39,29 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
             night.begin(Opener::Guard)?;
         }
         night.limit(limits)?;
+        night.finish_going_back()?;
+        night.note_redirections()?;
         night.inspect()?;
         let tree = night.tree_id()?;
         let state = probed.map_or_else(|| state_of_work(&night, tree.as_deref()).map(Some), Ok)?;
         let state = state.map(|state| state.chars().take(12).collect::<String>());
         let shell = ProcessId::caller();
         end_iterations(&mut night, shell, &tree, &state)?;
+        if night.run().open.is_empty() {
+            night.end_try()?;
+            if night.run().moves_on && night.run().is_going() {
+                night.move_on()?;
+            }
+        }
 
-        let facts = observe(&night, tree.clone())?;
+        let tree = night.tree_id()?;
+        let facts = observe(&night, tree)?;
         if let Some((reason, detail)) = reasons::first(night.run(), &facts) {
             night.stop(reason, &detail)?;
             return Ok(refuse(&night, reason, &detail));
         }
         match night.run().wait(facts.now) {
-            None => return allow(&mut night, shell, tree, state),
+            None => return allow(&mut night, shell, state),
             Some(pause) => {
                 if let Some(exit) = wait::wait(night, pause)? {
                     return Ok(exit);
@@ -135,7 +144,7 @@ fn refresh_tasks(night: &mut Night) -> Result<()> {
     night.publish_tasks()
 }
 
-fn allow(night: &mut Night, shell: Option<ProcessId>, tree: Option<String>, state: Option<String>) -> Result<Exit> {
+fn allow(night: &mut Night, shell: Option<ProcessId>, state: Option<String>) -> Result<Exit> {
     if night.run().binding_terms().is_none() {
         let texts = ConfigText::read(&night.project)?;
         if night.run().stop.is_some() {
@@ -143,11 +152,17 @@ fn allow(night: &mut Night, shell: Option<ProcessId>, tree: Option<String>, stat
         }
         night.seal(texts)?;
     }
+    night.give_task()?;
+    let tree = night.tree_id()?;
     let by_starter = night.run().starter.is_some_and(|(starter, _)| Some(starter) == shell || starter.is_ancestor());
     night.add(Event::IterationBegan(Yes { shell, outer_shell: ProcessId::outer_shell(), by_starter, tree, state }))?;
     night.commit()?;
     if std::io::stderr().is_terminal() {
-        cli::say(status::progress(night.run(), clock::now()));
+        let task = night
+            .run()
+            .assigned_task()
+            .map(|task| format!("; task {}: {}", task.id, text::clip(&task.description, 80)));
+        cli::say(status::progress(night.run(), clock::now()) + &task.unwrap_or_default());
     }
     Ok(Exit::Yes)
 }
@@ -162,6 +177,9 @@ fn way_on(run: &Run, reason: StopReason) -> String {
     match reason {
         StopReason::StopFile => {
             "Remove it to go on; `runaway-guard start --fresh` removes it and begins another run.".into()
+        }
+        StopReason::NoBaseline => {
+            format!("No episode was paid for. `nightkit doctor` shows what is wrong with the checks. {ANOTHER}")
         }
         StopReason::Tampered => night::explain(&run.tampering),
         StopReason::CostUnknown => format!(

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use nightkit_core::clock::{self, Time};
 use nightkit_core::config::on;
-use nightkit_core::run::{Outcome, Run, StopReason, WaitCause};
+use nightkit_core::run::{Outcome, Run, StopReason, Verdict, WaitCause};
 use nightkit_core::tasks::TaskState;
-use nightkit_core::text::count;
+use nightkit_core::text::{self, count};
 use nightkit_core::units::Size;
 
 /// What the guard observed that the record does not hold.
@@ -24,12 +24,14 @@ pub struct Facts {
 /// Gives the detail if its reason holds.
 type Rule = fn(&Run, &Facts) -> Option<String>;
 
-const RULES: [(StopReason, Rule); 15] = [
+const RULES: [(StopReason, Rule); 17] = [
     (StopReason::StopFile, stop_file),
     (StopReason::Tampered, tampered),
     (StopReason::Fatal, fatal),
     (StopReason::Complete, complete),
     (StopReason::Requested, requested),
+    (StopReason::NoBaseline, no_baseline),
+    (StopReason::Blocked, blocked),
     (StopReason::MaxIters, max_iters),
     (StopReason::Deadline, deadline),
     (StopReason::UsageLimit, usage_limit),
@@ -65,11 +67,37 @@ fn complete(run: &Run, facts: &Facts) -> Option<String> {
     let (list, proof) = run.tasks.as_ref().filter(|list| list.is_done()).zip(run.proof.as_ref())?;
     let for_this_tree = facts.tree.as_ref().map_or(proof.trees.is_empty(), |tree| proof.trees.contains(tree));
     let holds = for_this_tree && facts.suite.as_ref() == Some(&proof.suite);
-    holds.then(|| format!("{0} of {0} tasks verified, and the checks pass", list.count(TaskState::Verified)))
+    let (verified, all) = (list.count(TaskState::Verified), list.tasks.len());
+    holds.then(|| format!("{verified} of {all} tasks verified, and the checks pass"))
 }
 
 fn requested(run: &Run, _: &Facts) -> Option<String> {
     run.request.as_ref().map(|request| request.text.clone())
+}
+
+/// Checks that cannot run would turn down every task, after its tries had been paid for.
+fn no_baseline(run: &Run, _: &Facts) -> Option<String> {
+    if run.max_tries().is_none() || run.iterations + run.episodes > 0 {
+        return None;
+    }
+    let check = run.last_gate.as_ref()?.checks.iter().find(|check| check.status == Verdict::Unknown)?;
+    let name = if check.hidden { check.name.clone() } else { format!("the check \"{}\"", check.name) };
+    Some(format!("before any work, {name} could not tell{}", text::in_brackets(&check.why)))
+}
+
+fn blocked(run: &Run, facts: &Facts) -> Option<String> {
+    let list = run.tasks.as_ref()?;
+    if list.is_done() || list.next().is_some() || errors(run, facts).is_some() {
+        return None;
+    }
+    let mut parts = Vec::new();
+    if list.count(TaskState::Parked) > 0 {
+        parts.push(format!("{} parked", count(list.count(TaskState::Parked), "task")));
+    }
+    if list.count(TaskState::Open) > 0 {
+        parts.push(format!("{} waiting for another", count(list.count(TaskState::Open), "task")));
+    }
+    Some(format!("no task is ready, with {}", parts.join(" and ")))
 }
 
 fn max_iters(run: &Run, _: &Facts) -> Option<String> {
@@ -107,6 +135,9 @@ fn cost_unknown(run: &Run, _: &Facts) -> Option<String> {
 }
 
 fn errors(run: &Run, _: &Facts) -> Option<String> {
+    if run.streaks.errors_are_answered {
+        return None;
+    }
     on(run.limits.max_errors).filter(|&most| run.streaks.errors >= most)?;
     let last = run.last_episode.as_ref().map(|last| format!("; the last: {}", last.detail)).unwrap_or_default();
     Some(format!("{} in a row went wrong and changed nothing{last}", count(run.streaks.errors, "episode")))
@@ -126,8 +157,7 @@ fn diminishing_returns(run: &Run, _: &Facts) -> Option<String> {
     let window = on(run.limits.pace_window)?;
     let before = run.counted_iterations().checked_sub(window)?;
     let tasks = run.tasks.iter().flat_map(|list| &list.tasks);
-    let verified =
-        tasks.filter(|task| task.state == TaskState::Verified && task.verified_in > Some(before)).count() as u64;
+    let verified = tasks.filter(|task| task.state.is_finished() && task.verified_in > Some(before)).count() as u64;
     let hint = if run.tasks.is_none() { "; there is no task list" } else { "" };
     (2 * verified < window)
         .then(|| format!("{} verified in the last {}{hint}", count(verified, "task"), count(window, "iteration")))

@@ -5,7 +5,7 @@ use nightkit_core::night::{self, Mission, Night};
 use nightkit_core::process::ProcessId;
 use nightkit_core::project::Project;
 use nightkit_core::run::{Event, Opener, StopReason};
-use nightkit_core::tasks::TaskState;
+use nightkit_core::tasks::{self, TaskState};
 use nightkit_core::{Doing, Exit, Result, cli, clock, files};
 
 use crate::status;
@@ -45,7 +45,15 @@ pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
     if mode == Mode::Fresh && night.run().mission().is_some_and(|file| !project.root.join(file).exists()) {
         night.freeze(Mission::default())?;
     }
-    let mission = night.read_mission()?;
+    let mut mission = night.read_mission()?;
+    night.finish_going_back()?;
+    let held = night.run().assignment.as_ref().and_then(|assignment| night.run().task(&assignment.task));
+    if held.is_some_and(|held| is_still_to_do(&held.description, &mission)) && night.set_aside_unfinished_work()? {
+        mission = night.read_mission()?;
+    }
+    if let Some(list) = &mut mission.list {
+        tasks::refresh_tries(&mut list.tasks);
+    }
     if night.run().is_going() {
         let (reason, detail) = end.unwrap_or((StopReason::Requested, "another run was begun".into()));
         night.stop(reason, &detail)?;
@@ -64,11 +72,16 @@ pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
     // An empty log that is as old as the last night would look to `deadman` like a night that has died.
     std::fs::File::open(project.log()).and_then(|log| log.set_modified(now.into())).doing("touch", project.log())?;
     let tasks = night.run().tasks.as_ref().map(|list| {
-        let left = list.tasks.len() - list.count(TaskState::Verified);
+        let left = list.tasks.iter().filter(|task| task.state.is_to_do()).count();
         format!(", with {left} of {} tasks to do", list.tasks.len())
     });
     cli::say(format!("began run {}{}", night.run().id, tasks.unwrap_or_default()));
     Ok(Exit::Yes)
+}
+
+fn is_still_to_do(description: &str, mission: &Mission) -> bool {
+    let mut tasks = mission.list.iter().flat_map(|list| &list.tasks);
+    tasks.any(|task| task.description == description && !task.ticked && task.state != TaskState::Skipped)
 }
 
 fn refusal(night: &Night, mode: Mode, is_unfinished: bool) -> Option<String> {

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use nightkit_core::config::{Check, Config, ConfigText};
-use nightkit_core::git::Repo;
 use nightkit_core::project::{CONFIG, MISSION, Project};
 use nightkit_core::run::{CheckResult, Run, Verdict};
 use nightkit_core::seal::{Scope, Seal};
@@ -32,7 +31,7 @@ pub fn checks(report: &mut Report, project: &Project, config: &Config, texts: &C
         ));
     }
     let scope = Scope { project, gate: &config.gate, mission: None };
-    let (seal, since) = (Seal::take(&scope, Repo::of(project)?.as_ref())?, SystemTime::now());
+    let (seal, since) = (Seal::take(&scope)?, SystemTime::now());
     for check in config.checks.iter().chain(&hidden) {
         let name = text::one_line(&check.name);
         if nightkit_core::agents::is_called_in(&check.run) {
@@ -64,8 +63,7 @@ fn litter(report: &mut Report, scope: &Scope, before: &Seal, since: SystemTime) 
     let is_rewritten =
         |path: &&str| scope.project.root.join(path).metadata().and_then(|it| it.modified()).is_ok_and(|at| at > since);
     // A new file that `may_add` welcomes now would be sealed tonight.
-    let (after, known) =
-        (Seal::take(scope, Repo::of(scope.project)?.as_ref())?, HashSet::<&str>::from_iter(before.paths()));
+    let (after, known) = (Seal::take(scope)?, HashSet::<&str>::from_iter(before.paths()));
     let added = after.paths().find(|path| !known.contains(path)).map(String::from);
     match (added.or(before.breaks(scope)?.pop().map(|(path, _)| path)), before.paths().find(is_rewritten)) {
         (Some(path), _) => report.fail(format!("the checks write {path}, {ADVICE}")),
@@ -93,7 +91,8 @@ pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<()>
         return report.fail(format!("there is no {name}; write it, or name another with `handoff init FILE`"));
     }
     let old = last.tasks_to_inherit();
-    let (list, text) = TaskList::read(project, &file, old.as_ref().and_then(|old| old.section.clone()), old.as_ref())?;
+    let (list, text) =
+        TaskList::read(project, &file, old.as_ref().map(|old| old.layout.clone()).unwrap_or_default(), old.as_ref())?;
     if let Some(index) = text.lines().position(|line| line.contains(BLANK)) {
         return report.fail(format!("{name} is still the template at line {}; write over each {BLANK}", index + 1));
     }

@@ -7,15 +7,21 @@ use std::path::{Path, PathBuf};
 use nightkit_core::config::{self, ConfigText, GateConfig};
 use nightkit_core::git::{self, Change, ChangeKind, Repo};
 use nightkit_core::project::{self, CONFIG, Project};
-use nightkit_core::run::Gate;
+use nightkit_core::run::{Gate, Losses, Verdict};
 use nightkit_core::seal::{self, Scope, Seal};
 use nightkit_core::units::Span;
-use nightkit_core::{Error, Exit, Result, files, text};
+use nightkit_core::vault::{Vault, swap};
+use nightkit_core::{Error, Result, cli, files, text};
 
-use crate::judge;
-use crate::plan::Plan;
+use crate::check::{CheckRun, Excuses};
+use crate::losses::{self, LossCount};
+use crate::plan::{Excused, Plan};
+use crate::request::Answer;
+use crate::swapped::{self, Stage};
+use crate::tally::KnownResults;
+use crate::{judge, old_tests, report};
 
-pub fn base(project: &Project, revision: &str, timeout: Option<Span>) -> Result<(Gate, Exit)> {
+pub fn base(project: &Project, revision: &str, why: Option<String>, timeout: Option<Span>) -> Result<Answer> {
     let repo = Repo::needed_for(project, "--base")?;
     let commit = repo.commit(revision)?.ok_or_else(|| missing(&repo, revision, "is not in this clone"))?;
     let fork = repo.commit("HEAD")?.map(|head| repo.git("merge-base").arg(&commit).arg(head).answer()).transpose()?;
@@ -28,14 +34,18 @@ pub fn base(project: &Project, revision: &str, timeout: Option<Span>) -> Result<
     }
     let config = texts.parse(project)?;
     let plan = Plan::configured(project, &texts, &config, timeout)?;
-    if plan.is_empty() {
+    if plan.checks.is_empty() {
         return Err(Error::refused(format!("the {CONFIG} of `{revision}` has no [[check]]; add one there first")));
     }
 
-    let forked = repo.tree_of(&fork, None)?;
-    let behind = behind_protected(project, &repo, &config.gate)?;
+    // This needs no vault, but if there is one, a killed gate may have left files swapped.
+    if let Ok(vault) = Vault::of(project) {
+        swap::require_no_swap(&project.root, &vault)?;
+    }
+    let forked = repo.tree_of(&fork, &[])?;
+    let behind = behind_protected(project, &config.gate)?;
     let must_be_untouched = || -> Result<String> {
-        let tree = repo.tree(None)?.id;
+        let tree = repo.tree(&[])?.id;
         let changes = repo.changes(&forked.id, &tree)?;
         let moved = changes.iter().filter(|change| moves_the_goal(change, &config.gate, &behind)).take(20);
         let moved: String =
@@ -50,16 +60,88 @@ pub fn base(project: &Project, revision: &str, timeout: Option<Span>) -> Result<
         )))
     };
     let tree = must_be_untouched()?;
-    let mut gate = Gate { checks: plan.run(None)?.checks, trees: vec![tree], ..Gate::default() };
+    let runs = plan.run(&Excused::AsIn(&KnownResults::new()), None)?;
+    let checks = runs.iter().map(|run| run.result.clone()).collect();
+    let mut gate = Gate { checks, trees: vec![tree.clone()], ..Gate::default() };
     must_be_untouched()?;
+    if judge::verdict(&gate) == Verdict::Pass {
+        let branch = Branch { project, repo: &repo, config: &config.gate, fork: &forked.id, tree: &tree };
+        gate.losses = Stage::lend(project, |stage| branch.losses(stage, &plan, &runs))?;
+        if let Some(losses) = &mut gate.losses {
+            losses.why = why;
+        }
+        must_be_untouched()?;
+    }
+    report::losses(&gate, "--why TEXT");
     gate.verdict = judge::verdict(&gate);
-    let exit = gate.verdict.into();
-    Ok((gate, exit))
+    Ok(Answer { exit: gate.verdict.into(), gate })
+}
+
+/// The working tree, and the tree from which it forked.
+struct Branch<'a> {
+    project: &'a Project,
+    repo: &'a Repo,
+    config: &'a GateConfig,
+    fork: &'a str,
+    tree: &'a str,
+}
+
+impl Branch<'_> {
+    /// What the branch has lost of the tests that it began with.
+    fn losses(&self, stage: &mut Stage, plan: &Plan, as_they_are: &[CheckRun]) -> Result<Option<Losses>> {
+        if self.config.tests.is_empty() && !plan.has_results() {
+            return Ok(None);
+        }
+        let changed = Vec::from_iter(self.repo.changes(self.fork, self.tree)?.into_iter().map(|change| change.path));
+        let changed_tests = Vec::from_iter(changed.iter().filter(|path| self.config.is_test(path)).cloned());
+        let known = self.results_at_the_fork(stage, plan, &changed)?;
+        let as_they_were = if changed_tests.is_empty() {
+            as_they_are.to_vec()
+        } else {
+            cli::say("tests have changed, so the checks run again with the tests as they were");
+            let changes = swapped::changes_back_to(self.project, self.repo, self.fork, &changed_tests)?;
+            old_tests::run_with(stage, plan, as_they_are, changes, &known)?
+        };
+        let mut count = LossCount::default();
+        for (index, planned) in plan.checks.iter().enumerate() {
+            let (key, now) = (planned.key(), &as_they_are[index]);
+            let before = known.get(&key).cloned().unwrap_or_default();
+            count.add(&key, &now.result, &losses::of_check(&as_they_were[index], now, &before));
+            count.compare_counts(now, &before);
+        }
+        let show = Some(report::diff_command(self.project, self.fork, self.tree, &changed_tests));
+        Ok(count.into_losses().map(|losses| Losses { show, ..losses }))
+    }
+
+    /// There is no baseline on record, so only a run of the old tree tells which tests there were.
+    fn results_at_the_fork(&self, stage: &mut Stage, plan: &Plan, changed: &[PathBuf]) -> Result<KnownResults> {
+        if changed.is_empty() || !plan.has_results() {
+            return Ok(KnownResults::new());
+        }
+        cli::say("the checks run on the tree that the branch began from, to learn which tests it had");
+        stage.show(&swapped::changes_back_to(self.project, self.repo, self.fork, changed)?)?;
+        let mut runs = Vec::new();
+        for planned in &plan.checks {
+            if planned.check.results.is_none() {
+                runs.push(CheckRun::default());
+                continue;
+            }
+            let run = plan.quiet_job(&planned.check, Excuses::AllTests).run_once()?;
+            if run.tally.as_ref().is_none_or(|tally| !tally.is_whole()) && !planned.hidden {
+                let (name, why) = (text::one_line(&planned.check.name), &run.result.why);
+                cli::say(format!(
+                    "warning: `{name}` does not run there ({why}), so a test that has gone is not noticed"
+                ));
+            }
+            runs.push(run);
+        }
+        Ok(plan.known_results(&runs))
+    }
 }
 
 /// The other names under which git may show a change to a protected file: a link's target, or a submodule around it.
-fn behind_protected(project: &Project, repo: &Repo, gate: &GateConfig) -> Result<HashSet<PathBuf>> {
-    let seal = Seal::take(&Scope { project, gate, mission: None }, Some(repo))?;
+fn behind_protected(project: &Project, gate: &GateConfig) -> Result<HashSet<PathBuf>> {
+    let seal = Seal::take(&Scope { project, gate, mission: None })?;
     let mut names = HashSet::new();
     for path in seal.paths().map(Path::new) {
         let target = project::resolve(&project.root.join(path));

@@ -1,36 +1,249 @@
-//! Running one check, and reading its verdict from how it ended and what it printed.
+//! Running one check, again if it fails and has `retries`, and reading its verdict.
 
 use std::path::Path;
 use std::time::Duration;
 
-use nightkit_core::config::Check;
+use nightkit_core::config::{Check, on};
 use nightkit_core::process::{self, Death, Relay, Sink, Stream, Wiring};
-use nightkit_core::run::{CheckResult, Verdict};
+use nightkit_core::results::{self, Collector};
+use nightkit_core::run::{CheckResult, FailedTest, Verdict};
 use nightkit_core::units::Span;
-use nightkit_core::{Error, Result, text};
+use nightkit_core::{Error, Result, cli, text};
 use regex::bytes::{Regex, RegexBuilder};
+
+use crate::tally::{Names, Tally};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(30);
 /// `expect` is looked for in pieces of the output that overlap by this much, so a match may be this long.
 const WINDOW: usize = 256 << 10;
 /// How much of the end of a failing check's output goes into the record.
 const TAIL: usize = 3000;
+/// How many failing tests, and how many flaky ones, go into the record.
+pub const TESTS_RECORDED: usize = 20;
+const RETRY_LIMIT: u64 = 10;
+
+/// Where a check's output goes, beside the gate.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Echo {
+    ToStderr,
+    Nowhere,
+}
+
+/// Which failures are nothing new.
+#[derive(Clone, Debug)]
+pub enum Excuses {
+    /// At the baseline, every failing test.
+    AllTests,
+    /// These tests.
+    Tests(Names),
+    /// These tests, and whatever fails that is no test. Without the new tests a coverage threshold may well.
+    TestsAndTheRest(Names),
+}
+
+impl Default for Excuses {
+    fn default() -> Self {
+        Self::Tests(Names::default())
+    }
+}
+
+impl Excuses {
+    fn cover(&self, tally: &Tally, name: &str) -> bool {
+        match self {
+            Self::AllTests => true,
+            Self::Tests(names) | Self::TestsAndTheRest(names) => tally.failed.count(name) <= names.count(name),
+        }
+    }
+}
 
 /// A check, and how it is to be run.
 pub struct Job<'a> {
-    pub check: Check,
+    pub check: &'a Check,
     pub folder: &'a Path,
-    /// Its output goes nowhere but to the caller.
-    pub quiet: bool,
+    pub echo: Echo,
+    /// It wins over the check's own.
+    pub timeout: Option<Span>,
+    pub excuses: Excuses,
 }
 
-/// A check of a bare command, which is its own name.
-pub fn of_command(command: &str) -> Check {
-    Check::of_command(command)
+/// What came of a job.
+#[derive(Clone, Debug, Default)]
+pub struct CheckRun {
+    pub result: CheckResult,
+    /// Its tests, if it has `results` and they could be read.
+    pub tally: Option<Tally>,
+    /// Whether its command ran to the end, and said no.
+    pub said_no: bool,
+    /// More of the end of its output than the result keeps.
+    pub output: Vec<u8>,
 }
 
+/// What was seen of one run of a command.
+struct Observation {
+    /// None if it timed out.
+    death: Option<Death>,
+    is_expect_met: bool,
+    /// Its tests or why they cannot be read, if it has `results`.
+    tests: Option<std::result::Result<Tally, String>>,
+    output: Vec<u8>,
+}
+
+impl Job<'_> {
+    /// Runs the check, and again for as long as it has retries and fails in a new way.
+    pub fn run(&self) -> Result<CheckRun> {
+        let mut run = self.run_once()?;
+        let mut flaky = Vec::new();
+        for _ in 0..on(self.check.retries).unwrap_or(0).min(RETRY_LIMIT) {
+            let is_old_failure = run.result.excused && !matches!(self.excuses, Excuses::AllTests);
+            if run.result.status != Verdict::Fail || is_old_failure {
+                break;
+            }
+            if self.echo == Echo::ToStderr {
+                cli::say(format!("running `{}` again, in case it is flaky", text::one_line(&self.check.name)));
+            }
+            let mut seen = self.observe()?;
+            if let (Some(Ok(tally)), Some(earlier)) = (&mut seen.tests, &run.tally) {
+                let had_failures = !tally.failed.is_empty();
+                flaky.extend(tally.join(earlier));
+                // The runner said no for tests that have now all passed once.
+                if had_failures && tally.failed.is_empty() && !is_crash(seen.death, 0) {
+                    seen.death = Some(Death::Exit(0));
+                }
+            }
+            run = self.conclude(seen);
+            if flaky.is_empty() && (run.result.status == Verdict::Pass) {
+                flaky.push(self.check.name.clone());
+            }
+        }
+        run.result.flaky = flaky.iter().take(TESTS_RECORDED).map(|name| text::without_secrets(name)).collect();
+        Ok(run)
+    }
+
+    /// Runs the check with no retry.
+    pub fn run_once(&self) -> Result<CheckRun> {
+        Ok(self.conclude(self.observe()?))
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.timeout.or(self.check.timeout).map_or(DEFAULT_TIMEOUT, |span| span.0)
+    }
+
+    fn observe(&self) -> Result<Observation> {
+        let mut command = process::shell(&self.check.run);
+        command.current_dir(self.folder);
+        let mut output = Output { expected: expected_pattern(self.check)?, ..Output::default() };
+        if self.echo == Echo::ToStderr {
+            output.relay = Some(Relay::to(Stream::Err));
+        }
+        if let Some(format) = &self.check.results {
+            let collector = Collector::begin(format, self.folder)?;
+            command.env(results::PATH_VARIABLE, collector.report_path());
+            output.collector = Some(collector);
+        }
+        let limit = if self.time_limit().is_zero() { Duration::MAX } else { self.time_limit() };
+        let death = process::run(command, Wiring::Together, limit, &mut output)?;
+        let tests = output.collector.take().map(|collector| collector.finish().map(Tally::of));
+        output.search(Edge::EndOfOutput);
+        if output.window.last().is_some_and(|&last| last != b'\n') {
+            output.take(Stream::Out, b"\n");
+        }
+        Ok(Observation { death, is_expect_met: output.expected.is_none(), tests, output: output.window })
+    }
+
+    fn conclude(&self, seen: Observation) -> CheckRun {
+        let (status, why) = verdict(&seen, self.time_limit());
+        let mut result = CheckResult {
+            name: self.check.name.clone(),
+            status,
+            why: text::without_secrets(&why),
+            scope: self.check.scope.clone(),
+            has_results: self.check.results.is_some(),
+            ..CheckResult::default()
+        };
+        let mut tally = seen.tests.and_then(std::result::Result::ok);
+        if let Some(tally) = &mut tally {
+            if is_crash(seen.death, tally.failed.total()) && tally.errors.is_empty() {
+                tally.errors.push(result.why.clone());
+            }
+            result.counts = Some(tally.counts());
+            result.failures = failures(tally, &self.excuses);
+            result.excused = status == Verdict::Fail && is_excused(tally, &self.excuses);
+        }
+        let names_all_that_failed = tally.as_ref().is_some_and(|it| it.errors.is_empty() && !it.failed.is_empty());
+        if names_all_that_failed {
+            result.output = FailedTest::lines(&result.failures);
+        } else if status != Verdict::Pass {
+            result.output = tail(&seen.output);
+        }
+        let said_no = matches!(seen.death, Some(Death::Exit(1..126 | 128..) | Death::Signal(_)));
+        CheckRun { result, tally, said_no, output: seen.output }
+    }
+}
+
+/// What one run shows, and why if that is no pass.
+fn verdict(seen: &Observation, time_limit: Duration) -> (Verdict, String) {
+    let death = match seen.death {
+        None => return (Verdict::Fail, format!("timed out after {}", Span(time_limit))),
+        Some(Death::Exit(126)) => return (Verdict::Unknown, "a command could not be run: exit 126".into()),
+        Some(Death::Exit(127)) => return (Verdict::Unknown, "a command was not found: exit 127".into()),
+        Some(death) => death,
+    };
+    let is_exit_0 = death == Death::Exit(0);
+    match &seen.tests {
+        Some(Err(cause)) if is_exit_0 => return (Verdict::Unknown, cause.clone()),
+        Some(Err(cause)) => return (Verdict::Unknown, format!("{death}, and {cause}")),
+        Some(Ok(tally)) if !tally.errors.is_empty() => {
+            return (Verdict::Fail, text::one_line(&text::clip(&tally.errors[0], 300)));
+        }
+        Some(Ok(tally)) if is_crash(seen.death, tally.failed.total()) => return (Verdict::Fail, death.to_string()),
+        Some(Ok(tally)) if !tally.failed.is_empty() => {
+            return (Verdict::Fail, format!("{} failed", text::count(tally.failed.total(), "test")));
+        }
+        Some(Ok(tally)) if tally.passed.is_empty() => return (Verdict::Unknown, "no test passed or failed".into()),
+        Some(Ok(_)) if !is_exit_0 => return (Verdict::Fail, format!("{death}, although no test failed")),
+        Some(Ok(_)) | None => {}
+    }
+    if !is_exit_0 {
+        return (Verdict::Fail, death.to_string());
+    }
+    if !seen.is_expect_met {
+        return (Verdict::Unknown, "its output does not match `expect`".into());
+    }
+    (Verdict::Pass, String::new())
+}
+
+/// Whether a command was cut or died. A shell reports a signal as 128 and its number, and Mocha exits with the
+/// number of its `failures`.
+fn is_crash(death: Option<Death>, failures: u64) -> bool {
+    match death {
+        Some(Death::Exit(code)) => (124..160).contains(&code) && u64::try_from(code) != Ok(failures),
+        Some(Death::Signal(_)) | None => true,
+    }
+}
+
+fn is_excused(tally: &Tally, excuses: &Excuses) -> bool {
+    let is_explained = !tally.failed.is_empty() || matches!(excuses, Excuses::TestsAndTheRest(_));
+    tally.is_whole() && is_explained && tally.failed.names().all(|name| excuses.cover(tally, name))
+}
+
+/// The first of the failing tests, the new ones before the excused.
+fn failures(tally: &Tally, excuses: &Excuses) -> Vec<FailedTest> {
+    let mut names = Vec::from_iter(tally.failed.names());
+    names.sort_by_key(|name| excuses.cover(tally, name));
+    names.truncate(TESTS_RECORDED);
+    names.into_iter().map(|name| FailedTest { excused: excuses.cover(tally, name), ..tally.failure(name) }).collect()
+}
+
+fn expected_pattern(check: &Check) -> Result<Option<Regex>> {
+    let Some(expect) = &check.expect else { return Ok(None) };
+    let pattern = RegexBuilder::new(&expect.0).multi_line(true).crlf(true).build();
+    pattern.map(Some).map_err(|error| Error::refused(format!("an `expect` cannot be used: {error}")))
+}
+
+/// Takes a check's output as it comes.
+#[derive(Default)]
 struct Output {
     relay: Option<Relay>,
+    collector: Option<Collector>,
     /// Until it has matched.
     expected: Option<Regex>,
     /// The end of the output so far.
@@ -39,20 +252,35 @@ struct Output {
     start: usize,
 }
 
+/// What the end of the window is.
+#[derive(PartialEq)]
+enum Edge {
+    EndOfOutput,
+    /// A match that reaches it may owe itself to the cut.
+    Cut,
+}
+
 impl Output {
-    /// Unless this is the end, a match that reaches the edge of the window may owe itself to the edge.
-    fn search(&mut self, is_end: bool) {
-        let counts = |found: regex::bytes::Match| is_end || found.end() < self.window.len();
-        self.expected.take_if(|expected| expected.find_at(&self.window, self.start).is_some_and(counts));
+    fn search(&mut self, edge: Edge) {
+        let Some(expected) = &self.expected else { return };
+        let Some(found) = expected.find_at(&self.window, self.start) else { return };
+        if edge == Edge::EndOfOutput || found.end() < self.window.len() {
+            self.expected = None;
+        }
     }
 }
 
 impl Sink for Output {
     fn take(&mut self, _: Stream, bytes: &[u8]) {
-        self.relay.iter_mut().for_each(|relay| relay.send(bytes));
+        if let Some(relay) = &mut self.relay {
+            relay.send(bytes);
+        }
+        if let Some(collector) = &mut self.collector {
+            collector.take(bytes);
+        }
         self.window.extend_from_slice(bytes);
         if self.window.len() > 4 * WINDOW {
-            self.search(false);
+            self.search(Edge::Cut);
             self.window.drain(..self.window.len() - WINDOW);
             self.start = 4;
         }
@@ -63,62 +291,68 @@ impl Sink for Output {
     }
 }
 
-impl Job<'_> {
-    /// Gives the result, and more of the end of the output than the result keeps. `timeout` wins over the check's.
-    pub fn run(&self, timeout: Option<Span>) -> Result<(CheckResult, Vec<u8>)> {
-        let check = &self.check;
-        let expected =
-            check.expect.as_ref().map(|expect| RegexBuilder::new(&expect.0).multi_line(true).crlf(true).build());
-        let expected =
-            expected.transpose().map_err(|error| Error::refused(format!("an `expect` cannot be used: {error}")))?;
-        let relay = (!self.quiet).then(|| Relay::to(Stream::Err));
-        let mut output = Output { relay, expected, window: Vec::new(), start: 0 };
-        let timeout = timeout.or(check.timeout).map_or(DEFAULT_TIMEOUT, |span| span.0);
-        let mut command = process::shell(&check.run);
-        command.current_dir(self.folder);
-        let death = process::run(
-            command,
-            Wiring::Together,
-            if timeout.is_zero() { Duration::MAX } else { timeout },
-            &mut output,
-        )?;
-        output.search(true);
-        if output.window.last().is_some_and(|&last| last != b'\n') {
-            output.take(Stream::Out, b"\n");
-        }
-        let (status, why) = match death {
-            None => (Verdict::Fail, format!("timed out after {}", Span(timeout))),
-            Some(Death::Exit(0)) if output.expected.is_some() => {
-                (Verdict::Unknown, "its output does not match `expect`".into())
-            }
-            Some(Death::Exit(0)) => (Verdict::Pass, String::new()),
-            Some(Death::Exit(126)) => (Verdict::Unknown, "a command could not be run: exit 126".into()),
-            Some(Death::Exit(127)) => (Verdict::Unknown, "a command was not found: exit 127".into()),
-            Some(death) => (Verdict::Fail, death.to_string()),
-        };
-        let tail = if status == Verdict::Pass { String::new() } else { tail(&output.window) };
-        let result = CheckResult {
-            name: check.name.clone(),
-            status,
-            why,
-            output: tail,
-            scope: check.scope.clone(),
-            hidden: false,
-        };
-        Ok((result, output.window))
-    }
-}
-
 /// Secrets are masked before the cut, which could otherwise leave the half of one that no longer looks like it.
 fn tail(output: &[u8]) -> String {
     let text = text::without_secrets(&String::from_utf8_lossy(&output[output.len().saturating_sub(2 * TAIL)..]));
     let end = &text[text.ceil_char_boundary(text.len().saturating_sub(TAIL))..];
-    let whole_lines =
-        end.split_once('\n').map(|(_, rest)| rest).filter(|rest| end.len() < text.len() && !rest.is_empty());
-    whole_lines.unwrap_or(end).trim_end().into()
+    let is_cut = end.len() < text.len();
+    match end.split_once('\n') {
+        Some((_, whole_lines)) if is_cut && !whole_lines.is_empty() => whole_lines.trim_end().into(),
+        _ => end.trim_end().into(),
+    }
 }
 
-/// Runs a check in `folder` without showing or recording anything, for `nightkit doctor`.
+/// Runs a check in `folder` as the baseline would, without showing or recording anything, for `nightkit doctor`.
 pub fn try_out(check: &Check, folder: &Path) -> Result<CheckResult> {
-    Job { check: check.clone(), folder, quiet: true }.run(None).map(|(result, _)| result)
+    let job = Job { check, folder, echo: Echo::Nowhere, timeout: None, excuses: Excuses::AllTests };
+    Ok(job.run_once()?.result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tally::tests::tally;
+
+    fn conclude(code: i32, tests: std::result::Result<Tally, String>, excuses: Excuses) -> (Verdict, bool) {
+        let check = Check::of_command("suite");
+        let job = Job { check: &check, folder: Path::new("."), echo: Echo::Nowhere, timeout: None, excuses };
+        let death = Some(Death::Exit(code));
+        let run = job.conclude(Observation { death, is_expect_met: true, tests: Some(tests), output: Vec::new() });
+        (run.result.status, run.result.excused)
+    }
+
+    fn old(tests: &str) -> Excuses {
+        Excuses::Tests(tally(tests).failed)
+    }
+
+    #[test]
+    fn exit_0_passes_only_with_a_test_that_passed_and_none_that_failed() {
+        assert_eq!(conclude(0, Ok(tally("+a ~b")), old("")), (Verdict::Pass, false));
+        assert_eq!(conclude(0, Ok(tally("~b")), old("")), (Verdict::Unknown, false));
+        assert_eq!(conclude(0, Ok(tally("+a -b")), old("")), (Verdict::Fail, false));
+        assert_eq!(conclude(0, Err("no report".into()), old("")), (Verdict::Unknown, false));
+        assert_eq!(conclude(1, Err("no report".into()), Excuses::AllTests), (Verdict::Unknown, false));
+    }
+
+    #[test]
+    fn only_as_many_tests_of_a_name_are_excused_as_failed_before() {
+        assert_eq!(conclude(1, Ok(tally("+a -a")), old("-a")), (Verdict::Fail, true));
+        assert_eq!(conclude(1, Ok(tally("-a -a")), old("-a")), (Verdict::Fail, false));
+        assert_eq!(conclude(1, Ok(tally("-a -b")), old("-a")), (Verdict::Fail, false));
+    }
+
+    #[test]
+    fn a_crash_is_never_excused() {
+        let mut bailed_out = tally("+a -b");
+        bailed_out.errors.push("Bail out!".into());
+        assert_eq!(conclude(1, Ok(bailed_out), Excuses::AllTests), (Verdict::Fail, false));
+        assert_eq!(conclude(139, Ok(tally("+a -b")), Excuses::AllTests), (Verdict::Fail, false));
+        assert_eq!(conclude(1, Ok(tally("!everything")), Excuses::AllTests), (Verdict::Fail, false));
+    }
+
+    #[test]
+    fn a_failure_that_is_no_test_counts_unless_only_tests_do() {
+        assert_eq!(conclude(1, Ok(tally("+a")), Excuses::AllTests), (Verdict::Fail, false));
+        assert_eq!(conclude(1, Ok(tally("+a")), Excuses::TestsAndTheRest(Names::default())), (Verdict::Fail, true));
+    }
 }

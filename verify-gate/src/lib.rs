@@ -1,32 +1,49 @@
 //! `verify-gate`: say whether the work passes. This crate serves the binary: it has no stable API.
+//!
+//! `gate.rs` tells one gate from beginning to end, and names the file that does each step.
 
 mod base;
+mod bring_back;
 mod check;
 mod gate;
+mod inline_tests;
 mod judge;
+mod losses;
+mod old_tests;
 mod plan;
+mod prove;
+mod put_right;
 mod report;
+mod request;
 mod rollback;
+mod swapped;
+mod tally;
 mod verified;
+mod work;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use nightkit_core::cli::{self, Place};
+use nightkit_core::project::Project;
 use nightkit_core::run::Gate;
 use nightkit_core::units::Span;
+use nightkit_core::{Exit, Result};
 
 pub use check::try_out;
+use request::{AfterFailure, Answer, GateRequest, Question, Request};
 
 const EXAMPLES: &str = "\
 Examples:
   verify-gate 'cargo test' 'cargo clippy'   these commands
   verify-gate                               the [[check]]s of nightshift.toml
+  verify-gate --move-on                     in a loop: a bad episode costs one try, and not the night
   verify-gate --verified HEAD               did they pass on exactly this commit?
-  verify-gate --base origin/main            for CI: main's checks, on this branch
+  verify-gate --base origin/main            for CI: main's checks and tests, on this branch
 
-Exit 0: all passed. 1: a check failed or timed out, or the charter was breached.
-Exit 2, which wins: no checks, a command not found, `expect` unmet, tampering, or nothing could be recorded.";
+Exit 0: all passed. 1: a check failed or timed out, old tests were lost with no reason, or the charter was breached.
+Exit 2, which wins: no checks, a command not found, `expect` unmet, results that cannot be read, tampering, or
+nothing could be recorded.";
 
 /// Say whether the work passes, and record the evidence
 #[derive(Parser)]
@@ -40,35 +57,76 @@ pub struct Cli {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
-    /// Exit 0 only if the gate passes and every task is verified; 1 if work remains
+    /// Exit 0 only if the tree is accepted and every task is finished; 1 if work remains
     #[arg(long)]
     done: bool,
+    /// Put tampering right, and when a task is parked, keep its work and go back to where it began
+    #[arg(long, conflicts_with = "rollback")]
+    move_on: bool,
     /// If the tree is not good, keep the work under a ref and go back to the good tree
     #[arg(long)]
     rollback: bool,
     /// Run nothing; exit 0 only if the configured checks passed on REV, or on the working tree
-    #[arg(long, value_name = "REV", conflicts_with_all = ["done", "rollback", "base", "commands", "timeout"])]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["done", "move_on", "rollback", "base", "commands", "timeout"])]
     verified: Option<Option<String>>,
-    /// Run the checks that REV configures, and refuse a branch that changed them or a protected file
-    #[arg(long, value_name = "REV", conflicts_with_all = ["done", "rollback", "commands"])]
+    /// Run the checks that REV configures, hold the branch to its tests, and refuse a change to a protected file
+    #[arg(long, value_name = "REV", conflicts_with_all = ["done", "move_on", "rollback", "commands"])]
     base: Option<String>,
+    /// With --base: why REV's tests no longer pass
+    #[arg(long, value_name = "TEXT", requires = "base", allow_hyphen_values = true)]
+    why: Option<String>,
+    /// Run nothing; put work that was set aside into the files again
+    #[arg(long, value_name = "REF")]
+    #[arg(conflicts_with_all = ["done", "move_on", "rollback", "verified", "base", "commands", "timeout", "json"])]
+    bring_back: Option<String>,
     /// Shell commands to run instead of the configured checks
     #[arg(value_name = "COMMAND")]
     commands: Vec<String>,
+}
+
+impl Cli {
+    fn into_request(self) -> Request {
+        if let Some(kept) = self.bring_back {
+            return Request::BringBack { kept };
+        }
+        if let Some(revision) = self.verified {
+            return Request::Verified { revision };
+        }
+        if let Some(revision) = self.base {
+            let why = self.why.filter(|why| !why.trim().is_empty());
+            return Request::Base { revision, why, timeout: self.timeout };
+        }
+        let after_failure = if self.rollback {
+            AfterFailure::RollBack
+        } else if self.move_on {
+            AfterFailure::MoveOn
+        } else {
+            AfterFailure::Leave
+        };
+        let question = if self.done { Question::IsAllDone } else { Question::DoesItPass };
+        Request::Gate(GateRequest { commands: self.commands, timeout: self.timeout, question, after_failure })
+    }
 }
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
     let args = Cli::parse();
     cli::main("verify-gate", || {
-        let result = args.place.enter().and_then(|project| match (&args.verified, &args.base) {
-            (Some(revision), _) => verified::verified(&project, revision.as_deref()),
-            (_, Some(revision)) => base::base(&project, revision, args.timeout),
-            _ => gate::gate(&project, &args),
-        });
-        if args.json {
-            report::json(result.as_ref().map_or(&Gate::default(), |(gate, _)| gate))?;
+        let wants_json = args.json;
+        let answer = args.place.enter().and_then(|project| serve(&project, args.into_request()));
+        if wants_json {
+            // A script that asked for JSON gets it even when the gate could not run.
+            report::json(answer.as_ref().map_or(&Gate::default(), |answer| &answer.gate))?;
         }
-        result.map(|(_, exit)| exit)
+        Ok::<Exit, _>(answer?.exit)
     })
+}
+
+fn serve(project: &Project, request: Request) -> Result<Answer> {
+    match request {
+        Request::Gate(request) => gate::gate(project, &request),
+        Request::Verified { revision } => verified::verified(project, revision.as_deref()),
+        Request::Base { revision, why, timeout } => base::base(project, &revision, why, timeout),
+        Request::BringBack { kept } => bring_back::bring_back(project, &kept),
+    }
 }

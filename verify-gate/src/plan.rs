@@ -1,4 +1,4 @@
-//! Which checks a call runs, and running them all.
+//! Which checks a call runs, and running them on the files as they are.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -10,22 +10,40 @@ use nightkit_core::run::{CheckResult, Verdict};
 use nightkit_core::units::Span;
 use nightkit_core::{Error, Result, clock, text};
 
-use crate::check::{self, Job};
+use crate::check::{CheckRun, Echo, Excuses, Job};
 use crate::report;
+use crate::tally::{KnownResults, KnownTests};
 
 /// The checks of one call.
 pub struct Plan<'a> {
-    visible: Vec<Check>,
-    hidden: Vec<Check>,
+    pub checks: Vec<PlannedCheck>,
     folder: &'a Path,
     timeout: Option<Span>,
 }
 
-/// What running a plan showed.
-#[derive(Default)]
-pub struct Results {
-    pub checks: Vec<CheckResult>,
-    pub hidden_output: Vec<u8>,
+pub struct PlannedCheck {
+    pub check: Check,
+    pub hidden: bool,
+}
+
+impl PlannedCheck {
+    /// What its tests are known by from gate to gate. Another command runs other tests.
+    pub fn key(&self) -> String {
+        text::digest(serde_json::json!([self.hidden, self.check.name, self.check.run, self.check.results]).to_string())
+    }
+}
+
+/// Which failing tests are excused in a run of the plan.
+pub enum Excused<'a> {
+    /// This is the baseline.
+    All,
+    AsIn(&'a KnownResults),
+}
+
+/// Where each check's result is logged.
+pub struct Logbook<'a> {
+    pub project: &'a Project,
+    pub extra: Extra,
 }
 
 impl<'a> Plan<'a> {
@@ -37,7 +55,10 @@ impl<'a> Plan<'a> {
         timeout: Option<Span>,
     ) -> Result<Self> {
         let hidden = texts.hidden_checks(&config.hidden_path(project).unwrap_or_default())?;
-        Ok(Self { visible: config.checks.clone(), hidden, folder: &project.root, timeout })
+        let mut checks = Vec::new();
+        checks.extend(config.checks.iter().map(|check| PlannedCheck { check: check.clone(), hidden: false }));
+        checks.extend(hidden.into_iter().map(|check| PlannedCheck { check, hidden: true }));
+        Ok(Self { checks, folder: &project.root, timeout })
     }
 
     /// The given commands, or else these checks. There must be some.
@@ -46,10 +67,10 @@ impl<'a> Plan<'a> {
             return Err(Error::refused("an empty command proves nothing; is a variable unset?"));
         }
         if !commands.is_empty() {
-            let visible = commands.iter().map(|command| check::of_command(command)).collect();
-            return Ok(Self { visible, hidden: Vec::new(), folder: Path::new("."), ..self });
+            let planned = |command: &String| PlannedCheck { check: Check::of_command(command), hidden: false };
+            return Ok(Self { checks: commands.iter().map(planned).collect(), folder: Path::new("."), ..self });
         }
-        if self.is_empty() {
+        if self.checks.is_empty() {
             return Err(Error::refused(
                 "there is nothing to check. Give a command, as in `verify-gate 'cargo test'`, or add a [[check]] to \
                  nightshift.toml.",
@@ -58,53 +79,85 @@ impl<'a> Plan<'a> {
         Ok(self)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.visible.is_empty() && self.hidden.is_empty()
+    /// Whether any check is read test by test.
+    pub fn has_results(&self) -> bool {
+        self.checks.iter().any(|planned| planned.check.results.is_some())
     }
 
-    fn each(&self) -> impl Iterator<Item = (&Check, bool)> {
-        self.visible.iter().map(|check| (check, false)).chain(self.hidden.iter().map(|check| (check, true)))
+    /// A job that shows nothing of what the check prints.
+    pub fn quiet_job<'b>(&'b self, check: &'b Check, excuses: Excuses) -> Job<'b> {
+        Job { check, folder: self.folder, echo: Echo::Nowhere, timeout: self.timeout, excuses }
     }
 
-    /// Runs every check. With `log`, each is logged in that project, with that fourth column.
-    pub fn run(&self, log: Option<(&Project, &Extra)>) -> Result<Results> {
-        let (mut results, mut entries) = (Results::default(), Vec::new());
-        let total = self.visible.len() + self.hidden.len();
-        for (check, hidden) in self.each() {
+    /// Runs every check, and tells of each. The runs are in the order of the checks.
+    pub fn run(&self, excused: &Excused, logbook: Option<&Logbook>) -> Result<Vec<CheckRun>> {
+        let mut runs = Vec::new();
+        let mut entries = Vec::new();
+        for planned in &self.checks {
             let began = Instant::now();
-            let (mut result, output) =
-                Job { check: check.clone(), folder: self.folder, quiet: hidden }.run(self.timeout)?;
-            if hidden {
-                if result.status != Verdict::Pass {
-                    results
-                        .hidden_output
-                        .extend([format!("== {} ({})\n", result.name, result.why).into_bytes(), output].concat());
-                }
-                result = CheckResult { hidden, output: String::new(), ..result };
-            }
-            report::check(&result, began.elapsed());
-            if let Some((project, extra)) = log {
-                let name = text::without_secrets(&result.masked().name);
-                entries.push(Entry::of_check(clock::now(), &name, result.status == Verdict::Pass, extra));
+            let run = self.run_one(planned, excused)?;
+            report::check(&run.result, began.elapsed());
+            if let Some(logbook) = logbook {
+                let passed = run.result.status == Verdict::Pass;
+                entries.push(Entry::of_check(clock::now(), &run.result.masked().name, passed, &logbook.extra));
                 // Quick checks share one sync. A slow one is logged at once, as a sign of life.
-                if results.checks.len() + 1 == total || began.elapsed() > Duration::from_secs(1) {
-                    log::append(project, &std::mem::take(&mut entries))?;
+                if runs.len() + 1 == self.checks.len() || began.elapsed() > Duration::from_secs(1) {
+                    log::append(logbook.project, &std::mem::take(&mut entries))?;
                 }
             }
-            results.checks.push(CheckResult { name: text::without_secrets(&result.name), ..result });
+            runs.push(run);
         }
-        Ok(results)
+        Ok(runs)
+    }
+
+    fn run_one(&self, planned: &PlannedCheck, excused: &Excused) -> Result<CheckRun> {
+        let excuses = match excused {
+            Excused::All => Excuses::AllTests,
+            Excused::AsIn(known) if known.is_empty() => Excuses::default(),
+            Excused::AsIn(known) => Excuses::Tests(known.get(&planned.key()).cloned().unwrap_or_default().failed),
+        };
+        let echo = if planned.hidden { Echo::Nowhere } else { Echo::ToStderr };
+        let mut run = Job { echo, ..self.quiet_job(&planned.check, excuses) }.run()?;
+        run.result.name = text::without_secrets(&run.result.name);
+        if planned.hidden {
+            run.result = CheckResult { hidden: true, output: String::new(), failures: Vec::new(), ..run.result };
+        }
+        Ok(run)
+    }
+
+    /// What `runs` of this plan showed of their tests.
+    pub fn known_results(&self, runs: &[CheckRun]) -> KnownResults {
+        let mut known = KnownResults::new();
+        for (planned, run) in self.checks.iter().zip(runs) {
+            if let Some(tally) = &run.tally {
+                let mut tests = KnownTests::of(tally);
+                if !tally.is_whole() {
+                    tests.failed = Default::default();
+                }
+                known.insert(planned.key(), tests);
+            }
+        }
+        known
     }
 
     /// The results of not running it, because the checks can no longer be trusted.
-    pub fn unrun(&self) -> Results {
-        let why = || "not run, because of tampering".to_owned();
-        let result = |(check, hidden): (&Check, bool)| CheckResult {
-            name: check.name.clone(),
-            hidden,
-            why: why(),
+    pub fn not_run(&self) -> Vec<CheckResult> {
+        let result = |planned: &PlannedCheck| CheckResult {
+            name: planned.check.name.clone(),
+            hidden: planned.hidden,
+            why: "not run, because of tampering".into(),
             ..CheckResult::default()
         };
-        Results { checks: self.each().map(result).collect(), ..Results::default() }
+        self.checks.iter().map(result).collect()
     }
+}
+
+/// What the hidden checks among `runs` printed, of those that did not pass.
+pub fn hidden_output(runs: &[CheckRun]) -> Vec<u8> {
+    let mut output = Vec::new();
+    for run in runs.iter().filter(|run| run.result.hidden && run.result.status != Verdict::Pass) {
+        output.extend(format!("== {} ({})\n", run.result.name, run.result.why).bytes());
+        output.extend(&run.output);
+    }
+    output
 }

@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::files::{self, Durability};
 use nightkit_core::git::{self, Change, ChangeKind, Index, Point, Repo};
 use nightkit_core::night::Night;
 use nightkit_core::run::Event;
-use nightkit_core::tasks::{self, TaskState};
+use nightkit_core::tasks::TaskState;
 use nightkit_core::{Doing, Error, Result, cli, clock};
+
+use crate::put_right;
 
 pub fn must_be_possible(night: &Night) -> Result<()> {
     Repo::needed_for(&night.project, "--rollback")?;
@@ -23,18 +24,18 @@ pub fn roll_back(night: &mut Night) -> Result<()> {
     let repo = Repo::needed_for(&night.project, "--rollback")?;
     let Some((good, tree)) = night.run().good.clone().zip(night.tree()?) else { return Ok(()) };
     let mark = clock::now().timestamp_millis();
-    restore_task_list(night, mark)?;
+    put_right::restore_task_list(night)?;
     if tree.id != good.tree {
         refuse_if_midway(&repo)?;
         // From the top of the repository, and within the project.
-        let mut changes = repo.changes(&tree.id, &good.tree)?;
+        let mut changes = night.changes(&tree.id, &good.tree)?;
         changes.iter_mut().for_each(|change| change.path = repo.prefix.join(&change.path));
         let kept = git::kept_ref(&night.run().id, &format!("rollback-{mark}"));
         let all = Index::of_tree(&repo, &tree.whole)?;
         all.update("update-index --add --replace -z --stdin", &in_the_way(&repo, &changes)?)?;
         let set_aside = repo.keep(&kept, &all.write()?)?;
 
-        restore_branch(&repo, &good, &kept)?;
+        repo.restore_branch(&good, &kept)?;
         reopen_tasks(night, &kept, &good)?;
         let left = restore_files(&repo, &good, &changes)?;
         if !left.is_empty() {
@@ -49,15 +50,16 @@ pub fn roll_back(night: &mut Night) -> Result<()> {
             git::bring_back(&good.commit, &kept)
         ));
         night.forget_tree();
-        report_leftovers(night, &repo, &good)?;
+        report_leftovers(night, &good)?;
     }
     night.inspect()?;
     night.commit()
 }
 
 /// A submodule, and a file that only the agent's rules ignored, are never touched, so the person has to hear of them.
-fn report_leftovers(night: &mut Night, repo: &Repo, good: &Point) -> Result<()> {
-    let left = repo.changes(&good.tree, &night.tree_id()?.unwrap_or_default())?;
+fn report_leftovers(night: &mut Night, good: &Point) -> Result<()> {
+    let tree = night.tree_id()?.unwrap_or_default();
+    let left = night.changes(&good.tree, &tree)?;
     let Some(first) = left.first() else { return Ok(()) };
     let more = if left.len() > 1 { format!(" and {} more", left.len() - 1) } else { String::new() };
     let words = format!("A rollback left {}{more} unlike the good tree; see `git status`", first.path.display());
@@ -66,21 +68,10 @@ fn report_leftovers(night: &mut Night, repo: &Repo, good: &Point) -> Result<()> 
 }
 
 fn refuse_if_midway(repo: &Repo) -> Result<()> {
-    let marks = [
-        ("MERGE_HEAD", "merge"),
-        ("rebase-merge", "rebase"),
-        ("rebase-apply", "rebase"),
-        ("CHERRY_PICK_HEAD", "cherry-pick"),
-        ("REVERT_HEAD", "revert"),
-    ];
-    for (mark, operation) in marks {
-        if repo.git_path(mark)?.exists() {
-            return Err(Error::refused(format!(
-                "a {operation} is in progress, so nothing was rolled back. Finish it, or run `git {operation} --abort`."
-            )));
-        }
-    }
-    Ok(())
+    let Some(operation) = repo.unfinished()?.map(|unfinished| unfinished.operation) else { return Ok(()) };
+    Err(Error::refused(format!(
+        "a {operation} is in progress, so nothing was rolled back. Finish it, or run `git {operation} --abort`."
+    )))
 }
 
 /// The files that are in no tree, since git ignores them now, and that stand where the good tree has a file or a
@@ -102,30 +93,6 @@ fn in_the_way(repo: &Repo, changes: &[Change]) -> Result<Vec<PathBuf>> {
         found.extend(path.ancestors().filter(|path| is_folder(path) == Some(false)).last().map(Path::to_owned));
     }
     Ok(found)
-}
-
-/// The index goes first, since a lock on it is the likeliest thing to fail.
-fn restore_branch(repo: &Repo, good: &Point, kept: &str) -> Result<()> {
-    let Some(staged) = good.index.as_ref().or(good.head.as_ref()) else { return Ok(()) };
-    repo.git("read-tree --reset").arg(staged).bytes()?;
-    let Some(branch) = &good.branch else {
-        return good
-            .head
-            .iter()
-            .try_for_each(|head| repo.git("update-ref --no-deref HEAD").arg(head).bytes().map(drop));
-    };
-    // The agent may have committed here and then left for another branch.
-    let tip = repo.commit(branch)?;
-    if let Some(tip) =
-        tip.filter(|tip| Some(tip) != good.head.as_ref() && repo.commit("HEAD").ok().flatten().as_ref() != Some(tip))
-    {
-        repo.git("update-ref").arg(format!("{kept}-branch")).arg(tip).bytes()?;
-    }
-    match &good.head {
-        Some(head) => repo.git("update-ref -m").arg("verify-gate --rollback").arg(branch).arg(head).bytes(),
-        None => repo.git("update-ref -d").arg(branch).bytes(),
-    }?;
-    repo.git("symbolic-ref HEAD").arg(branch).bytes().map(drop)
 }
 
 /// Gives the files that it left alone, since the good tree's rules ignore them.
@@ -174,23 +141,4 @@ fn reopen_tasks(night: &mut Night, kept: &str, good: &Point) -> Result<()> {
     night.add(Event::RolledBack { kept: kept.into(), to: good.commit.clone(), reopened })?;
     night.publish_tasks()?;
     night.commit()
-}
-
-/// The task list is no part of the tree, so it comes back from the vault, where the rewritten one is kept.
-fn restore_task_list(night: &Night, mark: i64) -> Result<()> {
-    let is_tampered =
-        |path: &Path| night.run().tampering.iter().any(|finding| night.project.root.join(&finding.path) == path);
-    if is_tampered(&tasks::published(&night.project)) {
-        night.publish_tasks()?;
-    }
-    let mission = night.run().mission().map(|file| night.project.root.join(file)).filter(|file| is_tampered(file));
-    let Some((mission, sealed)) = mission.zip(files::read(&night.folder().mission(), tasks::SIZE_LIMIT)?) else {
-        return Ok(());
-    };
-    if let Some(rewritten) = files::read(&mission, tasks::SIZE_LIMIT)? {
-        let aside = night.folder().dir.join(format!("mission-{mark}"));
-        files::replace(&aside, rewritten, Durability::Synced)?;
-        cli::say(format!("put the task file back. The rewritten one is {}", aside.display()));
-    }
-    files::replace(&mission, sealed, Durability::Synced)
 }

@@ -6,18 +6,23 @@ use nightkit_core::git::{self, Repo};
 use nightkit_core::night::View;
 use nightkit_core::project::Project;
 use nightkit_core::run::{Event, Gate, Verdict};
-use nightkit_core::vault::Vault;
+use nightkit_core::vault::{Vault, swap};
 use nightkit_core::{Error, Exit, Result, cli};
 
-pub fn verified(project: &Project, revision: Option<&str>) -> Result<(Gate, Exit)> {
+use crate::request::Answer;
+
+pub fn verified(project: &Project, revision: Option<&str>) -> Result<Answer> {
     let repo = Repo::needed_for(project, "--verified")?;
+    if let Ok(vault) = Vault::of(project) {
+        swap::require_no_swap(&project.root, &vault)?;
+    }
     let run = View::as_recorded(project)?.run;
     let tree = match revision {
-        None => repo.tree(run.mission())?,
+        None => repo.tree(&run.left_out())?,
         Some(revision) => {
             let commit =
                 repo.commit(revision)?.ok_or_else(|| Error::refused(format!("`{revision}` names no commit")))?;
-            repo.tree_of(&commit, run.mission())?
+            repo.tree_of(&commit, &run.left_out())?
         }
     };
     let texts = run.binding_terms().map_or_else(|| ConfigText::read(project), |terms| Ok(terms.texts.clone()))?;
@@ -29,12 +34,12 @@ pub fn verified(project: &Project, revision: Option<&str>) -> Result<(Gate, Exit
     let what = format!("{} (tree {})", revision.unwrap_or("the working tree"), git::short(&tree.id));
     let Some((at, gate)) = found.into_iter().max_by_key(|(at, _)| *at) else {
         cli::say(format!("the configured checks have not been run on {what}. Run `verify-gate` with it checked out."));
-        return Ok((Gate { trees: vec![tree.id], ..Gate::default() }, Exit::No));
+        return Ok(Answer { gate: Gate { trees: vec![tree.id], ..Gate::default() }, exit: Exit::No });
     };
     let passed = gate.verdict == Verdict::Pass;
     let result = if passed { "passed" } else { "did not pass" };
     cli::say(format!("the gate {result} on {what}, {}", clock::local(at, clock::now())));
-    Ok((Gate { trees: vec![tree.id], ..gate }, passed.into()))
+    Ok(Answer { gate: Gate { trees: vec![tree.id], ..gate }, exit: passed.into() })
 }
 
 /// This work tree's vault, and those of the repository's other work trees: a branch is often checked in one and

@@ -1,5 +1,6 @@
 //! `handoff prompt`. The wording is in `templates/`; this gathers what goes into their slots.
 
+mod task;
 mod template;
 mod watch;
 mod worker;

@@ -13,6 +13,8 @@ pub enum Keep {
     /// Short, and served first.
     Always,
     /// Served next, and may take all but the reserve.
+    Task,
+    /// Served after that, on the same terms.
     Mission,
     /// Shares what is left, and loses its end.
     Start,
@@ -47,11 +49,11 @@ pub fn fill(template: &str, mut slots: Vec<Slot>) -> String {
     for (index, slot) in slots.iter_mut().enumerate() {
         let share = match slot.keep {
             Keep::Always => room / 6,
-            Keep::Mission => room - wanted.min(RESERVE),
+            Keep::Task | Keep::Mission => room.saturating_sub(wanted.min(RESERVE)),
             Keep::Start | Keep::End => room / (total - index),
         };
         slot.cut_to(share);
-        room -= slot.text.len();
+        room = room.saturating_sub(slot.text.len());
     }
     let sections = template.split("\n## ").filter_map(|section| {
         let mut pieces = section.split("{{");

@@ -6,46 +6,79 @@ use nightkit_core::git::Repo;
 use nightkit_core::handoff::{self, Part};
 use nightkit_core::night::View;
 use nightkit_core::project::{MISSION, Project};
-use nightkit_core::run::{CheckResult, Outcome, Run, Verdict};
-use nightkit_core::tasks::{self, Task, TaskList, TaskState};
+use nightkit_core::run::{CheckResult, FailedTest, Outcome, Run, Verdict};
+use nightkit_core::tasks::{self, Task, TaskList};
 use nightkit_core::{Result, files, text};
 
+use super::task;
 use super::template::{self, Keep, bullets, quoted, slot};
 use crate::document;
 
 const TEMPLATE: &str = include_str!("../../templates/worker.md");
+const ONE_TASK: &str = "\
+- This shift is for one task, which is given below. Do that task alone.
+- If you cannot do it without a decision, a key or more authority: `nightlog blocked \"the question\"`, and stop. That
+  parks the task until the person answers. A question that need not hold it up goes in `handoff write --decision \"...\"`.";
+const ANY_TASK: &str = "\
+- Take one task at a time, and finish it before you begin another.
+- If a test seems wrong, or you need a decision, a key or more authority: `nightlog blocked \"the question\"`, then turn to
+  other work.
+- If nothing useful is left to do: `nightlog stop \"why\"`.";
 
 pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
-    let (run, config, memory) = (&view.run, view.config(project)?, super::memory(project, view)?);
-    let (list, notes) = (crate::tasks::current(project, view), handoff::read(project)?.unwrap_or_default());
+    let run = &crate::tasks::with_unheard_claims(project, view);
+    let config = view.config(project)?;
+    let memory = super::memory(project, view)?;
+    let notes = handoff::read(project)?.unwrap_or_default();
+    let file = mission_file(project, view)?;
+    let held = run.assigned_task();
+    let excerpt = match (held, &run.tasks, &file) {
+        (Some(task), Some(list), Some(file)) => list.excerpt(&task.id, file),
+        _ => None,
+    };
+    let mission = match (&excerpt, &file) {
+        (Some(excerpt), _) => quoted(&excerpt.mission),
+        (None, Some(file)) => quoted(file),
+        (None, None) => "There is no mission file. The goal in the handoff below is all there is to go on.".into(),
+    };
+    let other_tasks = match (&run.tasks, held) {
+        (Some(list), Some(_)) => format!("Of {}: {}.", text::count(list.tasks.len(), "task"), list.counts_in_words()),
+        (Some(list), None) => task_lines(list),
+        (None, _) => String::new(),
+    };
     let answers = memory.answers.iter().map(|it| format!("Asked: {} Answered: {}", it.question, it.answer));
     let slots = vec![
         slot("checkpoint_every", Keep::Always, clock::length(config.episode.checkpoint_every())),
         slot("max_sleep", Keep::Always, clock::length(config.episode.max_sleep())),
         slot("charter", Keep::Start, charter(&config)),
-        slot("mission", Keep::Mission, mission(project, view)?),
+        slot("pace", Keep::Always, if held.is_some() { ONE_TASK } else { ANY_TASK }),
+        slot("mission", Keep::Mission, mission),
+        slot("task", Keep::Task, held.map(|it| task::in_full(run, it, excerpt.as_ref())).unwrap_or_default()),
+        slot("tries", Keep::End, held.map(|it| task::earlier_tries(run, it)).unwrap_or_default()),
         slot("answers", Keep::End, bullets(answers)),
         slot("lessons", Keep::End, quoted(&bullets(memory.lessons.into_iter().map(|it| it.text)))),
         slot("questions", Keep::End, quoted(&bullets(memory.questions.into_iter().map(|it| it.text)))),
-        slot("tasks", Keep::Start, list.as_ref().map(task_lines).unwrap_or_default()),
+        slot("tasks", Keep::Start, other_tasks),
         slot("handoff", Keep::Start, quoted(&notes)),
         slot("disagreements", Keep::Start, bullets(handoff::disagreements(project, run)?)),
         slot("git", Keep::Start, Repo::of(project)?.map(|repo| git(&repo, run)).transpose()?.unwrap_or_default()),
         slot("gate", Keep::Start, gate(run)),
-        slot("next", Keep::Always, next(run, list.as_ref(), document::body(&notes, Part::Next))),
+        slot("next", Keep::Always, next(run, document::body(&notes, Part::Next))),
         slot("clock", Keep::Always, super::clock_lines(run, &config, now)),
     ];
     Ok(template::fill(TEMPLATE, slots))
 }
 
 /// The vault's copy while the run goes on, since the agent can edit the file.
-fn mission(project: &Project, view: &View) -> Result<String> {
-    let copy = view.folder.as_ref().filter(|_| view.run.is_going() && view.run.tasks.is_some()).map(|it| it.mission());
-    let file = project.root.join(view.run.mission().unwrap_or(MISSION.as_ref()));
-    let text = files::read_text(&copy.filter(|copy| copy.exists()).unwrap_or(file), tasks::SIZE_LIMIT)?;
-    Ok(text.map_or("There is no mission file. The goal in the handoff below is all there is to go on.".into(), |it| {
-        quoted(&it)
-    }))
+fn mission_file(project: &Project, view: &View) -> Result<Option<String>> {
+    if let Some(folder) = &view.folder
+        && view.run.is_going()
+        && view.run.tasks.is_some()
+        && folder.mission().exists()
+    {
+        return files::read_text(&folder.mission(), tasks::SIZE_LIMIT);
+    }
+    files::read_text(&project.root.join(view.run.mission().unwrap_or(MISSION.as_ref())), tasks::SIZE_LIMIT)
 }
 
 fn charter(config: &Config) -> String {
@@ -63,8 +96,14 @@ fn charter(config: &Config) -> String {
         list("Change only", charter.may_edit.as_ref().map_or(&[], Globs::sources)),
         charter.line_limit().map(|most| format!("Change at most {most} lines between two gates that pass.")),
         list("Never run", &charter.deny_commands),
-        list("Never change, remove or add to (it ends the night)", gate.protect.sources()),
+        list("Never change, remove or add to", gate.protect.sources()),
         list("But new files are welcome at", gate.may_add.sources()),
+        list(
+            "You may add, change and delete tests, but the old ones must still pass on your code",
+            gate.tests.sources(),
+        ),
+        gate.prove
+            .then(|| "Add a test that fails without your change, where you can. That is what proves a task.".into()),
         list("The person is shown every change to", gate.watch.sources()),
         list("The gate runs", &checks),
     ];
@@ -76,9 +115,11 @@ fn task_lines(list: &TaskList) -> String {
     let line = |task: &Task| {
         let verify = task.verify.as_ref().map(|command| format!(" (its check: `{command}`)")).unwrap_or_default();
         let after = if task.after.is_empty() { String::new() } else { format!(" (after {})", task.after.join(", ")) };
-        format!("{} [{}] {}{verify}{after}", task.id, task.state, task.description)
+        let note = task.history.note.as_ref().filter(|_| task.state.is_to_do());
+        let note = note.map(|note| format!(" (the person says: {note})")).unwrap_or_default();
+        format!("{} [{}] {}{verify}{after}{note}", task.id, task.state, task.description)
     };
-    let (done, left): (Vec<&Task>, Vec<&Task>) = list.tasks.iter().partition(|task| task.state == TaskState::Verified);
+    let (done, left): (Vec<&Task>, Vec<&Task>) = list.tasks.iter().partition(|task| !task.state.is_to_do());
     bullets(left.into_iter().chain(done).map(line))
 }
 
@@ -91,7 +132,7 @@ fn git(repo: &Repo, run: &Run) -> Result<String> {
         .map(|log| format!("The latest commits; their subjects are claims:\n{}", quoted(&log)))
         .unwrap_or_default();
     if let Some(first) = run.begun.as_ref().and_then(|begun| begun.point.as_ref()) {
-        let changes = repo.changes(&first.tree, &repo.tree(run.mission())?.id)?;
+        let changes = repo.changes(&first.tree, &repo.tree(&run.left_out())?.id)?;
         text +=
             &format!("\nSince the night began, committed or not, {} changed.\n", text::count(changes.len(), "file"));
         text += &bullets(
@@ -106,6 +147,12 @@ fn git(repo: &Repo, run: &Run) -> Result<String> {
 
 fn gate(run: &Run) -> String {
     let Some(gate) = &run.last_gate else { return String::new() };
+    if run.max_tries().is_some()
+        && run.assignment.as_ref().is_some_and(|it| it.last_gated.is_none())
+        && run.set_aside.is_some()
+    {
+        return "It judged another task's work, which has been set aside since.".into();
+    }
     let failure = |what: String, check: &CheckResult| {
         format!("\n{what} did not pass ({}).\n{}", check.why, quoted(&check.output))
     };
@@ -121,8 +168,20 @@ fn gate(run: &Run) -> String {
         text += "\nA hidden check did not pass. You cannot see it: make the work right in general, not for the tests you can see.\n";
     }
     for check in failed().filter(|check| !check.hidden) {
-        let since = if run.red.contains(&check.key()) { ", red since before the night began," } else { "" };
+        let since =
+            if check.excused || run.red.contains(&check.key()) { ", red since before the night began," } else { "" };
         text += &failure(format!("The check `{}`{since}", text::one_line(&check.name)), check);
+    }
+    if let Some(losses) = gate.unexplained_losses() {
+        let id = run.assigned_task().map_or("ID".into(), |task| text::shell_word(&task.id));
+        let claim = if run.has_tasks_to_do() { format!("handoff claim {id}") } else { "handoff claim".into() };
+        text += &format!(
+            "\nThe checks pass, but not with the tests as they were: {}.\n{}\n\
+             If the code is at fault, mend it and put the tests back. If the task really asks for this change, say so \
+             with `{claim} --why \"the reason\"`, and a person will review it.\n",
+            losses.in_words(),
+            quoted(&FailedTest::lines(&losses.tests))
+        );
     }
     text.extend(
         gate.refuted.iter().map(|check| failure(format!("Task {} is claimed, but its own check", check.name), check)),
@@ -130,7 +189,7 @@ fn gate(run: &Run) -> String {
     if !gate.baseless.is_empty() {
         let ids = text::one_line(&gate.baseless.join(", "));
         text += &format!(
-            "\nThese tasks are claimed, but nothing has changed for them: {}. If they need no work, say so with `nightlog blocked`.\n",
+            "\nThese tasks are claimed, but nothing has changed for them: {}. If one needs no work, say so with `handoff claim ID --why \"the reason\"`, and a person will review it.\n",
             text::clip(&ids, 300)
         );
     }
@@ -142,7 +201,7 @@ fn gate(run: &Run) -> String {
     text
 }
 
-fn next(run: &Run, list: Option<&TaskList>, noted: Option<&str>) -> String {
+fn next(run: &Run, noted: Option<&str>) -> String {
     let last = run.last_episode.as_ref().filter(|last| last.outcome != Outcome::Ok).map(|last| {
         let notes = if last.checkpoints == 0 {
             " It left no checkpoint, so the files may be ahead of the handoff."
@@ -151,9 +210,17 @@ fn next(run: &Run, list: Option<&TaskList>, noted: Option<&str>) -> String {
         };
         format!("The last shift ended early ({}).{notes}\n", last.outcome)
     });
-    let task = list
-        .and_then(TaskList::next)
-        .map(|task| format!("The next task is {}: {}\n", task.id, text::clip(&task.description, 500)));
+    let task = match (run.assigned_task(), run.next_task()) {
+        (Some(held), _) => Some(task::orders(run, held)),
+        (None, Some(next)) => Some(format!("The next task is {}: {}\n", next.id, text::clip(&next.description, 500))),
+        (None, None) if run.tasks.is_some() && !run.has_tasks_to_do() => {
+            Some("No task is left. What remains is to make the checks pass on the files as they stand.\n".into())
+        }
+        (None, None) => None,
+    };
+    // A note from before this task was given is about another one.
+    let is_new_task = run.assigned_task().is_some_and(|task| task.history.failed.is_empty());
+    let noted = if is_new_task { None } else { noted };
     let noted = noted
         .filter(|noted| !noted.is_empty())
         .map(|noted| format!("The next action, as the last operator saw it (a claim):\n{}", quoted(noted)));

@@ -17,7 +17,7 @@ pub fn of(brief: &Brief, all: bool) -> Vec<Section> {
     let or = |parts: Vec<Part>, nothing: &str| if parts.is_empty() { vec![Part::say(nothing)] } else { parts };
     let sections = [
         ("Decisions needed", or(needs::decisions(brief, all), "None.")),
-        ("Caught in the night", Vec::from_iter(Part::list("event", 6, caught(brief)))),
+        ("Caught in the night", Vec::from_iter(Part::list("event", 8, caught(brief)))),
         ("Tasks", work::tasks(brief)),
         ("Checks", work::checks(brief, all)),
         ("Changes", work::changes(brief)),

@@ -1,5 +1,7 @@
 //! What needs the person, and what would have if it had not been caught.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use nightkit_core::decisions::{Decision, Kind};
 use nightkit_core::run::StopReason;
 use nightkit_core::text::{self, count};
@@ -17,6 +19,8 @@ pub fn decisions(brief: &Brief, all: bool) -> Vec<Part> {
     for same in brief.decisions.chunk_by(|one, next| one.kind == next.kind) {
         let (noun, most) = match same[0].kind {
             Kind::Blocked => ("question", 20),
+            Kind::Review => ("review", 10),
+            Kind::Parked => ("parked task", 10),
             Kind::Check => ("failing check", 5),
             Kind::Episode => ("cut episode", 3),
             _ => ("finding", 5),
@@ -28,7 +32,9 @@ pub fn decisions(brief: &Brief, all: bool) -> Vec<Part> {
         parts.push(Part::command(words, "nightlog show --level blocked"));
     }
     // Only the newest run's decisions can be answered, and tampering never with words.
-    let answerable = Vec::from_iter(brief.decisions.iter().filter(|it| brief.is_tonight && it.kind != Kind::Tampering));
+    let answerable = Vec::from_iter(
+        brief.decisions.iter().filter(|it| brief.is_tonight && it.kind != Kind::Tampering && it.task.is_none()),
+    );
     parts.extend(match answerable.as_slice() {
         [] => None,
         [only] => Some(Part::command("Answer with", format!("nightlog resolve {} \"your answer\"", only.id))),
@@ -44,6 +50,8 @@ pub fn label(kind: Kind) -> &'static str {
         Kind::Charter => "Charter",
         Kind::Snag => "Snag",
         Kind::Blocked => "Question",
+        Kind::Review => "Review",
+        Kind::Parked => "Parked",
         Kind::Check => "Failing",
         Kind::Watch => "Loss",
         Kind::Episode => "Cut short",
@@ -51,15 +59,26 @@ pub fn label(kind: Kind) -> &'static str {
 }
 
 fn row(brief: &Brief, decision: &Decision, all: bool) -> Row {
-    let tone =
-        if matches!(decision.kind, Kind::Blocked | Kind::Watch | Kind::Episode) { Tone::Doubt } else { Tone::Bad };
+    let tone = if matches!(decision.kind, Kind::Blocked | Kind::Review | Kind::Parked | Kind::Watch | Kind::Episode) {
+        Tone::Doubt
+    } else {
+        Tone::Bad
+    };
     let output = Vec::from_iter(decision.output.lines().filter(|line| !line.trim().is_empty()));
-    let skipped = if all { 0 } else { output.len().saturating_sub(OUTPUT_LINES) };
+    let shown = match output.len() {
+        length if all || length <= OUTPUT_LINES => 0..length,
+        _ if decision.names_tests => 0..OUTPUT_LINES,
+        length => length - OUTPUT_LINES..length,
+    };
+    let mut aside = clock::local(decision.at, brief.now);
+    for task in brief.tasks().iter().filter(|task| task.history.waits_for(&decision.text)) {
+        aside += &format!("; task {} is parked until you answer", task.id);
+    }
     Row {
         id: Some(decision.id.clone()),
         commands: decision.commands.clone(),
-        output: output[skipped..].iter().map(|line| line.to_string()).collect(),
-        ..Row::new(tone, label(decision.kind), &decision.text).aside(clock::local(decision.at, brief.now))
+        output: output[shown].iter().map(|line| line.to_string()).collect(),
+        ..Row::new(tone, label(decision.kind), &decision.text).aside(aside)
     }
 }
 
@@ -77,6 +96,9 @@ fn ending(brief: &Brief) -> Option<Row> {
             StopReason::CostUnknown => "A dollar cap cannot hold without a figure. Price the model, or log the cost",
             StopReason::Errors => "Episodes kept going wrong and changed nothing. Find out why before the next run",
             StopReason::GateFailures => "The agent could not make the checks pass. Mend them, or give it a hint",
+            StopReason::NoBaseline => {
+                "The night did not begin, and cost nothing. `nightkit doctor` shows what the checks need"
+            }
             StopReason::Disk => "Free some space before the next run",
             _ => "The work stopped moving. Read the handoff, and give the agent a way forward",
         };
@@ -93,6 +115,7 @@ pub fn caught(brief: &Brief) -> Vec<Row> {
     let mut catches = Vec::from_iter(&brief.story.catches);
     catches.sort_by_key(|(_, catch)| !matches!(catch, Catch::PutRight(_) | Catch::Accepted(_)));
     let mut rows = Vec::from_iter(hook(brief));
+    rows.extend(refused_calls(brief));
     rows.extend(catches.iter().map(|(at, catch)| catch_row(catch).aside(clock::local(*at, brief.now))));
     rows
 }
@@ -110,6 +133,10 @@ fn catch_row(catch: &Catch) -> Row {
             commands: vec![("see it", format!("git diff {} {}", git::short(to), text::shell_word(kept)))],
             ..row("Rolled back", format!("Work was set aside{}", also(". Tasks that are open again: ", reopened)))
         },
+        Catch::SetAside { task, kept } => Row {
+            commands: vec![("get it back", git::bring_back_command(kept))],
+            ..row("Set aside", format!("The unfinished work of task {task} is kept, and is no longer in the files"))
+        },
         Catch::FolderRestored(files) => row(
             "Restored",
             format!("The state folder was deleted, and was restored from the vault{}", also(" with ", files)),
@@ -117,6 +144,22 @@ fn catch_row(catch: &Catch) -> Row {
         Catch::ClockSetBack => row("Clock", "The clock was set back, so times here may be out of order".into()),
         Catch::Alarm(text) => row("Alarm", text.clone()),
     }
+}
+
+/// What the agent's own CLI did not let it run, once for each line that would allow it.
+fn refused_calls(brief: &Brief) -> Vec<Row> {
+    let mut by_remedy = BTreeMap::<Option<&String>, BTreeSet<&str>>::new();
+    for refused in brief.story.episodes.iter().flat_map(|episode| &episode.ending.refused) {
+        by_remedy.entry(refused.allow_with.as_ref()).or_default().insert(&refused.call);
+    }
+    let mut rows = Vec::new();
+    for (remedy, calls) in by_remedy {
+        let named = text::some_of(calls.iter().copied(), 3, calls.len() as u64);
+        let mut row = Row::new(Tone::Doubt, "Refused", format!("The agent's own CLI did not let it run {named}"));
+        row.commands.extend(remedy.map(|words| ("to allow that, add to the agent's command", words.clone())));
+        rows.push(row);
+    }
+    rows
 }
 
 fn hook(brief: &Brief) -> Option<Row> {

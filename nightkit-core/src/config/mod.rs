@@ -136,6 +136,14 @@ pub struct GateConfig {
     pub hidden: Option<PathBuf>,
 }
 
+impl GateConfig {
+    /// Whether `path` is one of the tests, which may change. `protect` wins over `tests`, but for a file that
+    /// `may_add` welcomes, which is not sealed.
+    pub fn is_test(&self, path: &Path) -> bool {
+        self.tests.covers(path) && (!self.protect.covers(path) || self.may_add.covers(path))
+    }
+}
+
 /// `[charter]`: what the agent may do.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

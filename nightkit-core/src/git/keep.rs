@@ -63,8 +63,11 @@ impl Repo {
         self.git("update-ref").arg(name).arg(commit).bytes().map(drop)
     }
 
-    fn commit_tree(&self, tree: &str, parents: &[String], message: &str) -> Result<String> {
-        let mut command = self.git("commit-tree --no-gpg-sign -m").arg(message).arg(tree);
+    pub(super) fn commit_tree(&self, tree: &str, parents: &[String], message: &str) -> Result<String> {
+        let mut command = self.git("commit-tree --no-gpg-sign").arg(tree);
+        // A message that lists many files is too long for an argument.
+        command =
+            if message.contains('\n') { command.input(message.as_bytes())? } else { command.arg("-m").arg(message) };
         for role in ["AUTHOR", "COMMITTER"] {
             command = command.env(&format!("GIT_{role}_NAME"), "nightkit");
             command = command.env(&format!("GIT_{role}_EMAIL"), "nightkit@localhost");
@@ -79,7 +82,9 @@ impl Repo {
         let list = self.git("for-each-ref --sort=-committerdate --format=%(committerdate:unix):%(refname)");
         let list = list.arg(kept_ref(&format!("*-{work_tree}"), "*")).text()?;
         let needed = |name: &str| {
-            name.contains("/rollback-") || (name.starts_with(&kept_ref(run, "")) && !name.contains("/episode-"))
+            name.contains("/rollback-")
+                || name.contains("/set-aside-")
+                || (name.starts_with(&kept_ref(run, "")) && !name.contains("/episode-"))
         };
         let old = |made: &str| made.parse().is_ok_and(|made: i64| now.timestamp() - made > KEPT_DAYS * 86400);
         let refs = list.lines().filter_map(|line| line.split_once(':')).filter(|(_, name)| !needed(name));

@@ -1,7 +1,9 @@
 //! Git, through its plumbing. Nothing here touches the user's index, branch or stash.
 
+mod branch;
 mod diff;
 mod keep;
+mod set_aside;
 mod tree;
 
 use std::ffi::OsStr;
@@ -16,6 +18,7 @@ use crate::{Doing, Error, Result, process, text};
 
 pub use diff::{Change, ChangeKind};
 pub use keep::{Point, bring_back, kept_ref};
+pub use set_aside::{BroughtBack, bring_back_command};
 pub use tree::{Index, Tree};
 
 /// The work tree that holds the project.

@@ -81,8 +81,8 @@ impl<'a> Index<'a> {
 const REMOVE: &str = "update-index --force-remove -z --stdin";
 
 impl Repo {
-    /// The tree as it stands. `mission` is the task file, from the project's folder.
-    pub fn tree(&self, mission: Option<&Path>) -> Result<Tree> {
+    /// The tree as it stands, without the kit's own files and those of `left_out`, from the project's folder.
+    pub fn tree(&self, left_out: &[PathBuf]) -> Result<Tree> {
         let index = Index::of_user(self)?;
         let compare =
             || index.git("diff-files -z --name-status --ignore-submodules=dirty --").arg(self.pathspec()).bytes();
@@ -99,8 +99,10 @@ impl Repo {
             let [tag, _, name @ ..] = entry else { continue };
             let path = as_path(name.strip_suffix(b"/").unwrap_or(name));
             match tag {
-                b'?' if self.is_own(path, mission) => {}
-                _ if self.is_own(path, mission) => remove.push(path),
+                b'?' if self.is_own(path, left_out) => {}
+                _ if self.is_own(path, left_out) => remove.push(path),
+                // Another work tree, such as a subagent's, is no part of this one.
+                b'?' if name.ends_with(b"/") && self.top.join(path).join(".git").is_file() => {}
                 // A repository within this one stands for its commit, and without a commit for nothing.
                 b'?' if name.ends_with(b"/") && !self.has_commit(path)? => {}
                 b'?' => add.push(path),
@@ -117,7 +119,7 @@ impl Repo {
         }
         let mut differences = fields(&compared);
         while let Some((status, path)) = differences.next().zip(differences.next().map(as_path)) {
-            if !self.is_own(path, mission) {
+            if !self.is_own(path, left_out) {
                 if status == b"D" { remove.push(path) } else { add.push(path) }
             }
         }
@@ -127,17 +129,19 @@ impl Repo {
     }
 
     /// The tree that a checkout of `commit` would have.
-    pub fn tree_of(&self, commit: &str, mission: Option<&Path>) -> Result<Tree> {
+    pub fn tree_of(&self, commit: &str, left_out: &[PathBuf]) -> Result<Tree> {
         let index = Index::of_tree(self, commit)?;
         let listed = index.git("ls-files -z --").arg(self.pathspec()).bytes()?;
-        let own: Vec<&Path> = fields(&listed).map(as_path).filter(|path| self.is_own(path, mission)).collect();
+        let own: Vec<&Path> = fields(&listed).map(as_path).filter(|path| self.is_own(path, left_out)).collect();
         index.update(REMOVE, &own)?;
         index.write()
     }
 
-    fn is_own(&self, from_top: &Path, mission: Option<&Path>) -> bool {
+    fn is_own(&self, from_top: &Path, left_out: &[PathBuf]) -> bool {
         let path = if self.is_nested() { from_top.strip_prefix(&self.prefix).ok() } else { Some(from_top) };
-        path.is_some_and(|path| self.project.is_own(path, mission))
+        path.is_some_and(|path| {
+            self.project.is_own(path, None) || left_out.iter().any(|it| it.as_os_str() == path.as_os_str())
+        })
     }
 
     fn has_commit(&self, folder: &Path) -> Result<bool> {

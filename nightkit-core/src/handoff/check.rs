@@ -29,7 +29,7 @@ pub fn disagreements(project: &Project, run: &Run) -> Result<Vec<String>> {
         missing.map(|commit| format!("it names the commit {commit}, which does not exist")).collect();
 
     let Some(first) = run.begun.as_ref().and_then(|begun| begun.point.as_ref()) else { return Ok(found) };
-    let tree = repo.tree(run.mission())?.id;
+    let tree = repo.tree(&run.left_out())?.id;
     let changes = repo.changes(&first.tree, &tree)?;
     let changed: HashSet<&Path> = changes.iter().flat_map(|change| change.path.ancestors()).collect();
     let listed = bodies(Part::Changed).flat_map(str::lines).filter_map(|line| listed_path(line, &project.root));

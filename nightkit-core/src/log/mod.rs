@@ -78,6 +78,15 @@ pub struct Extra {
     /// On a `stop`: end the running episode too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub now: bool,
+    /// On a `blocked`: the question can wait, so it parks no task.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub can_wait: bool,
+    /// On a `note`: the task that is claimed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
+    /// On a `note`: the reason why old tests no longer pass, or why no work was needed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
 }
 
 /// One entry. Its text is decoded only when asked for, since most readers pass over most entries.

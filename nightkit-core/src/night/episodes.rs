@@ -8,7 +8,7 @@ use crate::git::{self, Repo};
 use crate::process::{self, ProcessId};
 use crate::project::EPISODE_VARIABLE;
 use crate::run::{Beginning, Ending, Event, Outcome};
-use crate::{Doing, Error, Result, clock, files, snapshot};
+use crate::{Doing, Error, Result, clock, files, own_output, snapshot};
 
 impl Night {
     /// Records that this process is about to run `program`. The episode lasts for as long as the file is kept open.
@@ -45,8 +45,15 @@ impl Night {
         ending.output = fs::metadata(&output).is_ok_and(|file| file.len() > 0).then_some(shown);
         // It may have been deleted already, and it is stale either way.
         let _ = fs::remove_file(snapshot::path(&self.project));
+        let outputs_before = self.run().outputs.len();
+        self.note_the_agents_logs()?;
         let tree = self.tree()?;
-        ending.moved = self.run().place(tree.as_ref().map(|tree| tree.id.as_str())) != beginning.place;
+        ending.moved = match &tree {
+            Some(tree) if self.run().outputs.len() > outputs_before => {
+                !self.changes(&beginning.place, &tree.id)?.is_empty()
+            }
+            _ => self.run().place(tree.as_ref().map(|tree| tree.id.as_str())) != beginning.place,
+        };
         if let Some((repo, tree)) = Repo::of(&self.project)?.zip(tree) {
             let name = git::kept_ref(&self.run().id, &format!("episode-{}", beginning.number));
             repo.keep_after(&name, &tree, beginning.whole_tree.as_deref())?;
@@ -54,6 +61,18 @@ impl Night {
             repo.prune(&self.run().id, clock::now())?;
         }
         Ok(())
+    }
+
+    /// What an agent prints can be the work itself, so only a file that is named like a log counts as output.
+    fn note_the_agents_logs(&mut self) -> Result<()> {
+        if self.project.git_top.is_none() {
+            return Ok(());
+        }
+        let mut files = [own_output::redirections(), own_output::files_behind_pipes()].concat();
+        files.retain(|file| {
+            file.extension().is_some_and(|it| ["log", "out", "err", "jsonl"].iter().any(|log| it == *log))
+        });
+        self.leave_out(files)
     }
 
     /// The lock decides, since a supervisor in another container cannot be seen. But a child that a killed one had

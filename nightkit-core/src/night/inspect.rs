@@ -7,7 +7,7 @@ use crate::git::{self, ChangeKind, Repo};
 use crate::project::{CONFIG, Project};
 use crate::run::{Event, Finding, Run, Terms, WatchedFile};
 use crate::seal::{Scope, Seal};
-use crate::tasks::{self, Claims, Review, TaskList};
+use crate::tasks::{self, Claims, Review, TaskList, TaskState};
 use crate::text::shell_word;
 use crate::vault::RunFolder;
 use crate::{Error, Result, text};
@@ -64,6 +64,7 @@ impl Night {
 
         let news = review.claims != Claims { proposals: self.run().proposals.clone(), ..Claims::default() };
         let boxes_moved = !review.claims.ticked.is_empty() || !review.claims.unticked.is_empty();
+        let claimed = review.claims.claimed.clone();
         if news {
             if let Some(text) = review.mission.filter(|_| review.in_mission.is_empty()) {
                 files::replace(&self.folder().mission(), text, Durability::Synced)?;
@@ -71,7 +72,10 @@ impl Night {
             self.add(Event::Claimed(review.claims))?;
             self.commit()?;
         }
-        if (review.stale || boxes_moved) && review.in_published.is_empty() {
+        // A claim that did not count must not stand in the agent's copy, where it would be heard again.
+        let is_open = |id: &String| self.run().task(id).is_some_and(|task| task.state == TaskState::Open);
+        let was_refused = self.run().assignment.is_some() && claimed.iter().any(is_open);
+        if (review.stale || boxes_moved || was_refused) && review.in_published.is_empty() {
             self.publish_tasks()?;
         }
         Ok(findings)

@@ -1,6 +1,6 @@
 //! A run's life: its record is opened, it begins, it is sealed, and it stops.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use chrono::Local;
@@ -14,9 +14,12 @@ use crate::process::ProcessId;
 use crate::project::{CONFIG, MISSION, Project};
 use crate::run::{Event, Opener, Opening, Request, Run, Stop, StopReason, Terms};
 use crate::seal::{Scope, Seal};
-use crate::tasks::{self, TaskList};
-use crate::vault::{Mirror, Record, Vault};
-use crate::{Doing, Error, Result, cli, clock, text};
+use crate::tasks::{self, Layout, TaskList};
+use crate::vault::{Mirror, Record, SavedFile, Store, TestFiles, Vault};
+use crate::{Doing, Error, Result, cli, clock, own_output, text};
+
+/// The largest protected file of which a copy is saved.
+const COPY_LIMIT: u64 = 16 << 20;
 
 /// A task file as it was just read. A mission in prose has a text and no list.
 #[derive(Default)]
@@ -77,6 +80,9 @@ impl Night {
 
     /// Begins the run on the tree as it stands.
     pub fn begin(&mut self, by: Opener) -> Result<()> {
+        if by != Opener::Episode && self.project.git_top.is_some() {
+            self.leave_out([own_output::redirections(), own_output::files_behind_pipes()].concat())?;
+        }
         let point = self.keep("start")?;
         let place = self.run().place(point.as_ref().map(|point| point.tree.as_str()));
         self.add(Event::Begun { by, place, point })?;
@@ -109,10 +115,16 @@ impl Night {
         let unmoved = first.filter(|first| self.run().terms.is_none() && Some(&first.tree) == tree.as_ref());
         let mark = clock::now().timestamp_millis();
         let base = if unmoved.is_some() { unmoved } else { self.keep(&format!("sealed-{mark}"))? };
-        let mut seal = None;
+        let (mut seal, mut test_files) = (None, None);
+        let mut protected = vec![CONFIG.to_owned()];
+        let scope = Scope { project: &self.project, gate: &config.gate, mission: self.run().mission() };
+        let store = Store::of(&self.vault);
+        if !config.gate.tests.is_empty() {
+            test_files = Some(TestFiles::first(&scope, &store)?.save(&store)?);
+        }
         if !config.gate.protect.is_empty() {
-            let scope = Scope { project: &self.project, gate: &config.gate, mission: self.run().mission() };
-            let taken = Seal::take(&scope, Repo::of(&self.project)?.as_ref())?;
+            let taken = Seal::take(&scope)?;
+            protected.extend(taken.paths().map(String::from));
             for pattern in taken.idle_patterns(&config.gate) {
                 cli::say(format!(
                     "warning: `protect` has \"{pattern}\", which matches no file that git does not ignore. Mend it, \
@@ -129,13 +141,28 @@ impl Night {
             let path = self.folder().dir.join(name);
             files::replace(&path, serde_json::to_vec(&taken).doing("write", &path)?, Durability::Synced)?;
         }
+        let protected_copies = self.copy_protected_files(&protected, &store)?;
         if base.is_none() && (config.charter.tier().is_some() || !config.gate.watch.is_empty()) {
             cli::say("warning: there is no git here, so the gate cannot check the charter or the `watch` files");
         }
         if let Some(config) = &texts.config {
             files::replace(&self.folder().dir.join(CONFIG), config, Durability::Lazy)?;
         }
-        self.add(Event::Sealed(Box::new(Terms { texts, seal, base, accepted })))
+        self.add(Event::Sealed(Box::new(Terms { texts, seal, base, accepted, test_files, protected_copies })))
+    }
+
+    /// Saves the copies from which `--move-on` puts tampering right.
+    fn copy_protected_files(&self, paths: &[String], store: &Store) -> Result<Option<String>> {
+        let mut copies = BTreeMap::<&String, SavedFile>::new();
+        for path in paths {
+            let file = self.project.root.join(path);
+            if file.symlink_metadata().is_ok_and(|it| it.len() <= COPY_LIMIT)
+                && let Some(saved) = store.save_path(&file, Durability::Lazy)?
+            {
+                copies.insert(path, saved);
+            }
+        }
+        if copies.is_empty() { Ok(None) } else { store.save_json(&copies).map(Some) }
     }
 
     /// Reads the run's task file again, or `MISSION.md` if no other was named. Unchanged tasks keep their state.
@@ -146,13 +173,13 @@ impl Night {
         if named.is_none() && !file.exists() {
             return Ok(Mission::default());
         }
-        let section = old.and_then(|old| old.section.clone());
-        self.read_tasks(&file, section, named.is_some())
+        let layout = old.map(|old| old.layout.clone()).unwrap_or_default();
+        self.read_tasks(&file, layout, named.is_some())
     }
 
     /// Reads `file` as the task list. Unless tasks are `required`, it may be a mission in prose.
-    pub fn read_tasks(&self, file: &Path, section: Option<String>, required: bool) -> Result<Mission> {
-        let (list, text) = TaskList::read(&self.project, file, section, self.run().tasks_to_inherit().as_ref())?;
+    pub fn read_tasks(&self, file: &Path, layout: Layout, required: bool) -> Result<Mission> {
+        let (list, text) = TaskList::read(&self.project, file, layout, self.run().tasks_to_inherit().as_ref())?;
         if list.tasks.is_empty() && required {
             return Err(Error::input(file, "it has no tasks; write each as a list item with a box: `- [ ] Do this`"));
         }
@@ -209,7 +236,11 @@ impl Night {
                 Some((_, first)) => first.tree.clone(),
                 None => self.keep("end")?.map(|point| point.tree),
             };
-            self.add(Event::Stopped(Stop { reason, detail: text::clip(detail, 1000).into(), tree }))?;
+            let stopped = Event::Stopped(Stop { reason, detail: text::clip(detail, 1000).into(), tree });
+            if self.run().has_unmet_claims() {
+                return self.record_with_tasks(vec![stopped]);
+            }
+            self.add(stopped)?;
         }
         self.commit()
     }

@@ -4,21 +4,26 @@ mod episodes;
 mod inspect;
 mod life;
 mod settle;
+mod tries;
 mod view;
 
 use std::fs::File;
+use std::path::PathBuf;
 
 use crate::config::{Config, ConfigText};
 use crate::git::{Repo, Tree};
 use crate::project::{self, Project};
 use crate::run::{Event, Run};
-use crate::vault::{Record, RunFolder, Vault};
-use crate::{Error, Result};
+use crate::vault::{Record, RunFolder, Vault, swap};
+use crate::{Error, Result, own_output};
 
 pub use inspect::explain;
 pub use life::{Mission, other_driver};
 pub(crate) use settle::may_begin_afresh;
 pub use view::View;
+
+/// The most files of output that one run leaves out of its tree.
+const OUTPUT_LIMIT: usize = 1000;
 
 /// Holds the vault's lock, so keep one only for as long as it takes to look and record. Never across a check.
 pub struct Night {
@@ -47,6 +52,7 @@ impl Night {
     /// As [`Self::open`], for a tool that only looks: it makes no record, and no state folder that may stay deleted.
     pub fn open_if_any(project: &Project) -> Result<Option<Self>> {
         let vault = Vault::of(project)?;
+        swap::recover(&project.root, &vault)?;
         let named = vault.is_named_by(project)?;
         let wanted = match vault.current()? {
             Some(current) => named.is_some() || project.log().exists() || !settle::may_begin_afresh(&current.state()?),
@@ -58,6 +64,7 @@ impl Night {
     fn open_or(project: &Project, on_ruin: fn(&Project, &Vault, Error) -> Result<Record>) -> Result<Self> {
         let vault = Vault::of(project)?;
         let lock = vault.lock()?;
+        swap::recover(&project.root, &vault)?;
         let named = vault.is_named_by(project)?;
         let mut is_new = false;
         let record = vault.current().and_then(|current| match current {
@@ -118,7 +125,8 @@ impl Night {
     /// The tree, if there is git. It is taken once, until [`Self::forget_tree`].
     pub fn tree(&mut self) -> Result<Option<Tree>> {
         if self.tree.is_none() {
-            self.tree = Some(Repo::of(&self.project)?.map(|repo| repo.tree(self.run().mission())).transpose()?);
+            swap::require_no_swap(&self.project.root, &self.vault)?;
+            self.tree = Some(Repo::of(&self.project)?.map(|repo| repo.tree(&self.run().left_out())).transpose()?);
         }
         Ok(self.tree.clone().flatten())
     }
@@ -126,6 +134,24 @@ impl Night {
     /// The id of [`Self::tree`].
     pub fn tree_id(&mut self) -> Result<Option<String>> {
         Ok(self.tree()?.map(|tree| tree.id))
+    }
+
+    /// Leaves those of `files` that are in the project out of the tree, since the night's own output goes there.
+    fn leave_out(&mut self, files: Vec<PathBuf>) -> Result<()> {
+        for file in files {
+            let Ok(path) = file.strip_prefix(&self.project.root) else { continue };
+            let is_known = self.project.is_own(path, None) || self.run().outputs.iter().any(|known| known == path);
+            if !is_known && path.to_str().is_some() && self.run().outputs.len() < OUTPUT_LIMIT {
+                self.add(Event::OutputSeen { path: path.into() })?;
+                self.forget_tree();
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the files that this call's output is redirected to, such as `nohup.out`. They are nobody's work.
+    pub fn note_redirections(&mut self) -> Result<()> {
+        if self.run().stop.is_some() { Ok(()) } else { self.leave_out(own_output::redirections()) }
     }
 
     /// Says that the caller has changed the project's files.

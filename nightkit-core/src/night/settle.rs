@@ -6,9 +6,12 @@ use super::Night;
 use crate::files::{self, Durability};
 use crate::log::{Level, Lines};
 use crate::project::{CONFIG, HANDOFF, MISSION};
-use crate::run::{Checkpoint, Event, Heard, Opener, Request, Run};
+use crate::run::{Checkpoint, Event, Heard, LoggedClaim, Opener, Request, Run};
 use crate::vault::{Mirror, RunFolder};
-use crate::{Result, clock, handoff, tasks, text};
+use crate::{Result, clock, decisions, handoff, tasks, text};
+
+/// How many questions, and how many claims, are taken from one new stretch of the log.
+const WORDS_HEARD: usize = 100;
 
 /// Whether deleting the state folder is a person's way to begin again, rather than an accident in the night.
 pub fn may_begin_afresh(run: &Run) -> bool {
@@ -122,6 +125,19 @@ fn hear(copy: &Path, offset: u64) -> Result<Heard> {
             let (message, extra) = entry.parts();
             let now = extra.now || heard.stop.as_ref().is_some_and(|request| request.now);
             heard.stop = Some(Request { text: text::clip(&message, 500).into(), now });
+        }
+        Level::Blocked if heard.questions.len() < WORDS_HEARD && entry.check_passed().is_none() => {
+            let (message, extra) = entry.parts();
+            if !extra.can_wait {
+                heard.questions.push(text::clip(&message, decisions::TEXT_LIMIT).into());
+            }
+        }
+        Level::Note if entry.body.ends_with(b"}") && heard.claims.len() < WORDS_HEARD => {
+            let (_, extra) = entry.parts();
+            if extra.claim.is_some() || extra.why.is_some() {
+                let why = extra.why.map(|why| text::clip(&text::without_secrets(&why), 2000).into());
+                heard.claims.push(LoggedClaim { task: extra.claim, why });
+            }
         }
         _ if entry.is_checkpoint() => {
             heard.checkpoints += 1;

@@ -1,6 +1,8 @@
 //! What the record holds. Users keep these for good: add fields with defaults, and never change one's meaning.
 #![allow(missing_docs, reason = "docs/formats.md is the reference; what a name does not say is said here")]
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Ending, Gate, Proof, Spend, StopReason, Wait};
@@ -9,7 +11,7 @@ use crate::config::{ConfigText, Limits};
 use crate::decisions::Memory;
 use crate::git::Point;
 use crate::process::ProcessId;
-use crate::tasks::{Claims, TaskList};
+use crate::tasks::{Claims, FailedTry, KeptWork, ParkCause, TaskList};
 use crate::units::Money;
 
 /// One thing that a tool saw.
@@ -81,6 +83,45 @@ pub enum Event {
         list: Option<TaskList>,
     },
     Claimed(Claims),
+    /// The guard gave the worker a task. `place` and `point` are where the work stood.
+    TaskGiven {
+        task: String,
+        place: String,
+        point: Option<Point>,
+    },
+    /// The worker holds no task any more, and no file has moved for that.
+    TaskReleased,
+    /// An iteration left its task unfinished. Without `failed`, it had no chance, and uses up no try.
+    TryEnded {
+        task: String,
+        failed: Option<FailedTry>,
+    },
+    Parked {
+        task: String,
+        cause: ParkCause,
+    },
+    /// A task's unfinished work is kept, and is about to leave the files.
+    SetAside {
+        task: String,
+        kept: KeptWork,
+        going_back: GoingBack,
+    },
+    /// It has left them.
+    WentBack,
+    /// A task's kept work is in the files again, unless it no longer applied.
+    BroughtBack {
+        task: String,
+        applied: bool,
+    },
+    /// A person reopened, skipped or approved a task.
+    TaskDecided {
+        task: String,
+        word: PersonsWord,
+    },
+    /// The night's own output goes to this file of the project, which is no part of the tree from now on.
+    OutputSeen {
+        path: PathBuf,
+    },
     /// A person closed a decision.
     Answered {
         question: String,
@@ -133,6 +174,39 @@ pub struct Terms {
     pub base: Option<Point>,
     /// The sealed files that differ from the terms before, which a person has taken as their own.
     pub accepted: Vec<String>,
+    /// The store's list of the test files as they stood.
+    #[serde(default)]
+    pub test_files: Option<String>,
+    /// The store's list of its copies of the protected files.
+    #[serde(default)]
+    pub protected_copies: Option<String>,
+}
+
+/// How to take work that was set aside out of the project.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GoingBack {
+    /// The ref that keeps the work.
+    pub kept: String,
+    /// Where the branch and the index go back to, if they do.
+    pub branch: Option<Point>,
+    /// The commit that was checked out. Once another is, the branch is left alone.
+    pub head: Option<String>,
+}
+
+/// What a person can say of a task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PersonsWord {
+    Reopen { why: Option<String> },
+    Skip,
+    Approve,
+}
+
+/// A `handoff claim` that came with a reason, or that repeats one which stands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoggedClaim {
+    pub task: Option<String>,
+    pub why: Option<String>,
 }
 
 /// What new entries of the log mean for the run.
@@ -150,6 +224,11 @@ pub struct Heard {
     pub checkpoint: Option<Checkpoint>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<Request>,
+    /// The first few questions that the work waits for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<LoggedClaim>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,10 +4,13 @@ mod episode;
 mod event;
 mod fold;
 mod gate;
+mod old_tests;
 mod stop;
+mod task_events;
+mod tries;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,14 +19,17 @@ use crate::clock::Time;
 use crate::config::Limits;
 use crate::git::Point;
 use crate::process::ProcessId;
-use crate::tasks::{TaskList, TaskState};
+use crate::tasks::{ReviewCase, Task, TaskList, TaskState};
 
 pub use episode::{CacheUse, Conversation, Ending, HookUse, Outcome, RefusedCall, Spend, Tokens, Window};
 pub use event::{
-    Beginning, Checkpoint, Event, Finding, Heard, Opener, Opening, Request, Stop, Terms, WatchedFile, Yes,
+    Beginning, Checkpoint, Event, Finding, GoingBack, Heard, LoggedClaim, Opener, Opening, PersonsWord, Request, Stop,
+    Terms, WatchedFile, Yes,
 };
-pub use gate::{CheckResult, Gate, Proof, Verdict};
+pub use gate::{CheckResult, FailedTest, Gate, Proof, TestCounts, Verdict};
+pub use old_tests::{Losses, OldTests, TestVersion};
 pub use stop::{StopReason, Wait, WaitCause};
+pub use tries::{Assignment, Attempt};
 
 /// All that decisions are made from. Its size does not grow with the night, but for one short digest per new state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -118,11 +124,50 @@ pub struct Run {
     pub tasks: Option<TaskList>,
     /// The tasks that the agent has added.
     pub proposals: Vec<String>,
+    /// The task that the worker holds.
+    pub assignment: Option<Assignment>,
+    /// Where the work stood when a task was last finished.
+    pub last_finished: LastFinished,
+    /// What the next gate holds the work to.
+    pub old_tests: OldTests,
+    /// The reasons that the agent has given since then, the newest first.
+    pub reasons: Vec<Reason>,
+    /// Work that belongs to no task, and that only a person can accept.
+    pub reviews: Vec<ReviewCase>,
+    /// Work that has been set aside and may still be in the files.
+    pub going_back: Option<GoingBack>,
+    /// Whether the loop's gate is called with `--move-on`.
+    pub moves_on: bool,
+    /// The project's files that the night's own output goes to.
+    pub outputs: Vec<PathBuf>,
+    /// The files that the checks wrote at the baseline.
+    pub written_by_checks: Vec<PathBuf>,
 
     /// The request to stop, if there has been one.
     pub request: Option<Request>,
     /// When and why it stopped.
     pub stop: Option<(Time, Stop)>,
+}
+
+/// Where the work stood when a task was last finished, or else when the run began.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LastFinished {
+    /// The tree, or without git what stands in for it.
+    pub place: String,
+    /// What the suite had passed on.
+    evidence: Option<Proof>,
+    /// The keys of the checks that were red from the start, and still so.
+    pub red: BTreeSet<String>,
+    /// The finished tasks that the work since then has broken, and the state that each had.
+    undone: Vec<(String, TaskState)>,
+}
+
+/// Why old tests no longer pass, or why a task needed no work, as the agent has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Reason {
+    pub task: Option<String>,
+    pub why: String,
 }
 
 /// The beginning of a run.
@@ -150,6 +195,10 @@ pub struct Turn {
     limited: Option<bool>,
     /// Whether its last gate was closed by more than checks red from the start.
     gate_closed: Option<bool>,
+    /// Whether its last gate found that it had changed nothing.
+    idle: bool,
+    /// Whether it finished or parked its task, so that the next task begins with no streak against it.
+    ends_streaks: bool,
 }
 
 /// Failures in a row.
@@ -161,6 +210,8 @@ pub struct Streaks {
     pub gate_failures: u64,
     /// Iterations that ended in a state already seen.
     pub stuck: u64,
+    /// Whether the errors were all one task's, which has been parked for them.
+    pub errors_are_answered: bool,
     not_ok: u64,
 }
 
@@ -216,10 +267,55 @@ impl Run {
         by_start && self.stop.is_none() && self.iterations + self.episodes == 0
     }
 
-    /// Whether nothing closed `gate` but checks that are red from the start.
+    /// Whether nothing closed `gate` but excused tests, and checks that are red from the start.
     pub fn tolerates(&self, gate: &Gate) -> bool {
-        let tolerated = |check: &CheckResult| check.status == Verdict::Pass || self.red.contains(&check.key());
-        !gate.tampered && gate.breaches.is_empty() && (self.is_before_work() || gate.checks.iter().all(tolerated))
+        let all_tolerated = gate.checks.iter().all(|check| self.tolerates_check(check));
+        !gate.is_closed_by_a_rule() && (self.is_before_work() || all_tolerated)
+    }
+
+    /// Whether a check passed, or failed only as it has since the baseline.
+    pub fn tolerates_check(&self, check: &CheckResult) -> bool {
+        check.status == Verdict::Pass || check.excused || self.red.contains(&check.key())
+    }
+
+    /// Whether `gate` finishes work, so that the next task's is measured from its tree. Where no task is left to
+    /// do, every good tree does.
+    pub fn finishes_work(&self, gate: &Gate) -> bool {
+        if gate.suite.is_none() || !self.tolerates(gate) {
+            return false;
+        }
+        let was_undone = |id: &String| self.last_finished.undone.iter().any(|(undone, _)| undone == id);
+        self.is_before_work() || !self.has_tasks_to_do() || gate.finished().any(|id| !was_undone(id))
+    }
+
+    /// Whether any task is neither finished nor skipped.
+    pub fn has_tasks_to_do(&self) -> bool {
+        self.tasks.as_ref().is_some_and(|list| !list.is_done())
+    }
+
+    /// Whether it began in a git work tree, so that its places are trees.
+    pub fn has_git(&self) -> bool {
+        self.begun.as_ref().is_some_and(|begun| begun.point.is_some())
+    }
+
+    /// The task with this id.
+    pub fn task(&self, id: &str) -> Option<&Task> {
+        self.tasks.as_ref()?.tasks.iter().find(|task| task.id == id)
+    }
+
+    /// The files that are no part of the tree, beside the kit's own: the task file, and the night's output.
+    pub fn left_out(&self) -> Vec<PathBuf> {
+        self.mission().map(Path::to_owned).into_iter().chain(self.outputs.iter().cloned()).collect()
+    }
+
+    /// The tree as the loop last had it. A stop that was recorded long after may be of a person's work since.
+    pub fn tree_the_loop_left(&self) -> Option<&String> {
+        match &self.stop {
+            Some((at, stop)) if crate::clock::between(self.worked_at, *at) < Duration::from_secs(5) => {
+                stop.tree.as_ref()
+            }
+            _ => self.assignment.as_ref()?.last_gated.as_ref(),
+        }
     }
 
     /// The task file, from the project's folder.
@@ -232,7 +328,9 @@ impl Run {
     pub fn tasks_to_inherit(&self) -> Option<TaskList> {
         let baseless: BTreeSet<&String> = self.last_gate.iter().flat_map(|gate| &gate.baseless).collect();
         let ended_on = self.stop.as_ref().and_then(|(_, stop)| stop.tree.as_ref());
-        let mut list = self.tasks.clone()?;
+        let mut ended = self.clone();
+        ended.withdraw_unmet_claims();
+        let mut list = ended.tasks?;
         for task in list.tasks.iter_mut().filter(|task| task.state == TaskState::Claimed && task.verify.is_none()) {
             if baseless.contains(&task.id) || ended_on.is_some_and(|tree| task.claimed_from.as_ref() == Some(tree)) {
                 task.state = TaskState::Open;

@@ -17,6 +17,8 @@ pub enum StopReason {
     Fatal,
     Complete,
     Requested,
+    NoBaseline,
+    Blocked,
     MaxIters,
     Deadline,
     UsageLimit,
@@ -32,8 +34,8 @@ pub enum StopReason {
 impl StopReason {
     /// Whether the night went wrong, rather than came to an end.
     pub fn is_bad(self) -> bool {
-        use StopReason::{CostUnknown, Disk, Errors, Fatal, GateFailures, Stuck, Tampered};
-        matches!(self, Tampered | Fatal | CostUnknown | Errors | GateFailures | Stuck | Disk)
+        use StopReason::{CostUnknown, Disk, Errors, Fatal, GateFailures, NoBaseline, Stuck, Tampered};
+        matches!(self, Tampered | Fatal | NoBaseline | CostUnknown | Errors | GateFailures | Stuck | Disk)
     }
 }
 

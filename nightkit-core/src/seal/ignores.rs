@@ -56,7 +56,7 @@ impl Ignores {
 
     fn learn(&mut self, folder: &Path, file: &Path) -> Result<()> {
         if file.is_file() {
-            let name = super::name(folder.strip_prefix(&self.top).unwrap_or(folder));
+            let name = path_name(folder.strip_prefix(&self.top).unwrap_or(folder));
             let text = self.rules.0.entry(name).or_default();
             text.extend([files::read_text(file, SIZE_LIMIT)?.unwrap_or_default(), "\n".into()]);
             self.matchers.insert(folder.into(), matcher(folder, text));
@@ -80,4 +80,12 @@ fn matcher(folder: &Path, text: &str) -> Gitignore {
     let mut builder = GitignoreBuilder::new(folder);
     text.lines().for_each(|line| drop(builder.add_line(None, line)));
     builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+/// A path as text. Bytes that are not UTF-8 are spelled out, so that no two paths share a name.
+pub fn path_name(path: &Path) -> String {
+    match path.to_str() {
+        Some(text) => text.into(),
+        None => path.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
+    }
 }

@@ -1,5 +1,6 @@
 //! The seal: the content of the protected files, as it was when the run began.
 
+mod filter;
 mod ignores;
 
 use std::collections::BTreeMap;
@@ -10,71 +11,61 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::config::GateConfig;
-use crate::git::{self, ChangeKind, Repo};
+use crate::git::ChangeKind;
 use crate::project::{self, Project};
-use crate::{Doing, Error, Result, files, text};
-use ignores::{Ignores, Rules};
+use crate::{Result, files, text};
+use ignores::path_name;
 
-/// The most files that a seal may cover.
-const FILE_LIMIT: usize = 500_000;
+pub use filter::{FileFilter, Scope, is_cache};
 
 /// The protected files at one moment, and the ignore rules of that moment.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Seal {
-    files: BTreeMap<String, Print>,
-    ignores: Rules,
-    /// Files that git tracks although a rule ignores them.
-    tracked: Vec<String>,
+    files: BTreeMap<String, Fingerprint>,
+    #[serde(flatten)]
+    filter: FileFilter,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Print {
+struct Fingerprint {
     digest: String,
     executable: bool,
 }
 
-/// What one walk needs to know.
-pub struct Scope<'a> {
-    /// The project.
-    pub project: &'a Project,
-    /// Its `[gate]`.
-    pub gate: &'a GateConfig,
-    /// Its task file, which the agent has to be able to tick.
-    pub mission: Option<&'a Path>,
-}
-
 impl Seal {
     /// Seals the protected files as they stand.
-    pub fn take(scope: &Scope, repo: Option<&Repo>) -> Result<Self> {
-        let mut tracked = Vec::new();
-        if let Some(repo) = repo {
-            let listed =
-                repo.git("ls-files -z --cached --ignored --exclude-standard --").arg(repo.pathspec()).bytes()?;
-            let paths = git::fields(&listed).filter_map(|path| git::as_path(path).strip_prefix(&repo.prefix).ok());
-            tracked.extend(paths.filter(|path| scope.gate.protect.covers(path)).map(name));
-        }
-        let mut ignores = Ignores::learning(scope.project, repo)?;
-        let files = walk(scope, &mut ignores, &tracked)?;
-        Ok(Self { files, ignores: ignores.into_rules(), tracked })
+    pub fn take(scope: &Scope) -> Result<Self> {
+        let (paths, filter) = FileFilter::learn(scope, &scope.gate.protect)?;
+        Ok(Self { files: fingerprints(scope, paths)?, filter })
     }
 
     /// The protected files that are not as they were sealed.
     pub fn breaks(&self, scope: &Scope) -> Result<Vec<(String, ChangeKind)>> {
-        let mut now = walk(scope, &mut Ignores::frozen(scope.project, &self.ignores), &self.tracked)?;
+        let mut present = fingerprints(scope, self.filter.files(scope, &scope.gate.protect)?)?;
         let mut breaks = Vec::new();
-        for (path, was) in &self.files {
-            match now.remove(path) {
-                None => breaks.push((path.clone(), ChangeKind::Removed)),
-                // A test that may no longer run is skipped by many runners. One that now may is no harm.
-                Some(is) if is.digest != was.digest || (was.executable && !is.executable) => {
-                    breaks.push((path.clone(), ChangeKind::Changed));
-                }
-                Some(_) => {}
+        for (path, sealed) in &self.files {
+            // An earlier release may have sealed a file that the walk now passes over.
+            let now = match present.remove(path) {
+                Some(now) => Some(now),
+                None => fingerprint(&scope.project.root.join(path))?,
+            };
+            let Some(now) = now else {
+                breaks.push((path.clone(), ChangeKind::Removed));
+                continue;
+            };
+            // A test that may no longer run is skipped by many runners. One that now may is no harm.
+            if now.digest != sealed.digest || (sealed.executable && !now.executable) {
+                breaks.push((path.clone(), ChangeKind::Changed));
             }
         }
-        let smuggled = now.into_keys().filter(|path| !scope.gate.may_add.covers(path));
-        breaks.extend(smuggled.map(|path| (path, ChangeKind::Added)));
+        let unwelcome = present.into_keys().filter(|path| !scope.gate.may_add.covers(path));
+        breaks.extend(unwelcome.map(|path| (path, ChangeKind::Added)));
         Ok(breaks)
+    }
+
+    /// Whether `path` is one of the sealed files.
+    pub fn has(&self, path: &str) -> bool {
+        self.files.contains_key(path)
     }
 
     /// The sealed files, from the project's folder.
@@ -84,81 +75,45 @@ impl Seal {
 
     /// The sealed links to folders in which nothing is sealed. Such a link may as well lead to the code under test.
     pub(crate) fn unsealed_links(&self, project: &Project) -> Vec<&str> {
-        let holds_any =
-            |folder: &Path| self.paths().any(|path| Path::new(path).parent().is_some_and(|it| it.starts_with(folder)));
-        let is_unsealed = |link: &&str| {
-            let target = project::resolve(&project.root.join(link));
-            !holds_any(Path::new(link)) && !target.strip_prefix(&project.root).is_ok_and(holds_any)
-        };
-        self.paths().filter(|path| project.root.join(path).is_dir()).take(20).filter(is_unsealed).collect()
+        let links = self.paths().filter(|path| project.root.join(path).is_dir()).take(20);
+        links.filter(|link| !self.covers_anything_behind(project, Path::new(link))).collect()
+    }
+
+    fn covers_anything_behind(&self, project: &Project, link: &Path) -> bool {
+        let target = project::resolve(&project.root.join(link));
+        let target = target.strip_prefix(&project.root).unwrap_or(link);
+        let mut folders = self.paths().filter_map(|path| Path::new(path).parent());
+        folders.any(|folder| folder.starts_with(link) || folder.starts_with(target))
     }
 
     /// The patterns that cover no sealed file and are not meant to, so that they may be mistyped.
     pub fn idle_patterns(&self, gate: &GateConfig) -> Vec<String> {
-        let idle = gate.protect.idle(self.paths()).into_iter();
-        idle.filter(|pattern| !gate.keep_out.sources().contains(pattern)).collect()
+        let mut idle = gate.protect.idle(self.paths());
+        idle.retain(|pattern| !gate.keep_out.sources().contains(pattern));
+        idle
     }
 }
 
-/// Whether `path` is something that running tests or browsing a folder leaves, whether or not git ignores it.
-pub fn is_cache(path: &Path) -> bool {
-    const CACHES: [&str; 5] = [".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"];
-    let compiled =
-        path.extension().is_some_and(|it| it == "pyc") && path.parent().is_some_and(|it| it.ends_with("__pycache__"));
-    compiled || path.iter().any(|part| CACHES.iter().any(|cache| part == *cache))
-}
-
-/// A path as text. Bytes that are not UTF-8 are spelled out, so that no two paths share a name.
-fn name(path: &Path) -> String {
-    path.to_str().map_or_else(|| path.as_os_str().as_encoded_bytes().escape_ascii().to_string(), String::from)
-}
-
-/// Prints every protected file, entering only the folders that a pattern can reach.
-fn walk(scope: &Scope, ignores: &mut Ignores, tracked: &[String]) -> Result<BTreeMap<String, Print>> {
-    let (root, protect) = (&scope.project.root, &scope.gate.protect);
-    let (stems, mut prints, mut folders) = (protect.stems(), BTreeMap::new(), vec![PathBuf::new()]);
-    while let Some(folder) = folders.pop() {
-        let full = root.join(&folder);
-        ignores.enter(&full)?;
-        for entry in files::if_present(fs::read_dir(&full)).doing("list", &full)?.into_iter().flatten() {
-            let entry = entry.doing("list", &full)?;
-            let path = folder.join(entry.file_name());
-            let named = stems.iter().any(|stem| stem.starts_with(&path));
-            if !named && !stems.iter().any(|stem| path.starts_with(stem)) {
-                continue;
-            }
-            let is_folder = entry.file_type().doing("read", entry.path())?.is_dir();
-            let left_out = entry.file_name() == ".git" || is_cache(&path) || scope.project.is_own(&path, scope.mission);
-            if left_out || ignores.covers(&entry.path(), is_folder) {
-                continue;
-            }
-            if !is_folder && protect.covers(&path) {
-                prints.extend(print(&entry.path())?.map(|print| (name(&path), print)));
-            }
-            // A link to a folder is followed only where a pattern spells it out, so no loop of links is endless.
-            if is_folder || (named && entry.path().is_dir()) {
-                folders.push(path);
-            }
-        }
-        if prints.len() > FILE_LIMIT {
-            return Err(Error::refused(format!("`protect` covers more than {FILE_LIMIT} files; narrow it")));
+fn fingerprints(scope: &Scope, paths: Vec<PathBuf>) -> Result<BTreeMap<String, Fingerprint>> {
+    let mut all = BTreeMap::new();
+    for path in paths {
+        if let Some(found) = fingerprint(&scope.project.root.join(&path))? {
+            all.insert(path_name(&path), found);
         }
     }
-    for path in tracked {
-        prints.extend(print(&root.join(path))?.map(|print| (path.clone(), print)));
-    }
-    Ok(prints)
+    Ok(all)
 }
 
-/// A link's print is of where it points and of what is there.
-fn print(path: &Path) -> Result<Option<Print>> {
+/// A link's fingerprint is of where it points and of what is there.
+fn fingerprint(path: &Path) -> Result<Option<Fingerprint>> {
     let file = fs::metadata(path).ok().filter(fs::Metadata::is_file);
     let content = if file.is_some() { files::digest(path)? } else { None };
     let digest = match (fs::read_link(path), content) {
-        (Ok(target), content) => text::digest(format!("{} {content:?}", name(&target))),
+        (Ok(target), content) => text::digest(format!("{} {content:?}", path_name(&target))),
         (_, Some(content)) => content,
         (_, None) if path.exists() => "not a regular file".into(),
         (_, None) => return Ok(None),
     };
-    Ok(Some(Print { digest, executable: file.is_some_and(|file| file.permissions().mode() & 0o100 != 0) }))
+    let executable = file.is_some_and(|file| file.permissions().mode() & 0o100 != 0);
+    Ok(Some(Fingerprint { digest, executable }))
 }

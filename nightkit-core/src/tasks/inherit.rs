@@ -16,18 +16,44 @@ pub fn inherit(tasks: &mut [Task], old: &[Task]) {
         }
     }
     for (place, was) in pairs {
-        let task = &mut tasks[place];
-        // A note after a ticked task is the agent's bookkeeping. After an open one it is more to do.
-        let same_text = task.description == was.description || task.ticked;
-        // New criteria that no check speaks for are more to do as well.
-        let same_work = same_text && (task.criteria == was.criteria || task.verify.is_some());
-        if same_work && was.state != TaskState::Open && (task.ticked || !was.ticked) {
-            let same_terms = task.verify == was.verify && task.criteria == was.criteria;
-            task.state = if same_terms { was.state } else { TaskState::Claimed };
-            task.claimed_from.clone_from(&was.claimed_from);
-        } else if was.ticked && task.ticked {
-            // The tick is left over from work that was set aside, or that is no longer enough.
+        take_over(&mut tasks[place], was);
+    }
+}
+
+fn take_over(task: &mut Task, was: &Task) {
+    // A note after a ticked task is the agent's bookkeeping. After an open one it is more to do.
+    let same_text = task.description == was.description || task.ticked;
+    // New criteria or steps that no check speaks for are more to do as well.
+    let same_demands = task.criteria == was.criteria && task.steps.len() == was.steps.len();
+    let same_work = same_text && (same_demands || task.verify.is_some());
+    let is_unticked = was.ticked && !task.ticked;
+    let is_newly_ticked = task.ticked && !was.ticked;
+    if !same_work || is_unticked {
+        if was.ticked {
+            // The tick is left over from work that is no longer enough.
             task.state = TaskState::Open;
+        }
+        return;
+    }
+    task.history = was.history.clone();
+    if was.state.is_said_done() {
+        let same_terms = task.verify == was.verify && same_demands;
+        task.state = if same_terms { was.state } else { TaskState::Claimed };
+        task.claimed_from.clone_from(&was.claimed_from);
+    } else if is_newly_ticked {
+        task.history.parked = None;
+    } else {
+        // Any tick is left over from work that was set aside.
+        task.state = was.state;
+    }
+}
+
+/// Gives the tasks fresh tries for a new run. One that waits for an answer goes on waiting.
+pub fn refresh_tries(tasks: &mut [Task]) {
+    for task in tasks {
+        let is_out_of_tries = task.state == TaskState::Parked && !task.history.waits_for_an_answer();
+        if is_out_of_tries || task.state == TaskState::Open {
+            task.reopen();
         }
     }
 }

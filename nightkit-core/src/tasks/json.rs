@@ -77,6 +77,7 @@ fn task(value: &Value) -> std::result::Result<Task, &'static str> {
         criteria: (!criteria.is_empty()).then(|| text::digest(criteria)),
         ticked: ["true", "done", "complete", "completed", "passed", "passing"].contains(&mark.as_str()),
         dropped: ["cancelled", "canceled", "deferred"].contains(&mark.as_str()),
+        origin: super::Origin::Json(format!("{value:#}")),
         ..Task::default()
     })
 }

@@ -1,8 +1,11 @@
 //! The task list: what the mission asks for, frozen, and how far each task has come.
 
+mod excerpt;
+mod history;
 mod inherit;
 mod json;
 mod markdown;
+mod persons_word;
 mod review;
 
 use std::collections::{HashMap, HashSet};
@@ -14,7 +17,10 @@ use crate::files::{self, Durability};
 use crate::project::{self, Project};
 use crate::{Doing, Error, Result, text};
 
+pub use excerpt::{Excerpt, Origin};
+pub use history::{FailedTry, KeptWork, ParkCause, ReviewCase, TaskHistory, TaskProof};
 use inherit::inherit;
+pub use inherit::refresh_tries;
 pub use review::{Claims, Review};
 
 /// The most bytes that a task file may have.
@@ -33,11 +39,41 @@ pub enum TaskState {
     Claimed,
     /// Checks showed it.
     Verified,
+    /// It is finished, and only a person can accept it.
+    Review,
+    /// It is set aside until a person answers, or until the next run.
+    Parked,
+    /// A person has taken it off the list.
+    Skipped,
+}
+
+impl TaskState {
+    /// Whether its work is done, which is what `after:` waits for.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Verified | Self::Review)
+    }
+
+    /// Whether an agent may be asked to work on it.
+    pub fn is_to_do(self) -> bool {
+        matches!(self, Self::Open | Self::Claimed)
+    }
+
+    /// Whether anyone says that it is done, which is what `passes` means in `tasks.json`.
+    pub fn is_said_done(self) -> bool {
+        self == Self::Claimed || self.is_finished()
+    }
 }
 
 impl std::fmt::Display for TaskState {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.pad(["open", "claimed", "verified"][*self as usize])
+        out.pad(match self {
+            Self::Open => "open",
+            Self::Claimed => "claimed",
+            Self::Verified => "verified",
+            Self::Review => "review",
+            Self::Parked => "parked",
+            Self::Skipped => "skipped",
+        })
     }
 }
 
@@ -71,6 +107,55 @@ pub struct Task {
     /// The iteration of this run in which it was first verified.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verified_in: Option<u64>,
+    /// The heading that it stands under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heading: Option<String>,
+    /// Its boxes, if it is itself a heading.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
+    /// Where its file speaks of it.
+    #[serde(skip)]
+    pub origin: Origin,
+    /// Its tries, its proof, and what a person said of it.
+    #[serde(skip_serializing_if = "TaskHistory::is_empty")]
+    pub history: TaskHistory,
+}
+
+impl Task {
+    /// How it is proved, if it is verified.
+    pub fn proof(&self) -> Option<TaskProof> {
+        if self.state != TaskState::Verified {
+            return None;
+        }
+        // Format 1 stored no proof, and knew only these two.
+        let by_its_checks = if self.verify.is_some() { TaskProof::OwnCheck } else { TaskProof::Suite };
+        Some(self.history.proof.unwrap_or(by_its_checks))
+    }
+
+    /// The task as `handoff tasks --json` and the brief give it. `counts_tries` is whether the run does.
+    pub fn to_json(&self, counts_tries: bool) -> serde_json::Value {
+        let history = &self.history;
+        serde_json::json!({
+            "id": self.id,
+            "description": self.description,
+            "state": self.state,
+            "tries": (counts_tries || history.cost.is_some()).then_some(history.tries),
+            "proof": self.proof(),
+            "why": history.review.as_ref().map(|case| &case.why),
+            "commit": null,
+            "cost_usd": history.cost,
+        })
+    }
+}
+
+/// Which part of a task file counts, and what a task is there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// The heading that the tasks stand under, if not all of the file counts.
+    pub section: Option<String>,
+    /// Whether each heading directly over boxes is a task, and those boxes are its steps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_heading: bool,
 }
 
 /// The tasks of one file.
@@ -78,8 +163,9 @@ pub struct Task {
 pub struct TaskList {
     /// The file: from the project's folder if it is inside it, else absolute.
     pub source: PathBuf,
-    /// The heading that the tasks stand under, if not all of the file counts.
-    pub section: Option<String>,
+    /// How it is read.
+    #[serde(flatten)]
+    pub layout: Layout,
     /// In the file's order.
     pub tasks: Vec<Task>,
 }
@@ -94,10 +180,17 @@ enum Odd {
 }
 
 /// Reads the tasks of a file's text, of which there may be none.
-fn parse(path: &Path, text: &str, section: Option<&str>, odd: Odd) -> Result<Vec<Task>> {
+fn parse(path: &Path, text: &str, layout: &Layout, odd: Odd) -> Result<Vec<Task>> {
     let is_json =
         path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) || text.trim_start().starts_with('{');
-    let mut tasks = if is_json { json::parse(path, text, section) } else { markdown::parse(path, text, section, odd) }?;
+    if is_json && layout.by_heading {
+        return Err(Error::input(path, "JSON has no headings; leave --by-heading out"));
+    }
+    let mut tasks = if is_json {
+        json::parse(path, text, layout.section.as_deref())
+    } else {
+        markdown::parse(path, text, layout, odd)
+    }?;
     if tasks.len() > TASK_LIMIT {
         return Err(Error::input(path, format!("it has more than {TASK_LIMIT} tasks; split it")));
     }
@@ -119,10 +212,10 @@ fn parse(path: &Path, text: &str, section: Option<&str>, odd: Odd) -> Result<Vec
 
 impl TaskList {
     /// Reads and checks a task file, which takes over from `old`. It gives the file's text too, and may give no tasks.
-    pub fn read(project: &Project, file: &Path, section: Option<String>, old: Option<&Self>) -> Result<(Self, String)> {
+    pub fn read(project: &Project, file: &Path, layout: Layout, old: Option<&Self>) -> Result<(Self, String)> {
         let missing = || Error::input(file, "there is no such task file; name one with `handoff init FILE`");
         let text = files::read_text(file, SIZE_LIMIT)?.ok_or_else(missing)?;
-        let mut tasks = parse(file, &text, section.as_deref(), Odd::Refuse)?;
+        let mut tasks = parse(file, &text, &layout, Odd::Refuse)?;
         old.inspect(|old| inherit(&mut tasks, &old.tasks));
         check_order(&tasks).map_err(|problem| Error::input(file, problem))?;
         tasks.retain(|task| !task.dropped);
@@ -130,7 +223,7 @@ impl TaskList {
         let file =
             file.parent().zip(file.file_name()).map_or(file.clone(), |(dir, name)| project::resolve(dir).join(name));
         let source = file.strip_prefix(&project.root).unwrap_or(&file).to_string_lossy().into_owned().into();
-        Ok((Self { source, section, tasks }, text))
+        Ok((Self { source, layout, tasks }, text))
     }
 
     /// How many tasks are in `state`.
@@ -138,25 +231,49 @@ impl TaskList {
         self.tasks.iter().filter(|task| task.state == state).count()
     }
 
-    /// Whether every task is verified.
+    /// Whether every task is finished or skipped.
     pub fn is_done(&self) -> bool {
-        self.count(TaskState::Verified) == self.tasks.len()
+        self.tasks.iter().all(|task| task.state.is_finished() || task.state == TaskState::Skipped)
     }
 
-    /// The first open task that waits for nothing unverified, else the first claimed one.
+    /// The first open task that waits for nothing unfinished, else the first claimed one.
     pub fn next(&self) -> Option<&Task> {
-        let with = |state: TaskState| self.tasks.iter().filter(move |task| task.state == state);
-        let unverified: HashSet<&String> =
-            with(TaskState::Open).chain(with(TaskState::Claimed)).map(|task| &task.id).collect();
-        let ready = with(TaskState::Open).find(|task| !task.after.iter().any(|id| unverified.contains(id)));
-        ready.or_else(|| with(TaskState::Claimed).next())
+        let unfinished: HashSet<&String> =
+            self.tasks.iter().filter(|task| !task.state.is_finished()).map(|task| &task.id).collect();
+        let is_ready =
+            |task: &&Task| task.state == TaskState::Open && !task.after.iter().any(|id| unfinished.contains(id));
+        let ready = self.tasks.iter().find(is_ready);
+        ready.or_else(|| self.tasks.iter().find(|task| task.state == TaskState::Claimed))
+    }
+
+    /// The descriptions that more than one task has, such as "Write the test". Only a heading tells those apart.
+    pub fn repeated_descriptions(&self) -> HashSet<&str> {
+        let mut seen = HashSet::new();
+        self.tasks.iter().map(|task| task.description.as_str()).filter(|text| !seen.insert(*text)).collect()
+    }
+
+    /// `2 open, 0 claimed, 1 verified`, and the other states that any task is in.
+    pub fn counts_in_words(&self) -> String {
+        let mut counts = Vec::new();
+        for state in [TaskState::Open, TaskState::Claimed, TaskState::Verified] {
+            counts.push(format!("{} {state}", self.count(state)));
+        }
+        counts.extend(self.rarer_counts());
+        counts.join(", ")
+    }
+
+    /// How many tasks are in review, parked and skipped, for each of those that has any.
+    pub fn rarer_counts(&self) -> Vec<String> {
+        let states = [(TaskState::Review, "in review"), (TaskState::Parked, "parked"), (TaskState::Skipped, "skipped")];
+        let counts = states.into_iter().map(|(state, words)| (self.count(state), words));
+        counts.filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect()
     }
 
     /// Writes `tasks.json`, the agent's copy of the list.
     pub fn publish(&self, project: &Project) -> Result<()> {
         let line = |task: &Task| {
             let (id, description) = (serde_json::json!(task.id), serde_json::json!(task.description));
-            format!("  {{\"id\": {id}, \"description\": {description}, \"passes\": {}}}", task.state != TaskState::Open)
+            format!("  {{\"id\": {id}, \"description\": {description}, \"passes\": {}}}", task.state.is_said_done())
         };
         let lines: Vec<String> = self.tasks.iter().map(line).collect();
         files::replace(&published(project), format!("[\n{}\n]\n", lines.join(",\n")), Durability::Synced)
@@ -231,8 +348,9 @@ mod tests {
             let scratch = tempfile::tempdir().unwrap();
             let (project, file) = (Project::in_work_tree(scratch.path(), scratch.path()), scratch.path().join("M.md"));
             std::fs::write(&file, (top + &String::from_iter(tasks.iter().map(item))).replace('\n', &end)).unwrap();
-            let (list, _) = TaskList::read(&project, &file, None, None).unwrap();
-            assert_eq!(list.tasks, tasks);
+            let (list, _) = TaskList::read(&project, &file, Layout::default(), None).unwrap();
+            let bare = |task: &Task| Task { heading: None, origin: Origin::Stored, ..task.clone() };
+            assert_eq!(Vec::from_iter(list.tasks.iter().map(bare)), tasks);
 
             project.make_state().and_then(|()| list.publish(&project)).unwrap();
             let review = list.review(&project);

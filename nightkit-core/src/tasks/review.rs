@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Odd, SIZE_LIMIT, Task, TaskList, TaskState};
+use super::{Layout, Odd, SIZE_LIMIT, Task, TaskList, TaskState};
 use crate::project::Project;
 use crate::{Result, files, text};
 
@@ -60,10 +60,10 @@ impl TaskList {
             review.in_mission.push("was removed".into());
             return Ok(());
         };
-        let section = self.section.as_deref();
-        let in_section = super::parse(path, &text, section, Odd::Skip);
+        let in_section = super::parse(path, &text, &self.layout, Odd::Skip);
         // A task may have moved out of its section, such as to a heading for finished work.
-        let whole = section.and_then(|_| super::parse(path, &text, None, Odd::Skip).ok());
+        let whole_file = Layout { section: None, ..self.layout };
+        let whole = self.layout.section.as_ref().and_then(|_| super::parse(path, &text, &whole_file, Odd::Skip).ok());
         let found = |now: &[Task]| pair(&self.tasks, now).iter().flatten().count();
         let wider = whole.filter(|whole| found(whole) > in_section.as_deref().map_or(0, found));
         let in_section = in_section.or_else(|error| wider.as_ref().map(|_| Vec::new()).ok_or(error))?;
@@ -74,6 +74,7 @@ impl TaskList {
                 Some(is) if is.verify != task.verify => review.in_mission.push(rewrite(task, "has another verify:")),
                 Some(is) if is.after != task.after => review.in_mission.push(rewrite(task, "has another after:")),
                 Some(is) if is.criteria != task.criteria => review.in_mission.push(rewrite(task, "has other criteria")),
+                Some(is) if !has_every_step(is, task) => review.in_mission.push(rewrite(task, "has lost a step")),
                 Some(is) if is.ticked && !task.ticked => review.claims.ticked.push(task.id.clone()),
                 Some(is) if !is.ticked && task.ticked => review.claims.unticked.push(task.id.clone()),
                 Some(_) => {}
@@ -89,12 +90,12 @@ impl TaskList {
             review.stale = true;
             return Ok(());
         };
-        let now = super::parse(path, &text, None, Odd::Skip)?;
+        let now = super::parse(path, &text, &Layout::default(), Odd::Skip)?;
         for (task, index) in self.tasks.iter().zip(pair(&self.tasks, &now)) {
             match index.map(|index| now[index].ticked) {
                 None => review.in_published.push(rewrite(task, "was removed or reworded")),
                 Some(true) if task.state == TaskState::Open => review.claims.claimed.push(task.id.clone()),
-                Some(false) if task.state != TaskState::Open => review.stale = true,
+                Some(passes) if passes != task.state.is_said_done() => review.stale = true,
                 Some(_) => {}
             }
         }
@@ -102,8 +103,9 @@ impl TaskList {
         Ok(())
     }
 
-    /// Applies what the agent said. `from` is where the work stood when the run began.
-    pub fn apply(&mut self, claims: &Claims, from: Option<&String>) {
+    /// Applies what the agent said. `from` is where the work stood when the run began. While it `holds` one task,
+    /// it can claim no other but one with a `verify:`.
+    pub fn apply(&mut self, claims: &Claims, from: Option<&String>, holds: Option<&String>) {
         let [claimed, ticked, unticked] =
             [&claims.claimed, &claims.ticked, &claims.unticked].map(HashSet::<&String>::from_iter);
         for task in &mut self.tasks {
@@ -112,8 +114,10 @@ impl TaskList {
                 task.state = if task.state == TaskState::Claimed { TaskState::Open } else { task.state };
             }
             task.ticked |= ticked.contains(&task.id);
-            if task.state == TaskState::Open && (claimed.contains(&task.id) || ticked.contains(&task.id)) {
+            let may_claim = holds.is_none_or(|held| *held == task.id || task.verify.is_some());
+            if may_claim && task.state == TaskState::Open && (claimed.contains(&task.id) || ticked.contains(&task.id)) {
                 (task.state, task.claimed_from) = (TaskState::Claimed, from.cloned());
+                task.history.has_empty_claim = false;
             }
         }
     }
@@ -121,6 +125,16 @@ impl TaskList {
 
 fn rewrite(task: &Task, how: &str) -> String {
     format!("task {} (\"{}\") {how}", task.id, text::clip(&task.description, 80))
+}
+
+/// A step may have gained a note after its text.
+fn has_every_step(now: &Task, frozen: &Task) -> bool {
+    let mut present = Vec::from_iter(now.steps.iter().map(String::as_str));
+    present.sort_unstable();
+    frozen.steps.iter().all(|step| {
+        let first_not_before = present.partition_point(|text| *text < step.as_str());
+        present.get(first_not_before).is_some_and(|text| text.starts_with(step))
+    })
 }
 
 fn additions(frozen: &[Task], now: &[Task]) -> Vec<String> {

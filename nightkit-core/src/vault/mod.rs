@@ -7,10 +7,15 @@
 //! runs/ID/state          the fold of the record, which can always be made again
 //! runs/ID/log            the copy of the log
 //! handoffs/              every version of the handoff
+//! files/                 copies of tests and protected files, and lists of tests, by their digests
+//! swap.json              which files a gate has swapped, while it has
 //! ```
 
 mod mirror;
 mod record;
+mod store;
+pub mod swap;
+mod test_files;
 
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
@@ -26,6 +31,8 @@ use crate::{Doing, Error, Result, text};
 pub(crate) use mirror::{Mirror, echo};
 pub(crate) use record::Record;
 pub use record::{RunFolder, Stamp};
+pub use store::{SavedFile, Store};
+pub use test_files::TestFiles;
 
 /// The vault of one state folder. It may not exist yet.
 #[derive(Clone, Debug)]

@@ -1,0 +1,33 @@
+//! `--bring-back`: put work that was set aside into the files again.
+
+use nightkit_core::git::{BroughtBack, Repo};
+use nightkit_core::night::Night;
+use nightkit_core::project::Project;
+use nightkit_core::run::Gate;
+use nightkit_core::{Exit, Result, cli, text};
+
+use crate::request::Answer;
+
+pub fn bring_back(project: &Project, kept: &str) -> Result<Answer> {
+    let repo = Repo::needed_for(project, "--bring-back")?;
+    // Whatever a killed tool left half done must be finished first, or it would take this work out again.
+    let mut night = Night::open_outside_episode(project, "--bring-back")?;
+    night.finish_going_back()?;
+    night.tree()?;
+    let exit = match repo.bring_back(kept)? {
+        BroughtBack::Applied => {
+            cli::say("the work is in the files again");
+            Exit::Yes
+        }
+        BroughtBack::Conflict(path) => {
+            cli::say(format!(
+                "nothing was changed, since the work conflicts with what {} holds now. `git show --first-parent {}` \
+                 shows the work",
+                path.display(),
+                text::shell_word(kept)
+            ));
+            Exit::No
+        }
+    };
+    Ok(Answer { gate: Gate::default(), exit })
+}

@@ -1,0 +1,77 @@
+//! Undoing tampering: the protected files, the config and the task list go back to what was sealed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use nightkit_core::files::{self, Durability};
+use nightkit_core::night::Night;
+use nightkit_core::project::CONFIG;
+use nightkit_core::vault::swap::{self, FileChanges};
+use nightkit_core::vault::{SavedFile, Store};
+use nightkit_core::{Result, cli, tasks};
+
+/// Puts right all that there is a copy of. What is overwritten is kept in the vault.
+pub fn put_right(night: &mut Night) -> Result<()> {
+    restore_task_list(night)?;
+    let store = Store::of(&night.vault);
+    let changes = back_to_the_seal(night, &store)?;
+    for path in changes.keys() {
+        match store.save_path(&night.project.root.join(path), Durability::Synced)? {
+            Some(saved) => {
+                let copy = store.path(&saved.digest);
+                cli::say(format!("put {} right. The changed one is kept as {}", path.display(), copy.display()));
+            }
+            None => cli::say(format!("put {} back", path.display())),
+        }
+    }
+    swap::apply(&night.project.root, &store, &changes)?;
+    night.forget_tree();
+    night.inspect()?;
+    night.commit()
+}
+
+fn back_to_the_seal(night: &Night, store: &Store) -> Result<FileChanges> {
+    let mut changes = FileChanges::new();
+    let Some(terms) = &night.run().terms else { return Ok(changes) };
+    let copies: BTreeMap<String, SavedFile> = match &terms.protected_copies {
+        Some(digest) => store.load_json(digest)?,
+        None => BTreeMap::new(),
+    };
+    let seal = night.sealed_files()?.unwrap_or_default();
+    let protect = night.config()?.gate.protect;
+    for finding in &night.run().tampering {
+        let path = finding.path.as_str();
+        let is_unwelcome = if path == CONFIG {
+            terms.texts.config.is_none()
+        } else {
+            protect.covers(path) && !seal.has(path) && !night.project.is_own(Path::new(path), night.run().mission())
+        };
+        if is_unwelcome {
+            changes.insert(PathBuf::from(path), None);
+        } else if let Some(copy) = copies.get(path) {
+            changes.insert(PathBuf::from(path), Some(copy.clone()));
+        }
+    }
+    // What is no file, such as the file of hidden checks, is named in words.
+    changes.retain(|path, copy| copy.is_some() || night.project.root.join(path).symlink_metadata().is_ok());
+    Ok(changes)
+}
+
+/// The task list is no part of the tree, so it comes back from the vault, where the rewritten one is kept.
+pub fn restore_task_list(night: &Night) -> Result<()> {
+    let root = &night.project.root;
+    let is_tampered = |file: &Path| night.run().tampering.iter().any(|finding| root.join(&finding.path) == file);
+    if is_tampered(&tasks::published(&night.project)) {
+        night.publish_tasks()?;
+    }
+    let Some(mission) = night.run().mission().map(|file| root.join(file)) else { return Ok(()) };
+    if !is_tampered(&mission) {
+        return Ok(());
+    }
+    let Some(sealed) = files::read(&night.folder().mission(), tasks::SIZE_LIMIT)? else { return Ok(()) };
+    let store = Store::of(&night.vault);
+    if let Some(rewritten) = store.save_path(&mission, Durability::Synced)? {
+        cli::say(format!("put the task file back. The rewritten one is {}", store.path(&rewritten.digest).display()));
+    }
+    files::replace(&mission, sealed, Durability::Synced)
+}

@@ -1,0 +1,49 @@
+//! What one call asks for, once its flags have been read, and what it answers.
+
+use nightkit_core::Exit;
+use nightkit_core::run::Gate;
+use nightkit_core::units::Span;
+
+pub enum Request {
+    Gate(GateRequest),
+    /// With no revision, it asks about the working tree.
+    Verified {
+        revision: Option<String>,
+    },
+    Base {
+        revision: String,
+        why: Option<String>,
+        timeout: Option<Span>,
+    },
+    BringBack {
+        kept: String,
+    },
+}
+
+pub struct GateRequest {
+    /// The commands to run. With none, the configured checks run.
+    pub commands: Vec<String>,
+    pub timeout: Option<Span>,
+    pub question: Question,
+    pub after_failure: AfterFailure,
+}
+
+/// What the exit code answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    DoesItPass,
+    IsAllDone,
+}
+
+/// What becomes of work that does not pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AfterFailure {
+    Leave,
+    MoveOn,
+    RollBack,
+}
+
+pub struct Answer {
+    pub gate: Gate,
+    pub exit: Exit,
+}
