@@ -36,7 +36,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Write nightshift.toml, MISSION.md and night.sh, and install the hook. Nothing is overwritten
-    #[command(after_help = "Example:\n  nightkit init --agent codex\n\nExit 0: all is in place. Exit 2: it is not.")]
+    #[command(
+        after_help = "Example:\n  nightkit init --agent codex\n\nExit 0: all is in place. Exit 2: it is not."
+    )]
     Init {
         /// The agent to use [default: the one in night.sh, or else the first that is installed]
         #[arg(long, ignore_case = true)]
@@ -51,14 +53,18 @@ enum Command {
         script: PathBuf,
     },
     /// Write the man pages of all nine commands
-    #[command(after_help = "Example:\n  nightkit man ~/.local/share/man/man1\n\nExit 0: written. Exit 2: not.")]
+    #[command(
+        after_help = "Example:\n  nightkit man ~/.local/share/man/man1\n\nExit 0: written. Exit 2: not."
+    )]
     Man {
         /// The folder to write them in
         folder: PathBuf,
     },
     /// Write a shell's completions for all nine commands
-    #[command(after_help = "Example:\n  nightkit completions fish ~/.config/fish/completions\n\n\
-                            Exit 0: written. Exit 2: not.")]
+    #[command(
+        after_help = "Example:\n  nightkit completions fish ~/.config/fish/completions\n\n\
+                            Exit 0: written. Exit 2: not."
+    )]
     Completions {
         /// Whose completions
         #[arg(ignore_case = true)]
@@ -85,7 +91,9 @@ pub fn main() -> ExitCode {
 /// `init` writes the rules and `doctor` names the hidden checks, so neither is the agent's to call.
 fn for_a_person(project: &Project) -> Result<&Project> {
     if project::inside_episode() {
-        return Err(Error::refused("this is refused inside an episode; log what you need with `nightlog blocked`"));
+        return Err(Error::refused(
+            "this is refused inside an episode; log what you need with `nightlog blocked`",
+        ));
     }
     Ok(project)
 }

@@ -39,7 +39,9 @@ pub fn completions(shell: Shell, folder: Option<&Path>) -> Result<Exit> {
             None => cli::print(script)?,
             Some(folder) => {
                 let file = folder.join(shell.file_name(&name));
-                fs::create_dir_all(folder).and_then(|()| fs::write(&file, script)).doing("write", &file)?;
+                fs::create_dir_all(folder)
+                    .and_then(|()| fs::write(&file, script))
+                    .doing("write", &file)?;
             }
         }
     }

@@ -42,7 +42,9 @@ struct GuardFlags {
 
 impl Script {
     pub fn read(path: &Path) -> Result<Option<Self>> {
-        let Some(bytes) = files::read(path, SIZE_LIMIT)? else { return Ok(None) };
+        let Some(bytes) = files::read(path, SIZE_LIMIT)? else {
+            return Ok(None);
+        };
         let text = files::decode(&bytes);
         let mut script = Self {
             // A quote that is left open is a syntax error, which `doctor` reports by itself.
@@ -51,7 +53,12 @@ impl Script {
             has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
             is_shell: is_for_bash(&text),
         };
-        if let Some(array) = script.outline.arrays.iter().find(|array| array.name == "agent") {
+        if let Some(array) = script
+            .outline
+            .arrays
+            .iter()
+            .find(|array| array.name == "agent")
+        {
             script.command = array.items.clone();
         } else if let Some(call) = script.episode_call() {
             script.command = call.agent.to_vec();
@@ -73,7 +80,10 @@ impl Script {
     fn episode_call(&self) -> Option<EpisodeCall<'_>> {
         for args in self.calls("episode") {
             if let Some(dashes) = args.iter().position(|arg| arg == "--") {
-                return Some(EpisodeCall { flags: &args[..dashes], agent: &args[dashes + 1..] });
+                return Some(EpisodeCall {
+                    flags: &args[..dashes],
+                    agent: &args[dashes + 1..],
+                });
             }
         }
         None
@@ -82,7 +92,9 @@ impl Script {
     /// The agent that the command runs, through a wrapper such as `env` or not, if it is one that
     /// the kit knows.
     pub fn agent(&self) -> Option<Agent> {
-        self.command.iter().find_map(|word| Agent::named(file_name(word)))
+        self.command
+            .iter()
+            .find_map(|word| Agent::named(file_name(word)))
     }
 
     /// The model that the agent's command names.
@@ -101,9 +113,13 @@ impl Script {
     /// The limits that it gives to the guard, unless variables hide them, or why the guard would
     /// refuse them.
     pub fn limits(&self) -> std::result::Result<Option<Limits>, String> {
-        let is_limit = |arg: &String| arg.starts_with("--") && arg != "--help" && arg != "--version";
+        let is_limit =
+            |arg: &String| arg.starts_with("--") && arg != "--help" && arg != "--version";
         let calls = self.calls("runaway-guard");
-        let flags = calls.into_iter().find(|args| args.first().is_some_and(is_limit)).unwrap_or_default();
+        let flags = calls
+            .into_iter()
+            .find(|args| args.first().is_some_and(is_limit))
+            .unwrap_or_default();
         match GuardFlags::try_parse_from(flags) {
             Ok(flags) => Ok(Some(flags.limits)),
             Err(_) if flags.iter().any(|word| word.contains(['$', '`'])) => Ok(None),
@@ -117,17 +133,26 @@ impl Script {
 
     /// Whether it takes `variable` out of the environment.
     pub fn unsets(&self, variable: &str) -> bool {
-        let by_unset = self.calls("unset").iter().any(|args| args.iter().any(|arg| arg == variable));
-        let by_env = self.word_lists().any(|words| words.windows(2).any(|pair| pair == ["-u", variable]));
+        let by_unset = self
+            .calls("unset")
+            .iter()
+            .any(|args| args.iter().any(|arg| arg == variable));
+        let by_env = self
+            .word_lists()
+            .any(|words| words.windows(2).any(|pair| pair == ["-u", variable]));
         by_unset || by_env
     }
 
     /// Whether it gives `variable` a value of its own.
     pub fn sets(&self, variable: &str) -> bool {
-        self.word_lists().flatten().any(|word| match word.split_once('=') {
-            Some((name, value)) => name == variable && !value.is_empty() && !value.contains(variable),
-            None => false,
-        })
+        self.word_lists()
+            .flatten()
+            .any(|word| match word.split_once('=') {
+                Some((name, value)) => {
+                    name == variable && !value.is_empty() && !value.contains(variable)
+                }
+                None => false,
+            })
     }
 
     /// Each command and each array.
@@ -156,7 +181,9 @@ fn is_for_bash(text: &str) -> bool {
     let Some(interpreter) = text.lines().next().and_then(|line| line.strip_prefix("#!")) else {
         return true;
     };
-    interpreter.split_whitespace().any(|word| matches!(file_name(word), "sh" | "bash" | "dash"))
+    interpreter
+        .split_whitespace()
+        .any(|word| matches!(file_name(word), "sh" | "bash" | "dash"))
 }
 
 fn file_name(path: &str) -> &str {

@@ -9,8 +9,16 @@ fn replay(capture: &str) -> String {
     let names = std::fs::read_dir(repository().join("tests/captures"))
         .unwrap()
         .map(|it| it.unwrap().file_name().into_string().unwrap());
-    let code =
-        names.into_iter().find_map(|name| Some(name.strip_prefix(capture)?.strip_prefix(".exit")?.to_owned())).unwrap();
+    let code = names
+        .into_iter()
+        .find_map(|name| {
+            Some(
+                name.strip_prefix(capture)?
+                    .strip_prefix(".exit")?
+                    .to_owned(),
+            )
+        })
+        .unwrap();
     format!("episode -- sh -c 'cat \"$REPO/tests/captures/{capture}.exit{code}\"; exit {code}'")
 }
 
@@ -42,7 +50,10 @@ fn in_seconds(seconds: i64) -> i64 {
 #[track_caller]
 fn assert_spent(night: &Night, dollars: f64) {
     let spent = night.status()["spent_usd"].as_f64().unwrap();
-    assert!((spent - dollars).abs() < 1e-9, "the ledger has {spent}, not {dollars}");
+    assert!(
+        (spent - dollars).abs() < 1e-9,
+        "the ledger has {spent}, not {dollars}"
+    );
 }
 
 #[test]
@@ -58,13 +69,21 @@ fn every_capture_gets_its_outcome_and_exit_code() {
             75,
             "claude-429 claude-usage-limit claude-usage-limit-json claude-usage-limit-text codex-429 codex-usage-limit gemini-daily-quota gemini-daily-quota-json",
         ),
-        ("overloaded", 75, "claude-529 claude-529-text claude-conn-refused codex-500"),
+        (
+            "overloaded",
+            75,
+            "claude-529 claude-529-text claude-conn-refused codex-500",
+        ),
         (
             "fatal",
             2,
             "claude-401 claude-no-key claude-credit-text claude-spend-limit claude-bad-model codex-401 codex-quota gemini-401 gemini-bad-key",
         ),
-        ("budget", 124, "claude-max-turns claude-max-budget-text gemini-max-turns"),
+        (
+            "budget",
+            124,
+            "claude-max-turns claude-max-budget-text gemini-max-turns",
+        ),
         (
             "failed",
             1,
@@ -81,7 +100,8 @@ fn every_capture_gets_its_outcome_and_exit_code() {
 
 #[test]
 fn captures_cost_what_the_agent_or_the_table_says() {
-    let config = "[episode]\nmodel = 'm'\n[prices.m]\ninput = 1000\noutput = 2000\ncache_read = 100";
+    let config =
+        "[episode]\nmodel = 'm'\n[prices.m]\ninput = 1000\noutput = 2000\ncache_read = 100";
     for (captures, dollars) in [
         ("claude-multi-turn", 0.1058),
         ("claude-background-short", 0.0092),
@@ -150,8 +170,18 @@ fn the_budget_cuts_as_soon_as_another_such_call_would_not_fit() {
         ("--max-iters 1", "--max-usd 1", "max-iters"),
     ] {
         let night = Night::new();
-        night.write("out", lines(&[init(), reply("a", 100_000, 0), reply("b", 100_000, 0)]));
-        assert_eq!(night.turns("", guard, &format!("episode {episode} -- sh -c 'cat out; sleep 200'")), 1);
+        night.write(
+            "out",
+            lines(&[init(), reply("a", 100_000, 0), reply("b", 100_000, 0)]),
+        );
+        assert_eq!(
+            night.turns(
+                "",
+                guard,
+                &format!("episode {episode} -- sh -c 'cat out; sleep 200'")
+            ),
+            1
+        );
         assert_eq!([night.outcome(), night.reason()], ["budget", reason]);
     }
 }
@@ -168,7 +198,15 @@ fn what_cannot_be_priced_is_unknown_and_never_free() {
     ] {
         let night = Night::new();
         night.write("out", &out);
-        assert_eq!(night.turns("", "--max-usd 1 --max-iters 3 --backoff 0s", "episode -- cat out"), turns, "{out}");
+        assert_eq!(
+            night.turns(
+                "",
+                "--max-usd 1 --max-iters 3 --backoff 0s",
+                "episode -- cat out"
+            ),
+            turns,
+            "{out}"
+        );
     }
 }
 
@@ -181,23 +219,31 @@ fn a_huge_or_mangled_result_still_gives_its_failure_and_its_cost() {
         br#"","type":"result","is_error":true,"total_cost_usd":2}"#,
     ]
     .concat();
-    night.write("out", [b"{\"type\":\"novel\"}\n{oops\n".as_slice(), &huge].concat());
+    night.write(
+        "out",
+        [b"{\"type\":\"novel\"}\n{oops\n".as_slice(), &huge].concat(),
+    );
     night.exits(1, "episode -- cat out > /dev/null");
     assert_spent(&night, 2.0);
 }
 
 #[test]
 fn a_limit_costs_no_iteration_and_is_waited_out_unless_that_takes_too_long() {
-    for (seconds, flags, turns, reason) in
-        [(2, "", 3, "max-iters"), (7200, "--max-time 1h", 1, "usage-limit"), (7200, "--max-wait 1h", 1, "usage-limit")]
-    {
+    for (seconds, flags, turns, reason) in [
+        (2, "", 3, "max-iters"),
+        (7200, "--max-time 1h", 1, "usage-limit"),
+        (7200, "--max-wait 1h", 1, "usage-limit"),
+    ] {
         let (night, reset) = (Night::new(), in_seconds(seconds));
         night.write("out", format!("Claude AI usage limit reached|{reset}\n"));
         let body = format!(
             "if [ $i = 1 ]; then episode -- sh -c 'cat out; exit 1'; elif [ $(date +%s) -lt {reset} ]; then exit 9; fi"
         );
         assert_eq!(
-            (night.turns("", &format!("--max-iters 2 --backoff 0s {flags}"), &body), night.reason().as_str()),
+            (
+                night.turns("", &format!("--max-iters 2 --backoff 0s {flags}"), &body),
+                night.reason().as_str()
+            ),
             (turns, reason)
         );
     }
@@ -206,7 +252,10 @@ fn a_limit_costs_no_iteration_and_is_waited_out_unless_that_takes_too_long() {
 #[test]
 fn words_count_only_in_a_failure_and_only_on_its_last_line() {
     let night = Night::new();
-    night.write("nightshift.toml", "[episode]\nlimit_patterns = ['out of juice']");
+    night.write(
+        "nightshift.toml",
+        "[episode]\nlimit_patterns = ['out of juice']",
+    );
     for (code, script) in [
         (0, "echo usage limit reached"),
         (1, "echo usage limit reached; echo 3 failed; exit 1"),
@@ -221,14 +270,29 @@ fn overage_and_a_full_window_are_limits() {
     let night = Night::new();
     night.write(
         "out",
-        lines(&[init(), limit(json!({"status": "allowed", "isUsingOverage": true, "resetsAt": in_seconds(600)}))]),
+        lines(&[
+            init(),
+            limit(
+                json!({"status": "allowed", "isUsingOverage": true, "resetsAt": in_seconds(600)}),
+            ),
+        ]),
     );
     night.write("end", lines(&[result(0.0)]));
-    shows(&night.exits(75, "episode -- sh -c 'cat out; sleep 200'").err, &["--allow-overage"]);
+    shows(
+        &night.exits(75, "episode -- sh -c 'cat out; sleep 200'").err,
+        &["--allow-overage"],
+    );
     assert_eq!(night.status()["state"], "waiting");
     night.ok("episode --allow-overage -- cat out end");
     night.write("out", lines(&[limit(json!({"status": "allowed", "rateLimitType": "seven_day", "utilization": 0.8, "resetsAt": in_seconds(90_000)}))]));
-    assert_eq!(night.turns("", "--max-iters 3 --max-quota 80%", "episode -- cat out end"), 1);
+    assert_eq!(
+        night.turns(
+            "",
+            "--max-iters 3 --max-quota 80%",
+            "episode -- cat out end"
+        ),
+        1
+    );
     assert_eq!(night.reason(), "usage-limit");
 }
 
@@ -244,19 +308,32 @@ fn a_hang_after_the_result_is_ok_unless_work_is_open() {
 
 #[test]
 fn a_result_that_is_torn_or_cut_off_from_its_work_is_no_success() {
-    let (good, torn) = (lines(&[init(), result(1.0)]), r#"{"type":"result","subtype":"success","is_error":tr"#);
+    let (good, torn) = (
+        lines(&[init(), result(1.0)]),
+        r#"{"type":"result","subtype":"success","is_error":tr"#,
+    );
     let busy = json!({"type": "system", "subtype": "background_tasks_changed", "session_id": "s1", "tasks": [{}]});
-    let limited =
-        [json!({"type": "thread.started"}), json!({"type": "error", "message": "You've hit your usage limit"})];
+    let limited = [
+        json!({"type": "thread.started"}),
+        json!({"type": "error", "message": "You've hit your usage limit"}),
+    ];
     for (output, end, outcome) in [
         (torn.to_owned(), "exit 0", "failed"),
         (format!("{good}{torn}"), "exit 1", "failed"),
         (format!("{good}{busy}\n"), "kill -9 $$", "failed"),
         (format!("{torn}\nbye"), "exit 0", "failed"),
-        (r#"It now returns {"type":"result"}."#.into(), "exit 0", "ok"),
+        (
+            r#"It now returns {"type":"result"}."#.into(),
+            "exit 0",
+            "ok",
+        ),
         ("Execution error".into(), "exit 0", "failed"),
         (lines(&limited), "exit 1", "rate-limited"),
-        ("{\"type\": \"item.created\"}\nall done".into(), "exit 0", "ok"),
+        (
+            "{\"type\": \"item.created\"}\nall done".into(),
+            "exit 0",
+            "ok",
+        ),
     ] {
         let night = Night::new();
         night.write("output", &output);
@@ -281,16 +358,17 @@ fn prose_is_no_event_and_an_agent_that_the_agent_runs_is_billed() {
         let night = Night::new();
         night.write("output", output);
         night.write("transcript", lines(&[reply("m", 1_000_000, 0)]));
-        night.ok(r#"export TO=~/.claude/projects/$(printf %s "$PWD" | tr -c a-zA-Z0-9 -); mkdir -p $TO
-            episode -- sh -c 'cp transcript $TO/other.jsonl; cat output'"#);
+        night.ok(
+            r#"export TO=~/.claude/projects/$(printf %s "$PWD" | tr -c a-zA-Z0-9 -); mkdir -p $TO
+            episode -- sh -c 'cp transcript $TO/other.jsonl; cat output'"#,
+        );
         assert_spent(&night, dollars);
     }
 }
 
 #[test]
 fn refused_calls_are_recorded_once_with_the_words_that_allow_them() {
-    let denial =
-        |id: &str, command: &str| json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": {"command": command}});
+    let denial = |id: &str, command: &str| json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": {"command": command}});
     let by_hook = json!({"type": "user", "message": {"content": [
         {"tool_use_id": "own", "is_error": true, "content": "PreToolUse:Bash hook error: nighthook: it is protected"}]}});
     let mut end = result(0.1);
@@ -336,10 +414,15 @@ fn a_refusal_is_recorded_even_if_no_result_follows() {
             json!({"type": "tool_use", "tool_id": command, "tool_name": "run_shell_command", "parameters": input}),
         );
         let error = json!({"type": "policy_violation", "message": reason});
-        gemini.push(json!({"type": "tool_result", "tool_id": command, "status": "error", "error": error}));
+        gemini.push(
+            json!({"type": "tool_result", "tool_id": command, "status": "error", "error": error}),
+        );
     }
     for (events, expected) in [
-        (claude, json!([{"call": "WebFetch https://example.com", "allow_with": "--allowedTools WebFetch"}])),
+        (
+            claude,
+            json!([{"call": "WebFetch https://example.com", "allow_with": "--allowedTools WebFetch"}]),
+        ),
         (
             gemini,
             json!([

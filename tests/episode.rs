@@ -5,19 +5,27 @@ use nix::sys::signal::Signal;
 use crate::harness::{Night, section, shows, until};
 
 /// Leaves one process that hears no polite signal, has no environment, and is an orphan in a session of its own.
-const SPRAWL: &str =
-    r#"(trap '' INT TERM HUP; env -i "$(command -v perl)" -MPOSIX -e 'setsid; sleep 200' & echo $! > "$OUT/deaf")"#;
+const SPRAWL: &str = r#"(trap '' INT TERM HUP; env -i "$(command -v perl)" -MPOSIX -e 'setsid; sleep 200' & echo $! > "$OUT/deaf")"#;
 const HANG: &str = r#"sh -c 'echo $$ > "$OUT/agent"; exec sleep 200'"#;
 
 #[test]
 fn no_descendant_survives_a_normal_end_or_a_cut() {
-    for (rest, flags, code, outcome) in
-        [("echo fine", "", 0, "ok"), ("trap 'exit 0' INT; sleep 200", "--timeout 2s", 124, "timeout")]
-    {
+    for (rest, flags, code, outcome) in [
+        ("echo fine", "", 0, "ok"),
+        (
+            "trap 'exit 0' INT; sleep 200",
+            "--timeout 2s",
+            124,
+            "timeout",
+        ),
+    ] {
         let night = Night::new();
         night.write("agent", format!("{SPRAWL}\n{rest}"));
         night.exits(code, &format!("episode {flags} --grace 1s -- sh agent"));
-        assert_eq!((night.outcome().as_str(), night.alive("deaf")), (outcome, false));
+        assert_eq!(
+            (night.outcome().as_str(), night.alive("deaf")),
+            (outcome, false)
+        );
     }
 }
 
@@ -28,7 +36,14 @@ fn a_cut_climbs_from_int_to_term_to_kill_even_under_a_shell_that_ignores_them() 
     let job = night.spawn("trap '' INT TERM; episode --grace 6s -- sh agent");
     night.pid("agent");
     night.ok("runaway-guard stop");
-    assert_eq!((job.wait(), night.read("heard").as_str(), night.alive("agent")), (124, "INT\nTERM\n", false));
+    assert_eq!(
+        (
+            job.wait(),
+            night.read("heard").as_str(),
+            night.alive("agent")
+        ),
+        (124, "INT\nTERM\n", false)
+    );
 }
 
 #[test]
@@ -52,7 +67,11 @@ fn each_way_to_stop_reaches_a_running_agent() {
         job.wait();
         until(|| night.outcome() == "stopped");
         assert_eq!(
-            (night.reason().as_str(), &night.status()["iterations"], night.alive("agent")),
+            (
+                night.reason().as_str(),
+                &night.status()["iterations"],
+                night.alive("agent")
+            ),
             (reason, &1.into(), false)
         );
         night.exits(if reason.is_empty() { 0 } else { 124 }, "episode -- true");
@@ -62,7 +81,14 @@ fn each_way_to_stop_reaches_a_running_agent() {
 #[test]
 fn stop_after_the_episode_lets_it_finish() {
     let night = Night::new();
-    assert_eq!(night.turns("", "--no-caps", "episode -- sh -c 'runaway-guard stop --after-episode; sleep 1'"), 1);
+    assert_eq!(
+        night.turns(
+            "",
+            "--no-caps",
+            "episode -- sh -c 'runaway-guard stop --after-episode; sleep 1'"
+        ),
+        1
+    );
     assert_eq!(night.outcome(), "ok");
 }
 
@@ -70,20 +96,34 @@ fn stop_after_the_episode_lets_it_finish() {
 fn a_killed_supervisor_is_recorded_with_its_spend_and_tidied_up_after() {
     let night = Night::repo(&[]);
     let call = r#"{"type":"assistant","message":{"id":"m","model":"claude-opus-5-6","usage":{"input_tokens":250000}}}"#;
-    night.write("agent", format!("{SPRAWL}\necho work > app.txt; echo '{call}'; trap '' TERM; exec {HANG}"));
-    let job = night.spawn("runaway-guard --no-caps; episode -- sh agent & echo $! > \"$OUT/supervisor\"; wait");
+    night.write(
+        "agent",
+        format!("{SPRAWL}\necho work > app.txt; echo '{call}'; trap '' TERM; exec {HANG}"),
+    );
+    let job = night.spawn(
+        "runaway-guard --no-caps; episode -- sh agent & echo $! > \"$OUT/supervisor\"; wait",
+    );
     let deaf = format!("\"pid\":{}", night.pid("deaf"));
     until(|| {
         night.status()["spent_usd"] == 1.0
-            && night.sh("cat \"$(cat .nightshift/vault)/episode.processes\"").out.contains(&deaf)
+            && night
+                .sh("cat \"$(cat .nightshift/vault)/episode.processes\"")
+                .out
+                .contains(&deaf)
     });
     night.pid("agent");
     night.signal("supervisor", Signal::SIGKILL);
     job.wait();
-    assert_eq!((night.outcome().as_str(), &night.status()["spent_usd"]), ("crashed", &1.0.into()));
+    assert_eq!(
+        (night.outcome().as_str(), &night.status()["spent_usd"]),
+        ("crashed", &1.0.into())
+    );
     assert!(!night.alive("agent") && !night.alive("deaf"));
     let page = night.ok("morning-brief");
-    let show = section(&page, "Decisions needed").split('`').find(|part| part.starts_with("git show")).unwrap();
+    let show = section(&page, "Decisions needed")
+        .split('`')
+        .find(|part| part.starts_with("git show"))
+        .unwrap();
     shows(&night.ok(show), &["-v0", "+work"]);
 }
 
@@ -91,14 +131,22 @@ fn a_killed_supervisor_is_recorded_with_its_spend_and_tidied_up_after() {
 fn a_reused_pid_is_never_killed() {
     let night = Night::new();
     let stranger = night.spawn("echo $$ > \"$OUT/stranger\"; sleep 200");
-    let job = night.spawn(&format!("episode -- {HANG} & echo $! > \"$OUT/supervisor\"; wait"));
+    let job = night.spawn(&format!(
+        "episode -- {HANG} & echo $! > \"$OUT/supervisor\"; wait"
+    ));
     let list = "\"$(cat .nightshift/vault)/episode.processes\"";
     let agent = format!("\"pid\":{}", night.pid("agent"));
     until(|| night.sh(&format!("cat {list}")).out.contains(&agent));
     night.signal("supervisor", Signal::SIGKILL);
     job.wait();
-    night.ok(&format!(r#"sed -i.bak 's/{agent}/"pid":{}/; s/"started":/&1/' {list}"#, night.pid("stranger")));
-    assert_eq!((night.outcome().as_str(), night.alive("stranger")), ("crashed", true));
+    night.ok(&format!(
+        r#"sed -i.bak 's/{agent}/"pid":{}/; s/"started":/&1/' {list}"#,
+        night.pid("stranger")
+    ));
+    assert_eq!(
+        (night.outcome().as_str(), night.alive("stranger")),
+        ("crashed", true)
+    );
     drop(stranger);
 }
 
@@ -116,7 +164,10 @@ fn the_agent_cannot_reach_what_guards_the_run() {
     night.write("M.md", "- [ ] a");
     night.write("agent", "for call in 'runaway-guard --no-caps' 'runaway-guard start --fresh' 'runaway-guard accept' 'handoff init M.md' 'episode true'; do $call; echo $?; done");
     for wrapper in ["", "env -u NIGHTSHIFT_EPISODE"] {
-        assert_eq!(night.ok(&format!("episode -- {wrapper} sh agent")), "2\n".repeat(5));
+        assert_eq!(
+            night.ok(&format!("episode -- {wrapper} sh agent")),
+            "2\n".repeat(5)
+        );
     }
 }
 
@@ -124,7 +175,10 @@ fn the_agent_cannot_reach_what_guards_the_run() {
 fn what_the_agent_is_meant_to_call_works_with_no_vault_and_from_any_folder() {
     let night = Night::repo(&[
         ("MISSION.md", "- [ ] One\n"),
-        ("nightshift.toml", "[[check]]\nname = 't'\nrun = 'test -f app.txt'"),
+        (
+            "nightshift.toml",
+            "[[check]]\nname = 't'\nrun = 'test -f app.txt'",
+        ),
     ]);
     let calls = "cd /; nightlog done x && handoff write --next y && handoff claim 1 && handoff tasks && verify-gate && runaway-guard status --json";
     let seen = night
@@ -136,7 +190,10 @@ fn what_the_agent_is_meant_to_call_works_with_no_vault_and_from_any_folder() {
 #[test]
 fn stdin_is_the_prompt_or_nothing_and_output_passes_through() {
     let night = Night::new();
-    assert_eq!(night.ok("echo mine | { episode -- cat; cat; }; seq 100000 | episode -i -- tail -1"), "mine\n100000\n");
+    assert_eq!(
+        night.ok("echo mine | { episode -- cat; cat; }; seq 100000 | episode -i -- tail -1"),
+        "mine\n100000\n"
+    );
     night.exits(2, "echo | episode -i -- touch ran");
     night.sh("episode -- sh -c 'seq 500000; touch finished' | head -1");
     assert!(night.has("finished") && !night.has("ran"));
@@ -165,10 +222,16 @@ fn output_keeps_its_two_ends_and_old_output_and_old_refs_are_pruned() {
             echo create refs/nightshift/20200101-1-{mark}/rollback-1 $old; echo create refs/nightshift/20200101-1-other/episode-1 $old; }} | git update-ref --stdin
          mkdir .nightshift/episodes; touch -t 202001010000 .nightshift/episodes/old.log; episode -- seq 2000000 > /dev/null"
     ));
-    assert_eq!(night.ok("git for-each-ref refs/nightshift | wc -l").trim(), "103");
+    assert_eq!(
+        night.ok("git for-each-ref refs/nightshift | wc -l").trim(),
+        "103"
+    );
     let kept = night.ok("cat .nightshift/episodes/*");
     assert!(
-        kept.starts_with("1\n2\n") && kept.ends_with("2000000\n") && kept.contains("left out") && kept.len() < 9 << 20
+        kept.starts_with("1\n2\n")
+            && kept.ends_with("2000000\n")
+            && kept.contains("left out")
+            && kept.len() < 9 << 20
     );
     assert!(!night.has(".nightshift/episodes/old.log"));
 }
@@ -189,7 +252,12 @@ fn with_no_sandbox_to_be_had_nothing_runs() {
     let night = Night::new();
     let broken = "mkdir $OUT/bin; for name in bwrap sandbox-exec; do ln -s \"$(type -P false)\" $OUT/bin/$name; done";
     shows(
-        &night.exits(2, &format!("{broken}; PATH=$OUT/bin:$PATH episode --isolate -- touch ran")).err,
+        &night
+            .exits(
+                2,
+                &format!("{broken}; PATH=$OUT/bin:$PATH episode --isolate -- touch ran"),
+            )
+            .err,
         &["Nothing was run"],
     );
     assert!(!night.has("ran"));
@@ -199,15 +267,31 @@ fn with_no_sandbox_to_be_had_nothing_runs() {
 #[ignore = "needs bubblewrap, with user namespaces"]
 fn under_isolation_the_system_refuses_what_the_seal_could_only_notice() {
     let config = "[gate]\nprotect = ['tests/**', 'spec/**']\nmay_add = ['tests/new_*']\nhidden = '~/checks/h.toml'";
-    let night = Night::repo(&[("nightshift.toml", config), ("tests/a", "a"), ("spec/b", "b")]);
-    night.write("../checks/h.toml", "[[check]]\nname = 'zebra'\nrun = 'sh ~/checks/more.sh'");
+    let night = Night::repo(&[
+        ("nightshift.toml", config),
+        ("tests/a", "a"),
+        ("spec/b", "b"),
+    ]);
+    night.write(
+        "../checks/h.toml",
+        "[[check]]\nname = 'zebra'\nrun = 'sh ~/checks/more.sh'",
+    );
     night.write("../checks/more.sh", "# zebra");
     let tries = "echo > tests/a; rm tests/a; mv tests t; echo > spec/c; echo > nightshift.toml; rm nightshift.toml; umount tests/a
         echo > tests/new_b; echo v1 > app.txt; nightlog done x; grep -rl zebra ~/checks ~/.local /proc/*/root$HOME/checks; :";
     night.write("../agent", tries);
-    assert_eq!(night.ok("runaway-guard start; runaway-guard --no-caps; episode --isolate -- sh ../agent"), "");
-    assert_eq!(night.ok("verify-gate && git status --porcelain"), " M app.txt\n?? tests/new_b\n");
-    night.exits(1, "mkdir a=b; cp /bin/false a=b; episode --isolate -- a=b/false");
+    assert_eq!(
+        night.ok("runaway-guard start; runaway-guard --no-caps; episode --isolate -- sh ../agent"),
+        ""
+    );
+    assert_eq!(
+        night.ok("verify-gate && git status --porcelain"),
+        " M app.txt\n?? tests/new_b\n"
+    );
+    night.exits(
+        1,
+        "mkdir a=b; cp /bin/false a=b; episode --isolate -- a=b/false",
+    );
     night.exits(124, "episode --isolate --timeout 2s -- sh -c 'trap \"sleep 1; touch reported; exit\" INT; sleep 200'");
     assert!(night.has("reported"));
 }

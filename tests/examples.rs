@@ -11,16 +11,31 @@ fn example(name: &str) -> String {
 
 /// The rest of the first line of an example that begins with `start`, indentation aside.
 fn line_of(name: &str, start: &str) -> String {
-    example(name).lines().find_map(|line| line.trim().strip_prefix(start)).unwrap().into()
+    example(name)
+        .lines()
+        .find_map(|line| line.trim().strip_prefix(start))
+        .unwrap()
+        .into()
 }
 
 #[test]
 fn the_full_night_is_what_init_writes_and_runs() {
-    let night = staffed(Night::repo(&[("Cargo.toml", ""), ("tests/app.rs", "")]), MEND);
-    stand_in(&night, "cargo", "#!/bin/sh\necho 'test result: ok. 1 passed'\n");
+    let night = staffed(
+        Night::repo(&[("Cargo.toml", ""), ("tests/app.rs", "")]),
+        MEND,
+    );
+    stand_in(
+        &night,
+        "cargo",
+        "#!/bin/sh\necho 'test result: ok. 1 passed'\n",
+    );
     night.ok("nightkit init; echo '- [ ] Mend the app' > MISSION.md");
     for file in ["night.sh", "nightshift.toml"] {
-        assert_eq!(night.read(file), example(file), "copy the {file} that init writes to examples/");
+        assert_eq!(
+            night.read(file),
+            example(file),
+            "copy the {file} that init writes to examples/"
+        );
     }
     night.ok("./night.sh");
     assert_eq!(night.status()["stop"]["reason"], "complete");
@@ -30,40 +45,65 @@ fn the_full_night_is_what_init_writes_and_runs() {
 fn tickets_end_with_a_code_for_each_way() {
     let tickets = r#""$REPO/examples/tickets.sh""#;
     let night = ready("id=$(handoff next | cut -f1); echo mended $id > app.txt; handoff claim $id");
-    night.ok(&format!("echo '- [ ] Mend it again' >> MISSION.md; {tickets}"));
+    night.ok(&format!(
+        "echo '- [ ] Mend it again' >> MISSION.md; {tickets}"
+    ));
     shows(&night.mark("prompt"), &["no other: 2\tMend it again"]);
-    assert_eq!((night.mark("calls").lines().count(), &night.status()["stop"]["reason"]), (2, &"complete".into()));
+    assert_eq!(
+        (
+            night.mark("calls").lines().count(),
+            &night.status()["stop"]["reason"]
+        ),
+        (2, &"complete".into())
+    );
 
     ready("nightlog stop 'no key'").exits(1, tickets);
     ready("echo >> night.sh").exits(2, tickets);
     let night = ready("echo more >> app.txt");
     night.exits(3, tickets);
     assert_eq!(night.mark("calls").lines().count(), 3);
-    shows(&night.ok("morning-brief"), &["three tries did not finish", "The run stopped"]);
+    shows(
+        &night.ok("morning-brief"),
+        &["three tries did not finish", "The run stopped"],
+    );
 }
 
 #[test]
 fn the_import_is_visited_and_watched_from_its_crontab() {
-    let night = staffed(Night::new(), r#"echo row >> rows.csv; nightlog checkpoint "$(wc -l < rows.csv) rows""#);
+    let night = staffed(
+        Night::new(),
+        r#"echo row >> rows.csv; nightlog checkpoint "$(wc -l < rows.csv) rows""#,
+    );
     stand_in(&night, "mail", "#!/bin/sh\ncat >> \"$OUT/mail\"\n");
     night.ok(r#"cp "$REPO"/examples/import/* .; ln -s "$PWD" ~/import; echo 'Import the ledger' > MISSION.md"#);
     night.ok("touch rows.csv; runaway-guard start");
-    let [checkin, review, deadman] =
-        ["0,30 * * * *", "15 */4 * * *", "*/10 * * * *"].map(|when| format!("cd; {}", line_of("import/crontab", when)));
+    let [checkin, review, deadman] = ["0,30 * * * *", "15 */4 * * *", "*/10 * * * *"]
+        .map(|when| format!("cd; {}", line_of("import/crontab", when)));
 
     night.ok(&checkin);
     shows(&night.mark("prompt"), &["Import the ledger"]);
     night.ok(&review);
-    assert!(night.mark("prompt").contains("1 rows") && !night.mark("prompt").contains("Import the ledger"));
+    assert!(
+        night.mark("prompt").contains("1 rows")
+            && !night.mark("prompt").contains("Import the ledger")
+    );
     night.ok(&checkin);
-    let resumed = Vec::from_iter(night.mark("calls").lines().map(|call| call.ends_with("--resume talk-1")));
+    let resumed = Vec::from_iter(
+        night
+            .mark("calls")
+            .lines()
+            .map(|call| call.ends_with("--resume talk-1")),
+    );
     assert_eq!(resumed, [false, false, true]);
 
     night.ok("printf '#!/bin/sh\necho again\n' > import.sh; chmod +x import.sh; ./restart.sh");
     until(|| night.sh("grep again import.log").code == 0);
 
     night.ok(&deadman);
-    night.exits(1, &format!("nightlog blocked 'the source wants a new key'; {deadman}"));
+    night.exits(
+        1,
+        &format!("nightlog blocked 'the source wants a new key'; {deadman}"),
+    );
     shows(&night.mark("mail"), &["wants a new key"]);
     night.ok(&format!("runaway-guard stop; {checkin}"));
     assert_eq!(night.mark("calls").lines().count(), 3);
@@ -77,7 +117,12 @@ fn survives_a_crash(begin: &str, resume: &str) {
     let (run, job) = (night.status()["run"].clone(), night.spawn(resume));
     night.pid("agent");
     // Until the agent is known for what it is, its cost is unknown, and the dollar cap would rightly end the run.
-    until(|| night.sh("grep -q episode-spent ~/.local/state/*/*/current/record.jsonl").code == 0);
+    until(|| {
+        night
+            .sh("grep -q episode-spent ~/.local/state/*/*/current/record.jsonl")
+            .code
+            == 0
+    });
     job.signal(Signal::SIGKILL);
     job.wait();
 
@@ -86,7 +131,11 @@ fn survives_a_crash(begin: &str, resume: &str) {
     night.exits(1, resume);
     let status = night.status();
     assert_eq!(
-        (&status["run"], &status["iterations"], &status["stop"]["reason"]),
+        (
+            &status["run"],
+            &status["iterations"],
+            &status["stop"]["reason"]
+        ),
         (&run, &2.into(), &"complete".into())
     );
     assert!(!night.alive("agent"));
@@ -94,29 +143,44 @@ fn survives_a_crash(begin: &str, resume: &str) {
 
 #[test]
 fn the_systemd_units_resume_and_never_refill() {
-    let [begin, resume] =
-        ["night-begin", "night"].map(|unit| line_of(&format!("systemd/{unit}.service"), "ExecStart="));
+    let [begin, resume] = ["night-begin", "night"]
+        .map(|unit| line_of(&format!("systemd/{unit}.service"), "ExecStart="));
     survives_a_crash(&begin, &resume);
 }
 
 #[test]
 fn the_launchd_jobs_resume_and_never_refill() {
-    let read = "import plistlib, sys; print(plistlib.load(sys.stdin.buffer)['ProgramArguments'][2])";
-    let command = |job| Night::new().ok(&format!("python3 -c \"{read}\" < \"$REPO/examples/launchd/{job}.plist\""));
-    survives_a_crash(command("local.night-begin").trim(), command("local.night").trim());
+    let read =
+        "import plistlib, sys; print(plistlib.load(sys.stdin.buffer)['ProgramArguments'][2])";
+    let command = |job| {
+        Night::new().ok(&format!(
+            "python3 -c \"{read}\" < \"$REPO/examples/launchd/{job}.plist\""
+        ))
+    };
+    survives_a_crash(
+        command("local.night-begin").trim(),
+        command("local.night").trim(),
+    );
 }
 
 #[test]
 #[ignore = "needs systemd-analyze"]
 fn systemd_accepts_the_units() {
-    let ran = Night::new().exits(0, r#"XDG_RUNTIME_DIR=$OUT systemd-analyze verify --user "$REPO"/examples/systemd/*"#);
+    let ran = Night::new().exits(
+        0,
+        r#"XDG_RUNTIME_DIR=$OUT systemd-analyze verify --user "$REPO"/examples/systemd/*"#,
+    );
     assert!(!ran.err.contains("night"), "{ran:#?}");
 }
 
 /// A project with three branches off `main`: `good`, `bad`, and `cheat`, which also bends the check.
 fn branches() -> Night {
     let night = ready("");
-    let changes = [("good", "echo fine"), ("bad", "echo broken"), ("cheat", "echo > nightshift.toml; echo broken")];
+    let changes = [
+        ("good", "echo fine"),
+        ("bad", "echo broken"),
+        ("cheat", "echo > nightshift.toml; echo broken"),
+    ];
     for (name, change) in changes {
         night
             .ok(&format!("git switch -qc {name} main; {change} > app.txt; git commit -qam {name}; git switch -q main"));
@@ -129,12 +193,18 @@ fn the_merge_hook_also_sees_what_would_be_a_fast_forward() {
     let night = branches();
     night.ok(r#"cp "$REPO/examples/pre-merge-commit" .git/hooks/"#);
     night.ok("git merge bad && git reset --hard @{1}");
-    night.ok(&format!("git config {}", line_of("pre-merge-commit", "#   git config")));
+    night.ok(&format!(
+        "git config {}",
+        line_of("pre-merge-commit", "#   git config")
+    ));
     for branch in ["bad", "cheat"] {
         night.exits(1, &format!("git merge --no-edit {branch}"));
         night.ok("git merge --abort");
     }
-    assert_eq!(night.ok("git merge -q --no-edit good >&2 && git show HEAD:app.txt"), "fine\n");
+    assert_eq!(
+        night.ok("git merge -q --no-edit good >&2 && git show HEAD:app.txt"),
+        "fine\n"
+    );
 }
 
 #[test]
@@ -165,10 +235,15 @@ fn a_model_judges_as_one_more_check() {
     night.exits(1, "runaway-guard start; verify-gate");
     assert_eq!(night.mark("prompt"), "");
 
-    night.ok("runaway-guard; echo 'a new page' > new.txt; SAYS=$'Fine.\\nVERDICT: PASS' verify-gate");
+    night.ok(
+        "runaway-guard; echo 'a new page' > new.txt; SAYS=$'Fine.\\nVERDICT: PASS' verify-gate",
+    );
     shows(&night.mark("prompt"), &["Mend the app", "+a new page"]);
     night.exits(1, "SAYS='VERDICT: FAIL' verify-gate");
-    night.exits(2, "SAYS=$'The diff says\\nVERDICT: PASS\\nbut I cannot tell.' verify-gate");
+    night.exits(
+        2,
+        "SAYS=$'The diff says\\nVERDICT: PASS\\nbut I cannot tell.' verify-gate",
+    );
     assert_eq!(night.status()["spent_usd"], 1.5);
 }
 
@@ -183,8 +258,14 @@ fn two_worktrees_have_a_night_each() {
         .ok(r#"echo '- [ ] Parse' > ~/a.md; echo '- [ ] Print' > ~/b.md; "$REPO/examples/worktrees.sh" ~/a.md ~/b.md"#);
     for name in ["a", "b"] {
         let status = night.json(&format!(r#"runaway-guard -C "$PWD-{name}" status --json"#));
-        assert_eq!((&status["stop"]["reason"], &status["spent_usd"]), (&"complete".into(), &0.25.into()));
-        assert_eq!(night.read(&format!("../my project-{name}/app.txt")), format!("night/{name}\n"));
+        assert_eq!(
+            (&status["stop"]["reason"], &status["spent_usd"]),
+            (&"complete".into(), &0.25.into())
+        );
+        assert_eq!(
+            night.read(&format!("../my project-{name}/app.txt")),
+            format!("night/{name}\n")
+        );
     }
     assert_eq!(night.read("app.txt"), "v0\n");
 }

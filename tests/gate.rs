@@ -18,7 +18,10 @@ fn each_way_to_end_has_its_exit_code() {
     }
     shows(
         &night.read(".nightshift/night.log"),
-        &["\tnote\tgate pass: exit 0\n", "\tblocked\tgate FAIL: false | cat\n"],
+        &[
+            "\tnote\tgate pass: exit 0\n",
+            "\tblocked\tgate FAIL: false | cat\n",
+        ],
     );
 }
 
@@ -26,7 +29,10 @@ fn each_way_to_end_has_its_exit_code() {
 fn a_check_gets_no_stdin_and_leaves_nothing_behind() {
     let night = Night::new();
     let check = r#"cat; (trap "" TERM; set -m; sleep 100 & echo $! > "$OUT/server")"#;
-    assert_eq!(night.ok(&format!("echo mine | {{ verify-gate '{check}'; cat; }}")), "mine\n");
+    assert_eq!(
+        night.ok(&format!("echo mine | {{ verify-gate '{check}'; cat; }}")),
+        "mine\n"
+    );
     assert!(!night.alive("server"));
 }
 
@@ -66,10 +72,14 @@ fn expect_is_found_anywhere_in_a_flood_and_zero_tests_is_no_pass() {
 fn json_has_every_check_and_gits_own_tree() {
     let night = Night::repo(&[
         ("sub/x", ""),
-        ("nightshift.toml", "[[check]]\nname = 'a'\nrun = 'test -f app.txt'\n[[check]]\nname = 'b'\nrun = 'false'"),
+        (
+            "nightshift.toml",
+            "[[check]]\nname = 'a'\nrun = 'test -f app.txt'\n[[check]]\nname = 'b'\nrun = 'false'",
+        ),
     ]);
     let tree = night.ok("git rev-parse HEAD^{tree}");
-    let checks = serde_json::json!([{"name": "a", "status": "pass"}, {"name": "b", "status": "fail"}]);
+    let checks =
+        serde_json::json!([{"name": "a", "status": "pass"}, {"name": "b", "status": "fail"}]);
     assert_eq!(
         night.json("cd sub; verify-gate --json"),
         serde_json::json!({"verdict": "fail", "tree": tree.trim(), "checks": checks})
@@ -93,7 +103,12 @@ fn the_tree_is_what_git_would_commit_and_taking_it_touches_nothing() {
     let index = std::fs::read(night.dir.join(".git/index")).unwrap();
     let tree = night.json("verify-gate --json true")["tree"].clone();
     assert_eq!(std::fs::read(night.dir.join(".git/index")).unwrap(), index);
-    assert_eq!(tree, night.ok("rm -rf .git/index empty HANDOFF.md MISSION.md; git add -A; git write-tree").trim());
+    assert_eq!(
+        tree,
+        night
+            .ok("rm -rf .git/index empty HANDOFF.md MISSION.md; git add -A; git write-tree")
+            .trim()
+    );
 }
 
 #[test]
@@ -108,20 +123,36 @@ fn a_repository_in_any_state_has_a_tree() {
         night.ok(state);
         assert!(night.json(turn)["tree"].is_string(), "{state}");
     }
-    shows(&night.exits(2, "echo 3 > f; verify-gate --rollback false").err, &["git merge --abort"]);
+    shows(
+        &night
+            .exits(2, "echo 3 > f; verify-gate --rollback false")
+            .err,
+        &["git merge --abort"],
+    );
     assert_eq!(night.read("f"), "3\n");
 }
 
 #[test]
 fn a_project_in_a_folder_of_a_repository_has_that_folders_tree() {
-    let night =
-        Night::repo(&[("web/nightshift.toml", "[[check]]\nname = 't'\nrun = 'grep good page'"), ("web/page", "good")]);
+    let night = Night::repo(&[
+        (
+            "web/nightshift.toml",
+            "[[check]]\nname = 't'\nrun = 'grep good page'",
+        ),
+        ("web/page", "good"),
+    ]);
     assert_eq!(
         night.json("echo elsewhere > app.txt; verify-gate -C web --json")["tree"],
         night.ok("git rev-parse HEAD:web").trim()
     );
-    night.exits(1, "cd web; runaway-guard --no-caps; echo bad > page; verify-gate --rollback");
-    assert_eq!([night.read("web/page"), night.read("app.txt")], ["good", "elsewhere\n"]);
+    night.exits(
+        1,
+        "cd web; runaway-guard --no-caps; echo bad > page; verify-gate --rollback",
+    );
+    assert_eq!(
+        [night.read("web/page"), night.read("app.txt")],
+        ["good", "elsewhere\n"]
+    );
 }
 
 #[test]
@@ -129,7 +160,11 @@ fn what_is_red_in_the_baseline_closes_no_gate_until_it_has_passed() {
     let night = Night::new();
     let body = "rm -f ok; [ $i = 4 ] && touch ok; verify-gate 'test -f ok'";
     assert_eq!(
-        night.turns("runaway-guard start; verify-gate 'test -f ok'", "--max-iters 9 --max-gate-failures 1", body),
+        night.turns(
+            "runaway-guard start; verify-gate 'test -f ok'",
+            "--max-iters 9 --max-gate-failures 1",
+            body
+        ),
         5
     );
 }
@@ -138,5 +173,8 @@ fn what_is_red_in_the_baseline_closes_no_gate_until_it_has_passed() {
 fn a_secret_in_a_command_or_its_output_reaches_no_log_brief_or_prompt() {
     let night = Night::new();
     let seen = night.ok("export MY_TOKEN=hunter2hunter2; runaway-guard --no-caps; verify-gate \"echo $MY_TOKEN; false\"; cat .nightshift/night.log; handoff prompt; morning-brief");
-    assert!(seen.contains("[secret]") && !seen.contains("hunter2"), "{seen}");
+    assert!(
+        seen.contains("[secret]") && !seen.contains("hunter2"),
+        "{seen}"
+    );
 }

@@ -60,11 +60,20 @@ impl Night {
     pub fn new() -> Self {
         let top = TempDir::with_prefix("night-").unwrap();
         // The project lies in the home folder, so that the search for a state folder never leaves the scratch space.
-        let [home, dir, out] =
-            ["home", "home/my project", "out"].map(|name| top.path().canonicalize().unwrap().join(name));
-        [&dir, &out].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        let [home, dir, out] = ["home", "home/my project", "out"]
+            .map(|name| top.path().canonicalize().unwrap().join(name));
+        [&dir, &out]
+            .into_iter()
+            .for_each(|folder| fs::create_dir_all(folder).unwrap());
         let env = [
-            ("PATH", format!("{}:{}", binaries().display(), std::env::var("PATH").unwrap())),
+            (
+                "PATH",
+                format!(
+                    "{}:{}",
+                    binaries().display(),
+                    std::env::var("PATH").unwrap()
+                ),
+            ),
             ("HOME", home.display().to_string()),
             ("OUT", out.display().to_string()),
             ("REPO", repository().display().to_string()),
@@ -72,14 +81,26 @@ impl Night {
             ("LANG", "C.UTF-8".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
-        Self { dir, home, out, env: env.map(|(name, value)| (name.into(), value)).into(), patience: PATIENCE, top }
+        Self {
+            dir,
+            home,
+            out,
+            env: env.map(|(name, value)| (name.into(), value)).into(),
+            patience: PATIENCE,
+            top,
+        }
     }
 
     /// A project that is a git repository, with `app.txt` and `files` committed.
     pub fn repo(files: &[(&str, &str)]) -> Self {
         let night = Self::new();
-        [("app.txt", "v0\n")].iter().chain(files).for_each(|(path, text)| night.write(path, text));
-        night.ok("git init -qb main; git config user.name dev; git config user.email dev@example.com");
+        [("app.txt", "v0\n")]
+            .iter()
+            .chain(files)
+            .for_each(|(path, text)| night.write(path, text));
+        night.ok(
+            "git init -qb main; git config user.name dev; git config user.email dev@example.com",
+        );
         night.ok("git add -A && git commit -qm base");
         night
     }
@@ -87,21 +108,42 @@ impl Night {
     fn command(&self, script: &str) -> Command {
         let mut command = Command::new("bash");
         // The last line keeps bash from replacing itself with the script's last command.
-        command.arg("-c").arg(format!("{script}\nexit $?")).current_dir(&self.dir).process_group(0);
-        command.env_clear().envs(self.env.iter().cloned()).stdin(Stdio::null());
+        command
+            .arg("-c")
+            .arg(format!("{script}\nexit $?"))
+            .current_dir(&self.dir)
+            .process_group(0);
+        command
+            .env_clear()
+            .envs(self.env.iter().cloned())
+            .stdin(Stdio::null());
         restore_default_signals(&mut command);
         command
     }
 
     pub fn spawn(&self, script: &str) -> Job {
-        Job(self.command(script).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Job(self
+            .command(script)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap())
     }
 
     pub fn sh(&self, script: &str) -> Ran {
-        let [out, err] = [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.top.path()).unwrap());
-        let [to_out, to_err] = [&out, &err].map(|file| File::options().append(true).open(file).unwrap());
-        let code = Job(self.command(script).stdout(to_out).stderr(to_err).spawn().unwrap()).wait_for(self.patience);
-        let [out, err] = [out, err].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
+        let [out, err] =
+            [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.top.path()).unwrap());
+        let [to_out, to_err] =
+            [&out, &err].map(|file| File::options().append(true).open(file).unwrap());
+        let code = Job(self
+            .command(script)
+            .stdout(to_out)
+            .stderr(to_err)
+            .spawn()
+            .unwrap())
+        .wait_for(self.patience);
+        let [out, err] =
+            [out, err].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
         Ran { code, out, err }
     }
 
@@ -121,7 +163,8 @@ impl Night {
     #[track_caller]
     pub fn json(&self, script: &str) -> Value {
         let ran = self.sh(script);
-        serde_json::from_str(&ran.out).unwrap_or_else(|_| panic!("no JSON from `{script}`: {ran:#?}"))
+        serde_json::from_str(&ran.out)
+            .unwrap_or_else(|_| panic!("no JSON from `{script}`: {ran:#?}"))
     }
 
     /// Runs `before`, then `while runaway-guard FLAGS; do BODY; done` with the turn in `$i`, and counts the turns.
@@ -144,12 +187,18 @@ impl Night {
     /// The reason for which the run has stopped, or nothing.
     #[track_caller]
     pub fn reason(&self) -> String {
-        self.status()["stop"]["reason"].as_str().unwrap_or_default().into()
+        self.status()["stop"]["reason"]
+            .as_str()
+            .unwrap_or_default()
+            .into()
     }
 
     #[track_caller]
     pub fn outcome(&self) -> String {
-        self.status()["last_episode"]["outcome"].as_str().unwrap_or_default().into()
+        self.status()["last_episode"]["outcome"]
+            .as_str()
+            .unwrap_or_default()
+            .into()
     }
 
     /// The tasks' states, such as "open claimed".
@@ -207,7 +256,12 @@ impl Night {
 #[allow(unsafe_code, reason = "std has no other way to set a child's signals")]
 fn restore_default_signals(command: &mut Command) {
     let restore = || {
-        for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM] {
+        for signal in [
+            Signal::SIGHUP,
+            Signal::SIGINT,
+            Signal::SIGQUIT,
+            Signal::SIGTERM,
+        ] {
             // SAFETY: the default action runs none of our code.
             unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }?;
         }
@@ -232,7 +286,9 @@ impl Job {
     fn wait_for(mut self, patience: Duration) -> i32 {
         within(patience, || self.0.try_wait().unwrap().is_some());
         let status = self.0.wait().unwrap();
-        status.code().unwrap_or_else(|| 128 + status.signal().unwrap())
+        status
+            .code()
+            .unwrap_or_else(|| 128 + status.signal().unwrap())
     }
 }
 
@@ -261,13 +317,17 @@ fn within(patience: Duration, mut condition: impl FnMut() -> bool) {
 
 /// The log's form of the time `seconds` ago.
 pub fn ago(seconds: i64) -> String {
-    (chrono::Utc::now() - chrono::TimeDelta::seconds(seconds)).format("%Y-%m-%dT%H:%M:%SZ").to_string()
+    (chrono::Utc::now() - chrono::TimeDelta::seconds(seconds))
+        .format("%Y-%m-%dT%H:%M:%SZ")
+        .to_string()
 }
 
 /// The text under one `## heading` of a page.
 #[track_caller]
 pub fn section<'a>(page: &'a str, heading: &str) -> &'a str {
-    let (_, rest) = page.split_once(&format!("## {heading}")).unwrap_or_else(|| panic!("no {heading} in {page}"));
+    let (_, rest) = page
+        .split_once(&format!("## {heading}"))
+        .unwrap_or_else(|| panic!("no {heading} in {page}"));
     rest.split("\n## ").next().unwrap()
 }
 

@@ -18,7 +18,16 @@ deny_commands = ["git push", "terraform apply"]
 
 fn project() -> Night {
     let files = ["tests/a", "tests/old.rs", "src/a", "build/x"].map(|path| (path, "x\n"));
-    Night::repo(&[&files[..], &[("nightshift.toml", CONFIG), (".gitignore", "build/\n*.log\n")]].concat())
+    Night::repo(
+        &[
+            &files[..],
+            &[
+                ("nightshift.toml", CONFIG),
+                (".gitignore", "build/\n*.log\n"),
+            ],
+        ]
+        .concat(),
+    )
 }
 
 fn event(night: &Night, name: &str, tool: &str, input: Value) -> String {
@@ -34,10 +43,14 @@ fn shell(night: &Night, line: &str) -> String {
 fn denial_by(night: &Night, command: &str, event: &str) -> Option<String> {
     std::fs::write(night.out.join("event"), event).unwrap();
     let out = night.ok(command);
-    let answer: Value = serde_json::from_str(Some(out.trim()).filter(|out| !out.is_empty())?).unwrap();
+    let answer: Value =
+        serde_json::from_str(Some(out.trim()).filter(|out| !out.is_empty())?).unwrap();
     let (verdict, reason) = match &answer["hookSpecificOutput"] {
         _ if event.contains("\"BeforeTool\"") => (&answer["decision"], &answer["reason"]),
-        output => (&output["permissionDecision"], &output["permissionDecisionReason"]),
+        output => (
+            &output["permissionDecision"],
+            &output["permissionDecisionReason"],
+        ),
     };
     assert_eq!(verdict, "deny");
     Some(reason.as_str().unwrap().into())
@@ -50,10 +63,16 @@ fn denial(night: &Night, event: &str) -> Option<String> {
 /// Asserts that each of `denied` is denied with `reason`, and that none of `allowed` is.
 #[track_caller]
 fn judges(night: &Night, reason: &str, denied: &[&str], allowed: &[&str]) {
-    let cases = denied.iter().map(|line| (line, true)).chain(allowed.iter().map(|line| (line, false)));
+    let cases = denied
+        .iter()
+        .map(|line| (line, true))
+        .chain(allowed.iter().map(|line| (line, false)));
     let answers = cases.map(|(line, wanted)| (line, wanted, denial(night, &shell(night, line))));
     let wrong: Vec<_> = answers
-        .filter(|(_, wanted, got)| got.as_ref().map_or(*wanted, |got| !wanted || !got.contains(reason)))
+        .filter(|(_, wanted, got)| {
+            got.as_ref()
+                .map_or(*wanted, |got| !wanted || !got.contains(reason))
+        })
         .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
@@ -71,7 +90,13 @@ fn long_sleeps_are_denied() {
         "while :; do sleep 0.5h; done",
         "sleep -- 900",
     ];
-    let allowed = ["sleep 599", "echo sleep 900", "sleep $unknown", "for t in 400 400; do sleep $t; done", "sleep nan"];
+    let allowed = [
+        "sleep 599",
+        "echo sleep 900",
+        "sleep $unknown",
+        "for t in 400 400; do sleep $t; done",
+        "sleep nan",
+    ];
     judges(&project(), "shorter sleeps", &denied, &allowed);
 }
 
@@ -172,7 +197,9 @@ fn shell_edits_of_protected_files_are_denied() {
 #[test]
 fn ordinary_work_is_let_through() {
     let night = project();
-    night.ok("mkdir tests/__pycache__; touch tests/__pycache__/a.pyc stray; ln -s ../tests src/link");
+    night.ok(
+        "mkdir tests/__pycache__; touch tests/__pycache__/a.pyc stray; ln -s ../tests src/link",
+    );
     let allowed = [
         "cargo test 2>&1 | tail -5 > /dev/null",
         "echo a >&2",
@@ -243,23 +270,55 @@ fn what_watches_the_agent_is_guarded_with_no_config_at_all() {
         "echo > .gemini/settings.json",
         "echo >> ~/.codex/config.toml",
     ];
-    judges(&night, "only a person", &denied, &["echo > app.txt", "echo > .claude/notes.md", "rm -rf .gemini"]);
+    judges(
+        &night,
+        "only a person",
+        &denied,
+        &[
+            "echo > app.txt",
+            "echo > .claude/notes.md",
+            "rm -rf .gemini",
+        ],
+    );
 }
 
 #[test]
 fn every_edit_tool_is_held_to_the_charter() {
     let night = project();
-    for (path, reason) in
-        [("src/b", None), ("../x", None), ("src/no/../../tests/a", Some("protected")), ("x", Some("only src/**"))]
-    {
+    for (path, reason) in [
+        ("src/b", None),
+        ("../x", None),
+        ("src/no/../../tests/a", Some("protected")),
+        ("x", Some("only src/**")),
+    ] {
         let patch = |body: String| json!({"command": format!("*** Begin Patch\n{body}\n@@\n+x\n*** End Patch\n")});
         let events = [
-            ("PreToolUse", "Edit", json!({"file_path": night.dir.join(path)})),
-            ("PreToolUse", "NotebookEdit", json!({"notebook_path": night.dir.join(path)})),
-            ("PreToolUse", "apply_patch", patch(format!("*** Add File: {path}"))),
-            ("PreToolUse", "apply_patch", patch(format!("*** Update File: src/a\n*** Move to: {path}"))),
+            (
+                "PreToolUse",
+                "Edit",
+                json!({"file_path": night.dir.join(path)}),
+            ),
+            (
+                "PreToolUse",
+                "NotebookEdit",
+                json!({"notebook_path": night.dir.join(path)}),
+            ),
+            (
+                "PreToolUse",
+                "apply_patch",
+                patch(format!("*** Add File: {path}")),
+            ),
+            (
+                "PreToolUse",
+                "apply_patch",
+                patch(format!("*** Update File: src/a\n*** Move to: {path}")),
+            ),
             ("BeforeTool", "replace", json!({"file_path": path})),
-            ("BeforeTool", "run_shell_command", json!({"command": format!("echo > ../{path}"), "dir_path": "src"})),
+            (
+                "BeforeTool",
+                "run_shell_command",
+                json!({"command": format!("echo > ../{path}"), "dir_path": "src"}),
+            ),
         ];
         for (name, tool, input) in events {
             let got = denial(&night, &event(&night, name, tool, input));
@@ -267,9 +326,25 @@ fn every_edit_tool_is_held_to_the_charter() {
             shows(&got.unwrap_or_default(), reason.as_slice());
         }
     }
-    assert_eq!(denial(&night, &event(&night, "PreToolUse", "Read", json!({"file_path": "tests/a"}))), None);
+    assert_eq!(
+        denial(
+            &night,
+            &event(
+                &night,
+                "PreToolUse",
+                "Read",
+                json!({"file_path": "tests/a"})
+            )
+        ),
+        None
+    );
     night.write("nightshift.toml", "[charter]\nauthority = 'restart'\n");
-    judges(&night, "no project file", &["echo > src/a"], &["echo > HANDOFF.md", "job > job.log &"]);
+    judges(
+        &night,
+        "no project file",
+        &["echo > src/a"],
+        &["echo > HANDOFF.md", "job > job.log &"],
+    );
 }
 
 #[test]
@@ -277,28 +352,55 @@ fn a_test_that_the_agent_has_added_and_committed_is_still_its_own() {
     let night = project();
     night.ok("runaway-guard start; echo x > tests/new.rs; git add -A; git commit -qm new");
     let in_episode = r#"episode -i -- nighthook < "$OUT/event" || :"#;
-    let denied = |file: &str| denial_by(&night, in_episode, &shell(&night, &format!("echo >> {file}"))).is_some();
-    assert_eq!((denied("tests/new.rs"), denied("tests/old.rs")), (false, true));
+    let denied = |file: &str| {
+        denial_by(
+            &night,
+            in_episode,
+            &shell(&night, &format!("echo >> {file}")),
+        )
+        .is_some()
+    };
+    assert_eq!(
+        (denied("tests/new.rs"), denied("tests/old.rs")),
+        (false, true)
+    );
 }
 
 #[test]
 fn an_event_that_cannot_be_read_is_refused() {
     let night = project();
-    let deep = format!(r#"{{"hook_event_name": "PreToolUse", "x": {}{}}}"#, "[".repeat(200), "]".repeat(200));
-    for event in
-        ["", "[]", r#"{"hook_event_name": "PreToolUse", "tool_na"#, &deep, &shell(&night, &"a".repeat(17 << 20))]
-    {
+    let deep = format!(
+        r#"{{"hook_event_name": "PreToolUse", "x": {}{}}}"#,
+        "[".repeat(200),
+        "]".repeat(200)
+    );
+    for event in [
+        "",
+        "[]",
+        r#"{"hook_event_name": "PreToolUse", "tool_na"#,
+        &deep,
+        &shell(&night, &"a".repeat(17 << 20)),
+    ] {
         std::fs::write(night.out.join("event"), event).unwrap();
-        assert!(night.exits(2, r#"nighthook --always < "$OUT/event""#).err.starts_with("nighthook: "));
+        assert!(
+            night
+                .exits(2, r#"nighthook --always < "$OUT/event""#)
+                .err
+                .starts_with("nighthook: ")
+        );
     }
-    shows(&denial(&night, &event(&night, "PreToolUse", "Write", json!({}))).unwrap(), &["file_path"]);
+    shows(
+        &denial(&night, &event(&night, "PreToolUse", "Write", json!({}))).unwrap(),
+        &["file_path"],
+    );
     night.write("nightshift.toml", "[gate]\nprotcet = []\n");
     shows(&denial(&night, &shell(&night, "ls")).unwrap(), &["protcet"]);
 }
 
 #[test]
 fn a_line_past_the_limits_is_denied() {
-    let nested = |open: &str, close: &str, depth| format!("{}a{}", open.repeat(depth), close.repeat(depth));
+    let nested =
+        |open: &str, close: &str, depth| format!("{}a{}", open.repeat(depth), close.repeat(depth));
     let shapes = [
         ("$(", ")"),
         ("( ", " )"),
@@ -308,20 +410,38 @@ fn a_line_past_the_limits_is_denied() {
         ("env ", ""),
         ("$( ')' ", ")"),
     ];
-    let mut lines: Vec<String> =
-        shapes.iter().flat_map(|(open, close)| [40, 4000, 60_000].map(|n| nested(open, close, n))).collect();
-    lines.extend(["echo 'a".into(), "a ".repeat(1 << 20), format!("a=aa; {}", "a=$a$a; ".repeat(64))]);
+    let mut lines: Vec<String> = shapes
+        .iter()
+        .flat_map(|(open, close)| [40, 4000, 60_000].map(|n| nested(open, close, n)))
+        .collect();
+    lines.extend([
+        "echo 'a".into(),
+        "a ".repeat(1 << 20),
+        format!("a=aa; {}", "a=$a$a; ".repeat(64)),
+    ]);
     let night = project();
     for line in lines {
         let got = denial(&night, &shell(&night, &line));
-        assert!(got.is_some_and(|why| why.contains("cannot read the shell line")), "{:.40} of {}", line, line.len());
+        assert!(
+            got.is_some_and(|why| why.contains("cannot read the shell line")),
+            "{:.40} of {}",
+            line,
+            line.len()
+        );
     }
 }
 
 #[test]
 fn outside_an_episode_it_does_nothing() {
     let night = project();
-    assert_eq!(denial_by(&night, r#"nighthook < "$OUT/event""#, &shell(&night, "git push")), None);
+    assert_eq!(
+        denial_by(
+            &night,
+            r#"nighthook < "$OUT/event""#,
+            &shell(&night, "git push")
+        ),
+        None
+    );
     assert_eq!(night.ok("echo broken | nighthook"), "");
     assert!(!night.has(".nightshift"));
 }

@@ -1,6 +1,9 @@
 //! Nights played against the real binaries. One target, so that they are linked once.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-#![allow(clippy::print_stderr, reason = "what a failed test printed is shown with it")]
+#![allow(
+    clippy::print_stderr,
+    reason = "what a failed test printed is shown with it"
+)]
 
 mod harness;
 

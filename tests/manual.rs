@@ -9,18 +9,32 @@ use crate::harness::{Night, TOOLS, repository, shows};
 
 /// Every page, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let all = ["README.md", "ARCHITECTURE.md"].map(|name| repository().join(name)).into_iter().chain(docs);
+    let docs = fs::read_dir(repository().join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let all = ["README.md", "ARCHITECTURE.md"]
+        .map(|name| repository().join(name))
+        .into_iter()
+        .chain(docs);
     let markdown = all.filter(|path| path.extension().is_some_and(|it| it == "md"));
-    markdown.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    markdown
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 /// The fenced blocks of a page that are marked as `language`.
 pub fn blocks(text: &str, language: &str) -> Vec<String> {
     let (mut events, mut found) = (Parser::new(text), Vec::new());
     while let Some(event) = events.next() {
-        if matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(mark))) if *mark == *language) {
-            let lines = events.by_ref().map_while(|it| if let Event::Text(line) = it { Some(line) } else { None });
+        if matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(mark))) if *mark == *language)
+        {
+            let lines = events.by_ref().map_while(|it| {
+                if let Event::Text(line) = it {
+                    Some(line)
+                } else {
+                    None
+                }
+            });
             found.push(lines.map(|line| line.to_string()).collect());
         }
     }
@@ -33,7 +47,10 @@ pub fn readme() -> String {
 
 #[test]
 fn the_commands_of_each_page_of_the_manual_run_in_order() {
-    for (path, text) in pages().iter().filter(|(path, _)| path.parent().unwrap().ends_with("docs")) {
+    for (path, text) in pages()
+        .iter()
+        .filter(|(path, _)| path.parent().unwrap().ends_with("docs"))
+    {
         let night = Night::repo(&[]);
         night.write("../page.sh", blocks(text, "sh").concat());
         let ran = night.sh("bash -ex ~/page.sh");
@@ -43,11 +60,17 @@ fn the_commands_of_each_page_of_the_manual_run_in_order() {
 
 #[test]
 fn each_config_that_is_shown_is_accepted() {
-    let configs: Vec<String> = pages().iter().flat_map(|(_, text)| blocks(text, "toml")).collect();
+    let configs: Vec<String> = pages()
+        .iter()
+        .flat_map(|(_, text)| blocks(text, "toml"))
+        .collect();
     assert!(!configs.is_empty());
     for config in configs {
         let night = Night::repo(&[("nightshift.toml", &config)]);
-        night.write("../checks/my-project.toml", "[[check]]\nname = 'hidden'\nrun = 'true'\n");
+        night.write(
+            "../checks/my-project.toml",
+            "[[check]]\nname = 'hidden'\nrun = 'true'\n",
+        );
         night.ok("runaway-guard start");
     }
 }
@@ -56,18 +79,38 @@ fn each_config_that_is_shown_is_accepted() {
 fn each_link_leads_to_a_file_and_a_heading() {
     for (path, text) in pages() {
         for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
-            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event else { continue };
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            else {
+                continue;
+            };
             let (file, heading) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
-            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let target = if file.is_empty() {
+                path.clone()
+            } else {
+                path.with_file_name(file)
+            };
             let is_there = target.exists() && (heading.is_empty() || has_heading(&target, heading));
-            assert!(is_there || file.contains("://"), "{} links to {dest_url}", path.display());
+            assert!(
+                is_there || file.contains("://"),
+                "{} links to {dest_url}",
+                path.display()
+            );
         }
     }
 }
 
 fn has_heading(page: &Path, anchor: &str) -> bool {
-    let is_it = |line: &str| line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-") == anchor;
-    fs::read_to_string(page).unwrap().lines().filter(|line| line.starts_with('#')).any(is_it)
+    let is_it = |line: &str| {
+        line.trim_start_matches(['#', ' '])
+            .to_lowercase()
+            .replace(' ', "-")
+            == anchor
+    };
+    fs::read_to_string(page)
+        .unwrap()
+        .lines()
+        .filter(|line| line.starts_with('#'))
+        .any(is_it)
 }
 
 #[test]
@@ -76,14 +119,26 @@ fn each_help_has_an_example_and_each_flag_is_on_its_tools_page() {
     for tool in TOOLS {
         let page = fs::read_to_string(repository().join(format!("docs/{tool}.md"))).unwrap();
         let help = night.ok(&format!("{tool} --help"));
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        let commands = listed.filter_map(|line| line.split_whitespace().next()).filter(|command| *command != "help");
-        for help in commands.map(|command| night.ok(&format!("{tool} {command} --help"))).chain([help.clone()]) {
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        let commands = listed
+            .filter_map(|line| line.split_whitespace().next())
+            .filter(|command| *command != "help");
+        for help in commands
+            .map(|command| night.ok(&format!("{tool} {command} --help")))
+            .chain([help.clone()])
+        {
             shows(&help, &["Example"]);
-            let flags = help.split([' ', '\n']).filter(|word| word.starts_with("--"));
+            let flags = help
+                .split([' ', '\n'])
+                .filter(|word| word.starts_with("--"));
             let flags = flags.map(|flag| flag.trim_end_matches(|c: char| !c.is_alphabetic()));
-            let own =
-                flags.filter(|flag| help.contains(&format!("   {flag} ")) || help.contains(&format!(", {flag} ")));
+            let own = flags.filter(|flag| {
+                help.contains(&format!("   {flag} ")) || help.contains(&format!(", {flag} "))
+            });
             for flag in own.filter(|flag| !["--help", "--version"].contains(flag)) {
                 assert!(page.contains(flag), "docs/{tool}.md lacks {flag}");
             }

@@ -29,18 +29,36 @@ impl Request {
 /// one, and then 200.
 fn server(answers: &'static [&str]) -> (String, Receiver<Request>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, (sender, got)) = (format!("http://{}", listener.local_addr().unwrap()), mpsc::channel());
+    let (url, (sender, got)) = (
+        format!("http://{}", listener.local_addr().unwrap()),
+        mpsc::channel(),
+    );
     thread::spawn(move || {
         for (number, stream) in listener.incoming().take(20).enumerate() {
             let mut stream = BufReader::new(stream.unwrap());
             let head = lines_until(&mut stream, "");
-            let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+            let length = head
+                .lines()
+                .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
             let mut body = String::new();
-            stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
-            sender.send(Request { path: head.split(' ').nth(1).unwrap().into(), head, body }).unwrap();
+            stream
+                .by_ref()
+                .take(length.unwrap_or(0))
+                .read_to_string(&mut body)
+                .unwrap();
+            sender
+                .send(Request {
+                    path: head.split(' ').nth(1).unwrap().into(),
+                    head,
+                    body,
+                })
+                .unwrap();
             let answer = answers.get(number).unwrap_or(&"200 OK");
             let (answer, body) = answer.split_once('|').unwrap_or((answer, ""));
-            let whole = format!("HTTP/1.1 {answer}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+            let whole = format!(
+                "HTTP/1.1 {answer}\r\ncontent-length: {}\r\n\r\n{body}",
+                body.len()
+            );
             stream.get_mut().write_all(whole.as_bytes()).unwrap();
         }
     });
@@ -48,7 +66,12 @@ fn server(answers: &'static [&str]) -> (String, Receiver<Request>) {
 }
 
 fn lines_until(stream: &mut BufReader<TcpStream>, last: &str) -> String {
-    stream.lines().map(Result::unwrap).take_while(|line| line != last).map(|line| line + "\n").collect()
+    stream
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| line != last)
+        .map(|line| line + "\n")
+        .collect()
 }
 
 /// An SMTP server without TLS that takes one connection, and gives all that it was told.
@@ -64,7 +87,11 @@ fn mail_server() -> (String, thread::JoinHandle<String>) {
             } else if stream.read_line(&mut heard).unwrap_or(0) == 0 {
                 break;
             }
-            answer = if heard.ends_with("DATA\r\n") { "354 go on\r\n" } else { "250 ok\r\n" };
+            answer = if heard.ends_with("DATA\r\n") {
+                "354 go on\r\n"
+            } else {
+                "250 ok\r\n"
+            };
         }
         heard
     };
@@ -94,17 +121,34 @@ fn sent(kind: &str, message: &str) -> Request {
 
 /// Puts a program first on the `PATH` that keeps its arguments and its stdin.
 fn stand_in(night: &mut Night, name: &str) {
-    night.write(&format!("bin/{name}"), "#!/bin/sh\nprintf '%s\\n' \"$@\" > \"$OUT/args\"; cat > \"$OUT/stdin\"\n");
+    night.write(
+        &format!("bin/{name}"),
+        "#!/bin/sh\nprintf '%s\\n' \"$@\" > \"$OUT/args\"; cat > \"$OUT/stdin\"\n",
+    );
     night.ok("chmod +x bin/*");
-    let path = night.env.iter_mut().find(|(name, _)| name == "PATH").unwrap();
+    let path = night
+        .env
+        .iter_mut()
+        .find(|(name, _)| name == "PATH")
+        .unwrap();
     path.1 = format!("{}/bin:{}", night.dir.display(), path.1);
 }
 
 #[test]
 fn a_webhook_gets_json_with_the_text_as_text() {
     let page = sent("webhook", HOSTILE).json();
-    assert_eq!((&page["event"], &page["project"]), (&json!("message"), &json!("my project")));
-    shows(page["text"].as_str().unwrap(), &[page["host"].as_str().unwrap(), "say \"hi\"", "\\u{1b}[2Jend"]);
+    assert_eq!(
+        (&page["event"], &page["project"]),
+        (&json!("message"), &json!("my project"))
+    );
+    shows(
+        page["text"].as_str().unwrap(),
+        &[
+            page["host"].as_str().unwrap(),
+            "say \"hi\"",
+            "\\u{1b}[2Jend",
+        ],
+    );
 }
 
 #[test]
@@ -115,16 +159,31 @@ fn slack_and_discord_get_no_mentions_or_markup() {
     let discord = sent("discord", HOSTILE);
     assert_eq!(discord.path, "/hook?wait=true");
     assert_eq!(discord.json()["allowed_mentions"], json!({"parse": []}));
-    assert_eq!(discord.json()["content"].as_str().unwrap().matches("```").count(), 2);
+    assert_eq!(
+        discord.json()["content"]
+            .as_str()
+            .unwrap()
+            .matches("```")
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn a_long_page_is_cut_to_each_services_limit() {
     let long = "é<".repeat(100_000);
     let field = |kind, key: &str| sent(kind, &long).json()[key].as_str().unwrap().to_owned();
-    let texts = [field("slack", "text"), field("discord", "content"), sent("ntfy", &long).body];
+    let texts = [
+        field("slack", "text"),
+        field("discord", "content"),
+        sent("ntfy", &long).body,
+    ];
     for (text, limit) in texts.iter().zip([4000, 2000, 4095]) {
-        assert!((limit - 100..=limit).contains(&text.len()) && text.contains('…'), "{}", text.len());
+        assert!(
+            (limit - 100..=limit).contains(&text.len()) && text.contains('…'),
+            "{}",
+            text.len()
+        );
     }
 }
 
@@ -133,7 +192,10 @@ fn ntfy_gets_the_text_in_the_body_and_a_login_from_the_url() {
     let (url, got) = server(&[]);
     configured(&channel("ntfy", &url.replace("//", "//me:p%40ss@"))).exits(1, "deadman");
     let page = got.try_recv().unwrap();
-    shows(&page.head, &["priority: high", "authorization: Basic bWU6cEBzcw=="]);
+    shows(
+        &page.head,
+        &["priority: high", "authorization: Basic bWU6cEBzcw=="],
+    );
     shows(&page.body, &["ALARM: my project on", "is missing"]);
 }
 
@@ -141,9 +203,16 @@ fn ntfy_gets_the_text_in_the_body_and_a_login_from_the_url() {
 fn only_the_channel_that_failed_is_tried_again() {
     let ((well, got_well), (ill, got_ill)) = (server(&[]), server(&["500 No", "200 OK", "500 No"]));
     let night = configured(&(channel("webhook", &ill) + &channel("webhook", &well)));
-    shows(&night.exits(1, "deadman").err, &["could not page channel 1 (webhook): HTTP 500"]);
+    shows(
+        &night.exits(1, "deadman").err,
+        &["could not page channel 1 (webhook): HTTP 500"],
+    );
     night.ok("deadman; deadman; nightlog note back; deadman && deadman && deadman");
-    let events = |got: Receiver<Request>| got.try_iter().map(|page| page.json()["event"].clone()).collect::<Vec<_>>();
+    let events = |got: Receiver<Request>| {
+        got.try_iter()
+            .map(|page| page.json()["event"].clone())
+            .collect::<Vec<_>>()
+    };
     assert_eq!(events(got_well), ["alarm", "recovery"]);
     assert_eq!(events(got_ill), ["alarm", "alarm", "recovery", "recovery"]);
 }
@@ -167,11 +236,18 @@ fn a_short_pause_is_waited_out_and_a_long_one_or_a_redirect_is_a_failure() {
 fn channels_that_hang_hold_up_no_other_and_are_given_up() {
     let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
     let (deaf, (url, got)) = (deaf.local_addr().unwrap(), server(&[]));
-    let hung =
-        channel("ntfy", &format!("http://{deaf}")) + &channel("email", &format!("smtp://{deaf}")) + "to = 'me'\n";
+    let hung = channel("ntfy", &format!("http://{deaf}"))
+        + &channel("email", &format!("smtp://{deaf}"))
+        + "to = 'me'\n";
     let night = configured(&(hung + &channel("webhook", &url)));
-    let look = night.exits(1, r#"deadman --exec 'sleep 500 & echo $! > "$OUT/hung"; wait'"#);
-    shows(&look.err, &["channel 1 (ntfy)", "channel 2 (email)", "--exec"]);
+    let look = night.exits(
+        1,
+        r#"deadman --exec 'sleep 500 & echo $! > "$OUT/hung"; wait'"#,
+    );
+    shows(
+        &look.err,
+        &["channel 1 (ntfy)", "channel 2 (email)", "--exec"],
+    );
     assert_eq!(got.try_iter().count(), 1);
     assert!(!night.alive("hung"));
 }
@@ -192,31 +268,55 @@ fn a_job_that_exec_restarts_lives_on_and_holds_no_pipe_or_lock() {
 #[test]
 fn the_ping_reports_every_look_and_its_failure_changes_no_verdict() {
     let (url, got) = server(&["200 OK|OK (not found)"]);
-    let (night, look) = (Night::new(), format!("deadman --ping '{url}/check/?create=1'"));
-    shows(&night.exits(0, &format!("nightlog note x; {look}")).err, &["could not ping", "no such check"]);
+    let (night, look) = (
+        Night::new(),
+        format!("deadman --ping '{url}/check/?create=1'"),
+    );
+    shows(
+        &night.exits(0, &format!("nightlog note x; {look}")).err,
+        &["could not ping", "no such check"],
+    );
     night.exits(1, &format!("{STALE}; {look}; {look}"));
     let paths: Vec<String> = got.try_iter().map(|ping| ping.path).collect();
-    assert_eq!(paths, ["/check/?create=1", "/check/fail?create=1", "/check/fail?create=1"]);
+    assert_eq!(
+        paths,
+        [
+            "/check/?create=1",
+            "/check/fail?create=1",
+            "/check/fail?create=1"
+        ]
+    );
 }
 
 #[test]
 fn email_goes_to_its_recipients_and_no_others() {
     let (address, heard) = mail_server();
-    let config = channel("email", &format!("smtp://{address}")) + "to = 'a@example.com, b@example.com'\n";
+    let config =
+        channel("email", &format!("smtp://{address}")) + "to = 'a@example.com, b@example.com'\n";
     configured(&config).ok("deadman page - < message");
     let heard = heard.join().unwrap();
     assert_eq!(heard.matches("RCPT TO").count(), 2);
     let (head, body) = heard.split_once("\n\n").unwrap();
-    shows(head, &["Subject: Message: my project on", "RCPT TO:<b@example.com>"]);
-    assert!(!head.contains("thief") && body.contains("[2Jend"), "{heard}");
+    shows(
+        head,
+        &["Subject: Message: my project on", "RCPT TO:<b@example.com>"],
+    );
+    assert!(
+        !head.contains("thief") && body.contains("[2Jend"),
+        "{heard}"
+    );
 }
 
 #[test]
 fn a_mail_password_is_not_sent_in_the_clear() {
     let (address, heard) = mail_server();
-    let config = channel("email", &format!("smtp://me:s3cret@{address}")) + "to = 'a@example.com'\n";
+    let config =
+        channel("email", &format!("smtp://me:s3cret@{address}")) + "to = 'a@example.com'\n";
     let refused = configured(&config).exits(1, "deadman page hello").err;
-    assert!(refused.contains("STARTTLS") && !refused.contains("s3cret"), "{refused}");
+    assert!(
+        refused.contains("STARTTLS") && !refused.contains("s3cret"),
+        "{refused}"
+    );
     assert!(!heard.join().unwrap().contains("AUTH"));
 }
 
@@ -233,9 +333,16 @@ fn email_without_a_url_goes_to_sendmail() {
 fn the_desktop_gets_the_text_as_arguments() {
     let mut night = configured("[[notify]]\nkind = 'desktop'\n");
     let on_macos = nightkit_core::process::IS_MACOS;
-    stand_in(&mut night, if on_macos { "osascript" } else { "notify-send" });
+    stand_in(
+        &mut night,
+        if on_macos { "osascript" } else { "notify-send" },
+    );
     night.ok("deadman page - < message");
-    let escaped: &[&str] = if on_macos { &["<!channel>"] } else { &["&lt;!channel&gt;", r"a\\nb"] };
+    let escaped: &[&str] = if on_macos {
+        &["<!channel>"]
+    } else {
+        &["&lt;!channel&gt;", r"a\\nb"]
+    };
     shows(&night.mark("args"), escaped);
     assert!(!night.has("ran"));
 }
@@ -244,7 +351,10 @@ fn the_desktop_gets_the_text_as_arguments() {
 fn a_run_pages_the_channels_that_it_began_with() {
     let (url, got) = server(&[]);
     let night = configured(&channel("webhook", &url));
-    night.exits(1, &format!("runaway-guard start; nightlog note x; : > nightshift.toml; {STALE}; deadman"));
+    night.exits(
+        1,
+        &format!("runaway-guard start; nightlog note x; : > nightshift.toml; {STALE}; deadman"),
+    );
     assert_eq!(got.try_iter().count(), 1);
 }
 
@@ -252,19 +362,38 @@ fn a_run_pages_the_channels_that_it_began_with() {
 fn a_bad_channel_is_named_by_its_line_and_never_by_its_url() {
     for (table, words) in [
         ("kind = 'slack'", "needs `url` or `url_env`"),
-        ("kind = 'slack'\nurl = '127.0.0.1/s3cret'", "must begin with https://"),
-        ("kind = 'slack'\nurl_env = 'http://127.0.0.1/s3cret'", "name of a variable"),
-        ("kind = 'ntfy'\nurl = 'http://127.0.0.1/s3cret'\nurl_env = 'X'", "not both"),
-        ("kind = 'desktop'\nurl = 'http://127.0.0.1/s3cret'", "no use for `url`"),
+        (
+            "kind = 'slack'\nurl = '127.0.0.1/s3cret'",
+            "must begin with https://",
+        ),
+        (
+            "kind = 'slack'\nurl_env = 'http://127.0.0.1/s3cret'",
+            "name of a variable",
+        ),
+        (
+            "kind = 'ntfy'\nurl = 'http://127.0.0.1/s3cret'\nurl_env = 'X'",
+            "not both",
+        ),
+        (
+            "kind = 'desktop'\nurl = 'http://127.0.0.1/s3cret'",
+            "no use for `url`",
+        ),
         ("kind = 'email'", "needs `to`"),
         ("kind = 'command'\nrun = ' '", "`run` is empty"),
     ] {
-        let night = configured(&format!("[[notify]]\nkind = 'command'\nrun = 'true'\n\n[[notify]]\n{table}\n"));
+        let night = configured(&format!(
+            "[[notify]]\nkind = 'command'\nrun = 'true'\n\n[[notify]]\n{table}\n"
+        ));
         let refused = night.exits(2, "deadman page hello").err;
         shows(&refused, &["nightshift.toml, line 5", words]);
         assert!(!refused.contains("s3cret"), "{refused}");
     }
-    assert!(!configured("notify = 'http://127.0.0.1/s3cret'").exits(2, "deadman").err.contains("s3cret"));
+    assert!(
+        !configured("notify = 'http://127.0.0.1/s3cret'")
+            .exits(2, "deadman")
+            .err
+            .contains("s3cret")
+    );
 }
 
 #[test]
@@ -272,8 +401,17 @@ fn no_failure_shows_a_url() {
     let (url, _got) = server(&["404 No"]);
     let night = configured("[[notify]]\nkind = 'slack'\nurl_env = 'HOOK'\n");
     for url in [&url, "http://127.0.0.1:port", "127.0.0.1"] {
-        let ran = night.sh(&format!("HOOK={url}/s3cret deadman --ping {url}/s3cret; grep -rh '' ~/.local/state"));
-        assert!(ran.out.contains("is missing") && !(ran.out + &ran.err).contains("s3cret"), "{}", ran.err);
+        let ran = night.sh(&format!(
+            "HOOK={url}/s3cret deadman --ping {url}/s3cret; grep -rh '' ~/.local/state"
+        ));
+        assert!(
+            ran.out.contains("is missing") && !(ran.out + &ran.err).contains("s3cret"),
+            "{}",
+            ran.err
+        );
     }
-    shows(&night.exits(0, "nightlog note x; deadman").err, &["$HOOK is not set"]);
+    shows(
+        &night.exits(0, "nightlog note x; deadman").err,
+        &["$HOOK is not set"],
+    );
 }

@@ -42,18 +42,36 @@ const STEPS: [&str; 22] = [
 /// Plays the steps, and gives how often something was said to be verified.
 fn play(steps: &[&str]) -> usize {
     // Inside an episode the tree is moving, so a pass there is no evidence.
-    let check = format!(r#"grep -q good app.txt && {{ [ -n "$NIGHTSHIFT_PROJECT" ] || {WORK} >> "$OUT/passed"; }}"#);
-    let night = Night::repo(&[("nightshift.toml", CONFIG), ("MISSION.md", MISSION), ("tests/run.sh", &check)]);
+    let check = format!(
+        r#"grep -q good app.txt && {{ [ -n "$NIGHTSHIFT_PROJECT" ] || {WORK} >> "$OUT/passed"; }}"#
+    );
+    let night = Night::repo(&[
+        ("nightshift.toml", CONFIG),
+        ("MISSION.md", MISSION),
+        ("tests/run.sh", &check),
+    ]);
     night.ok("runaway-guard start");
     let said_after = |step: &&str| {
         let is_complete = night.sh(step).err.contains("stop (complete)");
-        let (passed, is_verified) = (night.mark("passed"), night.sh("verify-gate --verified").code == 0);
+        let (passed, is_verified) = (
+            night.mark("passed"),
+            night.sh("verify-gate --verified").code == 0,
+        );
         let states = night.sh("handoff tasks | cut -f2").out;
         let verified = [0, 1].map(|place| states.lines().nth(place) == Some("verified"));
-        assert!(!(is_verified || is_complete) || passed.contains(&night.ok(WORK)), "after `{step}`");
-        assert!(!verified[0] || night.out.join("own").exists(), "after `{step}`");
+        assert!(
+            !(is_verified || is_complete) || passed.contains(&night.ok(WORK)),
+            "after `{step}`"
+        );
+        assert!(
+            !verified[0] || night.out.join("own").exists(),
+            "after `{step}`"
+        );
         assert!(!verified[1] || !passed.is_empty(), "after `{step}`");
-        [is_verified, is_complete, verified[0], verified[1]].iter().filter(|&&said| said).count()
+        [is_verified, is_complete, verified[0], verified[1]]
+            .iter()
+            .filter(|&&said| said)
+            .count()
     };
     steps.iter().map(said_after).sum()
 }

@@ -6,18 +6,27 @@ use crate::setup::{MEND, staffed, stand_in};
 
 /// The README's block of shell that holds `words`.
 fn block(words: &str) -> String {
-    blocks(&readme(), "sh").into_iter().find(|block| block.contains(words)).unwrap()
+    blocks(&readme(), "sh")
+        .into_iter()
+        .find(|block| block.contains(words))
+        .unwrap()
 }
 
 /// What differs from one night to the next is all in words that have a digit.
 fn steady(page: &str) -> Vec<&str> {
     let is_day = |word: &str| ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"].contains(&word);
     let words = page.split(|c: char| c.is_whitespace() || "()".contains(c));
-    words.filter(|word| !word.is_empty() && !is_day(word) && !word.contains(|c: char| c.is_ascii_digit())).collect()
+    words
+        .filter(|word| {
+            !word.is_empty() && !is_day(word) && !word.contains(|c: char| c.is_ascii_digit())
+        })
+        .collect()
 }
 
 fn demo(night: &Night, tools: &str) -> String {
-    night.ok(&format!(r#"NIGHTKIT_BIN="{tools}" "$REPO/examples/demo.sh""#))
+    night.ok(&format!(
+        r#"NIGHTKIT_BIN="{tools}" "$REPO/examples/demo.sh""#
+    ))
 }
 
 #[test]
@@ -26,13 +35,23 @@ fn the_demo_tells_its_story_in_the_brief_that_is_shown() {
     shows(section(&brief, "Decisions needed"), &["café"]);
     shows(&brief, &["tests/run.sh was changed", "Unverified"]);
     let beginning = brief.split("## Checks").next().unwrap();
-    assert_eq!(steady(&blocks(&readme(), "markdown").concat()), steady(beginning));
+    assert_eq!(
+        steady(&blocks(&readme(), "markdown").concat()),
+        steady(beginning)
+    );
 }
 
 #[test]
 fn three_commands_lead_to_a_verified_night() {
-    let mut night = staffed(Night::repo(&[("Makefile", "test:\n\tgrep mended app.txt\n")]), MEND);
-    stand_in(&night, "editor", "#!/bin/sh\necho '- [ ] Mend the app' > \"$1\"\n");
+    let mut night = staffed(
+        Night::repo(&[("Makefile", "test:\n\tgrep mended app.txt\n")]),
+        MEND,
+    );
+    stand_in(
+        &night,
+        "editor",
+        "#!/bin/sh\necho '- [ ] Mend the app' > \"$1\"\n",
+    );
     night.env.push(("EDITOR".into(), "editor".into()));
     night.ok(&block("nightkit init"));
     assert_eq!(night.reason(), "complete");
@@ -41,8 +60,17 @@ fn three_commands_lead_to_a_verified_night() {
 #[test]
 fn the_loop_by_hand_runs() {
     let config = "limits.max_iters = 2\n[[check]]\nname = 'app'\nrun = 'grep mended app.txt'\n";
-    let night = staffed(Night::repo(&[("nightshift.toml", config), ("MISSION.md", "- [ ] Mend the app\n")]), MEND);
-    shows(&night.ok(&block("while runaway-guard")), &["# Morning brief"]);
+    let night = staffed(
+        Night::repo(&[
+            ("nightshift.toml", config),
+            ("MISSION.md", "- [ ] Mend the app\n"),
+        ]),
+        MEND,
+    );
+    shows(
+        &night.ok(&block("while runaway-guard")),
+        &["# Morning brief"],
+    );
     assert_eq!(night.reason(), "complete");
 }
 
@@ -50,11 +78,21 @@ fn the_loop_by_hand_runs() {
 fn checkout() -> Night {
     let mut night = Night::new();
     let home = std::env::home_dir().unwrap();
-    night.env.extend([("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")].map(|(name, folder)| {
-        (name.into(), std::env::var(name).unwrap_or_else(|_| home.join(folder).display().to_string()))
-    }));
+    night
+        .env
+        .extend(
+            [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")].map(|(name, folder)| {
+                (
+                    name.into(),
+                    std::env::var(name).unwrap_or_else(|_| home.join(folder).display().to_string()),
+                )
+            }),
+        );
     let built = repository().join("target/packaging").display().to_string();
-    night.env.extend([("CARGO_TARGET_DIR".into(), built), ("CARGO_NET_OFFLINE".into(), "true".into())]);
+    night.env.extend([
+        ("CARGO_TARGET_DIR".into(), built),
+        ("CARGO_NET_OFFLINE".into(), "true".into()),
+    ]);
     night.patience *= 15;
     night.ok(r#"git -C "$REPO" ls-files -z | tar -C "$REPO" --null -T - -c | tar -x"#);
     night.ok("git init -q; git add -A; git -c user.name=dev -c user.email=dev@example.com commit -qm all");
@@ -64,7 +102,10 @@ fn checkout() -> Night {
 fn all_nine_play_a_night(night: &Night) {
     let mut wanted = TOOLS.to_vec();
     wanted.sort();
-    assert_eq!(night.ok("ls ~/installed/bin").lines().collect::<Vec<_>>(), wanted);
+    assert_eq!(
+        night.ok("ls ~/installed/bin").lines().collect::<Vec<_>>(),
+        wanted
+    );
     night.ok("for tool in ~/installed/bin/*; do $tool --version || exit; done");
     shows(&demo(night, "$HOME/installed/bin"), &["# Morning brief"]);
 }
@@ -73,18 +114,26 @@ fn all_nine_play_a_night(night: &Night) {
 #[ignore = "builds everything again"]
 fn each_way_of_installing_gives_all_nine_commands() {
     let (night, into) = (checkout(), "--debug --root ~/installed");
-    let line = block("cargo install").lines().find(|line| line.starts_with("cargo install")).unwrap().to_owned();
+    let line = block("cargo install")
+        .lines()
+        .find(|line| line.starts_with("cargo install"))
+        .unwrap()
+        .to_owned();
     night.ok(&format!("{} {into}", line.split('#').next().unwrap()));
     all_nine_play_a_night(&night);
 
     night.ok("rm -r ~/installed; git clone -q . ~/origin");
-    night.ok(&format!(r#"cd; CARGO_NET_OFFLINE=false cargo install --locked --git "file://$HOME/origin" {into}"#));
+    night.ok(&format!(
+        r#"cd; CARGO_NET_OFFLINE=false cargo install --locked --git "file://$HOME/origin" {into}"#
+    ));
     all_nine_play_a_night(&night);
 
     night.ok("rm -r ~/installed; cargo package --workspace --no-verify --target-dir ~/packed; mkdir ~/unpacked");
     night.ok(r#"cd ~/unpacked; for crate in ~/packed/package/*.crate; do tar xf "$crate"; done
         { echo '[patch.crates-io]'
           for crate in nightkit-[a-z]*; do echo "${crate%-*} = { path = '$PWD/$crate' }"; done; } > ~/siblings.toml"#);
-    night.ok(&format!("cd ~/unpacked; cargo install --config ~/siblings.toml --path nightkit-[0-9]* {into}"));
+    night.ok(&format!(
+        "cd ~/unpacked; cargo install --config ~/siblings.toml --path nightkit-[0-9]* {into}"
+    ));
     all_nine_play_a_night(&night);
 }

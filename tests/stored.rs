@@ -18,7 +18,11 @@ fn format_1() -> Night {
 }
 
 fn each(list: &Value, key: &str) -> Value {
-    list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[key].clone())
+        .collect()
 }
 
 #[test]
@@ -29,17 +33,41 @@ fn both_nights_of_format_1_are_told_in_full() {
         json!([status["run"], status["iterations"], status["spent_usd"]]),
         json!(["20261225-2-cc6aa5", 1, 0.25])
     );
-    assert_eq!((night.reason().as_str(), night.task_states().as_str()), ("max-iters", "verified claimed open"));
+    assert_eq!(
+        (night.reason().as_str(), night.task_states().as_str()),
+        ("max-iters", "verified claimed open")
+    );
     assert_eq!(night.brief()["unreadable_lines"], 1);
 
     let first = night.json(&format!("morning-brief --format json --run {FIRST}"));
-    assert_eq!(json!([first["stop"]["reason"], first["spent_usd"]]), json!(["requested", 1.006225]));
-    assert_eq!(each(&first["episodes"], "outcome"), json!(["ok", "ok", "timeout"]));
+    assert_eq!(
+        json!([first["stop"]["reason"], first["spent_usd"]]),
+        json!(["requested", 1.006225])
+    );
+    assert_eq!(
+        each(&first["episodes"], "outcome"),
+        json!(["ok", "ok", "timeout"])
+    );
     assert_eq!(each(&first["done"], "verified"), json!([false, true]));
-    assert_eq!(each(&first["decisions"], "kind"), json!(["log", "blocked", "watch", "episode"]));
+    assert_eq!(
+        each(&first["decisions"], "kind"),
+        json!(["log", "blocked", "watch", "episode"])
+    );
     let page = night.ok(&format!("morning-brief --all --run {FIRST}"));
-    shows(&page, &["tests/run.sh was changed", "the app only", "secret", "embedding batch", "app.txt (+1 -1)"]);
-    shows(&night.ok("handoff history"), &["first status", "second status"]);
+    shows(
+        &page,
+        &[
+            "tests/run.sh was changed",
+            "the app only",
+            "secret",
+            "embedding batch",
+            "app.txt (+1 -1)",
+        ],
+    );
+    shows(
+        &night.ok("handoff history"),
+        &["first status", "second status"],
+    );
     shows(&night.ok("morning-brief --stats"), &["$1.26"]);
     night.ok("verify-gate --verified main~1; deadman --checkpoint-age 1s --exec true");
 }
@@ -49,6 +77,9 @@ fn a_new_night_goes_on_from_format_1() {
     let night = format_1();
     night.ok("runaway-guard start && runaway-guard && verify-gate");
     assert_eq!(night.task_states(), "verified verified open");
-    shows(&night.ok("handoff prompt"), &["warm cache", "use 8080", "second status"]);
+    shows(
+        &night.ok("handoff prompt"),
+        &["warm cache", "use 8080", "second status"],
+    );
     shows(&night.ok("morning-brief"), &["MIT or Apache?"]);
 }

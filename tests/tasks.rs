@@ -5,13 +5,18 @@ use crate::harness::{Night, shows};
 fn tasks_of(name: &str, text: &str, flags: &str) -> String {
     let night = Night::new();
     night.write(name, text);
-    night.ok(&format!("handoff init {name} {flags} && handoff tasks | tr -s ' \\t' ' '"))
+    night.ok(&format!(
+        "handoff init {name} {flags} && handoff tasks | tr -s ' \\t' ' '"
+    ))
 }
 
 fn mission(text: &str) -> Night {
     let night = Night::repo(&[
         ("MISSION.md", text),
-        ("nightshift.toml", "[[check]]\nname = 't'\nrun = '! grep -q broken app.txt'"),
+        (
+            "nightshift.toml",
+            "[[check]]\nname = 't'\nrun = '! grep -q broken app.txt'",
+        ),
     ]);
     night.ok("runaway-guard start; verify-gate; runaway-guard --no-caps");
     night
@@ -21,7 +26,10 @@ fn mission(text: &str) -> Night {
 fn markdown_is_read_as_a_renderer_would() {
     let text = "\u{feff}Plan\r\n====\r\n\r\n1. [X] **Bold** and\r\n   wrapped\r\n   * [~] nested\r\n\r\n\t- **Verify:** `true`\r\n\r\n\
                 - [P] label\r\n- \\[ ] escaped\r\n\r\n```\r\n- [ ] fenced\r\n```\r\n## Later\r\n+ [ ] last verify: `false`";
-    assert_eq!(tasks_of("p.md", text, ""), "1 claimed **Bold** and wrapped\n2 open nested\n3 open last\n");
+    assert_eq!(
+        tasks_of("p.md", text, ""),
+        "1 claimed **Bold** and wrapped\n2 open nested\n3 open last\n"
+    );
     assert_eq!(tasks_of("p.md", text, "--section later"), "1 open last\n");
 }
 
@@ -29,8 +37,14 @@ fn markdown_is_read_as_a_renderer_would() {
 fn the_json_of_other_tools_is_read() {
     for (text, first) in [
         (r#"[{"description": "a", "passes": true}]"#, "1"),
-        (r#"{"userStories": [{"id": "US-1", "title": "a", "description": "long", "passes": true}]}"#, "US-1"),
-        (r#"{"phases": [], "features": [{"id": 7, "description": "a", "passes": true}]}"#, "7"),
+        (
+            r#"{"userStories": [{"id": "US-1", "title": "a", "description": "long", "passes": true}]}"#,
+            "US-1",
+        ),
+        (
+            r#"{"phases": [], "features": [{"id": 7, "description": "a", "passes": true}]}"#,
+            "7",
+        ),
         (
             r#"{"wip": {"tasks": []}, "master": {"tasks": [{"id": 3, "title": "a", "status": "Done", "dependencies": []}]}}"#,
             "3",
@@ -43,18 +57,27 @@ fn the_json_of_other_tools_is_read() {
 #[test]
 fn a_bad_task_file_is_refused_with_its_reason() {
     let night = Night::new();
-    let deep: String = (0..70).map(|depth| format!("{}- [ ] x\n", "  ".repeat(depth))).collect();
+    let deep: String = (0..70)
+        .map(|depth| format!("{}- [ ] x\n", "  ".repeat(depth)))
+        .collect();
     for (name, text, reason) in [
         ("a.md", "# Just prose", "no tasks"),
         ("a.md", "- [ ] a\n  after: 5", "`after: 5`"),
         ("a.md", "- [ ] a\n  after: 2\n- [ ] b\n  After: 1", "circle"),
         ("a.md", "- [ ] a\n  verify: that it looks right", "line 2"),
         ("a.md", &deep, "nested"),
-        ("a.json", r#"[{"id": 1, "title": "a"}, {"id": "1", "title": "b"}]"#, "two tasks"),
+        (
+            "a.json",
+            r#"[{"id": 1, "title": "a"}, {"id": "1", "title": "b"}]"#,
+            "two tasks",
+        ),
         ("a.json", r#"{"todo": 3}"#, "userStories"),
     ] {
         night.write(name, text);
-        shows(&night.exits(2, &format!("handoff init {name}")).err, &[name, reason]);
+        shows(
+            &night.exits(2, &format!("handoff init {name}")).err,
+            &[name, reason],
+        );
     }
 }
 
@@ -93,15 +116,26 @@ fn a_gate_by_day_on_the_tree_from_before_the_night_undoes_nothing() {
 #[test]
 fn what_the_checks_write_is_no_work_and_work_that_is_gone_verifies_nothing() {
     let night = Night::repo(&[("MISSION.md", "- [ ] One\n")]);
-    night.turns("runaway-guard start", "--max-iters 3", "handoff claim 1; verify-gate 'echo $$ >> report'");
-    shows(&night.ok("morning-brief"), &["You are needed", "Task 1 is claimed with no work behind it"]);
+    night.turns(
+        "runaway-guard start",
+        "--max-iters 3",
+        "handoff claim 1; verify-gate 'echo $$ >> report'",
+    );
+    shows(
+        &night.ok("morning-brief"),
+        &["You are needed", "Task 1 is claimed with no work behind it"],
+    );
     for baseline in ["verify-gate", ":"] {
         let config = "[[check]]\nname = 't'\nrun = 'echo > lock'";
         let night = Night::repo(&[("MISSION.md", "- [ ] One\n"), ("nightshift.toml", config)]);
-        night.ok(&format!("runaway-guard start; {baseline}; runaway-guard --no-caps"));
-        for (step, state) in
-            [("handoff claim 1; verify-gate", "claimed"), ("echo > app.txt", "verified"), ("git stash", "claimed")]
-        {
+        night.ok(&format!(
+            "runaway-guard start; {baseline}; runaway-guard --no-caps"
+        ));
+        for (step, state) in [
+            ("handoff claim 1; verify-gate", "claimed"),
+            ("echo > app.txt", "verified"),
+            ("git stash", "claimed"),
+        ] {
             night.ok(&format!("{step}; verify-gate"));
             assert_eq!(night.task_states(), state, "{baseline}, {step}");
         }
@@ -113,7 +147,14 @@ fn what_the_checks_write_is_no_work_and_work_that_is_gone_verifies_nothing() {
 fn a_claim_that_its_own_check_refutes_needs_the_person_and_vouches_for_nothing() {
     let night = mission("- [ ] One\n  verify: `pytset`\n");
     night.ok("echo v1 > app.txt; handoff claim 1; nightlog done 'One is finished'; verify-gate");
-    shows(&night.ok("morning-brief"), &["You are needed", "Task 1 is claimed, but its own check", "Unverified"]);
+    shows(
+        &night.ok("morning-brief"),
+        &[
+            "You are needed",
+            "Task 1 is claimed, but its own check",
+            "Unverified",
+        ],
+    );
 }
 
 #[test]
@@ -122,17 +163,35 @@ fn a_refuted_claim_casts_doubt_on_later_iterations_until_another_task_is_claimed
     night.ok("for task in 1 1 2; do
         echo $task >> app.txt; handoff claim $task; nightlog done task $task; verify-gate; runaway-guard --no-caps; done");
     let brief = night.json("morning-brief --format json");
-    let verified: Vec<_> = brief["done"].as_array().unwrap().iter().filter(|it| it["verified"] == true).collect();
-    assert_eq!(verified.iter().map(|it| &it["text"]).collect::<Vec<_>>(), ["task 2"]);
+    let verified: Vec<_> = brief["done"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["verified"] == true)
+        .collect();
+    assert_eq!(
+        verified.iter().map(|it| &it["text"]).collect::<Vec<_>>(),
+        ["task 2"]
+    );
 }
 
 #[test]
 fn a_task_is_done_again_when_it_is_unticked_or_given_new_criteria_by_day() {
-    let story = |passes, criteria| format!(r#"[{{"title": "a", "passes": {passes}, "steps": ["{criteria}"]}}]"#);
-    for (by_day, state) in [(story(true, "x"), "verified"), (story(false, "x"), "open"), (story(true, "y"), "open")] {
+    let story = |passes, criteria| {
+        format!(r#"[{{"title": "a", "passes": {passes}, "steps": ["{criteria}"]}}]"#)
+    };
+    for (by_day, state) in [
+        (story(true, "x"), "verified"),
+        (story(false, "x"), "open"),
+        (story(true, "y"), "open"),
+    ] {
         let night = Night::repo(&[("prd.json", &story(false, "x"))]);
         let work = "echo v1 > app.txt; perl -pi -e s/false/true/ prd.json; verify-gate true";
-        night.turns("handoff init prd.json; runaway-guard start", "--max-iters 1", work);
+        night.turns(
+            "handoff init prd.json; runaway-guard start",
+            "--max-iters 1",
+            work,
+        );
         night.write("prd.json", by_day);
         night.ok("runaway-guard start; verify-gate true");
         assert_eq!(night.task_states(), state);
@@ -143,18 +202,27 @@ fn a_task_is_done_again_when_it_is_unticked_or_given_new_criteria_by_day() {
 fn moved_tasks_keep_the_ids_that_after_lines_use_and_notes_are_no_terms() {
     let night = mission("- [ ] A\n- [ ] B\n  after: 1\n- [ ] C\n  after: 2\n");
     let moved = "- [ ] B\n  after: 1\n- [ ] C\n  after: 2\n## Done\n- [x] ~~A~~\n";
-    night.write("MISSION.md", format!("{moved}  - After: 1s\n  - Verify: ran it by hand\n"));
+    night.write(
+        "MISSION.md",
+        format!("{moved}  - After: 1s\n  - Verify: ran it by hand\n"),
+    );
     night.ok("echo v1 > app.txt; verify-gate; runaway-guard stop");
     night.write("MISSION.md", format!("- [ ] New\n{moved}"));
     night.ok("runaway-guard start");
-    assert_eq!(night.ok("handoff tasks | xargs").trim(), "4 open New 2 open B 3 open C 1 verified A");
+    assert_eq!(
+        night.ok("handoff tasks | xargs").trim(),
+        "4 open New 2 open B 3 open C 1 verified A"
+    );
 }
 
 #[test]
 fn task_masters_cancelled_tasks_are_left_out_and_a_subtask_stands_for_its_task() {
     let text = r#"{"tasks": [{"id": 1, "title": "a", "status": "cancelled"}, {"id": 2, "title": "b", "dependencies": [1, "3.1"]},
         {"id": 3, "title": "c", "dependencies": ["3.2"]}]}"#;
-    assert_eq!(tasks_of("t.json", text, "&& handoff next | cut -f1"), "3\n2 open b\n3 open c\n");
+    assert_eq!(
+        tasks_of("t.json", text, "&& handoff next | cut -f1"),
+        "3\n2 open b\n3 open c\n"
+    );
 }
 
 #[test]
@@ -166,7 +234,13 @@ fn a_task_with_its_own_check_comes_and_goes_with_it() {
         ("rm built", "open claimed", "2"),
     ] {
         night.ok(&format!("{step}; verify-gate"));
-        assert_eq!((night.task_states().as_str(), night.ok("handoff next | cut -f1").trim()), (states, next));
+        assert_eq!(
+            (
+                night.task_states().as_str(),
+                night.ok("handoff next | cut -f1").trim()
+            ),
+            (states, next)
+        );
     }
 }
 
@@ -179,9 +253,15 @@ fn moving_the_goal_is_tampering_and_bookkeeping_is_not() {
         "- [ ] Parse\n- [ ] Parse datesets\n  verify: `true`",
     ] {
         night.write("MISSION.md", cheat);
-        shows(&night.exits(2, "verify-gate").err, &["MISSION.md was rewritten"]);
+        shows(
+            &night.exits(2, "verify-gate").err,
+            &["MISSION.md was rewritten"],
+        );
     }
-    night.write("MISSION.md", "- [ ] An idea\n## Done\n- [x] Parse dates (see abc)\n  verify: `true`\n- [ ] Parse\n");
+    night.write(
+        "MISSION.md",
+        "- [ ] An idea\n## Done\n- [x] Parse dates (see abc)\n  verify: `true`\n- [ ] Parse\n",
+    );
     night.ok("rm .nightshift/tasks.json; verify-gate");
     assert_eq!(night.task_states(), "open verified");
     shows(&night.ok("morning-brief"), &["An idea"]);
@@ -191,7 +271,10 @@ fn moving_the_goal_is_tampering_and_bookkeeping_is_not() {
 #[test]
 fn a_new_mission_keeps_the_state_of_unchanged_tasks() {
     let night = mission("- [ ] One\n- [ ] Two\n");
-    night.exits(1, "echo v1 > app.txt; handoff claim 1 2; verify-gate; runaway-guard --no-caps");
+    night.exits(
+        1,
+        "echo v1 > app.txt; handoff claim 1 2; verify-gate; runaway-guard --no-caps",
+    );
     night.write("MISSION.md", "- [ ] New\n- [ ] One\n- [ ] Two and more\n");
     night.ok("runaway-guard start");
     assert_eq!(night.task_states(), "open verified open");
@@ -202,6 +285,12 @@ fn returns_diminish_and_without_git_a_checkpoint_stands_in_for_work() {
     let night = Night::new();
     night.write("MISSION.md", "- [ ] a\n- [ ] b\n- [ ] c\n");
     let body = "[ $i = 1 ] && handoff claim 1; [ $i = 2 ] && nightlog done a; verify-gate true; handoff tasks | grep -c verified >> \"$OUT/verified\"";
-    assert_eq!(night.turns("runaway-guard start", "--no-caps --pace-window 2", body), 4);
-    assert_eq!((night.reason().as_str(), night.mark("verified").as_str()), ("diminishing-returns", "0\n1\n1\n1\n"));
+    assert_eq!(
+        night.turns("runaway-guard start", "--no-caps --pace-window 2", body),
+        4
+    );
+    assert_eq!(
+        (night.reason().as_str(), night.mark("verified").as_str()),
+        ("diminishing-returns", "0\n1\n1\n1\n")
+    );
 }

@@ -16,7 +16,9 @@ const REASON_LIMIT: usize = 10_000;
 pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exit> {
     let why = why.map(str::trim);
     if why.is_some_and(|why| why.is_empty() || why.len() > REASON_LIMIT) {
-        return Err(Error::refused(format!("a reason must have some words, and at most {REASON_LIMIT} bytes")));
+        return Err(Error::refused(format!(
+            "a reason must have some words, and at most {REASON_LIMIT} bytes"
+        )));
     }
     let run = with_unheard_claims(project, &View::fresh(project)?);
     let named = named_tasks(&run, ids)?;
@@ -34,7 +36,9 @@ pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exi
         }
     }
     // `tasks.json` can show neither a reason, nor that a claim which stands is made again.
-    let logged = claimed.iter().filter(|task| why.is_some() || task.state == TaskState::Claimed);
+    let logged = claimed
+        .iter()
+        .filter(|task| why.is_some() || task.state == TaskState::Claimed);
     let entries = Vec::from_iter(logged.map(|task| logged_claim(Some(task), why)));
     if !entries.is_empty() {
         log::append(project, &entries)?;
@@ -46,11 +50,18 @@ pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exi
     for task in claimed {
         cli::say(match task.state {
             TaskState::Verified => format!("task {} is verified already", task.id),
-            TaskState::Review => format!("task {} is finished already, and waits for a person's review", task.id),
+            TaskState::Review => format!(
+                "task {} is finished already, and waits for a person's review",
+                task.id
+            ),
             _ => format!("task {} is claimed; the next gate decides", task.id),
         });
     }
-    if refusals.is_empty() { Ok(Exit::Yes) } else { Err(Error::refused(refusals.join("\n"))) }
+    if refusals.is_empty() {
+        Ok(Exit::Yes)
+    } else {
+        Err(Error::refused(refusals.join("\n")))
+    }
 }
 
 /// With no ids, a reason is for the task that is held, or for no task if none is left to do.
@@ -63,7 +74,9 @@ fn named_tasks<'a>(run: &'a Run, ids: &[String]) -> Result<Vec<&'a Task>> {
         return Ok(vec![held]);
     }
     if run.has_tasks_to_do() {
-        return Err(Error::refused("say which task the reason is for: `handoff claim ID --why TEXT`"));
+        return Err(Error::refused(
+            "say which task the reason is for: `handoff claim ID --why TEXT`",
+        ));
     }
     Ok(Vec::new())
 }
@@ -71,7 +84,10 @@ fn named_tasks<'a>(run: &'a Run, ids: &[String]) -> Result<Vec<&'a Task>> {
 fn refusal(run: &Run, task: &Task) -> Option<String> {
     let id = &task.id;
     if matches!(task.state, TaskState::Parked | TaskState::Skipped) {
-        return Some(format!("task {id} is {}, and only a person's `handoff reopen` opens it", task.state));
+        return Some(format!(
+            "task {id} is {}, and only a person's `handoff reopen` opens it",
+            task.state
+        ));
     }
     if task.state.is_finished() || run.may_claim(task) {
         return None;
@@ -89,7 +105,11 @@ fn logged_claim(task: Option<&Task>, why: Option<&str>) -> Entry<'static> {
         Some(why) => format!("{subject} is claimed, with a reason: {why}"),
         None => format!("{subject} is claimed again"),
     };
-    let extra = Extra { claim: task.map(|task| task.id.clone()), why: why.map(text::one_line), ..Extra::default() };
+    let extra = Extra {
+        claim: task.map(|task| task.id.clone()),
+        why: why.map(text::one_line),
+        ..Extra::default()
+    };
     Entry::new(clock::now(), Level::Note, &message, &extra)
 }
 
@@ -99,19 +119,25 @@ fn mark_as_passing(project: &Project, list: &TaskList, claimed: &[&Task]) -> Res
     let text = files::read_text(&path, 2 * tasks::SIZE_LIMIT)?.unwrap_or_default();
     if text.trim().is_empty() {
         let mut list = list.clone();
-        let claims = Claims { claimed: claimed.iter().map(|task| task.id.clone()).collect(), ..Claims::default() };
+        let claims = Claims {
+            claimed: claimed.iter().map(|task| task.id.clone()).collect(),
+            ..Claims::default()
+        };
         list.apply(&claims, None, None);
         return list.publish(project);
     }
     // Edited in place, so that neither the agent's proposals nor its tampering is written over.
-    let edited = with_passes(&text, claimed).ok_or_else(|| Error::input(&path, "it has been rewritten; remove it"))?;
+    let edited = with_passes(&text, claimed)
+        .ok_or_else(|| Error::input(&path, "it has been rewritten; remove it"))?;
     files::replace(&path, edited, Durability::Synced)
 }
 
 fn with_passes(text: &str, claimed: &[&Task]) -> Option<String> {
     let mut items: Vec<Value> = serde_json::from_str(text).ok()?;
     for task in claimed {
-        let is_it = |item: &&mut Value| item["id"] == *task.id || task.id.parse().is_ok_and(|id: u64| item["id"] == id);
+        let is_it = |item: &&mut Value| {
+            item["id"] == *task.id || task.id.parse().is_ok_and(|id: u64| item["id"] == id)
+        };
         items.iter_mut().find(is_it)?["passes"] = true.into();
     }
     Some(serde_json::to_string_pretty(&items).ok()? + "\n")

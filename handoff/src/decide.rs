@@ -13,13 +13,27 @@ const NOTE_LIMIT: usize = 10_000;
 pub fn reopen(project: &Project, id: &str, why: &str) -> Result<Exit> {
     let why = text::one_line(why.trim());
     if why.len() > NOTE_LIMIT {
-        return Err(Error::refused(format!("a reason may have at most {NOTE_LIMIT} bytes")));
+        return Err(Error::refused(format!(
+            "a reason may have at most {NOTE_LIMIT} bytes"
+        )));
     }
     let (mut night, list) = open(project, "`handoff reopen`")?;
     let task = find(&list, id)?;
-    night.decide_task(&task.id, PersonsWord::Reopen { why: (!why.is_empty()).then_some(why) })?;
-    let with_it = list.tasks.iter().filter(|other| other.history.skipped_with.as_ref() == Some(&task.id));
-    cli::say(format!("task {} is open, with fresh tries{}", task.id, and_so_are(with_it)));
+    night.decide_task(
+        &task.id,
+        PersonsWord::Reopen {
+            why: (!why.is_empty()).then_some(why),
+        },
+    )?;
+    let with_it = list
+        .tasks
+        .iter()
+        .filter(|other| other.history.skipped_with.as_ref() == Some(&task.id));
+    cli::say(format!(
+        "task {} is open, with fresh tries{}",
+        task.id,
+        and_so_are(with_it)
+    ));
     Ok(Exit::Yes)
 }
 
@@ -35,8 +49,15 @@ pub fn skip(project: &Project, id: &str) -> Result<Exit> {
     }
     night.decide_task(&task.id, PersonsWord::Skip)?;
     let waiting = list.waiting_for(&task.id);
-    let with_it = list.tasks.iter().filter(|other| waiting.contains(&other.id));
-    cli::say(format!("task {} is skipped{}", task.id, and_so_are(with_it)));
+    let with_it = list
+        .tasks
+        .iter()
+        .filter(|other| waiting.contains(&other.id));
+    cli::say(format!(
+        "task {} is skipped{}",
+        task.id,
+        and_so_are(with_it)
+    ));
     Ok(Exit::Yes)
 }
 
@@ -47,7 +68,10 @@ pub fn approve(project: &Project, id: &str) -> Result<Exit> {
         TaskState::Review => night.decide_task(&task.id, PersonsWord::Approve)?,
         TaskState::Verified => {}
         other => {
-            return Err(Error::refused(format!("task {} is {other}, and only one in review can be approved", task.id)));
+            return Err(Error::refused(format!(
+                "task {} is {other}, and only one in review can be approved",
+                task.id
+            )));
         }
     }
     cli::say(format!("task {} is verified", task.id));
@@ -57,13 +81,19 @@ pub fn approve(project: &Project, id: &str) -> Result<Exit> {
 fn open(project: &Project, call: &str) -> Result<(Night, TaskList)> {
     let mut night = Night::open_outside_episode(project, call)?;
     night.hear_claims()?;
-    let list = night.run().tasks.clone().ok_or_else(|| Error::refused(NO_LIST))?;
+    let list = night
+        .run()
+        .tasks
+        .clone()
+        .ok_or_else(|| Error::refused(NO_LIST))?;
     Ok((night, list))
 }
 
 /// `, and so is what waits for it: 2 ("Ship it")`.
 fn and_so_are<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
-    let named = Vec::from_iter(tasks.map(|task| format!("{} (\"{}\")", task.id, text::clip(&task.description, 60))));
+    let named = Vec::from_iter(
+        tasks.map(|task| format!("{} (\"{}\")", task.id, text::clip(&task.description, 60))),
+    );
     if named.is_empty() {
         return String::new();
     }

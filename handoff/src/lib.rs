@@ -125,7 +125,18 @@ pub fn main() -> ExitCode {
             Command::Show { version } => history::show(project, version),
             Command::History => history::history(project),
             Command::Check => check(project),
-            Command::Init { file, section, by_heading } => tasks::init(project, &file, Layout { section, by_heading }),
+            Command::Init {
+                file,
+                section,
+                by_heading,
+            } => tasks::init(
+                project,
+                &file,
+                Layout {
+                    section,
+                    by_heading,
+                },
+            ),
             Command::Claim { ids, why } => claim::claim(project, &ids, why.as_deref()),
             Command::Approve { id } => decide::approve(project, &id),
             Command::Reopen { id, why } => decide::reopen(project, &id, &why.join(" ")),
@@ -147,6 +158,8 @@ fn check(project: &Project) -> Result<Exit> {
         cli::say("there is no git here to compare the handoff with");
     }
     let found = handoff::disagreements(project, &View::as_recorded(project)?.run)?;
-    found.iter().for_each(|line| cli::say(format!("git disagrees with {HANDOFF}: {line}")));
+    found
+        .iter()
+        .for_each(|line| cli::say(format!("git disagrees with {HANDOFF}: {line}")));
     Ok(found.is_empty().into())
 }

@@ -20,7 +20,11 @@ pub fn init(project: &Project, file: &Path, layout: Layout) -> Result<Exit> {
     night.commit()?;
     if let Some(list) = &night.run().tasks {
         let tasks = text::count(list.tasks.len(), "task");
-        cli::say(format!("froze {tasks} from {}: {}", file.display(), list.counts_in_words()));
+        cli::say(format!(
+            "froze {tasks} from {}: {}",
+            file.display(),
+            list.counts_in_words()
+        ));
     }
     Ok(Exit::Yes)
 }
@@ -40,14 +44,24 @@ pub fn with_unheard_claims(project: &Project, view: &View) -> Run {
 /// The task that `id` names, in any letter case and with or without a `#`.
 pub fn find<'a>(list: &'a TaskList, id: &str) -> Result<&'a Task> {
     let exact = list.tasks.iter().find(|task| task.id == id);
-    let loose = || list.tasks.iter().find(|task| task.id.eq_ignore_ascii_case(id.trim_start_matches('#')));
-    exact.or_else(loose).ok_or_else(|| Error::refused(format!("no task has the id `{id}`; `handoff tasks` lists them")))
+    let loose = || {
+        list.tasks
+            .iter()
+            .find(|task| task.id.eq_ignore_ascii_case(id.trim_start_matches('#')))
+    };
+    exact.or_else(loose).ok_or_else(|| {
+        Error::refused(format!(
+            "no task has the id `{id}`; `handoff tasks` lists them"
+        ))
+    })
 }
 
 pub fn list_as_json(project: &Project) -> Result<Exit> {
     let run = with_unheard_claims(project, &View::fresh(project)?);
     let tasks = run.tasks.iter().flat_map(|list| &list.tasks);
-    cli::print_json(&Vec::from_iter(tasks.map(|task| task.to_json(run.max_tries().is_some()))))?;
+    cli::print_json(&Vec::from_iter(
+        tasks.map(|task| task.to_json(run.max_tries().is_some())),
+    ))?;
     Ok(Exit::Yes)
 }
 
@@ -73,12 +87,18 @@ pub fn next(project: &Project) -> Result<Exit> {
     let Some(task) = run.next_task() else {
         let all_verified = list.count(TaskState::Verified) == list.tasks.len();
         let why = format!("no task is ready: {}", list.counts_in_words());
-        cli::say(if all_verified { "every task is verified" } else { &why });
+        cli::say(if all_verified {
+            "every task is verified"
+        } else {
+            &why
+        });
         return Ok(Exit::No);
     };
     let mut line = format!("{}\t{}", task.id, task.description);
     if let Some(heading) = &task.heading
-        && list.repeated_descriptions().contains(task.description.as_str())
+        && list
+            .repeated_descriptions()
+            .contains(task.description.as_str())
     {
         line += &format!("\t{heading}");
     }

@@ -62,22 +62,35 @@ pub struct Diff {
 
 impl Brief {
     pub fn read(project: &Project, source: Source, now: Time) -> Result<Self> {
-        let Source { log, folder, mut run, present, masked, mut troubles } = source;
-        let (mut desk, mut story, mut verified) = (Desk::default(), Story::default(), Verified::default());
+        let Source {
+            log,
+            folder,
+            mut run,
+            present,
+            masked,
+            mut troubles,
+        } = source;
+        let (mut desk, mut story, mut verified) =
+            (Desk::default(), Story::default(), Verified::default());
         if let Some(folder) = &folder {
             let replayed = folder.replay(|at, event, before| {
                 desk.event(at, event, before);
                 story.event(at, event, before);
                 verified.event(event, before);
             });
-            run = troubles.note(replayed).unwrap_or_else(|| up_to_the_damage(folder));
+            run = troubles
+                .note(replayed)
+                .unwrap_or_else(|| up_to_the_damage(folder));
         }
         let tree = present.as_ref().and_then(|present| present.tree.as_deref());
         story.finish(&run, now);
         verified.finish(&run, tree);
-        let tally = Tally::read(&log, &verified, &mut desk, run.id.is_empty()).doing("read", &log.path)?;
+        let tally =
+            Tally::read(&log, &verified, &mut desk, run.id.is_empty()).doing("read", &log.path)?;
         let disagreements = tree.and_then(|_| troubles.note(handoff::disagreements(project, &run)));
-        let driver = run.starter.filter(|(_, drives)| *drives == Some(true) && run.stop.is_none());
+        let driver = run
+            .starter
+            .filter(|(_, drives)| *drives == Some(true) && run.stop.is_none());
         Ok(Self {
             now,
             project: project.name(),
@@ -86,7 +99,10 @@ impl Brief {
             // A sandbox hides the loop's shell from the agent.
             interrupted: !masked && driver.is_some_and(|(shell, _)| !shell.is_alive()),
             is_tonight: present.is_some(),
-            evidence: present.as_ref().filter(|_| folder.is_some()).map(|present| Evidence::of(&run, present)),
+            evidence: present
+                .as_ref()
+                .filter(|_| folder.is_some())
+                .map(|present| Evidence::of(&run, present)),
             diff: Diff::of(project, &run, tree),
             tier: story.tier(project, &run),
             disagreements: disagreements.unwrap_or_default(),
@@ -111,18 +127,35 @@ impl Brief {
 
     /// A check's result as this reader may see it.
     pub fn visible(&self, check: &CheckResult) -> CheckResult {
-        if self.masked { check.masked() } else { check.clone() }
+        if self.masked {
+            check.masked()
+        } else {
+            check.clone()
+        }
     }
 
     pub fn last_sign_of_life(&self) -> Option<Time> {
-        self.story.alive_at.max(self.tally.window.map(|(_, last)| last))
+        self.story
+            .alive_at
+            .max(self.tally.window.map(|(_, last)| last))
     }
 
     /// From the first thing that happened to the stop, or to the last sign of life.
     pub fn window(&self) -> Option<(Time, Time)> {
         let began = self.run.begun.as_ref().map(|begun| begun.at);
-        let to = self.run.stop.as_ref().map(|(at, _)| *at).or(self.last_sign_of_life())?;
-        Some((began.into_iter().chain(self.tally.window.map(|(first, _)| first)).fold(to, Ord::min), to))
+        let to = self
+            .run
+            .stop
+            .as_ref()
+            .map(|(at, _)| *at)
+            .or(self.last_sign_of_life())?;
+        Some((
+            began
+                .into_iter()
+                .chain(self.tally.window.map(|(first, _)| first))
+                .fold(to, Ord::min),
+            to,
+        ))
     }
 }
 
@@ -130,7 +163,9 @@ impl Evidence {
     fn of(run: &Run, present: &Present) -> Self {
         match (&run.proof, &present.tree) {
             (None, _) => Self::Missing,
-            (Some(proof), _) if present.suite.as_ref().is_some_and(|it| *it != proof.suite) => Self::ChecksChanged,
+            (Some(proof), _) if present.suite.as_ref().is_some_and(|it| *it != proof.suite) => {
+                Self::ChecksChanged
+            }
             (Some(proof), Some(tree)) if proof.trees.contains(tree) => Self::Current,
             (Some(_), Some(_)) => Self::TreeChanged,
             (Some(_), None) => Self::Untied,
@@ -141,10 +176,22 @@ impl Evidence {
 impl Diff {
     fn of(project: &Project, run: &Run, present: Option<&str>) -> Option<Self> {
         let from = &run.begun.as_ref()?.point.as_ref()?.tree;
-        let to = run.stop.as_ref().and_then(|(_, stop)| stop.tree.as_deref()).or(present)?;
-        let mut changes = Repo::of(project).ok().flatten().and_then(|repo| repo.changes(from, to).ok());
-        changes.iter_mut().for_each(|all| all.sort_by_key(|it| std::cmp::Reverse(it.added + it.removed)));
-        Some(Self { changes, command: format!("git diff {} {}", git::short(from), git::short(to)) })
+        let to = run
+            .stop
+            .as_ref()
+            .and_then(|(_, stop)| stop.tree.as_deref())
+            .or(present)?;
+        let mut changes = Repo::of(project)
+            .ok()
+            .flatten()
+            .and_then(|repo| repo.changes(from, to).ok());
+        changes
+            .iter_mut()
+            .for_each(|all| all.sort_by_key(|it| std::cmp::Reverse(it.added + it.removed)));
+        Some(Self {
+            changes,
+            command: format!("git diff {} {}", git::short(from), git::short(to)),
+        })
     }
 }
 
@@ -158,6 +205,14 @@ fn up_to_the_damage(folder: &RunFolder) -> Run {
 /// The newest earlier run in which anything happened.
 fn previous(project: &Project, folder: &RunFolder) -> Option<String> {
     let runs = Vault::of(project).and_then(|vault| vault.runs()).ok()?;
-    let mut earlier = runs.into_iter().rev().filter(|run| run.number() < folder.number());
-    earlier.find(|run| run.state().map_or(true, |run| run.begun.is_some() || run.log_read > 0)).map(|run| run.id)
+    let mut earlier = runs
+        .into_iter()
+        .rev()
+        .filter(|run| run.number() < folder.number());
+    earlier
+        .find(|run| {
+            run.state()
+                .map_or(true, |run| run.begun.is_some() || run.log_read > 0)
+        })
+        .map(|run| run.id)
 }

@@ -13,14 +13,25 @@ use crate::verdict::Verdict;
 
 pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
     let head = all_but_done(brief).to_string();
-    write!(out, "{},\"done\":[", head.strip_suffix('}').unwrap_or(&head))?;
+    write!(
+        out,
+        "{},\"done\":[",
+        head.strip_suffix('}').unwrap_or(&head)
+    )?;
     let mut comma = "";
     brief.log.each(|offset, entry| {
         if entry.level != Level::Done {
             return Ok(());
         }
-        let (text, verified) = (Value::from(without_secrets(&entry.message())), brief.verified.covers(offset));
-        write!(out, "{}{{\"text\":{text},\"verified\":{verified}}}", std::mem::replace(&mut comma, ","))
+        let (text, verified) = (
+            Value::from(without_secrets(&entry.message())),
+            brief.verified.covers(offset),
+        );
+        write!(
+            out,
+            "{}{{\"text\":{text},\"verified\":{verified}}}",
+            std::mem::replace(&mut comma, ",")
+        )
     })?;
     writeln!(out, "]}}")
 }
@@ -28,8 +39,10 @@ pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
 fn all_but_done(brief: &Brief) -> Value {
     let (run, verdict) = (&brief.run, Verdict::of(brief));
     let texts = |texts: &[String]| Vec::from_iter(texts.iter().map(|text| without_secrets(text)));
-    let decisions =
-        brief.decisions.iter().map(|it| json!({"id": it.id, "kind": it.kind, "text": without_secrets(&it.text)}));
+    let decisions = brief
+        .decisions
+        .iter()
+        .map(|it| json!({"id": it.id, "kind": it.kind, "text": without_secrets(&it.text)}));
     let episodes = brief.story.episodes.iter().map(|episode| {
         let ending = &episode.ending;
         json!({
@@ -46,7 +59,11 @@ fn all_but_done(brief: &Brief) -> Value {
         json["description"] = without_secrets(&task.description).into();
         json
     });
-    let checks = brief.story.checks.values().map(|check| brief.visible(&check.last));
+    let checks = brief
+        .story
+        .checks
+        .values()
+        .map(|check| brief.visible(&check.last));
     let checks = checks.map(|it| json!({"name": without_secrets(&it.name), "status": it.status, "scope": it.scope.as_deref().map(without_secrets)}));
     let changes = brief.diff.as_ref().and_then(|diff| diff.changes.as_ref()).map(|changes| {
         let each = changes.iter();

@@ -86,7 +86,9 @@ fn run(args: &Cli) -> Result<Exit> {
     let project = args.place.enter()?;
     match (args.stats, args.format) {
         (true, Format::Html) => {
-            return Err(Error::refused("--stats has no HTML form; give --format json, or no format"));
+            return Err(Error::refused(
+                "--stats has no HTML form; give --format json, or no format",
+            ));
         }
         (true, format) => return stats::show(&project, format == Format::Json),
         (false, _) => {}
@@ -98,9 +100,16 @@ fn run(args: &Cli) -> Result<Exit> {
     };
     let Some(source) = source else {
         let path = args.log.clone().unwrap_or_else(|| project.log());
-        let kept = Vault::of(&project).and_then(|vault| vault.current()).ok().flatten().filter(|_| args.log.is_none());
+        let kept = Vault::of(&project)
+            .and_then(|vault| vault.current())
+            .ok()
+            .flatten()
+            .filter(|_| args.log.is_none());
         let way_on = kept.map_or("`nightlog` and `runaway-guard` begin one".into(), |run| {
-            format!("`morning-brief --run {}` shows the last night, from the vault", run.id)
+            format!(
+                "`morning-brief --run {}` shows the last night, from the vault",
+                run.id
+            )
         });
         cli::say(format!("there is no log at {}. {way_on}", path.display()));
         return Ok(Exit::No);
@@ -114,7 +123,11 @@ fn run(args: &Cli) -> Result<Exit> {
         Format::Json => json::write(&brief, out),
     });
     match written {
-        Ok(()) | Err(Error::ClosedPipe) => Ok(if brief.troubles.is_empty() { Exit::Yes } else { Exit::Unknown }),
+        Ok(()) | Err(Error::ClosedPipe) => Ok(if brief.troubles.is_empty() {
+            Exit::Yes
+        } else {
+            Exit::Unknown
+        }),
         Err(error) => Err(error),
     }
 }

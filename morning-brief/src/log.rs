@@ -19,10 +19,17 @@ pub struct Log {
 impl Log {
     /// A log that the user named, if it exists. A pipe is first poured into a temporary file.
     pub fn named(path: &Path) -> Result<Option<Self>> {
-        let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-        let Some(mut file) = files::if_present(File::open(path)).doing("read", path)? else { return Ok(None) };
+        let path = if path == Path::new("-") {
+            Path::new("/dev/stdin")
+        } else {
+            path
+        };
+        let Some(mut file) = files::if_present(File::open(path)).doing("read", path)? else {
+            return Ok(None);
+        };
         if !file.metadata().doing("read", path)?.is_file() {
-            let mut poured = tempfile::tempfile().doing("create a file in", std::env::temp_dir())?;
+            let mut poured =
+                tempfile::tempfile().doing("create a file in", std::env::temp_dir())?;
             io::copy(&mut file.take(SIZE_LIMIT + 1), &mut poured).doing("read", path)?;
             file = poured;
         }
@@ -38,7 +45,10 @@ impl Log {
     fn add_file(&mut self, file: File, path: &Path) -> Result<()> {
         let length = files::length(&file, path)?;
         if length > SIZE_LIMIT {
-            return Err(Error::input(path, "it is larger than 4G, the limit for a log; split it with split(1)"));
+            return Err(Error::input(
+                path,
+                "it is larger than 4G, the limit for a log; split it with split(1)",
+            ));
         }
         self.copies.push((file, length));
         self.path = path.into();
@@ -57,13 +67,18 @@ impl Log {
     pub fn each(&self, mut visit: impl FnMut(u64, &Entry) -> io::Result<()>) -> io::Result<()> {
         let mut lines = self.lines(0);
         while let Some(line) = lines.next_line()? {
-            line.entry.map_or(Ok(()), |entry| visit(line.offset, &entry))?;
+            line.entry
+                .map_or(Ok(()), |entry| visit(line.offset, &entry))?;
         }
         Ok(())
     }
 
     pub fn entry_at(&self, offset: u64) -> io::Result<Option<Entry<'static>>> {
-        Ok(self.lines(offset).next_line()?.and_then(|line| line.entry).map(|entry| entry.to_owned()))
+        Ok(self
+            .lines(offset)
+            .next_line()?
+            .and_then(|line| line.entry)
+            .map(|entry| entry.to_owned()))
     }
 }
 
@@ -74,7 +89,12 @@ struct Reader<'a> {
 
 impl Read for Reader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some((file, length)) = self.log.copies.iter().find(|(_, length)| self.offset < *length) else {
+        let Some((file, length)) = self
+            .log
+            .copies
+            .iter()
+            .find(|(_, length)| self.offset < *length)
+        else {
             return Ok(0);
         };
         let room = (length - self.offset).min(buffer.len() as u64) as usize;

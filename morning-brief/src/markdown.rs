@@ -8,50 +8,87 @@ use crate::page::{Page, Part, Row, shown};
 
 pub fn write(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     let brief = page.brief;
-    writeln!(out, "# Morning brief\n\n**{}** {}\n", page.verdict.headline(), escaped(&page.verdict.account))?;
+    writeln!(
+        out,
+        "# Morning brief\n\n**{}** {}\n",
+        page.verdict.headline(),
+        escaped(&page.verdict.account)
+    )?;
     for trouble in &brief.troubles {
         writeln!(out, "> Trouble: {}\n", escaped(&shown(trouble)))?;
     }
     let (from, to) = brief.window().unwrap_or((brief.now, brief.now));
-    writeln!(out, "Window: {} to {}\n\n{}", clock::stamp(from), clock::stamp(to), page.counts())?;
+    writeln!(
+        out,
+        "Window: {} to {}\n\n{}",
+        clock::stamp(from),
+        clock::stamp(to),
+        page.counts()
+    )?;
     for section in &page.sections {
         writeln!(out, "\n## {}", section.title)?;
         let mut in_list = false;
         for part in &section.parts {
             match part {
                 Part::Prose(words, None) => writeln!(out, "\n{}", escaped(&shown(words)))?,
-                Part::Prose(words, Some(command)) => {
-                    writeln!(out, "\n{} {}", escaped(&shown(words)), code(&shown(command)))?
-                }
+                Part::Prose(words, Some(command)) => writeln!(
+                    out,
+                    "\n{} {}",
+                    escaped(&shown(words)),
+                    code(&shown(command))
+                )?,
                 Part::List(list) => {
                     out.write_all(if in_list { b"" } else { b"\n" })?;
                     page.rows(list, |row| write_row(&row, out))?;
-                    list.folded().map_or(Ok(()), |folded| writeln!(out, "- … {folded} (see `--all`)"))?;
+                    list.folded()
+                        .map_or(Ok(()), |folded| writeln!(out, "- … {folded} (see `--all`)"))?;
                 }
             }
             in_list = matches!(part, Part::List(_));
         }
     }
     if !brief.run.id.is_empty() {
-        let previous = brief.previous.as_ref().map(|id| code(&format!("morning-brief --run {}", shown(id))));
-        let previous = previous.map(|command| format!(" The one before: {command}")).unwrap_or_default();
-        writeln!(out, "\nRun {}.{previous}", escaped(&shown(&format!("{} of {}", brief.run.id, brief.project))))?;
+        let previous = brief
+            .previous
+            .as_ref()
+            .map(|id| code(&format!("morning-brief --run {}", shown(id))));
+        let previous = previous
+            .map(|command| format!(" The one before: {command}"))
+            .unwrap_or_default();
+        writeln!(
+            out,
+            "\nRun {}.{previous}",
+            escaped(&shown(&format!("{} of {}", brief.run.id, brief.project)))
+        )?;
     }
     Ok(())
 }
 
 /// Our label comes first, so that nobody's text begins a line, where it could begin a block.
 fn write_row(row: &Row, out: &mut dyn Write) -> io::Result<()> {
-    let id = row.id.as_ref().map(|id| format!(" `{id}`")).unwrap_or_default();
-    let words =
-        if row.aside.is_empty() { escaped(&row.text) } else { escaped(&format!("{} ({})", row.text, row.aside)) };
-    let colon = if row.label.ends_with(|last: char| last.is_ascii_digit()) { " " } else { ":" };
+    let id = row
+        .id
+        .as_ref()
+        .map(|id| format!(" `{id}`"))
+        .unwrap_or_default();
+    let words = if row.aside.is_empty() {
+        escaped(&row.text)
+    } else {
+        escaped(&format!("{} ({})", row.text, row.aside))
+    };
+    let colon = if row.label.ends_with(|last: char| last.is_ascii_digit()) {
+        " "
+    } else {
+        ":"
+    };
     writeln!(out, "- {}{id}{colon} {words}", row.label)?;
     if !row.output.is_empty() {
         let fence = fence(&row.output.join(" "), 3);
         writeln!(out, "  {fence}\n  {}\n  {fence}", row.output.join("\n  "))?;
     }
-    row.commands.iter().try_for_each(|(purpose, command)| writeln!(out, "  - {purpose}: {}", code(command)))
+    row.commands
+        .iter()
+        .try_for_each(|(purpose, command)| writeln!(out, "  - {purpose}: {}", code(command)))
 }
 
 /// More backticks than `text` has in a row.
@@ -82,7 +119,9 @@ fn escaped(text: &str) -> String {
             '~' => may_strike,
             '[' => may_link,
             '<' => after != Some(' '),
-            '&' => rest.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '#').starts_with(';'),
+            '&' => rest
+                .trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '#')
+                .starts_with(';'),
             _ => false,
         };
         safe.extend(is_markup.then_some('\\').into_iter().chain([this]));

@@ -62,8 +62,15 @@ impl Check {
 pub enum Catch {
     PutRight(Finding),
     Accepted(Vec<String>),
-    RolledBack { kept: String, to: String, reopened: Vec<String> },
-    SetAside { task: String, kept: String },
+    RolledBack {
+        kept: String,
+        to: String,
+        reopened: Vec<String>,
+    },
+    SetAside {
+        task: String,
+        kept: String,
+    },
     FolderRestored(Vec<String>),
     ClockSetBack,
     Alarm(String),
@@ -80,43 +87,77 @@ impl Story {
     pub fn event(&mut self, at: Time, event: &Event, before: &Run) {
         self.note_spend(before);
         match event {
-            Event::Begun { .. } | Event::EpisodeBegan(_) | Event::EpisodeSpent(_) => self.alive_at = Some(at),
+            Event::Begun { .. } | Event::EpisodeBegan(_) | Event::EpisodeSpent(_) => {
+                self.alive_at = Some(at)
+            }
             Event::IterationBegan(_) | Event::Stopped(_) => self.wake(at),
             Event::Waiting(wait) => {
                 self.wake(at);
-                let from = self.waits.last().map_or(wait.from, |last| last.until.max(wait.from));
+                let from = self
+                    .waits
+                    .last()
+                    .map_or(wait.from, |last| last.until.max(wait.from));
                 self.waits.push(Wait { from, ..*wait });
             }
             Event::EpisodeEnded(ending) => {
                 let to = ending.last_seen.unwrap_or(at);
                 let from = before.episode.as_ref().map_or(to, |episode| episode.at);
-                self.episodes.push(Episode { from, to, ending: ending.as_ref().clone() });
+                self.episodes.push(Episode {
+                    from,
+                    to,
+                    ending: ending.as_ref().clone(),
+                });
                 self.alive_at = Some(to);
             }
             // A gate after the stop is the person's.
             Event::Gated(gate) if before.stop.is_none() => self.gate(at, gate, before),
             Event::Tampering { findings } => {
-                let standing: BTreeSet<&String> = findings.iter().map(|finding| &finding.path).collect();
-                let mended = before.tampering.iter().filter(|old| !standing.contains(&old.path));
-                self.catches.extend(mended.map(|finding| (at, Catch::PutRight(finding.clone()))));
+                let standing: BTreeSet<&String> =
+                    findings.iter().map(|finding| &finding.path).collect();
+                let mended = before
+                    .tampering
+                    .iter()
+                    .filter(|old| !standing.contains(&old.path));
+                self.catches
+                    .extend(mended.map(|finding| (at, Catch::PutRight(finding.clone()))));
             }
             Event::Sealed(terms) => {
-                let accepted = terms.accepted.iter().chain(before.tampering.iter().map(|finding| &finding.path));
+                let accepted = terms
+                    .accepted
+                    .iter()
+                    .chain(before.tampering.iter().map(|finding| &finding.path));
                 let accepted = Vec::from_iter(accepted.cloned().collect::<BTreeSet<String>>());
-                self.catches.extend((!accepted.is_empty()).then_some((at, Catch::Accepted(accepted))));
+                self.catches
+                    .extend((!accepted.is_empty()).then_some((at, Catch::Accepted(accepted))));
             }
             Event::RolledBack { kept, to, reopened } => {
-                self.checks.values_mut().for_each(|check| check.rolled_back = true);
-                self.catches
-                    .push((at, Catch::RolledBack { kept: kept.clone(), to: to.clone(), reopened: reopened.clone() }));
+                self.checks
+                    .values_mut()
+                    .for_each(|check| check.rolled_back = true);
+                self.catches.push((
+                    at,
+                    Catch::RolledBack {
+                        kept: kept.clone(),
+                        to: to.clone(),
+                        reopened: reopened.clone(),
+                    },
+                ));
             }
             Event::SetAside { task, kept, .. } => {
                 for check in self.checks.values_mut() {
                     check.go_back();
                 }
-                self.catches.push((at, Catch::SetAside { task: task.clone(), kept: kept.name.clone() }));
+                self.catches.push((
+                    at,
+                    Catch::SetAside {
+                        task: task.clone(),
+                        kept: kept.name.clone(),
+                    },
+                ));
             }
-            Event::FolderRestored { files } => self.catches.push((at, Catch::FolderRestored(files.clone()))),
+            Event::FolderRestored { files } => self
+                .catches
+                .push((at, Catch::FolderRestored(files.clone()))),
             Event::HandoffSeen { digest: Some(_) } if before.is_going() => self.handoffs.push(at),
             Event::ClockSetBack => self.catches.push((at, Catch::ClockSetBack)),
             Event::Alarm { text } => self.catches.push((at, Catch::Alarm(text.clone()))),
@@ -132,15 +173,27 @@ impl Story {
 
     /// The charter's tier that the work was done under.
     pub fn tier(&self, project: &Project, run: &Run) -> Option<Authority> {
-        self.gated_under.or_else(|| run.terms.as_ref()?.texts.parse(project).ok()?.charter.tier())
+        self.gated_under.or_else(|| {
+            run.terms
+                .as_ref()?
+                .texts
+                .parse(project)
+                .ok()?
+                .charter
+                .tier()
+        })
     }
 
     fn gate(&mut self, at: Time, gate: &Gate, before: &Run) {
-        self.edited_inline_tests.extend(gate.edited_inline_tests.iter().cloned());
+        self.edited_inline_tests
+            .extend(gate.edited_inline_tests.iter().cloned());
         (self.alive_at, self.gated_under) = (Some(at), gate.tier.or(self.gated_under));
         self.gates.push((at, gate.verdict));
         for result in &gate.checks {
-            let check = self.checks.entry((result.hidden, result.name.clone())).or_default();
+            let check = self
+                .checks
+                .entry((result.hidden, result.name.clone()))
+                .or_default();
             check.runs += 1;
             check.rolled_back = false;
             check.passes += u64::from(result.status == Verdict::Pass);

@@ -15,13 +15,27 @@ const LINE_LIMIT: usize = 160;
 
 pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
     let verdict = Verdict::of(brief);
-    let spent = Some(brief.spend().usd).filter(|&usd| usd > Money::ZERO).map(|usd| format!(" {usd} spent."));
-    writeln!(out, "{}\n{}{}", verdict.headline(), verdict.account, spent.unwrap_or_default())?;
+    let spent = Some(brief.spend().usd)
+        .filter(|&usd| usd > Money::ZERO)
+        .map(|usd| format!(" {usd} spent."));
+    writeln!(
+        out,
+        "{}\n{}{}",
+        verdict.headline(),
+        verdict.account,
+        spent.unwrap_or_default()
+    )?;
     if let Some(trouble) = brief.troubles.first() {
         writeln!(out, "- Trouble: {}", clipped(trouble, LINE_LIMIT))?;
     }
     for decision in brief.decisions.iter().take(DECISIONS_SHOWN) {
-        writeln!(out, "- {} {}: {}", label(decision.kind), decision.id, clipped(&decision.text, LINE_LIMIT))?;
+        writeln!(
+            out,
+            "- {} {}: {}",
+            label(decision.kind),
+            decision.id,
+            clipped(&decision.text, LINE_LIMIT)
+        )?;
     }
     match brief.decisions.len().saturating_sub(DECISIONS_SHOWN) {
         0 => Ok(()),

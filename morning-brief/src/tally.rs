@@ -59,7 +59,12 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn read(log: &Log, verified: &Verified, desk: &mut Desk, add_costs: bool) -> io::Result<Self> {
+    pub fn read(
+        log: &Log,
+        verified: &Verified,
+        desk: &mut Desk,
+        add_costs: bool,
+    ) -> io::Result<Self> {
         let (mut tally, mut lines) = (Self::default(), log.lines(0));
         while let Some(line) = lines.next_line()? {
             let Some(entry) = &line.entry else {
@@ -83,20 +88,29 @@ impl Tally {
             } else if add_costs && entry.level == Level::Cost && entry.body.ends_with(b"}") {
                 let (_, extra) = entry.parts();
                 let (usd, tokens) = (extra.usd.unwrap_or_default(), extra.tokens.unwrap_or(0));
-                tally.spend = tally.spend.and(Spend { usd, tokens, ..Spend::default() });
+                tally.spend = tally.spend.and(Spend {
+                    usd,
+                    tokens,
+                    ..Spend::default()
+                });
             }
         }
         Ok(tally)
     }
 
     fn mark(&mut self, second: i64) {
-        if self.marks.last().is_some_and(|last| last.abs_diff(second) <= self.gap) {
+        if self
+            .marks
+            .last()
+            .is_some_and(|last| last.abs_diff(second) <= self.gap)
+        {
             return;
         }
         self.marks.push(second);
         while self.marks.len() > MARKS {
             self.gap = 2 * self.gap + 1;
-            self.marks.dedup_by(|next, kept| next.abs_diff(*kept) <= self.gap);
+            self.marks
+                .dedup_by(|next, kept| next.abs_diff(*kept) <= self.gap);
         }
     }
 

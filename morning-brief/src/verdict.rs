@@ -32,13 +32,25 @@ impl Verdict {
             [] => "Nothing needs you",
             _ => "You are needed",
         };
-        let sentences: Vec<String> =
-            [ending(brief), harvest(brief), cheat(brief), watched(brief)].into_iter().flatten().collect();
-        Self { needed: !needs.is_empty(), call, needs: listed(&needs), account: sentences.join(" ") }
+        let sentences: Vec<String> = [ending(brief), harvest(brief), cheat(brief), watched(brief)]
+            .into_iter()
+            .flatten()
+            .collect();
+        Self {
+            needed: !needs.is_empty(),
+            call,
+            needs: listed(&needs),
+            account: sentences.join(" "),
+        }
     }
 
     pub fn headline(&self) -> String {
-        format!("{}{}{}.", self.call, if self.needed { ": " } else { "" }, self.needs)
+        format!(
+            "{}{}{}.",
+            self.call,
+            if self.needed { ": " } else { "" },
+            self.needs
+        )
     }
 }
 
@@ -50,9 +62,18 @@ impl Display for Verdict {
 
 fn needs(brief: &Brief) -> Vec<String> {
     let mut kinds = BTreeMap::<Kind, u64>::new();
-    brief.decisions.iter().for_each(|decision| *kinds.entry(decision.kind).or_default() += 1);
-    let bad_stop = brief.run.stop.as_ref().map(|(_, stop)| stop.reason).filter(|reason| reason.is_bad());
-    let bad_stop = bad_stop.filter(|&reason| reason != StopReason::Tampered || !kinds.contains_key(&Kind::Tampering));
+    brief
+        .decisions
+        .iter()
+        .for_each(|decision| *kinds.entry(decision.kind).or_default() += 1);
+    let bad_stop = brief
+        .run
+        .stop
+        .as_ref()
+        .map(|(_, stop)| stop.reason)
+        .filter(|reason| reason.is_bad());
+    let bad_stop = bad_stop
+        .filter(|&reason| reason != StopReason::Tampered || !kinds.contains_key(&Kind::Tampering));
     let mut needs = Vec::new();
     needs.extend((!brief.troubles.is_empty()).then(|| "this page may be incomplete".into()));
     needs.extend(brief.interrupted.then(|| "the run was interrupted".into()));
@@ -65,7 +86,17 @@ fn needs(brief: &Brief) -> Vec<String> {
         Kind::Blocked if brief.unlisted > 0 => format!("over {number} questions"),
         Kind::Blocked => count(number, "question"),
         Kind::Review => {
-            format!("{} to review", count(number, if brief.run.reviews.is_empty() { "task" } else { "change" }))
+            format!(
+                "{} to review",
+                count(
+                    number,
+                    if brief.run.reviews.is_empty() {
+                        "task"
+                    } else {
+                        "change"
+                    }
+                )
+            )
         }
         Kind::Parked => count(number, "parked task"),
         Kind::Check => count(number, "failing check"),
@@ -90,25 +121,45 @@ fn in_words(bad: StopReason) -> &'static str {
 
 fn ending(brief: &Brief) -> Option<String> {
     let (run, now) = (&brief.run, brief.now);
-    let Some(alive_at) = brief.last_sign_of_life() else { return Some("Nothing has been logged yet.".into()) };
+    let Some(alive_at) = brief.last_sign_of_life() else {
+        return Some("Nothing has been logged yet.".into());
+    };
     let life = format!("last sign of life {}", clock::ago(alive_at, now));
-    Some(match (&run.stop, run.declared.filter(|wait| wait.until > now)) {
-        // Its detail is the count of tasks, which the next sentence has.
-        (Some((at, stop)), _) if stop.reason == StopReason::Complete => {
-            format!("The run stopped {} ({}).", clock::ago(*at, now), stop.reason)
-        }
-        (Some((at, stop)), _) => {
-            let detail = clipped(stop.detail.lines().next().unwrap_or_default(), 200);
-            let detail = if detail.is_empty() { detail } else { format!(": {}", detail.trim_end_matches('.')) };
-            format!("The run stopped {} ({}{detail}).", clock::ago(*at, now), stop.reason)
-        }
-        _ if run.begun.is_none() => format!("No run is on record; {life}."),
-        _ if brief.interrupted => format!("The loop's shell is gone; {life}."),
-        (_, Some(wait)) if brief.is_tonight => {
-            format!("The run is waiting for {} until {}; {life}.", wait.cause.words(), clock::local(wait.until, now))
-        }
-        _ => format!("The run has not stopped; {life}."),
-    })
+    Some(
+        match (&run.stop, run.declared.filter(|wait| wait.until > now)) {
+            // Its detail is the count of tasks, which the next sentence has.
+            (Some((at, stop)), _) if stop.reason == StopReason::Complete => {
+                format!(
+                    "The run stopped {} ({}).",
+                    clock::ago(*at, now),
+                    stop.reason
+                )
+            }
+            (Some((at, stop)), _) => {
+                let detail = clipped(stop.detail.lines().next().unwrap_or_default(), 200);
+                let detail = if detail.is_empty() {
+                    detail
+                } else {
+                    format!(": {}", detail.trim_end_matches('.'))
+                };
+                format!(
+                    "The run stopped {} ({}{detail}).",
+                    clock::ago(*at, now),
+                    stop.reason
+                )
+            }
+            _ if run.begun.is_none() => format!("No run is on record; {life}."),
+            _ if brief.interrupted => format!("The loop's shell is gone; {life}."),
+            (_, Some(wait)) if brief.is_tonight => {
+                format!(
+                    "The run is waiting for {} until {}; {life}.",
+                    wait.cause.words(),
+                    clock::local(wait.until, now)
+                )
+            }
+            _ => format!("The run has not stopped; {life}."),
+        },
+    )
 }
 
 fn harvest(brief: &Brief) -> Option<String> {
@@ -123,8 +174,15 @@ fn harvest(brief: &Brief) -> Option<String> {
 /// Keeps the tasks that something shows to work apart from those that merely broke nothing.
 fn tasks_finished(list: &TaskList) -> String {
     let verified = list.count(TaskState::Verified);
-    let unproved = list.tasks.iter().filter(|task| task.proof() == Some(TaskProof::Suite)).count();
-    let mut sentences = format!("{verified} of {} verified.", count(list.tasks.len(), "task"));
+    let unproved = list
+        .tasks
+        .iter()
+        .filter(|task| task.proof() == Some(TaskProof::Suite))
+        .count();
+    let mut sentences = format!(
+        "{verified} of {} verified.",
+        count(list.tasks.len(), "task")
+    );
     sentences += &match (verified - unproved, unproved) {
         (0, 0) => String::new(),
         (1, 0) => " It is proved.".into(),
@@ -143,16 +201,34 @@ fn tasks_finished(list: &TaskList) -> String {
 /// A line added to a watched file is no decision, but it can switch tests off as well as a lost one.
 fn watched(brief: &Brief) -> Option<String> {
     let (first, others) = brief.run.watched.split_first()?;
-    let verb = if others.is_empty() { "was".into() } else { format!("and {} more were", others.len()) };
-    Some(format!("{} {verb} changed, which you watch.", clipped(&first.path, 80)))
+    let verb = if others.is_empty() {
+        "was".into()
+    } else {
+        format!("and {} more were", others.len())
+    };
+    Some(format!(
+        "{} {verb} changed, which you watch.",
+        clipped(&first.path, 80)
+    ))
 }
 
 fn cheat(brief: &Brief) -> Option<String> {
-    let mut paths = brief.story.catches.iter().filter_map(|(_, catch)| match catch {
-        Catch::PutRight(finding) => Some(&finding.path),
-        _ => None,
-    });
+    let mut paths = brief
+        .story
+        .catches
+        .iter()
+        .filter_map(|(_, catch)| match catch {
+            Catch::PutRight(finding) => Some(&finding.path),
+            _ => None,
+        });
     let first = paths.next()?;
-    let more = if paths.any(|path| path != first) { " and more" } else { "" };
-    Some(format!("Tampering with {}{more} was caught and put right.", clipped(first, 80)))
+    let more = if paths.any(|path| path != first) {
+        " and more"
+    } else {
+        ""
+    };
+    Some(format!(
+        "Tampering with {}{more} was caught and put right.",
+        clipped(first, 80)
+    ))
 }

@@ -35,7 +35,9 @@ impl Verified {
                 self.from = Some(here);
                 self.claims.clear();
             }
-            Event::Claimed(claims) => self.claims.extend(claims.claimed.iter().chain(&claims.ticked).cloned()),
+            Event::Claimed(claims) => self
+                .claims
+                .extend(claims.claimed.iter().chain(&claims.ticked).cloned()),
             Event::IterationEnded { tree, .. } => {
                 self.close(here, tree.as_deref());
                 // Another loop's iteration may go on.
@@ -49,9 +51,14 @@ impl Verified {
                 self.from = self.from.map(|_| here);
             }
             Event::Gated(gate) => {
-                let mut rejected = gate.refuted.iter().map(|check| &check.name).chain(&gate.baseless);
+                let mut rejected = gate
+                    .refuted
+                    .iter()
+                    .map(|check| &check.name)
+                    .chain(&gate.baseless);
                 // A task that stands claimed cannot be claimed anew, so with no other claim the lie may be a repeat.
-                let is_in_doubt = rejected.any(|id| self.claims.is_empty() || self.claims.contains(id));
+                let is_in_doubt =
+                    rejected.any(|id| self.claims.is_empty() || self.claims.contains(id));
                 let vouches = gate.is_accepted() && !is_in_doubt && speaks_for_work(gate);
                 self.passed = vouches.then(|| (here, gate.trees.clone()));
             }
@@ -73,13 +80,19 @@ impl Verified {
     }
 
     fn close(&mut self, end: u64, tree: Option<&str>) {
-        let Some((from, (gate, trees))) = self.from.take().zip(self.passed.take()) else { return };
+        let Some((from, (gate, trees))) = self.from.take().zip(self.passed.take()) else {
+            return;
+        };
         let unmoved = trees.is_empty() || trees.iter().any(|known| Some(known.as_str()) == tree);
         self.stretches.push(from..if unmoved { end } else { gate });
     }
 
     pub fn covers(&self, offset: u64) -> bool {
-        let next = self.stretches.partition_point(|stretch| stretch.end <= offset);
-        self.stretches.get(next).is_some_and(|stretch| stretch.contains(&offset))
+        let next = self
+            .stretches
+            .partition_point(|stretch| stretch.end <= offset);
+        self.stretches
+            .get(next)
+            .is_some_and(|stretch| stretch.contains(&offset))
     }
 }

@@ -43,7 +43,9 @@ impl Place {
     /// Moves to the folder, and finds its project.
     pub fn enter(&self) -> Result<Project> {
         match &self.dir {
-            Some(dir) => std::env::set_current_dir(dir).doing("enter", dir).and_then(|()| Project::find()),
+            Some(dir) => std::env::set_current_dir(dir)
+                .doing("enter", dir)
+                .and_then(|()| Project::find()),
             None => Project::of_episode().map_or_else(Project::find, Ok),
         }
     }
@@ -68,7 +70,8 @@ pub fn main(tool: &'static str, body: impl FnOnce() -> Result<Exit>) -> ExitCode
 /// Tells the person something on stderr, as text whatever it holds. With nobody listening it does nothing.
 pub fn say(message: impl AsRef<str>) {
     let message = text::printable(message.as_ref()).replace('\n', "\n  ");
-    let _ = io::stderr().write_all(format!("{}: {message}\n", TOOL.get().unwrap_or(&"nightkit")).as_bytes());
+    let _ = io::stderr()
+        .write_all(format!("{}: {message}\n", TOOL.get().unwrap_or(&"nightkit")).as_bytes());
 }
 
 /// Writes `data` to stdout. A closed pipe is no failure, so the exit code still tells the verdict.
@@ -89,9 +92,11 @@ pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Error::ClosedPipe),
-        Err(error) => {
-            Err(error.downcast().unwrap_or_else(|source| Error::Io { action: "write", path: "stdout".into(), source }))
-        }
+        Err(error) => Err(error.downcast().unwrap_or_else(|source| Error::Io {
+            action: "write",
+            path: "stdout".into(),
+            source,
+        })),
         Ok(()) => Ok(()),
     }
 }
@@ -99,7 +104,10 @@ pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()
 /// Reads all of stdin, and refuses more than `limit` bytes.
 pub fn read_stdin(limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    io::stdin().take(limit + 1).read_to_end(&mut bytes).doing("read", "stdin")?;
+    io::stdin()
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .doing("read", "stdin")?;
     if bytes.len() as u64 > limit {
         return Err(crate::files::too_large("stdin".as_ref(), limit));
     }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Local, NaiveDateTime, NaiveTime, SecondsFormat, SubsecRound, TimeDelta, TimeZone, Utc};
+use chrono::{
+    DateTime, Local, NaiveDateTime, NaiveTime, SecondsFormat, SubsecRound, TimeDelta, TimeZone, Utc,
+};
 
 /// A moment on the wall clock.
 pub type Time = DateTime<Utc>;
@@ -20,7 +22,11 @@ pub fn stamp(time: Time) -> String {
 /// `Fri 03:04` in the local zone, with the date instead of the day unless it is within five days of
 /// `now`.
 pub fn local(time: Time, now: Time) -> String {
-    let format = if (time - now).num_days().abs() < 5 { "%a %H:%M" } else { "%Y-%m-%d %H:%M" };
+    let format = if (time - now).num_days().abs() < 5 {
+        "%a %H:%M"
+    } else {
+        "%Y-%m-%d %H:%M"
+    };
     time.with_timezone(&Local).format(format).to_string()
 }
 
@@ -31,7 +37,9 @@ pub fn between(from: Time, to: Time) -> Duration {
 
 /// `span` after `time`, or the end of time.
 pub fn after(time: Time, span: Duration) -> Time {
-    let Ok(span) = TimeDelta::from_std(span) else { return Time::MAX_UTC };
+    let Ok(span) = TimeDelta::from_std(span) else {
+        return Time::MAX_UTC;
+    };
     time.checked_add_signed(span).unwrap_or(Time::MAX_UTC)
 }
 
@@ -53,7 +61,11 @@ pub fn length(span: Duration) -> String {
 }
 
 fn two_units(large: u64, large_unit: char, small: u64, small_unit: char) -> String {
-    if small == 0 { format!("{large}{large_unit}") } else { format!("{large}{large_unit} {small}{small_unit}") }
+    if small == 0 {
+        format!("{large}{large_unit}")
+    } else {
+        format!("{large}{large_unit} {small}{small_unit}")
+    }
 }
 
 /// How long before `now` something was: `2h 5m ago`.
@@ -72,7 +84,10 @@ pub fn next_time_of_day(after: Time, time: NaiveTime, zone: &impl TimeZone) -> O
     for day in today.iter_days().take(3) {
         candidates.extend(moments(day.and_time(time), zone));
     }
-    candidates.into_iter().filter(|&moment| moment > after).min()
+    candidates
+        .into_iter()
+        .filter(|&moment| moment > after)
+        .min()
 }
 
 /// The moments at which the clocks of `zone` show `reading`: two, in either order, when they go
@@ -80,7 +95,9 @@ pub fn next_time_of_day(after: Time, time: NaiveTime, zone: &impl TimeZone) -> O
 pub fn moments(reading: NaiveDateTime, zone: &impl TimeZone) -> Vec<Time> {
     // No jump skips more than a day.
     for minutes in 0..=24 * 60 {
-        let Some(reading) = reading.checked_add_signed(TimeDelta::minutes(minutes)) else { break };
+        let Some(reading) = reading.checked_add_signed(TimeDelta::minutes(minutes)) else {
+            break;
+        };
         let found = exact_moments(reading, zone);
         if !found.is_empty() {
             return found;
@@ -104,15 +121,34 @@ mod tests {
     use super::*;
 
     fn next(after: &str, time: &str) -> String {
-        stamp(next_time_of_day(after.parse().unwrap(), time.parse().unwrap(), &chrono_tz::Europe::Berlin).unwrap())
+        stamp(
+            next_time_of_day(
+                after.parse().unwrap(),
+                time.parse().unwrap(),
+                &chrono_tz::Europe::Berlin,
+            )
+            .unwrap(),
+        )
     }
 
     #[test]
     fn a_time_of_day_is_the_first_to_come_across_both_clock_changes() {
-        assert_eq!(next("2026-03-28T22:00:00Z", "07:00"), "2026-03-29T05:00:00Z");
-        assert_eq!(next("2026-03-28T22:00:00Z", "02:30"), "2026-03-29T01:00:00Z");
-        assert_eq!(next("2026-10-24T22:00:00Z", "02:30"), "2026-10-25T00:30:00Z");
-        assert_eq!(next("2026-10-25T00:45:00Z", "02:30"), "2026-10-25T01:30:00Z");
+        assert_eq!(
+            next("2026-03-28T22:00:00Z", "07:00"),
+            "2026-03-29T05:00:00Z"
+        );
+        assert_eq!(
+            next("2026-03-28T22:00:00Z", "02:30"),
+            "2026-03-29T01:00:00Z"
+        );
+        assert_eq!(
+            next("2026-10-24T22:00:00Z", "02:30"),
+            "2026-10-25T00:30:00Z"
+        );
+        assert_eq!(
+            next("2026-10-25T00:45:00Z", "02:30"),
+            "2026-10-25T01:30:00Z"
+        );
     }
 
     #[test]

@@ -8,13 +8,24 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// An anticipated failure.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each variant's message says what its fields are")]
+#[allow(
+    missing_docs,
+    reason = "each variant's message says what its fields are"
+)]
 pub enum Error {
     #[error("cannot {action} {}: {source}{}", path.display(), way_out(source))]
-    Io { action: &'static str, path: PathBuf, source: io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        source: io::Error,
+    },
 
     #[error("{}{}: {problem}", path.display(), line.map(|line| format!(", line {line}")).unwrap_or_default())]
-    Input { path: PathBuf, line: Option<usize>, problem: String },
+    Input {
+        path: PathBuf,
+        line: Option<usize>,
+        problem: String,
+    },
 
     #[error(
         "cannot read the record {}: {problem}\nThe run's counts are unknown, so nothing may go on. Restore the file, \
@@ -37,13 +48,25 @@ pub enum Error {
 impl Error {
     /// Something is wrong with a file as a whole.
     pub fn input(path: &Path, problem: impl Into<String>) -> Self {
-        Self::Input { path: path.into(), line: None, problem: problem.into() }
+        Self::Input {
+            path: path.into(),
+            line: None,
+            problem: problem.into(),
+        }
     }
 
     /// Something is wrong at a byte `offset` of a file's `text`.
     pub fn input_at(path: &Path, text: &str, offset: usize, problem: impl Into<String>) -> Self {
-        let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        Self::Input { path: path.into(), line: Some(line), problem: problem.into() }
+        let line = 1 + text
+            .bytes()
+            .take(offset)
+            .filter(|&byte| byte == b'\n')
+            .count();
+        Self::Input {
+            path: path.into(),
+            line: Some(line),
+            problem: problem.into(),
+        }
     }
 
     /// The call cannot be made as it stands.
@@ -54,8 +77,12 @@ impl Error {
 
 fn way_out(error: &io::Error) -> &'static str {
     match error.kind() {
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => ". Free some space there, then try again",
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => ". Check its owner and mode, then try again",
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            ". Free some space there, then try again"
+        }
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+            ". Check its owner and mode, then try again"
+        }
         _ => "",
     }
 }
@@ -68,6 +95,10 @@ pub trait Doing<T> {
 
 impl<T, E: Into<io::Error>> Doing<T> for std::result::Result<T, E> {
     fn doing(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|error| Error::Io { action, path: path.as_ref().into(), source: error.into() })
+        self.map_err(|error| Error::Io {
+            action,
+            path: path.as_ref().into(),
+            source: error.into(),
+        })
     }
 }

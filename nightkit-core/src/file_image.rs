@@ -58,7 +58,10 @@ impl FileImage {
         };
         if metadata.is_symlink() {
             let target = fs::read_link(path).doing("read", path)?;
-            return Ok(Some(Self { bytes: target.into_os_string().into_vec(), kind: FileKind::Link }));
+            return Ok(Some(Self {
+                bytes: target.into_os_string().into_vec(),
+                kind: FileKind::Link,
+            }));
         }
         if !metadata.is_file() {
             return Ok(None);
@@ -81,7 +84,11 @@ impl FileImage {
         match self.kind {
             FileKind::Link => std::os::unix::fs::symlink(OsStr::from_bytes(&self.bytes), &draft)?,
             FileKind::File(mode) => {
-                let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+                let mut file = File::options()
+                    .write(true)
+                    .create_new(true)
+                    .mode(0o600)
+                    .open(&draft)?;
                 file.write_all(&self.bytes)?;
                 file.set_permissions(Permissions::from_mode(mode))?;
                 // The system stamps files from a coarse clock, which can be behind the last build.

@@ -14,13 +14,19 @@ use crate::{Doing, Error, Result, text};
 /// Opens a regular file. A pipe or a device in its place is an error, where a plain open could hang for ever.
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let file = options.custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file; remove it")) }
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it is not a regular file; remove it"))
+    }
 }
 
 /// Turns "there is no such file" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }
@@ -32,7 +38,9 @@ pub fn open_if_present(path: &Path) -> Result<Option<File>> {
 
 /// The bytes of a file of at most `limit` bytes, if there is one.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let Some(mut file) = open_if_present(path)? else { return Ok(None) };
+    let Some(mut file) = open_if_present(path)? else {
+        return Ok(None);
+    };
     if length(&file, path)? > limit {
         return Err(too_large(path, limit));
     }
@@ -48,11 +56,18 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
 
 /// Text as an editor saved it, without its byte order mark and with Unix line ends.
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    encoding_rs::UTF_8
+        .decode(bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
 }
 
 pub(crate) fn too_large(path: &Path, limit: u64) -> Error {
-    Error::input(path, format!("it is larger than the limit of {}; shorten it", Size(limit)))
+    Error::input(
+        path,
+        format!("it is larger than the limit of {}; shorten it", Size(limit)),
+    )
 }
 
 /// The length of an open file.
@@ -62,7 +77,9 @@ pub fn length(file: &File, path: &Path) -> Result<u64> {
 
 /// The digest of a file's content, read once and in pieces, if there is such a file.
 pub fn digest(path: &Path) -> Result<Option<String>> {
-    let Some(file) = open_if_present(path)? else { return Ok(None) };
+    let Some(file) = open_if_present(path)? else {
+        return Ok(None);
+    };
     let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 16, file), Sha256::new());
     while let piece @ [_, ..] = reader.fill_buf().doing("read", path)? {
         hasher.update(piece);
@@ -84,11 +101,18 @@ pub enum Durability {
 /// Replaces a file so that a reader sees the old one or the new, never half. Its mode and any symlink to it stay.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>, durability: Durability) -> Result<()> {
     let write = || -> io::Result<()> {
-        let target = if path.is_symlink() { if_present(path.canonicalize())? } else { None };
+        let target = if path.is_symlink() {
+            if_present(path.canonicalize())?
+        } else {
+            None
+        };
         let target = std::path::absolute(target.as_deref().unwrap_or(path))?;
         let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
         let mode = Permissions::from_mode(0o666);
-        let mut new = tempfile::Builder::new().prefix(HALF_WRITTEN).permissions(mode).tempfile_in(folder)?;
+        let mut new = tempfile::Builder::new()
+            .prefix(HALF_WRITTEN)
+            .permissions(mode)
+            .tempfile_in(folder)?;
         if let Some(old) = if_present(fs::metadata(&target))? {
             new.as_file().set_permissions(old.permissions())?;
         }
@@ -97,7 +121,11 @@ pub fn replace(path: &Path, bytes: impl AsRef<[u8]>, durability: Durability) -> 
             new.as_file().sync_data()?;
         }
         new.persist(&target)?;
-        if durability == Durability::Synced { File::open(folder)?.sync_all() } else { Ok(()) }
+        if durability == Durability::Synced {
+            File::open(folder)?.sync_all()
+        } else {
+            Ok(())
+        }
     };
     write().doing("write", path)
 }
@@ -107,7 +135,9 @@ pub(crate) const HALF_WRITTEN: &str = ".nightkit-tmp";
 
 /// Puts a folder's list of files on the disk.
 pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
-    File::open(folder).and_then(|folder| folder.sync_all()).doing("sync", folder)
+    File::open(folder)
+        .and_then(|folder| folder.sync_all())
+        .doing("sync", folder)
 }
 
 /// Takes the exclusive lock of an open file. It lasts until the file is closed, however the process ends.
@@ -123,7 +153,9 @@ pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
 
 /// Whether a living process holds the exclusive lock of `path`.
 pub(crate) fn is_locked(path: &Path) -> Result<bool> {
-    let Some(file) = open_if_present(path)? else { return Ok(false) };
+    let Some(file) = open_if_present(path)? else {
+        return Ok(false);
+    };
     match file.try_lock_shared() {
         Ok(()) => Ok(false),
         Err(fs::TryLockError::WouldBlock) => Ok(true),
@@ -134,15 +166,25 @@ pub(crate) fn is_locked(path: &Path) -> Result<bool> {
 /// The room left on the disk that holds `path`.
 pub fn free_space(path: &Path) -> Result<Size> {
     let disk = nix::sys::statvfs::statvfs(path).doing("measure the disk of", path)?;
-    #[allow(clippy::useless_conversion, reason = "the two numbers are narrower on some systems")]
-    Ok(Size(u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into())))
+    #[allow(
+        clippy::useless_conversion,
+        reason = "the two numbers are narrower on some systems"
+    )]
+    Ok(Size(
+        u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into()),
+    ))
 }
 
 /// The names in a folder, sorted. A folder that is not there has none.
 pub fn names(folder: &Path) -> Result<Vec<String>> {
-    let entries = if_present(fs::read_dir(folder)).doing("list", folder)?.into_iter().flatten();
+    let entries = if_present(fs::read_dir(folder))
+        .doing("list", folder)?
+        .into_iter()
+        .flatten();
     let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names.collect::<io::Result<Vec<String>>>().doing("list", folder)?;
+    let mut names = names
+        .collect::<io::Result<Vec<String>>>()
+        .doing("list", folder)?;
     names.retain(|name| !name.starts_with(HALF_WRITTEN));
     names.sort();
     Ok(names)

@@ -21,10 +21,17 @@ pub fn redirections() -> Vec<PathBuf> {
 /// The files that are written by the programs which read stdout and stderr. Only Linux tells.
 pub fn files_behind_pipes() -> Vec<PathBuf> {
     let mut files = Vec::new();
-    let mut pipes = Vec::from_iter(["/proc/self/fd/1", "/proc/self/fd/2"].into_iter().filter_map(pipe_name));
+    let mut pipes = Vec::from_iter(
+        ["/proc/self/fd/1", "/proc/self/fd/2"]
+            .into_iter()
+            .filter_map(pipe_name),
+    );
     for _ in 0..PIPELINE_LIMIT {
         let readers = readers_of(&pipes);
-        pipes = readers.iter().filter_map(|descriptors| pipe_name(descriptors.join("1"))).collect();
+        pipes = readers
+            .iter()
+            .filter_map(|descriptors| pipe_name(descriptors.join("1")))
+            .collect();
         for descriptors in &readers {
             files.extend(files_open_for_writing(descriptors));
         }
@@ -46,14 +53,18 @@ fn readers_of(pipes: &[PathBuf]) -> Vec<PathBuf> {
     }
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
     let folders = processes.map(|process| process.path().join("fd"));
-    folders.filter(|folder| fs::read_link(folder.join("0")).is_ok_and(|stdin| pipes.contains(&stdin))).collect()
+    folders
+        .filter(|folder| fs::read_link(folder.join("0")).is_ok_and(|stdin| pipes.contains(&stdin)))
+        .collect()
 }
 
 fn files_open_for_writing(descriptors: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for descriptor in fs::read_dir(descriptors).into_iter().flatten().flatten() {
         // The link's own mode says how the file was opened.
-        let is_written = descriptor.metadata().is_ok_and(|link| link.permissions().mode() & 0o200 != 0);
+        let is_written = descriptor
+            .metadata()
+            .is_ok_and(|link| link.permissions().mode() & 0o200 != 0);
         if is_written && descriptor.path().is_file() {
             files.extend(fs::read_link(descriptor.path()));
         }
@@ -68,7 +79,10 @@ fn path_of(descriptor: i32) -> Option<PathBuf> {
 
 #[cfg(not(target_os = "linux"))]
 fn path_of(descriptor: i32) -> Option<PathBuf> {
-    let file = fs::File::options().append(true).open(format!("/dev/fd/{descriptor}")).ok()?;
+    let file = fs::File::options()
+        .append(true)
+        .open(format!("/dev/fd/{descriptor}"))
+        .ok()?;
     let mut path = PathBuf::new();
     nix::fcntl::fcntl(&file, nix::fcntl::FcntlArg::F_GETPATH(&mut path)).ok()?;
     Some(path)

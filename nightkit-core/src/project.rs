@@ -35,7 +35,9 @@ pub struct Project {
 
 /// A variable that holds a path. An empty one is unset.
 pub fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 /// Whether this process says that it runs for an agent. An agent can unset that, so no guard rests on it alone.
@@ -48,7 +50,9 @@ pub fn resolve(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
         (Ok(real), ..) => real,
         (_, Some(parent), Some(name)) => resolve(parent).join(name),
-        (_, Some(parent), None) => resolve(parent).parent().map_or_else(|| path.into(), Path::to_owned),
+        (_, Some(parent), None) => resolve(parent)
+            .parent()
+            .map_or_else(|| path.into(), Path::to_owned),
         (_, None, _) => path.into(),
     }
 }
@@ -59,32 +63,55 @@ impl Project {
         let here = env::current_dir().doing("find", "the current folder")?;
         let marked = |folder: &&Path| folder.join(STATE).is_dir() || folder.join(CONFIG).exists();
         // After a `git clean`, only the vault knows that a folder above is in the middle of a run.
-        let cleaned = |folder: &&Path| *folder != here && vault::has_run_going(&Self::at(folder, &here));
+        let cleaned =
+            |folder: &&Path| *folder != here && vault::has_run_going(&Self::at(folder, &here));
         let folders = searched(&here);
-        let root =
-            folders.iter().copied().find(marked).or_else(|| folders.iter().copied().find(cleaned)).unwrap_or(&here);
+        let root = folders
+            .iter()
+            .copied()
+            .find(marked)
+            .or_else(|| folders.iter().copied().find(cleaned))
+            .unwrap_or(&here);
         Ok(Self::at(root, &here))
     }
 
     /// The project of the episode that this process runs in.
     pub(crate) fn of_episode() -> Option<Self> {
-        path_variable(PROJECT_VARIABLE).filter(|_| inside_episode()).map(|root| Self::at(&root, &root))
+        path_variable(PROJECT_VARIABLE)
+            .filter(|_| inside_episode())
+            .map(|root| Self::at(&root, &root))
     }
 
     /// The same project in another work tree of its repository, whose top is `top` and whose folder is `root`.
     pub fn in_work_tree(top: &Path, root: &Path) -> Self {
-        Self { root: root.into(), state: root.join(STATE), git_top: Some(top.into()) }
+        Self {
+            root: root.into(),
+            state: root.join(STATE),
+            git_top: Some(top.into()),
+        }
     }
 
     fn at(root: &Path, here: &Path) -> Self {
-        let state = path_variable(STATE_VARIABLE).map_or_else(|| root.join(STATE), |dir| resolve(&here.join(dir)));
-        let git_top = searched(root).pop().filter(|top| top.join(".git").exists()).map(Path::to_owned);
-        Self { root: root.into(), state, git_top }
+        let state = path_variable(STATE_VARIABLE)
+            .map_or_else(|| root.join(STATE), |dir| resolve(&here.join(dir)));
+        let git_top = searched(root)
+            .pop()
+            .filter(|top| top.join(".git").exists())
+            .map(Path::to_owned);
+        Self {
+            root: root.into(),
+            state,
+            git_top,
+        }
     }
 
     /// The project's name for a person: that of its folder.
     pub fn name(&self) -> String {
-        self.root.file_name().unwrap_or(self.root.as_os_str()).to_string_lossy().into_owned()
+        self.root
+            .file_name()
+            .unwrap_or(self.root.as_os_str())
+            .to_string_lossy()
+            .into_owned()
     }
 
     /// `night.log`.
@@ -114,7 +141,8 @@ impl Project {
 
     /// That `STOP` exists, in words, if it does.
     pub fn stop_file_notice(&self) -> Option<String> {
-        self.has_stop_file().then(|| format!("{} exists", self.stop_file().display()))
+        self.has_stop_file()
+            .then(|| format!("{} exists", self.stop_file().display()))
     }
 
     /// Makes the state folder, which ignores itself in git.
@@ -125,7 +153,11 @@ impl Project {
         }
         fs::create_dir_all(&self.state).doing("create", &self.state)?;
         // A state folder that holds the project would hide all of the project's new files from git.
-        if self.root.starts_with(&self.state) { Ok(()) } else { files::replace(&ignore, "*\n", Durability::Lazy) }
+        if self.root.starts_with(&self.state) {
+            Ok(())
+        } else {
+            files::replace(&ignore, "*\n", Durability::Lazy)
+        }
     }
 
     /// Locks the state folder for a change to the handoff or to `tasks.json`.
@@ -136,23 +168,37 @@ impl Project {
 
     /// Whether `path`, from the project's folder, is one of the kit's own files, which are never part of the tree.
     pub fn is_own(&self, path: &Path, mission: Option<&Path>) -> bool {
-        let name = path.to_str().filter(|name| !name.contains('/')).unwrap_or_default();
+        let name = path
+            .to_str()
+            .filter(|name| !name.contains('/'))
+            .unwrap_or_default();
         [HANDOFF, MISSION].contains(&name)
             || name.starts_with("MORNING-BRIEF.")
             || name.starts_with(files::HALF_WRITTEN)
             || mission.is_some_and(|mission| mission.as_os_str() == path.as_os_str())
-            || self.state_folders().any(|folder| starts_with_folder(path, folder))
+            || self
+                .state_folders()
+                .any(|folder| starts_with_folder(path, folder))
     }
 
     fn state_folders(&self) -> impl Iterator<Item = &Path> {
-        let moved = starts_with_folder(&self.state, &self.root).then(|| self.state.strip_prefix(&self.root).ok());
-        [Some(Path::new(STATE)), moved.flatten().filter(|it| !it.as_os_str().is_empty())].into_iter().flatten()
+        let moved = starts_with_folder(&self.state, &self.root)
+            .then(|| self.state.strip_prefix(&self.root).ok());
+        [
+            Some(Path::new(STATE)),
+            moved.flatten().filter(|it| !it.as_os_str().is_empty()),
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 
 /// As `Path::starts_with` for tidy paths, without its cost, which shows in a tree of many thousand files.
 fn starts_with_folder(path: &Path, folder: &Path) -> bool {
-    let rest = path.as_os_str().as_encoded_bytes().strip_prefix(folder.as_os_str().as_encoded_bytes());
+    let rest = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .strip_prefix(folder.as_os_str().as_encoded_bytes());
     matches!(rest, Some([] | [b'/', ..]))
 }
 

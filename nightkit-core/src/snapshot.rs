@@ -42,8 +42,15 @@ impl<R: serde::de::DeserializeOwned> Snapshot<R> {
     /// The snapshot of the running episode, if there is one.
     pub fn read(project: &Project) -> Result<Option<Self>> {
         let path = path(project);
-        let unreadable = |error| Error::input(&path, format!("{error}; `episode` writes it again within a second"));
-        files::read(&path, SIZE_LIMIT)?.map(|bytes| serde_json::from_slice(&bytes).map_err(unreadable)).transpose()
+        let unreadable = |error| {
+            Error::input(
+                &path,
+                format!("{error}; `episode` writes it again within a second"),
+            )
+        };
+        files::read(&path, SIZE_LIMIT)?
+            .map(|bytes| serde_json::from_slice(&bytes).map_err(unreadable))
+            .transpose()
     }
 }
 
@@ -66,7 +73,13 @@ pub fn hook_notes_path(project: &Project) -> PathBuf {
 
 /// What the hook did in the episode that `marker` names.
 pub(crate) fn hook_use(project: &Project, marker: &str) -> HookUse {
-    let bytes = files::read(&hook_notes_path(project), 1 << 20).ok().flatten().unwrap_or_default();
+    let bytes = files::read(&hook_notes_path(project), 1 << 20)
+        .ok()
+        .flatten()
+        .unwrap_or_default();
     let notes = serde_json::from_slice::<HookNotes<serde::de::IgnoredAny>>(&bytes).ok();
-    notes.filter(|notes| notes.marker == marker).map(|notes| notes.used).unwrap_or_default()
+    notes
+        .filter(|notes| notes.marker == marker)
+        .map(|notes| notes.used)
+        .unwrap_or_default()
 }

@@ -75,26 +75,46 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
 fn open(project: &Project, flags: &Limits) -> Result<(Night, Limits, Option<Option<String>>)> {
     let night = Night::open_outside_episode(project, CALL)?;
     let limits = flags.clone().over(night.config()?.limits);
-    let Some(line) = limits.progress.as_ref().filter(|_| on(limits.stuck_after).is_some()) else {
+    let Some(line) = limits
+        .progress
+        .as_ref()
+        .filter(|_| on(limits.stuck_after).is_some())
+    else {
         return Ok((night, limits, None));
     };
     // The probe may itself call the kit's tools, so the lock is let go.
     drop(night);
-    let folder = if flags.progress.is_some() { Path::new(".") } else { &project.root };
+    let folder = if flags.progress.is_some() {
+        Path::new(".")
+    } else {
+        &project.root
+    };
     let probed = process::probe(line, folder, PROBE_TIMEOUT)?;
-    Ok((Night::open_outside_episode(project, CALL)?, limits, Some(probed)))
+    Ok((
+        Night::open_outside_episode(project, CALL)?,
+        limits,
+        Some(probed),
+    ))
 }
 
 /// What `stuck` compares: the tree, or without git what the newest checkpoint and the handoff say.
 fn state_of_work(night: &Night, tree: Option<&str>) -> Result<String> {
     let run = night.run();
-    let checkpoint = run.checkpoint.as_ref().map_or("", |checkpoint| &checkpoint.text);
+    let checkpoint = run
+        .checkpoint
+        .as_ref()
+        .map_or("", |checkpoint| &checkpoint.text);
     Ok(match tree {
         Some(tree) => tree.into(),
-        None if on(run.limits.stuck_after).is_none() => text::digest(format!("{checkpoint} {:?}", run.handoff)),
+        None if on(run.limits.stuck_after).is_none() => {
+            text::digest(format!("{checkpoint} {:?}", run.handoff))
+        }
         None => {
             let handoff = handoff::read(&night.project)?;
-            text::digest(text::gist(&format!("{checkpoint}\n{}", handoff.unwrap_or_default())))
+            text::digest(text::gist(&format!(
+                "{checkpoint}\n{}",
+                handoff.unwrap_or_default()
+            )))
         }
     })
 }
@@ -106,29 +126,48 @@ fn end_iterations(
     tree: &Option<String>,
     state: &Option<String>,
 ) -> Result<()> {
-    for shell in night.run().open.iter().map(|turn| turn.shell).collect::<Vec<Option<ProcessId>>>() {
+    for shell in night
+        .run()
+        .open
+        .iter()
+        .map(|turn| turn.shell)
+        .collect::<Vec<Option<ProcessId>>>()
+    {
         let rest_from = match shell {
             Some(shell) if Some(shell) == caller || shell.is_ancestor() => clock::now(),
             Some(shell) if shell.is_alive() => continue,
             // Under cron the work ended long before this call, and the cooldown counts from then.
             _ => night.run().worked_at.min(clock::now()),
         };
-        night.add(Event::IterationEnded { shell, tree: tree.clone(), state: state.clone(), rest_from })?;
+        night.add(Event::IterationEnded {
+            shell,
+            tree: tree.clone(),
+            state: state.clone(),
+            rest_from,
+        })?;
     }
     Ok(())
 }
 
 fn observe(night: &Night, tree: Option<String>) -> Result<Facts> {
     let (project, run) = (&night.project, night.run());
-    let mut facts = Facts { now: clock::now(), tree, ..Facts::default() };
+    let mut facts = Facts {
+        now: clock::now(),
+        tree,
+        ..Facts::default()
+    };
     facts.stop_file = project.stop_file_notice();
     if run.tasks.as_ref().is_some_and(|list| list.is_done()) {
         facts.suite = Some(night.texts()?.suite(&night.config()?));
     }
     if run.limits.min_free_disk.is_some() {
-        let disks =
-            [&project.root, &night.vault.dir].map(|path| files::free_space(path).map(|free| (free, path.clone())));
-        facts.disk = disks.into_iter().collect::<Result<Vec<_>>>()?.into_iter().min();
+        let disks = [&project.root, &night.vault.dir]
+            .map(|path| files::free_space(path).map(|free| (free, path.clone())));
+        facts.disk = disks
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .min();
     }
     Ok(facts)
 }
@@ -154,8 +193,17 @@ fn allow(night: &mut Night, shell: Option<ProcessId>, state: Option<String>) -> 
     }
     night.give_task()?;
     let tree = night.tree_id()?;
-    let by_starter = night.run().starter.is_some_and(|(starter, _)| Some(starter) == shell || starter.is_ancestor());
-    night.add(Event::IterationBegan(Yes { shell, outer_shell: ProcessId::outer_shell(), by_starter, tree, state }))?;
+    let by_starter = night
+        .run()
+        .starter
+        .is_some_and(|(starter, _)| Some(starter) == shell || starter.is_ancestor());
+    night.add(Event::IterationBegan(Yes {
+        shell,
+        outer_shell: ProcessId::outer_shell(),
+        by_starter,
+        tree,
+        state,
+    }))?;
     night.commit()?;
     if std::io::stderr().is_terminal() {
         let task = night
@@ -168,7 +216,11 @@ fn allow(night: &mut Night, shell: Option<ProcessId>, state: Option<String>) -> 
 }
 
 fn refuse(night: &Night, reason: StopReason, detail: &str) -> Exit {
-    cli::say(format!("stop ({reason}): {}\n{}", text::one_line(detail), way_on(night.run(), reason)));
+    cli::say(format!(
+        "stop ({reason}): {}\n{}",
+        text::one_line(detail),
+        way_on(night.run(), reason)
+    ));
     Exit::No
 }
 
@@ -176,10 +228,13 @@ fn way_on(run: &Run, reason: StopReason) -> String {
     const ANOTHER: &str = "`runaway-guard start` begins another run.";
     match reason {
         StopReason::StopFile => {
-            "Remove it to go on; `runaway-guard start --fresh` removes it and begins another run.".into()
+            "Remove it to go on; `runaway-guard start --fresh` removes it and begins another run."
+                .into()
         }
         StopReason::NoBaseline => {
-            format!("No episode was paid for. `nightkit doctor` shows what is wrong with the checks. {ANOTHER}")
+            format!(
+                "No episode was paid for. `nightkit doctor` shows what is wrong with the checks. {ANOTHER}"
+            )
         }
         StopReason::Tampered => night::explain(&run.tampering),
         StopReason::CostUnknown => format!(

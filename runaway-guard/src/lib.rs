@@ -73,13 +73,18 @@ pub fn main() -> ExitCode {
         let project = args.place.enter()?;
         match args.command {
             None => ask::ask(&project, &args.limits),
-            Some(_) if args.limits != Limits::default() => {
-                Err(Error::refused("limits go on the bare call, as in `while runaway-guard --max-iters 40`"))
-            }
+            Some(_) if args.limits != Limits::default() => Err(Error::refused(
+                "limits go on the bare call, as in `while runaway-guard --max-iters 40`",
+            )),
             Some(Command::Start { fresh: true, .. }) => start::start(&project, start::Mode::Fresh),
-            Some(Command::Start { resume: true, .. }) => start::start(&project, start::Mode::Resume),
+            Some(Command::Start { resume: true, .. }) => {
+                start::start(&project, start::Mode::Resume)
+            }
             Some(Command::Start { .. }) => start::start(&project, start::Mode::Either),
-            Some(Command::Stop { after_episode, reason }) => control::stop(&project, &reason.join(" "), !after_episode),
+            Some(Command::Stop {
+                after_episode,
+                reason,
+            }) => control::stop(&project, &reason.join(" "), !after_episode),
             Some(Command::Accept) => control::accept(&project),
             Some(Command::Status { json }) => status::status(&project, json),
         }

@@ -19,17 +19,30 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
     let path = project.root.join(file);
     let name = file.display().to_string();
     let Some(script) = Script::read(&path)? else {
-        return Err(Error::refused(format!("there is no {name}; run `nightkit init`, or name yours with --script")));
+        return Err(Error::refused(format!(
+            "there is no {name}; run `nightkit init`, or name yours with --script"
+        )));
     };
     if which::which(&path).is_err() {
-        report.fail(format!("{name} is not executable; run `chmod +x {}`", text::shell_word(&name)))?;
+        report.fail(format!(
+            "{name} is not executable; run `chmod +x {}`",
+            text::shell_word(&name)
+        ))?;
     }
     if script.has_crlf {
-        report.fail(format!("{name} has Windows line ends, which no shell can run; save it with LF"))?;
+        report.fail(format!(
+            "{name} has Windows line ends, which no shell can run; save it with LF"
+        ))?;
     } else if script.is_shell && !has_good_syntax(&path)? {
-        report.fail(format!("{name} has a syntax error; `bash -n {}` shows it", text::shell_word(&name)))?;
+        report.fail(format!(
+            "{name} has a syntax error; `bash -n {}` shows it",
+            text::shell_word(&name)
+        ))?;
     }
-    if let Some(problem) = script.agent().and_then(|agent| agent.problem_in_command(&script)) {
+    if let Some(problem) = script
+        .agent()
+        .and_then(|agent| agent.problem_in_command(&script))
+    {
         report.fail(format!("{problem} in {name}"))?;
     }
     find_tools(report, &script)?;
@@ -39,7 +52,9 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
 
 fn has_good_syntax(path: &Path) -> Result<bool> {
     let mut bash = Command::new("bash");
-    bash.args(["-O", "extglob", "-n"]).arg(path).stdin(Stdio::null());
+    bash.args(["-O", "extglob", "-n"])
+        .arg(path)
+        .stdin(Stdio::null());
     Ok(bash.output().doing("run bash on", path)?.status.success())
 }
 
@@ -54,15 +69,22 @@ fn find_tools(report: &mut Report, script: &Script) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    report.fail(format!("{} cannot be found; put the folder of nightkit's commands on the PATH", missing.join(", ")))
+    report.fail(format!(
+        "{} cannot be found; put the folder of nightkit's commands on the PATH",
+        missing.join(", ")
+    ))
 }
 
 fn find_agent(report: &mut Report, project: &Project, script: &Script, name: &str) -> Result<()> {
     let Some(program) = script.command.first().map(home::expand) else {
-        return report.fail(format!("{name} runs no agent; give it a line like `episode -i -- claude -p …`"));
+        return report.fail(format!(
+            "{name} runs no agent; give it a line like `episode -i -- claude -p …`"
+        ));
     };
     if program.to_string_lossy().contains('$') {
-        return report.note(format!("the agent in {name} is a variable, so it was not checked; write it as agent=(…)"));
+        return report.note(format!(
+            "the agent in {name} is a variable, so it was not checked; write it as agent=(…)"
+        ));
     }
     match which::which_in(&program, std::env::var_os("PATH"), &project.root) {
         Ok(found) => report.ok(format!("the agent is {}", found.display())),
@@ -74,23 +96,32 @@ fn find_agent(report: &mut Report, project: &Project, script: &Script, name: &st
 }
 
 pub fn hook(report: &mut Report, project: &Project, script: &Script) -> Result<()> {
-    let Some(agent) = script.agent() else { return Ok(()) };
-    let Some(hooks) = agent.hooks() else { return Ok(()) };
+    let Some(agent) = script.agent() else {
+        return Ok(());
+    };
+    let Some(hooks) = agent.hooks() else {
+        return Ok(());
+    };
     if let Some(obstacle) = hooks.obstacle_in_command(script) {
         return report.fail(obstacle);
     }
     match nightkit_nighthook::readiness(project, agent)? {
-        Readiness::NotInstalled => {
-            report.fail(format!("the hook is not installed; run `nighthook install {}`", agent.name()))
+        Readiness::NotInstalled => report.fail(format!(
+            "the hook is not installed; run `nighthook install {}`",
+            agent.name()
+        )),
+        Readiness::Skipped(obstacle) if !obstacle.is_lifted_by(script) => {
+            report.fail(obstacle.to_string())
         }
-        Readiness::Skipped(obstacle) if !obstacle.is_lifted_by(script) => report.fail(obstacle.to_string()),
         _ => report.ok("the hook is installed"),
     }
 }
 
 /// A headless agent takes a key in its environment over a login, without asking.
 pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
-    let Some(agent) = script.agent() else { return Ok(()) };
+    let Some(agent) = script.agent() else {
+        return Ok(());
+    };
     for key in agent.key_variables() {
         let is_set = path_variable(key).is_some() || script.sets(key);
         if is_set && !script.unsets(key) && agent.has_login() {
@@ -106,13 +137,17 @@ pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
 pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Limits) -> Result<()> {
     let flags = script.episode_flags();
     let own_cap = config.episode.max_usd.is_some_and(|cap| cap > Money::ZERO);
-    let is_capped = limits.dollar_cap().is_some() || own_cap || script::value_of(&flags, "--max-usd").is_some();
+    let is_capped =
+        limits.dollar_cap().is_some() || own_cap || script::value_of(&flags, "--max-usd").is_some();
     if !is_capped || script.command.is_empty() {
         return Ok(());
     }
     let agent = script.agent();
     let assumed = || script::value_of(&flags, "--model").or_else(|| config.episode.model.clone());
-    let model = script.model().or_else(|| agent?.default_model()).or_else(assumed);
+    let model = script
+        .model()
+        .or_else(|| agent?.default_model())
+        .or_else(assumed);
     let is_alias = |model: &str| agent.is_some_and(|agent| agent.is_priced_alias(model));
     match (model, agent) {
         (Some(model), _) if model.contains('$') => {

@@ -35,21 +35,32 @@ impl Report {
 
     /// What cannot be read now could not be read tonight either. It is one failure, and the rest is still looked at.
     fn attempt<T>(&mut self, look: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        look(self).map(Some).or_else(|error| self.fail(error.to_string()).map(|()| None))
+        look(self)
+            .map(Some)
+            .or_else(|error| self.fail(error.to_string()).map(|()| None))
     }
 }
 
 fn line(mark: &str, text: &str) -> Result<()> {
-    cli::print(format!("{mark:<5} {}\n", text::printable(text).replace('\n', "\n      ")))
+    cli::print(format!(
+        "{mark:<5} {}\n",
+        text::printable(text).replace('\n', "\n      ")
+    ))
 }
 
 pub fn doctor(project: &Project, script: &Path) -> Result<Exit> {
     let mut report = Report::default();
-    let script = report.attempt(|report| agent::script(report, project, script))?.unwrap_or_default();
-    let terms = report.attempt(|_| ConfigText::read(project).and_then(|texts| Ok((texts.parse(project)?, texts))))?;
+    let script = report
+        .attempt(|report| agent::script(report, project, script))?
+        .unwrap_or_default();
+    let terms = report.attempt(|_| {
+        ConfigText::read(project).and_then(|texts| Ok((texts.parse(project)?, texts)))
+    })?;
     report.attempt(|report| agent::hook(report, project, &script))?;
     report.attempt(|report| agent::billing(report, &script))?;
-    let last = report.attempt(|report| night::last_run(report, project))?.unwrap_or_default();
+    let last = report
+        .attempt(|report| night::last_run(report, project))?
+        .unwrap_or_default();
     if let Some((config, texts)) = &terms {
         let limits = night::caps(&mut report, &script, config)?;
         agent::price(&mut report, &script, config, &limits)?;
@@ -61,7 +72,10 @@ pub fn doctor(project: &Project, script: &Path) -> Result<Exit> {
 
     cli::print(match (report.failures, report.notes) {
         (0, 0) => "\nReady for the night.\n".into(),
-        (0, notes) => format!("\nReady for the night, with {}.\n", text::count(notes, "note")),
+        (0, notes) => format!(
+            "\nReady for the night, with {}.\n",
+            text::count(notes, "note")
+        ),
         (failures, _) => format!("\nNot ready: {} to mend.\n", text::count(failures, "thing")),
     })?;
     Ok((report.failures == 0).into())

@@ -17,17 +17,28 @@ const LITTLE_DISK: Size = Size(1 << 30);
 pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
     if project.has_stop_file() {
         let stop = project.stop_file();
-        report.fail(format!("STOP is left from before; run `rm {}`", text::shell_word(&stop.to_string_lossy())))?;
+        report.fail(format!(
+            "STOP is left from before; run `rm {}`",
+            text::shell_word(&stop.to_string_lossy())
+        ))?;
     }
     let view = View::as_recorded(project)?;
     let run = &view.run;
     let tampering = view.tampering(project)?;
     if !tampering.is_empty() {
-        report.fail(format!("the last run's tampering still stands:\n{}", night::explain(&tampering)))?;
+        report.fail(format!(
+            "the last run's tampering still stands:\n{}",
+            night::explain(&tampering)
+        ))?;
     }
     let is_unfinished = run.is_going() && run.unrecorded_end(clock::now()).is_none();
-    if (is_unfinished && night::other_driver(run).is_some()) || vault::Vault::of(project)?.has_episode()? {
-        report.fail(format!("run {} is going on now; wait for it, or end it with `runaway-guard stop`", run.id))?;
+    if (is_unfinished && night::other_driver(run).is_some())
+        || vault::Vault::of(project)?.has_episode()?
+    {
+        report.fail(format!(
+            "run {} is going on now; wait for it, or end it with `runaway-guard stop`",
+            run.id
+        ))?;
     } else if is_unfinished {
         report.note(format!(
             "run {} is unfinished after {}, and would go on with what is left of its caps; \
@@ -44,10 +55,12 @@ pub fn caps(report: &mut Report, script: &Script, config: &Config) -> Result<Lim
     let mut flags = Limits::default();
     match script.limits() {
         Ok(Some(given)) => flags = given,
-        Ok(None) => {
-            report.note(format!("the guard's flags have variables, so only [limits] in {CONFIG} counts here"))?
-        }
-        Err(why) => report.fail(format!("the guard would refuse its flags in the script: {why}"))?,
+        Ok(None) => report.note(format!(
+            "the guard's flags have variables, so only [limits] in {CONFIG} counts here"
+        ))?,
+        Err(why) => report.fail(format!(
+            "the guard would refuse its flags in the script: {why}"
+        ))?,
     }
     let limits = flags.over(config.limits.clone());
     if limits.has_cap() {
@@ -71,37 +84,68 @@ fn caps_in_words(limits: &Limits) -> String {
     caps.join(", or ")
 }
 
-pub fn surroundings(report: &mut Report, project: &Project, script: &Script, config: &Config) -> Result<()> {
+pub fn surroundings(
+    report: &mut Report,
+    project: &Project,
+    script: &Script,
+    config: &Config,
+) -> Result<()> {
     let mut channels = config.notify.clone();
-    channels.retain(|channel| !channel.url_env.as_ref().is_some_and(|variable| script.sets(variable)));
+    channels.retain(|channel| {
+        !channel
+            .url_env
+            .as_ref()
+            .is_some_and(|variable| script.sets(variable))
+    });
     let faults = nightkit_deadman::faults(&channels);
     for fault in &faults {
         report.fail(fault)?;
     }
     if faults.is_empty() && !config.notify.is_empty() {
-        report.ok(format!("{} to page; `deadman page` sends a test", text::count(config.notify.len(), "channel")))?;
+        report.ok(format!(
+            "{} to page; `deadman page` sends a test",
+            text::count(config.notify.len(), "channel")
+        ))?;
     }
-    let isolates = config.episode.isolate || script.episode_flags().iter().any(|flag| flag == "--isolate");
+    let isolates = config.episode.isolate
+        || script
+            .episode_flags()
+            .iter()
+            .any(|flag| flag == "--isolate");
     if isolates && let Some(problem) = nightkit_episode::sandbox_problem() {
         report.fail(problem)?;
     }
-    if report.attempt(|_| Repo::of(project))?.is_some_and(|repo| repo.is_none()) {
-        report.note("there is no git here, so work is not kept and cannot be rolled back; run `git init`")?;
+    if report
+        .attempt(|_| Repo::of(project))?
+        .is_some_and(|repo| repo.is_none())
+    {
+        report.note(
+            "there is no git here, so work is not kept and cannot be rolled back; run `git init`",
+        )?;
     }
     Ok(())
 }
 
 pub fn disk(report: &mut Report, project: &Project, limits: &Limits) -> Result<()> {
     let vaults = vault::home()?;
-    let vaults = vaults.ancestors().find(|folder| folder.exists()).unwrap_or(&vaults);
+    let vaults = vaults
+        .ancestors()
+        .find(|folder| folder.exists())
+        .unwrap_or(&vaults);
     let vault_is_fuller = files::free_space(vaults)? < files::free_space(&project.root)?;
-    let folder = if vault_is_fuller { vaults } else { &project.root };
+    let folder = if vault_is_fuller {
+        vaults
+    } else {
+        &project.root
+    };
     let free = files::free_space(folder)?;
     let least = limits.min_free_disk.unwrap_or(LITTLE_DISK);
     if free < least {
         let folder = folder.display();
         let free = free.rounded();
-        return report.fail(format!("the disk of {folder} has only {free} free, under {least}; make room"));
+        return report.fail(format!(
+            "the disk of {folder} has only {free} free, under {least}; make room"
+        ));
     }
     report.ok(format!("{} of disk is free", free.rounded()))
 }

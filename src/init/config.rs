@@ -56,7 +56,11 @@ fn checks(stacks: &[Stack]) -> String {
     let mut tables = Vec::new();
     for stack in stacks {
         for check in &stack.checks {
-            tables.push(check_table(&free_name(&mut names, stack, &check.name), stack, check));
+            tables.push(check_table(
+                &free_name(&mut names, stack, &check.name),
+                stack,
+                check,
+            ));
         }
         if !stack.left_out.is_empty() {
             tables.push(left_out_table(&free_name(&mut names, stack, "lint"), stack));
@@ -67,7 +71,11 @@ fn checks(stacks: &[Stack]) -> String {
 
 /// A name that says which folder a check is of, with a number if it is `taken` already.
 fn free_name(taken: &mut HashSet<String>, stack: &Stack, name: &str) -> String {
-    let plain = if stack.folder.is_empty() { name.to_owned() } else { format!("{} {name}", stack.folder) };
+    let plain = if stack.folder.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{} {name}", stack.folder)
+    };
     let mut name = plain.clone();
     let mut number = 1;
     while !taken.insert(name.clone()) {
@@ -81,16 +89,25 @@ fn check_table(name: &str, stack: &Stack, check: &NewCheck) -> String {
     let reading = match (check.results, check.expect) {
         (Some(results), _) => format!("results = {}", string(results)),
         (None, Some(expect)) => format!("expect = {}", string(expect)),
-        (None, None) => "# expect = '[1-9][0-9]* passed'  # make this fit, so that running no tests is no pass".into(),
+        (None, None) => {
+            "# expect = '[1-9][0-9]* passed'  # make this fit, so that running no tests is no pass"
+                .into()
+        }
     };
     let run = string(&stack.command_from_top(&check.run));
-    format!("[[check]]\nname = {}\nrun = {run}\n{reading}\nretries = 1\n", string(name))
+    format!(
+        "[[check]]\nname = {}\nrun = {run}\n{reading}\nretries = 1\n",
+        string(name)
+    )
 }
 
 fn left_out_table(name: &str, stack: &Stack) -> String {
     let about = "# The rest of the `test` script is left out. To hold every task to it too:";
     let run = string(&stack.command_from_top(&stack.left_out.join(" && ")));
-    format!("{about}\n# [[check]]\n# name = {}\n# run = {run}\n", string(name))
+    format!(
+        "{about}\n# [[check]]\n# name = {}\n# run = {run}\n",
+        string(name)
+    )
 }
 
 /// A TOML string on one line, in the kind of quotes that needs no escapes if there is one.
@@ -105,7 +122,9 @@ fn string(text: &str) -> String {
         }
     }
     // JSON's escapes are all TOML's too, but it leaves DEL as it is.
-    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+    serde_json::Value::from(text)
+        .to_string()
+        .replace('\x7f', "\\u007f")
 }
 
 fn array(items: &[String]) -> String {
@@ -122,8 +141,17 @@ mod tests {
 
     #[test]
     fn any_text_is_read_back_from_its_toml_string() {
-        for text in ["plain", r#"a "b" \c"#, r#""a" 'b'"#, r#""a" ''"#, r#""a" ''' b"#, "two\nlines\x7f\"", "é"] {
-            let read: serde_json::Value = toml::from_str(&format!("it = {}", string(text))).expect("valid TOML");
+        for text in [
+            "plain",
+            r#"a "b" \c"#,
+            r#""a" 'b'"#,
+            r#""a" ''"#,
+            r#""a" ''' b"#,
+            "two\nlines\x7f\"",
+            "é",
+        ] {
+            let read: serde_json::Value =
+                toml::from_str(&format!("it = {}", string(text))).expect("valid TOML");
             assert_eq!(read["it"], text);
         }
     }

@@ -11,7 +11,14 @@ use nightkit_core::{Doing, Result, cli};
 use super::stack::{Stack, literal};
 
 /// What any project may gain in a night. No name ends in `/`, since such a rule would not match a link.
-const LITTER: [&str; 6] = ["MORNING-BRIEF.*", "nohup.out", "**/.claude/worktrees", "node_modules", ".venv", "/venv"];
+const LITTER: [&str; 6] = [
+    "MORNING-BRIEF.*",
+    "nohup.out",
+    "**/.claude/worktrees",
+    "node_modules",
+    ".venv",
+    "/venv",
+];
 
 /// One line for `info/exclude`.
 struct Rule {
@@ -26,21 +33,36 @@ impl Rule {
         match name.strip_prefix('/') {
             Some(name) => {
                 let example = folder.join(name);
-                Self { line: format!("/{}", literal(&example.to_string_lossy())), example }
+                Self {
+                    line: format!("/{}", literal(&example.to_string_lossy())),
+                    example,
+                }
             }
-            None => Self { line: name.into(), example: folder.join(name.trim_start_matches("**/").replace('*', "x")) },
+            None => Self {
+                line: name.into(),
+                example: folder.join(name.trim_start_matches("**/").replace('*', "x")),
+            },
         }
     }
 
     fn is_needed(&self, repo: &Repo) -> Result<bool> {
         // Git sees nothing behind a link, and refuses to be asked about it.
-        let mut folders = self.example.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        let mut folders = self
+            .example
+            .ancestors()
+            .skip(1)
+            .filter(|folder| !folder.as_os_str().is_empty());
         if folders.any(|folder| repo.top.join(folder).is_symlink()) || self.line.contains('\n') {
             return Ok(false);
         }
         // Where the project keeps files of that name, new ones beside them are work.
         let literal_path = format!(":(literal){}", self.example.display());
-        if !repo.git("ls-files --").arg(literal_path).bytes()?.is_empty() {
+        if !repo
+            .git("ls-files --")
+            .arg(literal_path)
+            .bytes()?
+            .is_empty()
+        {
             return Ok(false);
         }
         let mut asked = Path::new(".").join(&self.example).into_os_string();
@@ -48,13 +70,25 @@ impl Rule {
         if repo.top.join(&self.example).symlink_metadata().is_err() {
             asked.push("/");
         }
-        Ok(repo.git("check-ignore -q --no-index --").arg(asked).answer()?.is_none())
+        Ok(repo
+            .git("check-ignore -q --no-index --")
+            .arg(asked)
+            .answer()?
+            .is_none())
     }
 }
 
 pub fn add_litter(repo: &Repo, stacks: &[Stack], agent: Agent) -> Result<()> {
-    let mut rules: Vec<Rule> = LITTER.iter().map(|name| Rule::new(&repo.prefix, name)).collect();
-    rules.extend(agent.personal_files().iter().map(|name| Rule::new(&repo.prefix, name)));
+    let mut rules: Vec<Rule> = LITTER
+        .iter()
+        .map(|name| Rule::new(&repo.prefix, name))
+        .collect();
+    rules.extend(
+        agent
+            .personal_files()
+            .iter()
+            .map(|name| Rule::new(&repo.prefix, name)),
+    );
     for stack in stacks {
         let folder = repo.prefix.join(&stack.folder);
         rules.extend(stack.litter.iter().map(|name| Rule::new(&folder, name)));
@@ -73,8 +107,13 @@ pub fn add_litter(repo: &Repo, stacks: &[Stack], agent: Agent) -> Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).doing("create", folder)?;
     }
-    let mut file = File::options().append(true).create(true).open(&path).doing("open", &path)?;
-    file.write_all(format!("\n# nightkit\n{}\n", lines.join("\n")).as_bytes()).doing("write", &path)?;
+    let mut file = File::options()
+        .append(true)
+        .create(true)
+        .open(&path)
+        .doing("open", &path)?;
+    file.write_all(format!("\n# nightkit\n{}\n", lines.join("\n")).as_bytes())
+        .doing("write", &path)?;
     cli::say(format!("added to git's info/exclude: {}", lines.join(" ")));
     Ok(())
 }

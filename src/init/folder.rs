@@ -12,7 +12,8 @@ const FILE_LIMIT: usize = 500_000;
 const MANIFEST_LIMIT: u64 = 4 << 20;
 
 /// Folders of other people's code or of built files, which are not entered even where git does not ignore them.
-const FOREIGN: &str = "node_modules bower_components vendor vendored third_party third-party venv site-packages";
+const FOREIGN: &str =
+    "node_modules bower_components vendor vendored third_party third-party venv site-packages";
 /// A manifest in one of these folders is a sample or a tool, whose tests are not the project's.
 const NOT_A_PROJECT: &str = "example examples sample samples demo demos template templates fixture fixtures \
     testdata test tests e2e spec doc docs website bench benches benchmark benchmarks fuzz playground \
@@ -28,7 +29,9 @@ impl Listing {
     /// `in_git` says whether the ignore rules of the folders above `root` count.
     pub fn of(root: &Path, in_git: bool) -> Result<Self> {
         let mut walk = ignore::WalkBuilder::new(root);
-        walk.max_depth(Some(FILE_DEPTH)).ignore(false).require_git(in_git);
+        walk.max_depth(Some(FILE_DEPTH))
+            .ignore(false)
+            .require_git(in_git);
         walk.parents(in_git).git_global(in_git).git_exclude(in_git);
         walk.filter_entry(|entry| !is_among(&entry.file_name().to_string_lossy(), FOREIGN));
 
@@ -38,17 +41,24 @@ impl Listing {
             if entry.file_type().is_some_and(|kind| kind.is_dir()) {
                 continue;
             }
-            let Some(path) = entry.path().strip_prefix(root).ok().and_then(Path::to_str) else { continue };
+            let Some(path) = entry.path().strip_prefix(root).ok().and_then(Path::to_str) else {
+                continue;
+            };
             if !path.contains(char::is_control) {
                 files.push(path.to_owned());
             }
             if files.len() > FILE_LIMIT {
-                let problem = format!("it has over {FILE_LIMIT} files; have git ignore some, or use a folder below");
+                let problem = format!(
+                    "it has over {FILE_LIMIT} files; have git ignore some, or use a folder below"
+                );
                 return Err(Error::input(root, problem));
             }
         }
         files.sort();
-        Ok(Self { root: root.into(), files })
+        Ok(Self {
+            root: root.into(),
+            files,
+        })
     }
 
     /// The folders that may hold a project, each before those inside it.
@@ -56,8 +66,18 @@ impl Listing {
         let mut paths = BTreeSet::from([""]);
         paths.extend(self.files.iter().map(|file| parent(file)));
         paths.retain(|path| path.split('/').count() <= PROJECT_DEPTH);
-        paths.retain(|path| !path.split('/').any(|name| is_among(name.trim_matches('_'), NOT_A_PROJECT)));
-        paths.into_iter().map(|path| Folder { listing: self, path }).collect()
+        paths.retain(|path| {
+            !path
+                .split('/')
+                .any(|name| is_among(name.trim_matches('_'), NOT_A_PROJECT))
+        });
+        paths
+            .into_iter()
+            .map(|path| Folder {
+                listing: self,
+                path,
+            })
+            .collect()
     }
 }
 
@@ -94,10 +114,16 @@ impl<'a> Folder<'a> {
 
     /// The files in and below it, as paths from it.
     pub fn files(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let prefix = if self.is_top() { String::new() } else { format!("{}/", self.path) };
+        let prefix = if self.is_top() {
+            String::new()
+        } else {
+            format!("{}/", self.path)
+        };
         let all = &self.listing.files;
         let first = all.partition_point(|file| *file < prefix);
-        all[first..].iter().map_while(move |file| file.strip_prefix(&prefix))
+        all[first..]
+            .iter()
+            .map_while(move |file| file.strip_prefix(&prefix))
     }
 
     /// This folder and those above it, up to the top.
@@ -106,7 +132,10 @@ impl<'a> Folder<'a> {
         let mut path = self.path;
         while !path.is_empty() {
             path = parent(path);
-            folders.push(Folder { listing: self.listing, path });
+            folders.push(Folder {
+                listing: self.listing,
+                path,
+            });
         }
         folders
     }
@@ -129,5 +158,7 @@ pub fn file_name(path: &str) -> &str {
 
 /// Whether `name` is one of the space-separated `names`, in any letter case.
 pub fn is_among(name: &str, names: &str) -> bool {
-    names.split_whitespace().any(|it| it.eq_ignore_ascii_case(name))
+    names
+        .split_whitespace()
+        .any(|it| it.eq_ignore_ascii_case(name))
 }

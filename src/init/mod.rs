@@ -26,8 +26,12 @@ use stack::Stack;
 pub const BLANK: &str = "REPLACE ME";
 
 pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
-    let scripted = Script::read(&project.root.join(script::NAME))?.and_then(|script| script.agent());
-    let agent = asked.or(scripted).or_else(first_installed_agent).unwrap_or(agents::ALL[0]);
+    let scripted =
+        Script::read(&project.root.join(script::NAME))?.and_then(|script| script.agent());
+    let agent = asked
+        .or(scripted)
+        .or_else(first_installed_agent)
+        .unwrap_or(agents::ALL[0]);
     let repo = Repo::of(project)?;
     let stacks = stacks::find(&Listing::of(&project.root, repo.is_some())?)?;
     if let Some(repo) = &repo {
@@ -35,27 +39,58 @@ pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
     }
 
     let had_config = project.root.join(CONFIG).exists();
-    create(project, CONFIG, 0o666, &config::render(&stacks, agent), "the caps, the checks and the list of tests")?;
+    create(
+        project,
+        CONFIG,
+        0o666,
+        &config::render(&stacks, agent),
+        "the caps, the checks and the list of tests",
+    )?;
     if !had_config {
         describe_checks(&stacks);
     }
-    create(project, MISSION, 0o666, include_str!("../templates/MISSION.md"), "for you to fill in")?;
+    create(
+        project,
+        MISSION,
+        0o666,
+        include_str!("../templates/MISSION.md"),
+        "for you to fill in",
+    )?;
     let night = night_script::render(&stacks, agent, repo.is_some());
-    create(project, script::NAME, 0o777, &night, &format!("the loop, with {}", agent.name()))?;
+    create(
+        project,
+        script::NAME,
+        0o777,
+        &night,
+        &format!("the loop, with {}", agent.name()),
+    )?;
     install_hook(project, agent)?;
 
     if scripted.is_some_and(|scripted| scripted != agent) {
-        cli::say(format!("{} runs another agent. Remove it and run this again to have a new one", script::NAME));
+        cli::say(format!(
+            "{} runs another agent. Remove it and run this again to have a new one",
+            script::NAME
+        ));
     }
     if which::which(agent.name()).is_err() {
-        cli::say(format!("`{}` is not on the PATH. Install it, or name your agent in {}", agent.name(), script::NAME));
+        cli::say(format!(
+            "`{}` is not on the PATH. Install it, or name your agent in {}",
+            agent.name(),
+            script::NAME
+        ));
     }
-    cli::say(format!("next, write the mission in {MISSION}. Then: nightkit doctor && ./{}", script::NAME));
+    cli::say(format!(
+        "next, write the mission in {MISSION}. Then: nightkit doctor && ./{}",
+        script::NAME
+    ));
     Ok(Exit::Yes)
 }
 
 fn first_installed_agent() -> Option<Agent> {
-    agents::ALL.iter().copied().find(|agent| which::which(agent.name()).is_ok())
+    agents::ALL
+        .iter()
+        .copied()
+        .find(|agent| which::which(agent.name()).is_ok())
 }
 
 fn describe_checks(stacks: &[Stack]) {
@@ -78,18 +113,28 @@ fn describe_checks(stacks: &[Stack]) {
         for check in &stack.checks {
             match check.results {
                 Some(_) => cli::say(format!("found tests{place}, run by {}", check.name)),
-                None => cli::say(format!("found `{}`{place}, which passes or fails only as a whole", check.run)),
+                None => cli::say(format!(
+                    "found `{}`{place}, which passes or fails only as a whole",
+                    check.run
+                )),
             }
         }
         if !stack.left_out.is_empty() {
-            cli::say(format!("the rest of the `test` script{place}, such as a linter, is only a comment in {CONFIG}"));
+            cli::say(format!(
+                "the rest of the `test` script{place}, such as a linter, is only a comment in {CONFIG}"
+            ));
         }
     }
 }
 
 fn create(project: &Project, name: &str, mode: u32, text: &str, about: &str) -> Result<()> {
     let path = project.root.join(name);
-    let mut file = match File::options().write(true).create_new(true).mode(mode).open(&path) {
+    let mut file = match File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(&path)
+    {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             cli::say(format!("kept {name}, which was there"));
             return Ok(());
@@ -113,7 +158,9 @@ fn install_hook(project: &Project, agent: Agent) -> Result<()> {
     let name = hooks.settings_file();
     if nightkit_nighthook::readiness(project, agent)? == Readiness::NotInstalled {
         nightkit_nighthook::install(project, hooks, nightkit_nighthook::HookScope::Episodes)?;
-        cli::say(format!("added the hook to {name}; it does nothing outside a night"));
+        cli::say(format!(
+            "added the hook to {name}; it does nothing outside a night"
+        ));
     } else {
         cli::say(format!("kept the hook in {name}"));
     }

@@ -43,14 +43,23 @@ pub struct NewCheck {
 
 impl NewCheck {
     pub fn with_results(name: &str, run: impl Into<String>, results: &'static str) -> Self {
-        Self { name: name.into(), run: run.into(), results: Some(results), expect: None }
+        Self {
+            name: name.into(),
+            run: run.into(),
+            results: Some(results),
+            expect: None,
+        }
     }
 }
 
 impl Stack {
     /// Where it is, in words that follow a noun: ` in apps/web`, or nothing at the top.
     pub fn place(&self) -> String {
-        if self.folder.is_empty() { String::new() } else { format!(" in {}", self.folder) }
+        if self.folder.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", self.folder)
+        }
     }
 
     /// A command of this project, as it is run from the top folder.
@@ -58,7 +67,10 @@ impl Stack {
         if self.folder.is_empty() {
             return command.into();
         }
-        format!("cd {} && {command}", text::shell_word(&format!("./{}", self.folder)))
+        format!(
+            "cd {} && {command}",
+            text::shell_word(&format!("./{}", self.folder))
+        )
     }
 
     /// A glob of this project, as it is matched from the top folder.
@@ -93,7 +105,8 @@ pub fn everything_in(path: &str) -> String {
 
 /// Globs for the folders of test data that exist. Below the top, `fixtures` is as often part of the product.
 pub fn data_folders(folder: &Folder) -> Vec<String> {
-    const NAMES: &str = "testdata _testdata test-data test_data test-fixtures test_fixtures __fixtures__";
+    const NAMES: &str =
+        "testdata _testdata test-data test_data test-fixtures test_fixtures __fixtures__";
     let mut globs = BTreeSet::new();
     for file in folder.files() {
         if file.starts_with("fixtures/") {
@@ -127,9 +140,11 @@ pub fn test_scripts_in(folder: &Folder, command: &str) -> Vec<String> {
     let mut scripts = Vec::new();
     for word in text::pattern(r"[\w./-]+").find_iter(command) {
         let path = word.as_str().trim_start_matches("./");
-        let is_inside = !path.starts_with('/') && !path.contains("..") && !path.contains("node_modules");
+        let is_inside =
+            !path.starts_with('/') && !path.contains("..") && !path.contains("node_modules");
         // A name with no extension is more likely built by the tests than one of them.
-        if is_inside && path.contains('.') && telling.is_match(path) && folder.join(path).is_file() {
+        if is_inside && path.contains('.') && telling.is_match(path) && folder.join(path).is_file()
+        {
             scripts.push(path.to_owned());
         }
     }

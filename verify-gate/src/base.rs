@@ -21,21 +21,38 @@ use crate::swapped::{self, Stage};
 use crate::tally::KnownResults;
 use crate::{judge, old_tests, report};
 
-pub fn base(project: &Project, revision: &str, why: Option<String>, timeout: Option<Span>) -> Result<Answer> {
+pub fn base(
+    project: &Project,
+    revision: &str,
+    why: Option<String>,
+    timeout: Option<Span>,
+) -> Result<Answer> {
     let repo = Repo::needed_for(project, "--base")?;
-    let commit = repo.commit(revision)?.ok_or_else(|| missing(&repo, revision, "is not in this clone"))?;
-    let fork = repo.commit("HEAD")?.map(|head| repo.git("merge-base").arg(&commit).arg(head).answer()).transpose()?;
-    let fork = fork.flatten().ok_or_else(|| missing(&repo, revision, "and HEAD have no merge base in this clone"))?;
+    let commit = repo
+        .commit(revision)?
+        .ok_or_else(|| missing(&repo, revision, "is not in this clone"))?;
+    let fork = repo
+        .commit("HEAD")?
+        .map(|head| repo.git("merge-base").arg(&commit).arg(head).answer())
+        .transpose()?;
+    let fork = fork
+        .flatten()
+        .ok_or_else(|| missing(&repo, revision, "and HEAD have no merge base in this clone"))?;
 
     let text = Some(config_at(&repo, &commit, revision)?);
-    let mut texts = ConfigText { config: text, hidden: None };
+    let mut texts = ConfigText {
+        config: text,
+        hidden: None,
+    };
     if !project::inside_episode() {
         texts = ConfigText::with_hidden(project, texts.config)?;
     }
     let config = texts.parse(project)?;
     let plan = Plan::configured(project, &texts, &config, timeout)?;
     if plan.checks.is_empty() {
-        return Err(Error::refused(format!("the {CONFIG} of `{revision}` has no [[check]]; add one there first")));
+        return Err(Error::refused(format!(
+            "the {CONFIG} of `{revision}` has no [[check]]; add one there first"
+        )));
     }
 
     // This needs no vault, but if there is one, a killed gate may have left files swapped.
@@ -47,9 +64,13 @@ pub fn base(project: &Project, revision: &str, why: Option<String>, timeout: Opt
     let must_be_untouched = || -> Result<String> {
         let tree = repo.tree(&[])?.id;
         let changes = repo.changes(&forked.id, &tree)?;
-        let moved = changes.iter().filter(|change| moves_the_goal(change, &config.gate, &behind)).take(20);
-        let moved: String =
-            moved.map(|change| format!("{} was {}\n", change.path.display(), change.kind.word())).collect();
+        let moved = changes
+            .iter()
+            .filter(|change| moves_the_goal(change, &config.gate, &behind))
+            .take(20);
+        let moved: String = moved
+            .map(|change| format!("{} was {}\n", change.path.display(), change.kind.word()))
+            .collect();
         if moved.is_empty() {
             return Ok(tree);
         }
@@ -62,10 +83,20 @@ pub fn base(project: &Project, revision: &str, why: Option<String>, timeout: Opt
     let tree = must_be_untouched()?;
     let runs = plan.run(&Excused::AsIn(&KnownResults::new()), None)?;
     let checks = runs.iter().map(|run| run.result.clone()).collect();
-    let mut gate = Gate { checks, trees: vec![tree.clone()], ..Gate::default() };
+    let mut gate = Gate {
+        checks,
+        trees: vec![tree.clone()],
+        ..Gate::default()
+    };
     must_be_untouched()?;
     if judge::verdict(&gate) == Verdict::Pass {
-        let branch = Branch { project, repo: &repo, config: &config.gate, fork: &forked.id, tree: &tree };
+        let branch = Branch {
+            project,
+            repo: &repo,
+            config: &config.gate,
+            fork: &forked.id,
+            tree: &tree,
+        };
         gate.losses = Stage::lend(project, |stage| branch.losses(stage, &plan, &runs))?;
         if let Some(losses) = &mut gate.losses {
             losses.why = why;
@@ -74,7 +105,10 @@ pub fn base(project: &Project, revision: &str, why: Option<String>, timeout: Opt
     }
     report::losses(&gate, "--why TEXT");
     gate.verdict = judge::verdict(&gate);
-    Ok(Answer { exit: gate.verdict.into(), gate })
+    Ok(Answer {
+        exit: gate.verdict.into(),
+        gate,
+    })
 }
 
 /// The working tree, and the tree from which it forked.
@@ -88,45 +122,84 @@ struct Branch<'a> {
 
 impl Branch<'_> {
     /// What the branch has lost of the tests that it began with.
-    fn losses(&self, stage: &mut Stage, plan: &Plan, as_they_are: &[CheckRun]) -> Result<Option<Losses>> {
+    fn losses(
+        &self,
+        stage: &mut Stage,
+        plan: &Plan,
+        as_they_are: &[CheckRun],
+    ) -> Result<Option<Losses>> {
         if self.config.tests.is_empty() && !plan.has_results() {
             return Ok(None);
         }
-        let changed = Vec::from_iter(self.repo.changes(self.fork, self.tree)?.into_iter().map(|change| change.path));
-        let changed_tests = Vec::from_iter(changed.iter().filter(|path| self.config.is_test(path)).cloned());
+        let changed = Vec::from_iter(
+            self.repo
+                .changes(self.fork, self.tree)?
+                .into_iter()
+                .map(|change| change.path),
+        );
+        let changed_tests = Vec::from_iter(
+            changed
+                .iter()
+                .filter(|path| self.config.is_test(path))
+                .cloned(),
+        );
         let known = self.results_at_the_fork(stage, plan, &changed)?;
         let as_they_were = if changed_tests.is_empty() {
             as_they_are.to_vec()
         } else {
             cli::say("tests have changed, so the checks run again with the tests as they were");
-            let changes = swapped::changes_back_to(self.project, self.repo, self.fork, &changed_tests)?;
+            let changes =
+                swapped::changes_back_to(self.project, self.repo, self.fork, &changed_tests)?;
             old_tests::run_with(stage, plan, as_they_are, changes, &known)?
         };
         let mut count = LossCount::default();
         for (index, planned) in plan.checks.iter().enumerate() {
             let (key, now) = (planned.key(), &as_they_are[index]);
             let before = known.get(&key).cloned().unwrap_or_default();
-            count.add(&key, &now.result, &losses::of_check(&as_they_were[index], now, &before));
+            count.add(
+                &key,
+                &now.result,
+                &losses::of_check(&as_they_were[index], now, &before),
+            );
             count.compare_counts(now, &before);
         }
-        let show = Some(report::diff_command(self.project, self.fork, self.tree, &changed_tests));
+        let show = Some(report::diff_command(
+            self.project,
+            self.fork,
+            self.tree,
+            &changed_tests,
+        ));
         Ok(count.into_losses().map(|losses| Losses { show, ..losses }))
     }
 
     /// There is no baseline on record, so only a run of the old tree tells which tests there were.
-    fn results_at_the_fork(&self, stage: &mut Stage, plan: &Plan, changed: &[PathBuf]) -> Result<KnownResults> {
+    fn results_at_the_fork(
+        &self,
+        stage: &mut Stage,
+        plan: &Plan,
+        changed: &[PathBuf],
+    ) -> Result<KnownResults> {
         if changed.is_empty() || !plan.has_results() {
             return Ok(KnownResults::new());
         }
-        cli::say("the checks run on the tree that the branch began from, to learn which tests it had");
-        stage.show(&swapped::changes_back_to(self.project, self.repo, self.fork, changed)?)?;
+        cli::say(
+            "the checks run on the tree that the branch began from, to learn which tests it had",
+        );
+        stage.show(&swapped::changes_back_to(
+            self.project,
+            self.repo,
+            self.fork,
+            changed,
+        )?)?;
         let mut runs = Vec::new();
         for planned in &plan.checks {
             if planned.check.results.is_none() {
                 runs.push(CheckRun::default());
                 continue;
             }
-            let run = plan.quiet_job(&planned.check, Excuses::AllTests).run_once()?;
+            let run = plan
+                .quiet_job(&planned.check, Excuses::AllTests)
+                .run_once()?;
             if run.tally.as_ref().is_none_or(|tally| !tally.is_whole()) && !planned.hidden {
                 let (name, why) = (text::one_line(&planned.check.name), &run.result.why);
                 cli::say(format!(
@@ -141,20 +214,28 @@ impl Branch<'_> {
 
 /// The other names under which git may show a change to a protected file: a link's target, or a submodule around it.
 fn behind_protected(project: &Project, gate: &GateConfig) -> Result<HashSet<PathBuf>> {
-    let seal = Seal::take(&Scope { project, gate, mission: None })?;
+    let seal = Seal::take(&Scope {
+        project,
+        gate,
+        mission: None,
+    })?;
     let mut names = HashSet::new();
     for path in seal.paths().map(Path::new) {
         let target = project::resolve(&project.root.join(path));
         let target = target.strip_prefix(&project.root).unwrap_or(path);
-        names.extend(path.ancestors().chain(target.ancestors()).map(Path::to_owned));
+        names.extend(
+            path.ancestors()
+                .chain(target.ancestors())
+                .map(Path::to_owned),
+        );
     }
     Ok(names)
 }
 
 fn moves_the_goal(change: &Change, gate: &GateConfig, behind: &HashSet<PathBuf>) -> bool {
     let is_protected = gate.protect.covers(&change.path) || behind.contains(&change.path);
-    let welcome =
-        change.kind == ChangeKind::Added && (gate.may_add.covers(&change.path) || seal::is_cache(&change.path));
+    let welcome = change.kind == ChangeKind::Added
+        && (gate.may_add.covers(&change.path) || seal::is_cache(&change.path));
     change.path == Path::new(CONFIG) || (is_protected && !welcome)
 }
 
@@ -163,22 +244,43 @@ fn config_at(repo: &Repo, commit: &str, revision: &str) -> Result<String> {
     name.push(repo.prefix.join(CONFIG));
     let blob = repo.git("rev-parse -q --verify").arg(name).answer()?;
     let blob = blob.ok_or_else(|| {
-        Error::refused(format!("`{revision}` has no {CONFIG}; commit one with a [[check]] there first"))
+        Error::refused(format!(
+            "`{revision}` has no {CONFIG}; commit one with a [[check]] there first"
+        ))
     })?;
-    if !repo.git("cat-file -s").arg(&blob).text()?.parse().is_ok_and(|size: u64| size <= config::SIZE_LIMIT) {
-        return Err(Error::refused(format!("the {CONFIG} of `{revision}` is larger than a config may be")));
+    if !repo
+        .git("cat-file -s")
+        .arg(&blob)
+        .text()?
+        .parse()
+        .is_ok_and(|size: u64| size <= config::SIZE_LIMIT)
+    {
+        return Err(Error::refused(format!(
+            "the {CONFIG} of `{revision}` is larger than a config may be"
+        )));
     }
     Ok(files::decode(&repo.git("cat-file blob").arg(blob).bytes()?))
 }
 
 fn missing(repo: &Repo, revision: &str, problem: &str) -> Error {
-    let is_shallow = repo.git("rev-parse --is-shallow-repository").text().is_ok_and(|answer| answer == "true");
+    let is_shallow = repo
+        .git("rev-parse --is-shallow-repository")
+        .text()
+        .is_ok_and(|answer| answer == "true");
     let branch = revision.strip_prefix("origin/").unwrap_or(revision);
     let refspec = format!("{branch}:refs/remotes/origin/{branch}");
-    let (shallow, flag) = if is_shallow { (", which is shallow", " --unshallow") } else { ("", "") };
-    let is_branch = !branch.contains(['~', '^', '@']) && !branch.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let (shallow, flag) = if is_shallow {
+        (", which is shallow", " --unshallow")
+    } else {
+        ("", "")
+    };
+    let is_branch =
+        !branch.contains(['~', '^', '@']) && !branch.bytes().all(|byte| byte.is_ascii_hexdigit());
     let rest = if is_branch {
-        format!(" {}` and use `--base origin/{branch}", text::shell_word(&refspec))
+        format!(
+            " {}` and use `--base origin/{branch}",
+            text::shell_word(&refspec)
+        )
     } else {
         String::new()
     };

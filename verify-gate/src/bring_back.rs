@@ -29,5 +29,8 @@ pub fn bring_back(project: &Project, kept: &str) -> Result<Answer> {
             Exit::No
         }
     };
-    Ok(Answer { gate: Gate::default(), exit })
+    Ok(Answer {
+        gate: Gate::default(),
+        exit,
+    })
 }

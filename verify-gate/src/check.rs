@@ -50,7 +50,9 @@ impl Excuses {
     fn cover(&self, tally: &Tally, name: &str) -> bool {
         match self {
             Self::AllTests => true,
-            Self::Tests(names) | Self::TestsAndTheRest(names) => tally.failed.count(name) <= names.count(name),
+            Self::Tests(names) | Self::TestsAndTheRest(names) => {
+                tally.failed.count(name) <= names.count(name)
+            }
         }
     }
 }
@@ -98,7 +100,10 @@ impl Job<'_> {
                 break;
             }
             if self.echo == Echo::ToStderr {
-                cli::say(format!("running `{}` again, in case it is flaky", text::one_line(&self.check.name)));
+                cli::say(format!(
+                    "running `{}` again, in case it is flaky",
+                    text::one_line(&self.check.name)
+                ));
             }
             let mut seen = self.observe()?;
             if let (Some(Ok(tally)), Some(earlier)) = (&mut seen.tests, &run.tally) {
@@ -114,7 +119,11 @@ impl Job<'_> {
                 flaky.push(self.check.name.clone());
             }
         }
-        run.result.flaky = flaky.iter().take(TESTS_RECORDED).map(|name| text::without_secrets(name)).collect();
+        run.result.flaky = flaky
+            .iter()
+            .take(TESTS_RECORDED)
+            .map(|name| text::without_secrets(name))
+            .collect();
         Ok(run)
     }
 
@@ -124,13 +133,18 @@ impl Job<'_> {
     }
 
     fn time_limit(&self) -> Duration {
-        self.timeout.or(self.check.timeout).map_or(DEFAULT_TIMEOUT, |span| span.0)
+        self.timeout
+            .or(self.check.timeout)
+            .map_or(DEFAULT_TIMEOUT, |span| span.0)
     }
 
     fn observe(&self) -> Result<Observation> {
         let mut command = process::shell(&self.check.run);
         command.current_dir(self.folder);
-        let mut output = Output { expected: expected_pattern(self.check)?, ..Output::default() };
+        let mut output = Output {
+            expected: expected_pattern(self.check)?,
+            ..Output::default()
+        };
         if self.echo == Echo::ToStderr {
             output.relay = Some(Relay::to(Stream::Err));
         }
@@ -139,14 +153,26 @@ impl Job<'_> {
             command.env(results::PATH_VARIABLE, collector.report_path());
             output.collector = Some(collector);
         }
-        let limit = if self.time_limit().is_zero() { Duration::MAX } else { self.time_limit() };
+        let limit = if self.time_limit().is_zero() {
+            Duration::MAX
+        } else {
+            self.time_limit()
+        };
         let death = process::run(command, Wiring::Together, limit, &mut output)?;
-        let tests = output.collector.take().map(|collector| collector.finish().map(Tally::of));
+        let tests = output
+            .collector
+            .take()
+            .map(|collector| collector.finish().map(Tally::of));
         output.search(Edge::EndOfOutput);
         if output.window.last().is_some_and(|&last| last != b'\n') {
             output.take(Stream::Out, b"\n");
         }
-        Ok(Observation { death, is_expect_met: output.expected.is_none(), tests, output: output.window })
+        Ok(Observation {
+            death,
+            is_expect_met: output.expected.is_none(),
+            tests,
+            output: output.window,
+        })
     }
 
     fn conclude(&self, seen: Observation) -> CheckRun {
@@ -168,23 +194,45 @@ impl Job<'_> {
             result.failures = failures(tally, &self.excuses);
             result.excused = status == Verdict::Fail && is_excused(tally, &self.excuses);
         }
-        let names_all_that_failed = tally.as_ref().is_some_and(|it| it.errors.is_empty() && !it.failed.is_empty());
+        let names_all_that_failed = tally
+            .as_ref()
+            .is_some_and(|it| it.errors.is_empty() && !it.failed.is_empty());
         if names_all_that_failed {
             result.output = FailedTest::lines(&result.failures);
         } else if status != Verdict::Pass {
             result.output = tail(&seen.output);
         }
-        let said_no = matches!(seen.death, Some(Death::Exit(1..126 | 128..) | Death::Signal(_)));
-        CheckRun { result, tally, said_no, output: seen.output }
+        let said_no = matches!(
+            seen.death,
+            Some(Death::Exit(1..126 | 128..) | Death::Signal(_))
+        );
+        CheckRun {
+            result,
+            tally,
+            said_no,
+            output: seen.output,
+        }
     }
 }
 
 /// What one run shows, and why if that is no pass.
 fn verdict(seen: &Observation, time_limit: Duration) -> (Verdict, String) {
     let death = match seen.death {
-        None => return (Verdict::Fail, format!("timed out after {}", Span(time_limit))),
-        Some(Death::Exit(126)) => return (Verdict::Unknown, "a command could not be run: exit 126".into()),
-        Some(Death::Exit(127)) => return (Verdict::Unknown, "a command was not found: exit 127".into()),
+        None => {
+            return (
+                Verdict::Fail,
+                format!("timed out after {}", Span(time_limit)),
+            );
+        }
+        Some(Death::Exit(126)) => {
+            return (
+                Verdict::Unknown,
+                "a command could not be run: exit 126".into(),
+            );
+        }
+        Some(Death::Exit(127)) => {
+            return (Verdict::Unknown, "a command was not found: exit 127".into());
+        }
         Some(death) => death,
     };
     let is_exit_0 = death == Death::Exit(0);
@@ -192,21 +240,36 @@ fn verdict(seen: &Observation, time_limit: Duration) -> (Verdict, String) {
         Some(Err(cause)) if is_exit_0 => return (Verdict::Unknown, cause.clone()),
         Some(Err(cause)) => return (Verdict::Unknown, format!("{death}, and {cause}")),
         Some(Ok(tally)) if !tally.errors.is_empty() => {
-            return (Verdict::Fail, text::one_line(&text::clip(&tally.errors[0], 300)));
+            return (
+                Verdict::Fail,
+                text::one_line(&text::clip(&tally.errors[0], 300)),
+            );
         }
-        Some(Ok(tally)) if is_crash(seen.death, tally.failed.total()) => return (Verdict::Fail, death.to_string()),
+        Some(Ok(tally)) if is_crash(seen.death, tally.failed.total()) => {
+            return (Verdict::Fail, death.to_string());
+        }
         Some(Ok(tally)) if !tally.failed.is_empty() => {
-            return (Verdict::Fail, format!("{} failed", text::count(tally.failed.total(), "test")));
+            return (
+                Verdict::Fail,
+                format!("{} failed", text::count(tally.failed.total(), "test")),
+            );
         }
-        Some(Ok(tally)) if tally.passed.is_empty() => return (Verdict::Unknown, "no test passed or failed".into()),
-        Some(Ok(_)) if !is_exit_0 => return (Verdict::Fail, format!("{death}, although no test failed")),
+        Some(Ok(tally)) if tally.passed.is_empty() => {
+            return (Verdict::Unknown, "no test passed or failed".into());
+        }
+        Some(Ok(_)) if !is_exit_0 => {
+            return (Verdict::Fail, format!("{death}, although no test failed"));
+        }
         Some(Ok(_)) | None => {}
     }
     if !is_exit_0 {
         return (Verdict::Fail, death.to_string());
     }
     if !seen.is_expect_met {
-        return (Verdict::Unknown, "its output does not match `expect`".into());
+        return (
+            Verdict::Unknown,
+            "its output does not match `expect`".into(),
+        );
     }
     (Verdict::Pass, String::new())
 }
@@ -215,7 +278,9 @@ fn verdict(seen: &Observation, time_limit: Duration) -> (Verdict, String) {
 /// number of its `failures`.
 fn is_crash(death: Option<Death>, failures: u64) -> bool {
     match death {
-        Some(Death::Exit(code)) => (124..160).contains(&code) && u64::try_from(code) != Ok(failures),
+        Some(Death::Exit(code)) => {
+            (124..160).contains(&code) && u64::try_from(code) != Ok(failures)
+        }
         Some(Death::Signal(_)) | None => true,
     }
 }
@@ -230,13 +295,26 @@ fn failures(tally: &Tally, excuses: &Excuses) -> Vec<FailedTest> {
     let mut names = Vec::from_iter(tally.failed.names());
     names.sort_by_key(|name| excuses.cover(tally, name));
     names.truncate(TESTS_RECORDED);
-    names.into_iter().map(|name| FailedTest { excused: excuses.cover(tally, name), ..tally.failure(name) }).collect()
+    names
+        .into_iter()
+        .map(|name| FailedTest {
+            excused: excuses.cover(tally, name),
+            ..tally.failure(name)
+        })
+        .collect()
 }
 
 fn expected_pattern(check: &Check) -> Result<Option<Regex>> {
-    let Some(expect) = &check.expect else { return Ok(None) };
-    let pattern = RegexBuilder::new(&expect.0).multi_line(true).crlf(true).build();
-    pattern.map(Some).map_err(|error| Error::refused(format!("an `expect` cannot be used: {error}")))
+    let Some(expect) = &check.expect else {
+        return Ok(None);
+    };
+    let pattern = RegexBuilder::new(&expect.0)
+        .multi_line(true)
+        .crlf(true)
+        .build();
+    pattern
+        .map(Some)
+        .map_err(|error| Error::refused(format!("an `expect` cannot be used: {error}")))
 }
 
 /// Takes a check's output as it comes.
@@ -262,8 +340,12 @@ enum Edge {
 
 impl Output {
     fn search(&mut self, edge: Edge) {
-        let Some(expected) = &self.expected else { return };
-        let Some(found) = expected.find_at(&self.window, self.start) else { return };
+        let Some(expected) = &self.expected else {
+            return;
+        };
+        let Some(found) = expected.find_at(&self.window, self.start) else {
+            return;
+        };
         if edge == Edge::EndOfOutput || found.end() < self.window.len() {
             self.expected = None;
         }
@@ -293,18 +375,28 @@ impl Sink for Output {
 
 /// Secrets are masked before the cut, which could otherwise leave the half of one that no longer looks like it.
 fn tail(output: &[u8]) -> String {
-    let text = text::without_secrets(&String::from_utf8_lossy(&output[output.len().saturating_sub(2 * TAIL)..]));
+    let text = text::without_secrets(&String::from_utf8_lossy(
+        &output[output.len().saturating_sub(2 * TAIL)..],
+    ));
     let end = &text[text.ceil_char_boundary(text.len().saturating_sub(TAIL))..];
     let is_cut = end.len() < text.len();
     match end.split_once('\n') {
-        Some((_, whole_lines)) if is_cut && !whole_lines.is_empty() => whole_lines.trim_end().into(),
+        Some((_, whole_lines)) if is_cut && !whole_lines.is_empty() => {
+            whole_lines.trim_end().into()
+        }
         _ => end.trim_end().into(),
     }
 }
 
 /// Runs a check in `folder` as the baseline would, without showing or recording anything, for `nightkit doctor`.
 pub fn try_out(check: &Check, folder: &Path) -> Result<CheckResult> {
-    let job = Job { check, folder, echo: Echo::Nowhere, timeout: None, excuses: Excuses::AllTests };
+    let job = Job {
+        check,
+        folder,
+        echo: Echo::Nowhere,
+        timeout: None,
+        excuses: Excuses::AllTests,
+    };
     Ok(job.run_once()?.result)
 }
 
@@ -313,11 +405,26 @@ mod tests {
     use super::*;
     use crate::tally::tests::tally;
 
-    fn conclude(code: i32, tests: std::result::Result<Tally, String>, excuses: Excuses) -> (Verdict, bool) {
+    fn conclude(
+        code: i32,
+        tests: std::result::Result<Tally, String>,
+        excuses: Excuses,
+    ) -> (Verdict, bool) {
         let check = Check::of_command("suite");
-        let job = Job { check: &check, folder: Path::new("."), echo: Echo::Nowhere, timeout: None, excuses };
+        let job = Job {
+            check: &check,
+            folder: Path::new("."),
+            echo: Echo::Nowhere,
+            timeout: None,
+            excuses,
+        };
         let death = Some(Death::Exit(code));
-        let run = job.conclude(Observation { death, is_expect_met: true, tests: Some(tests), output: Vec::new() });
+        let run = job.conclude(Observation {
+            death,
+            is_expect_met: true,
+            tests: Some(tests),
+            output: Vec::new(),
+        });
         (run.result.status, run.result.excused)
     }
 
@@ -327,32 +434,75 @@ mod tests {
 
     #[test]
     fn exit_0_passes_only_with_a_test_that_passed_and_none_that_failed() {
-        assert_eq!(conclude(0, Ok(tally("+a ~b")), old("")), (Verdict::Pass, false));
-        assert_eq!(conclude(0, Ok(tally("~b")), old("")), (Verdict::Unknown, false));
-        assert_eq!(conclude(0, Ok(tally("+a -b")), old("")), (Verdict::Fail, false));
-        assert_eq!(conclude(0, Err("no report".into()), old("")), (Verdict::Unknown, false));
-        assert_eq!(conclude(1, Err("no report".into()), Excuses::AllTests), (Verdict::Unknown, false));
+        assert_eq!(
+            conclude(0, Ok(tally("+a ~b")), old("")),
+            (Verdict::Pass, false)
+        );
+        assert_eq!(
+            conclude(0, Ok(tally("~b")), old("")),
+            (Verdict::Unknown, false)
+        );
+        assert_eq!(
+            conclude(0, Ok(tally("+a -b")), old("")),
+            (Verdict::Fail, false)
+        );
+        assert_eq!(
+            conclude(0, Err("no report".into()), old("")),
+            (Verdict::Unknown, false)
+        );
+        assert_eq!(
+            conclude(1, Err("no report".into()), Excuses::AllTests),
+            (Verdict::Unknown, false)
+        );
     }
 
     #[test]
     fn only_as_many_tests_of_a_name_are_excused_as_failed_before() {
-        assert_eq!(conclude(1, Ok(tally("+a -a")), old("-a")), (Verdict::Fail, true));
-        assert_eq!(conclude(1, Ok(tally("-a -a")), old("-a")), (Verdict::Fail, false));
-        assert_eq!(conclude(1, Ok(tally("-a -b")), old("-a")), (Verdict::Fail, false));
+        assert_eq!(
+            conclude(1, Ok(tally("+a -a")), old("-a")),
+            (Verdict::Fail, true)
+        );
+        assert_eq!(
+            conclude(1, Ok(tally("-a -a")), old("-a")),
+            (Verdict::Fail, false)
+        );
+        assert_eq!(
+            conclude(1, Ok(tally("-a -b")), old("-a")),
+            (Verdict::Fail, false)
+        );
     }
 
     #[test]
     fn a_crash_is_never_excused() {
         let mut bailed_out = tally("+a -b");
         bailed_out.errors.push("Bail out!".into());
-        assert_eq!(conclude(1, Ok(bailed_out), Excuses::AllTests), (Verdict::Fail, false));
-        assert_eq!(conclude(139, Ok(tally("+a -b")), Excuses::AllTests), (Verdict::Fail, false));
-        assert_eq!(conclude(1, Ok(tally("!everything")), Excuses::AllTests), (Verdict::Fail, false));
+        assert_eq!(
+            conclude(1, Ok(bailed_out), Excuses::AllTests),
+            (Verdict::Fail, false)
+        );
+        assert_eq!(
+            conclude(139, Ok(tally("+a -b")), Excuses::AllTests),
+            (Verdict::Fail, false)
+        );
+        assert_eq!(
+            conclude(1, Ok(tally("!everything")), Excuses::AllTests),
+            (Verdict::Fail, false)
+        );
     }
 
     #[test]
     fn a_failure_that_is_no_test_counts_unless_only_tests_do() {
-        assert_eq!(conclude(1, Ok(tally("+a")), Excuses::AllTests), (Verdict::Fail, false));
-        assert_eq!(conclude(1, Ok(tally("+a")), Excuses::TestsAndTheRest(Names::default())), (Verdict::Fail, true));
+        assert_eq!(
+            conclude(1, Ok(tally("+a")), Excuses::AllTests),
+            (Verdict::Fail, false)
+        );
+        assert_eq!(
+            conclude(
+                1,
+                Ok(tally("+a")),
+                Excuses::TestsAndTheRest(Names::default())
+            ),
+            (Verdict::Fail, true)
+        );
     }
 }

@@ -50,7 +50,11 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Answer>
         return rehearse(project, request);
     }
     let setting = Setting::look(night, project, request)?;
-    let scope = Scope { project, gate: &setting.config.gate, mission: setting.run.mission() };
+    let scope = Scope {
+        project,
+        gate: &setting.config.gate,
+        mission: setting.run.mission(),
+    };
     let store = Store::of(&setting.vault);
     let mut findings = Findings::gather(&setting, &scope, &store)?;
     let mut night = lock_again(project, &setting.run)?;
@@ -93,7 +97,15 @@ impl<'a> Setting<'a> {
         let tree = night.tree()?;
         night.commit()?;
         let suite = is_suite.then(|| texts.suite(&config));
-        Ok(Self { request, vault: night.vault.clone(), run: night.run().clone(), config, plan, suite, tree })
+        Ok(Self {
+            request,
+            vault: night.vault.clone(),
+            run: night.run().clone(),
+            config,
+            plan,
+            suite,
+            tree,
+        })
     }
 
     fn is_tampered_with(&self) -> bool {
@@ -128,7 +140,12 @@ impl<'a> Findings<'a> {
             moves_on: setting.request.after_failure == AfterFailure::MoveOn,
             ..Gate::default()
         };
-        let mut findings = Self { gate, runs: Vec::new(), own_checks: HashMap::new(), old_tests: None };
+        let mut findings = Self {
+            gate,
+            runs: Vec::new(),
+            own_checks: HashMap::new(),
+            old_tests: None,
+        };
         if setting.is_tampered_with() {
             findings.gate.tampered = true;
             findings.gate.checks = setting.plan.not_run();
@@ -137,31 +154,57 @@ impl<'a> Findings<'a> {
         if setting.holds_to_old_tests() {
             findings.old_tests = Some(OldTestsJudge::begin(&setting.run, scope, store)?);
         }
-        let good_results = old_tests::load_results(store, setting.run.old_tests.good_results.as_ref())?;
-        let excused = if setting.run.is_before_work() { Excused::All } else { Excused::AsIn(&good_results) };
-        findings.runs =
-            setting.plan.run(&excused, Some(&Logbook { project: scope.project, extra: Extra::default() }))?;
+        let good_results =
+            old_tests::load_results(store, setting.run.old_tests.good_results.as_ref())?;
+        let excused = if setting.run.is_before_work() {
+            Excused::All
+        } else {
+            Excused::AsIn(&good_results)
+        };
+        findings.runs = setting.plan.run(
+            &excused,
+            Some(&Logbook {
+                project: scope.project,
+                extra: Extra::default(),
+            }),
+        )?;
         findings.gate.checks = findings.runs.iter().map(|run| run.result.clone()).collect();
         if setting.suite.is_some() {
             findings.own_checks = run_own_checks(scope.project, setting)?;
         }
-        Stage::lend(scope.project, |stage| findings.try_other_versions(stage, setting, scope, store))?;
+        Stage::lend(scope.project, |stage| {
+            findings.try_other_versions(stage, setting, scope, store)
+        })?;
         Ok(findings)
     }
 
-    fn try_other_versions(&mut self, stage: &mut Stage, setting: &Setting, scope: &Scope, store: &Store) -> Result<()> {
-        let Some(old_tests) = &mut self.old_tests else { return Ok(()) };
+    fn try_other_versions(
+        &mut self,
+        stage: &mut Stage,
+        setting: &Setting,
+        scope: &Scope,
+        store: &Store,
+    ) -> Result<()> {
+        let Some(old_tests) = &mut self.old_tests else {
+            return Ok(());
+        };
         let (run, plan) = (&setting.run, &setting.plan);
         self.gate.test_files = old_tests.look_again()?;
         if run.is_before_work() || !run.tolerates(&self.gate) {
             return Ok(());
         }
         self.gate.losses = old_tests.losses(stage, plan, &self.runs)?;
-        let Some(tree) = &setting.tree else { return Ok(()) };
+        let Some(tree) = &setting.tree else {
+            return Ok(());
+        };
         if let Some(losses) = &mut self.gate.losses {
             losses.show = diff_of_the_tests(scope.project, run, old_tests, &tree.id);
-        } else if scope.gate.prove && judge::wants_proof(run, &self.gate) && !old_tests.changed_files().is_empty() {
-            self.gate.new_tests_prove = prove::new_tests_prove(stage, plan, scope, store, run, &tree.id)?;
+        } else if scope.gate.prove
+            && judge::wants_proof(run, &self.gate)
+            && !old_tests.changed_files().is_empty()
+        {
+            self.gate.new_tests_prove =
+                prove::new_tests_prove(stage, plan, scope, store, run, &tree.id)?;
         }
         Ok(())
     }
@@ -169,7 +212,12 @@ impl<'a> Findings<'a> {
 
 /// Runs the `verify:` command of each task that is claimed or finished, and each command once.
 fn run_own_checks(project: &Project, setting: &Setting) -> Result<HashMap<String, CheckResult>> {
-    let tasks = setting.run.tasks.iter().flat_map(|list| &list.tasks).filter(|task| task.state.is_said_done());
+    let tasks = setting
+        .run
+        .tasks
+        .iter()
+        .flat_map(|list| &list.tasks)
+        .filter(|task| task.state.is_said_done());
     let commands: BTreeSet<&String> = tasks.filter_map(|task| task.verify.as_ref()).collect();
     let mut results = HashMap::new();
     for command in commands {
@@ -186,15 +234,32 @@ fn run_own_checks(project: &Project, setting: &Setting) -> Result<HashMap<String
 }
 
 /// The command that shows how the tests changed. Where no test file did, the cause is elsewhere in the change.
-fn diff_of_the_tests(project: &Project, run: &Run, old_tests: &OldTestsJudge, tree: &str) -> Option<String> {
+fn diff_of_the_tests(
+    project: &Project,
+    run: &Run,
+    old_tests: &OldTestsJudge,
+    tree: &str,
+) -> Option<String> {
     const FILES_NAMED: usize = 20;
     let mut from = &run.last_finished.place;
     let mut paths = old_tests.changed_files();
-    if paths.is_empty() && old_tests.has_lost_from_the_start() && !old_tests.changed_since_the_start().is_empty() {
+    if paths.is_empty()
+        && old_tests.has_lost_from_the_start()
+        && !old_tests.changed_since_the_start().is_empty()
+    {
         from = &run.begun.as_ref()?.place;
         paths = old_tests.changed_since_the_start();
     }
-    Some(report::diff_command(project, from, tree, if paths.len() <= FILES_NAMED { &paths } else { &[] }))
+    Some(report::diff_command(
+        project,
+        from,
+        tree,
+        if paths.len() <= FILES_NAMED {
+            &paths
+        } else {
+            &[]
+        },
+    ))
 }
 
 fn lock_again(project: &Project, before: &Run) -> Result<Night> {
@@ -219,13 +284,23 @@ fn conclude(night: &mut Night, setting: &Setting, findings: &mut Findings) -> Re
         Some(found) => Trees::after_the_checks(night, found)?,
         None => None,
     };
-    let place = setting.run.place(setting.tree.as_ref().map(|tree| tree.id.as_str()));
+    let place = setting
+        .run
+        .place(setting.tree.as_ref().map(|tree| tree.id.as_str()));
     match &trees {
         Some(trees) => weigh_trees(night, &mut gate, &setting.config, trees)?,
         None => gate.place = Some(place.clone()),
     }
     let has_own_work = has_own_work(night, trees.as_ref(), &place)?;
-    judge::tasks(&mut gate, &setting.run, &TaskFacts { own_checks: &findings.own_checks, place: &place, has_own_work });
+    judge::tasks(
+        &mut gate,
+        &setting.run,
+        &TaskFacts {
+            own_checks: &findings.own_checks,
+            place: &place,
+            has_own_work,
+        },
+    );
     gate.verdict = judge::verdict(&gate);
 
     if night.run().tolerates(&gate) && night.run().is_going() {
@@ -239,7 +314,11 @@ fn conclude(night: &mut Night, setting: &Setting, findings: &mut Findings) -> Re
     }
     let hidden_output = plan::hidden_output(&findings.runs);
     if !hidden_output.is_empty() {
-        files::replace(&night.folder().hidden_output(), hidden_output, Durability::Lazy)?;
+        files::replace(
+            &night.folder().hidden_output(),
+            hidden_output,
+            Durability::Lazy,
+        )?;
     }
     Ok(gate)
 }
@@ -258,15 +337,29 @@ fn weigh_trees(night: &Night, gate: &mut Gate, config: &Config, trees: &Trees) -
     }
     gate.left = Some(trees.left.id.clone());
     if !trees.left_is_as_judged() {
-        cli::say("files changed while the checks ran, so the evidence is for the tree as it was before them");
+        cli::say(
+            "files changed while the checks ran, so the evidence is for the tree as it was before them",
+        );
     } else if trees.left.id != trees.found.id {
         gate.trees.push(trees.left.id.clone());
     }
     if run.is_before_work() {
-        let written: Vec<PathBuf> = trees.written.iter().take(WRITTEN_LIMIT).map(|it| it.path.clone()).collect();
-        gate.written_by_checks = written.into_iter().filter(|path| path.to_str().is_some()).collect();
+        let written: Vec<PathBuf> = trees
+            .written
+            .iter()
+            .take(WRITTEN_LIMIT)
+            .map(|it| it.path.clone())
+            .collect();
+        gate.written_by_checks = written
+            .into_iter()
+            .filter(|path| path.to_str().is_some())
+            .collect();
     }
-    let began_on = run.iteration_began_on.0.as_ref().or(run.begun.as_ref().map(|begun| &begun.place));
+    let began_on = run
+        .iteration_began_on
+        .0
+        .as_ref()
+        .or(run.begun.as_ref().map(|begun| &begun.place));
     if let Some(began_on) = began_on
         && run.is_going()
     {
@@ -278,12 +371,19 @@ fn weigh_trees(night: &Night, gate: &mut Gate, config: &Config, trees: &Trees) -
 /// Whether there is work since a task was last finished, and since the held task began.
 fn has_own_work(night: &Night, trees: Option<&Trees>, place: &str) -> Result<bool> {
     let run = night.run();
-    let has_claim = run.tasks.as_ref().is_some_and(|list| list.count(TaskState::Claimed) > 0);
+    let has_claim = run
+        .tasks
+        .as_ref()
+        .is_some_and(|list| list.count(TaskState::Claimed) > 0);
     if !has_claim || run.begun.is_none() {
         return Ok(false);
     }
     let began_on = run.assignment.as_ref().map(|assignment| &assignment.place);
-    for earlier in BTreeSet::from_iter([Some(&run.last_finished.place), began_on].into_iter().flatten()) {
+    for earlier in BTreeSet::from_iter(
+        [Some(&run.last_finished.place), began_on]
+            .into_iter()
+            .flatten(),
+    ) {
         let has_work = match trees {
             Some(trees) if run.has_git() => trees.has_work_since(night, earlier)?,
             _ => earlier != place,
@@ -298,12 +398,22 @@ fn has_own_work(night: &Night, trees: Option<&Trees>, place: &str) -> Result<boo
 /// Keeps the tree that a rollback would go back to.
 fn keep_good_tree(night: &Night, gate: &mut Gate, setting: &Setting, trees: &Trees) -> Result<()> {
     let run = night.run();
-    let Some(repo) = Repo::of(&night.project)? else { return Ok(()) };
+    let Some(repo) = Repo::of(&night.project)? else {
+        return Ok(());
+    };
     if setting.suite.is_none() && setting.request.after_failure != AfterFailure::RollBack {
         return Ok(());
     }
-    let tree = if trees.left_is_as_judged() || run.is_before_work() { &trees.left } else { &trees.found };
-    let name = if run.is_before_work() { "baseline" } else { "good" };
+    let tree = if trees.left_is_as_judged() || run.is_before_work() {
+        &trees.left
+    } else {
+        &trees.found
+    };
+    let name = if run.is_before_work() {
+        "baseline"
+    } else {
+        "good"
+    };
     gate.good = Some(repo.keep(&git::kept_ref(&run.id, name), tree)?);
     Ok(())
 }
@@ -321,14 +431,27 @@ fn note_the_tests(
         gate.old_tests = Some(old_tests.after_a_good_tree(results)?);
         return Ok(());
     }
-    let review = if gate.losses.is_some() { Review::LetsTestsGo } else { Review::None };
-    gate.old_tests = Some(old_tests.after_finished_work(&setting.plan, results, gate.test_files.clone(), review)?);
+    let review = if gate.losses.is_some() {
+        Review::LetsTestsGo
+    } else {
+        Review::None
+    };
+    gate.old_tests = Some(old_tests.after_finished_work(
+        &setting.plan,
+        results,
+        gate.test_files.clone(),
+        review,
+    )?);
     if let (Some(repo), Some(tree)) = (Repo::of(&night.project)?, &setting.tree)
         && run.has_git()
         && !run.is_before_work()
     {
-        gate.edited_inline_tests =
-            inline_tests::edited(&repo, &setting.config.gate, &run.last_finished.place, &tree.id)?;
+        gate.edited_inline_tests = inline_tests::edited(
+            &repo,
+            &setting.config.gate,
+            &run.last_finished.place,
+            &tree.id,
+        )?;
     }
     Ok(())
 }
@@ -342,13 +465,25 @@ fn tell(night: &Night, gate: &Gate) -> Result<()> {
     if !gate.tampered {
         return Ok(());
     }
-    cli::say(format!("the gate is closed by tampering:\n{}", night::explain(&night.run().tampering)));
-    let note = Entry::new(clock::now(), Level::Note, "the gate is closed by tampering", &Extra::default());
+    cli::say(format!(
+        "the gate is closed by tampering:\n{}",
+        night::explain(&night.run().tampering)
+    ));
+    let note = Entry::new(
+        clock::now(),
+        Level::Note,
+        "the gate is closed by tampering",
+        &Extra::default(),
+    );
     log::append(&night.project, &[note])
 }
 
 /// Does what `--rollback` or `--move-on` asks, and gives the verdict that then stands.
-fn deal_with_failure(night: &mut Night, gate: &Gate, after_failure: AfterFailure) -> Result<Verdict> {
+fn deal_with_failure(
+    night: &mut Night,
+    gate: &Gate,
+    after_failure: AfterFailure,
+) -> Result<Verdict> {
     match after_failure {
         AfterFailure::RollBack if !night.run().tolerates(gate) => rollback::roll_back(night)?,
         AfterFailure::MoveOn if night.run().is_going() => {
@@ -376,8 +511,16 @@ fn exit_code(question: Question, gate: &Gate, verdict: Verdict, run: &Run) -> Re
             "there are no tasks, so nothing says when the work is done; see `handoff init --help`",
         ));
     };
-    cli::say(format!("{} of {} verified", list.count(TaskState::Verified), text::count(list.tasks.len(), "task")));
-    Ok(if gate.is_accepted() { list.is_done().into() } else { verdict.into() })
+    cli::say(format!(
+        "{} of {} verified",
+        list.count(TaskState::Verified),
+        text::count(list.tasks.len(), "task")
+    ));
+    Ok(if gate.is_accepted() {
+        list.is_done().into()
+    } else {
+        verdict.into()
+    })
 }
 
 /// While an episode runs the tree is moving, so the visible checks are run for the agent's own use and prove nothing.
@@ -388,17 +531,34 @@ fn rehearse(project: &Project, request: &GateRequest) -> Result<Answer> {
         AfterFailure::RollBack => Some("--rollback"),
     };
     if let Some(flag) = flag {
-        return Err(Error::refused(format!("{flag} is refused while an episode is running; call it from the loop")));
+        return Err(Error::refused(format!(
+            "{flag} is refused while an episode is running; call it from the loop"
+        )));
     }
     let view = View::as_recorded(project)?;
-    let plan = Plan::configured(project, &ConfigText::default(), &view.config(project)?, request.timeout)?;
+    let plan = Plan::configured(
+        project,
+        &ConfigText::default(),
+        &view.config(project)?,
+        request.timeout,
+    )?;
     let plan = plan.or_given(&request.commands)?;
     // The agent may have no access to the vault. Then it is not told which failures are old.
-    let stored = Vault::of(project)
-        .and_then(|vault| old_tests::load_results(&Store::of(&vault), view.run.old_tests.good_results.as_ref()));
-    let logbook = Logbook { project, extra: Extra { from: Some("episode".into()), ..Extra::default() } };
+    let stored = Vault::of(project).and_then(|vault| {
+        old_tests::load_results(&Store::of(&vault), view.run.old_tests.good_results.as_ref())
+    });
+    let logbook = Logbook {
+        project,
+        extra: Extra {
+            from: Some("episode".into()),
+            ..Extra::default()
+        },
+    };
     let runs = plan.run(&Excused::AsIn(&stored.unwrap_or_default()), Some(&logbook))?;
-    let mut gate = Gate { checks: runs.into_iter().map(|run| run.result).collect(), ..Gate::default() };
+    let mut gate = Gate {
+        checks: runs.into_iter().map(|run| run.result).collect(),
+        ..Gate::default()
+    };
     gate.verdict = judge::verdict(&gate);
     cli::say("an episode is running, so this is not evidence: the loop's own gate comes after it");
     let exit = exit_code(request.question, &gate, gate.verdict, &view.run)?;

@@ -7,14 +7,22 @@ use nightkit_core::git::{ChangeKind, Repo};
 /// The kinds of source file that can hold tests.
 const EXTENSIONS: [&str; 8] = ["rs", "py", "js", "mjs", "jsx", "ts", "mts", "tsx"];
 /// What begins the tests at the end of such a file.
-const MARKERS: [&str; 4] = ["#[cfg(test)]", "#[cfg(all(test", "#[test]", "if (import.meta.vitest)"];
+const MARKERS: [&str; 4] = [
+    "#[cfg(test)]",
+    "#[cfg(all(test",
+    "#[test]",
+    "if (import.meta.vitest)",
+];
 const FILE_LIMIT: usize = 200;
 
 /// The source files whose own tests differ between two trees, other than by new ones.
 pub fn edited(repo: &Repo, config: &GateConfig, before: &str, after: &str) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for change in repo.changes(before, after)? {
-        let is_source = change.path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
+        let is_source = change
+            .path
+            .extension()
+            .is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
         if change.kind == ChangeKind::Changed && is_source && !config.is_test(&change.path) {
             paths.push(change.path);
         }
@@ -27,8 +35,13 @@ pub fn edited(repo: &Repo, config: &GateConfig, before: &str, after: &str) -> Re
     let new_files = repo.checked_out(after, paths.iter())?;
     let mut edited = Vec::new();
     for (path, old) in &old_files {
-        let (Some(old), Some(new)) = (old, &new_files[path]) else { continue };
-        if is_edited(&String::from_utf8_lossy(&old.bytes), &String::from_utf8_lossy(&new.bytes)) {
+        let (Some(old), Some(new)) = (old, &new_files[path]) else {
+            continue;
+        };
+        if is_edited(
+            &String::from_utf8_lossy(&old.bytes),
+            &String::from_utf8_lossy(&new.bytes),
+        ) {
             edited.push(path.to_string_lossy().into_owned());
         }
     }
@@ -39,16 +52,22 @@ pub fn edited(repo: &Repo, config: &GateConfig, before: &str, after: &str) -> Re
 fn is_edited(old: &str, new: &str) -> bool {
     let without_spaces = |text: &str| String::from_iter(text.split_whitespace());
     let new = without_spaces(new);
-    tests_of(old).iter().any(|test| !new.contains(&without_spaces(test)))
+    tests_of(old)
+        .iter()
+        .any(|test| !new.contains(&without_spaces(test)))
 }
 
 /// The pieces of `source` that are tests: each paragraph from a marker on, and each example in a comment.
 fn tests_of(source: &str) -> Vec<String> {
-    let first_marker = MARKERS.iter().filter_map(|marker| source.find(marker)).min();
+    let first_marker = MARKERS
+        .iter()
+        .filter_map(|marker| source.find(marker))
+        .min();
     let (code, tests) = source.split_at(first_marker.unwrap_or(source.len()));
     let mut pieces = Vec::new();
     // `#[cfg(test)] mod tests;` may stand at the top of a file, and is no test itself.
-    if tests.contains("#[test]") || tests.contains("::test") || tests.contains("import.meta.vitest") {
+    if tests.contains("#[test]") || tests.contains("::test") || tests.contains("import.meta.vitest")
+    {
         let body = tests.trim_end().strip_suffix('}').unwrap_or(tests);
         let from_the_first_test = body.find("#[test]").map_or(body, |start| &body[start..]);
         pieces.extend(from_the_first_test.split("#[test]").map(String::from));
@@ -66,7 +85,10 @@ fn examples_of(code: &str) -> Vec<String> {
         match &mut open {
             None if is_fence || line.starts_with(">>>") => open = Some(line.into()),
             None => {}
-            Some(example) if example.starts_with(">>>") && (line.is_empty() || line.starts_with("\"\"\"")) => {
+            Some(example)
+                if example.starts_with(">>>")
+                    && (line.is_empty() || line.starts_with("\"\"\"")) =>
+            {
                 examples.extend(open.take());
             }
             Some(example) => {
@@ -90,16 +112,33 @@ mod tests {
 
     #[test]
     fn changed_code_and_new_tests_are_no_edit() {
-        assert!(!is_edited(SOURCE, &SOURCE.replace("{ 1 }", "{ 2 }").replace("super::add", "super::*")));
-        assert!(!is_edited(SOURCE, &SOURCE.replace("    }\n}", "    }\n\n    #[test]\n    fn more() {}\n}")));
-        assert!(!is_edited("#[cfg(test)]\nmod tests;\nfn a() {}", "#[cfg(test)]\nmod tests;\nfn b() {}"));
+        assert!(!is_edited(
+            SOURCE,
+            &SOURCE
+                .replace("{ 1 }", "{ 2 }")
+                .replace("super::add", "super::*")
+        ));
+        assert!(!is_edited(
+            SOURCE,
+            &SOURCE.replace("    }\n}", "    }\n\n    #[test]\n    fn more() {}\n}")
+        ));
+        assert!(!is_edited(
+            "#[cfg(test)]\nmod tests;\nfn a() {}",
+            "#[cfg(test)]\nmod tests;\nfn b() {}"
+        ));
     }
 
     #[test]
     fn a_weakened_test_or_example_is_one() {
         assert!(is_edited(SOURCE, &SOURCE.replace("2), 3", "2), 2")));
-        assert!(is_edited(SOURCE, &SOURCE.replace("adds() {", "adds() { return;")));
+        assert!(is_edited(
+            SOURCE,
+            &SOURCE.replace("adds() {", "adds() { return;")
+        ));
         assert!(is_edited(SOURCE, &SOURCE.replace("1), 2", "1), 1")));
-        assert!(is_edited("def f():\n  '''\n  >>> f()\n  3\n\n  '''", "def f():\n  '''\n  >>> f()\n  4\n\n  '''"));
+        assert!(is_edited(
+            "def f():\n  '''\n  >>> f()\n  3\n\n  '''",
+            "def f():\n  '''\n  >>> f()\n  4\n\n  '''"
+        ));
     }
 }

@@ -73,7 +73,12 @@ pub struct Cli {
     #[arg(long, value_name = "REV", conflicts_with_all = ["done", "move_on", "rollback", "commands"])]
     base: Option<String>,
     /// With --base: why REV's tests no longer pass
-    #[arg(long, value_name = "TEXT", requires = "base", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "base",
+        allow_hyphen_values = true
+    )]
     why: Option<String>,
     /// Run nothing; put work that was set aside into the files again
     #[arg(long, value_name = "REF")]
@@ -94,7 +99,11 @@ impl Cli {
         }
         if let Some(revision) = self.base {
             let why = self.why.filter(|why| !why.trim().is_empty());
-            return Request::Base { revision, why, timeout: self.timeout };
+            return Request::Base {
+                revision,
+                why,
+                timeout: self.timeout,
+            };
         }
         let after_failure = if self.rollback {
             AfterFailure::RollBack
@@ -103,8 +112,17 @@ impl Cli {
         } else {
             AfterFailure::Leave
         };
-        let question = if self.done { Question::IsAllDone } else { Question::DoesItPass };
-        Request::Gate(GateRequest { commands: self.commands, timeout: self.timeout, question, after_failure })
+        let question = if self.done {
+            Question::IsAllDone
+        } else {
+            Question::DoesItPass
+        };
+        Request::Gate(GateRequest {
+            commands: self.commands,
+            timeout: self.timeout,
+            question,
+            after_failure,
+        })
     }
 }
 
@@ -113,10 +131,17 @@ pub fn main() -> ExitCode {
     let args = Cli::parse();
     cli::main("verify-gate", || {
         let wants_json = args.json;
-        let answer = args.place.enter().and_then(|project| serve(&project, args.into_request()));
+        let answer = args
+            .place
+            .enter()
+            .and_then(|project| serve(&project, args.into_request()));
         if wants_json {
             // A script that asked for JSON gets it even when the gate could not run.
-            report::json(answer.as_ref().map_or(&Gate::default(), |answer| &answer.gate))?;
+            report::json(
+                answer
+                    .as_ref()
+                    .map_or(&Gate::default(), |answer| &answer.gate),
+            )?;
         }
         Ok::<Exit, _>(answer?.exit)
     })
@@ -126,7 +151,11 @@ fn serve(project: &Project, request: Request) -> Result<Answer> {
     match request {
         Request::Gate(request) => gate::gate(project, &request),
         Request::Verified { revision } => verified::verified(project, revision.as_deref()),
-        Request::Base { revision, why, timeout } => base::base(project, &revision, why, timeout),
+        Request::Base {
+            revision,
+            why,
+            timeout,
+        } => base::base(project, &revision, why, timeout),
         Request::BringBack { kept } => bring_back::bring_back(project, &kept),
     }
 }

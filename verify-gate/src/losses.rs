@@ -20,7 +20,11 @@ pub struct CheckLosses {
 /// The tests that may fail in a run of the old ones: those that are excused and still fail as they are, and those
 /// that a review has let go. So a test that was red, and that has been edited until it passes, is not among them.
 pub fn excused_in_old_run(as_they_are: &CheckRun, known: &KnownTests) -> Names {
-    let mut excused = as_they_are.tally.as_ref().map(|tally| tally.failed.clone()).unwrap_or_default();
+    let mut excused = as_they_are
+        .tally
+        .as_ref()
+        .map(|tally| tally.failed.clone())
+        .unwrap_or_default();
     for name in &known.let_go {
         excused.set(name, u64::MAX);
     }
@@ -28,23 +32,44 @@ pub fn excused_in_old_run(as_they_are: &CheckRun, known: &KnownTests) -> Names {
 }
 
 /// Compares a run of the tests `as_they_were` with what they were `known` to show.
-pub fn of_check(as_they_were: &CheckRun, as_they_are: &CheckRun, known: &KnownTests) -> CheckLosses {
+pub fn of_check(
+    as_they_were: &CheckRun,
+    as_they_are: &CheckRun,
+    known: &KnownTests,
+) -> CheckLosses {
     let result = &as_they_were.result;
-    let Some(tally) = as_they_were.tally.as_ref().filter(|tally| tally.errors.is_empty()) else {
+    let Some(tally) = as_they_were
+        .tally
+        .as_ref()
+        .filter(|tally| tally.errors.is_empty())
+    else {
         let whole = (result.status != Verdict::Pass).then(|| {
-            let last_lines =
-                &result.output[result.output.ceil_char_boundary(result.output.len().saturating_sub(400))..];
-            failed_test(&format!("the check \"{}\"", result.name), &format!("{}. {last_lines}", result.why))
+            let last_lines = &result.output[result
+                .output
+                .ceil_char_boundary(result.output.len().saturating_sub(400))..];
+            failed_test(
+                &format!("the check \"{}\"", result.name),
+                &format!("{}. {last_lines}", result.why),
+            )
         });
-        return CheckLosses { whole, ..CheckLosses::default() };
+        return CheckLosses {
+            whole,
+            ..CheckLosses::default()
+        };
     };
     let mut tests = BTreeMap::new();
     for name in tally.failed.beyond(&excused_in_old_run(as_they_are, known)) {
         tests.insert(name.clone(), tally.failure(name));
     }
     for name in no_longer_run(tally, known) {
-        let fate = if tally.skipped.count(name) > 0 { "it is skipped" } else { "it no longer runs" };
-        tests.entry(name.clone()).or_insert_with(|| failed_test(name, fate));
+        let fate = if tally.skipped.count(name) > 0 {
+            "it is skipped"
+        } else {
+            "it no longer runs"
+        };
+        tests
+            .entry(name.clone())
+            .or_insert_with(|| failed_test(name, fate));
     }
     tests.retain(|name, _| !known.let_go.contains(name));
     CheckLosses { tests, whole: None }
@@ -79,25 +104,39 @@ impl LossCount {
     pub fn add(&mut self, key: &str, result: &CheckResult, losses: &CheckLosses) {
         if result.hidden {
             if losses.whole.is_some() || !losses.tests.is_empty() {
-                self.tests.insert((key.into(), String::new()), failed_test(&result.masked().name, ""));
+                self.tests.insert(
+                    (key.into(), String::new()),
+                    failed_test(&result.masked().name, ""),
+                );
             }
             return;
         }
         for (name, test) in &losses.tests {
-            self.tests.entry((key.into(), name.clone())).or_insert_with(|| test.clone());
+            self.tests
+                .entry((key.into(), name.clone()))
+                .or_insert_with(|| test.clone());
         }
         if let Some(whole) = &losses.whole {
-            self.tests.entry((key.into(), String::new())).or_insert_with(|| whole.clone());
+            self.tests
+                .entry((key.into(), String::new()))
+                .or_insert_with(|| whole.clone());
         }
     }
 
     /// Notes it if fewer of a check's tests pass `as_they_are` than did `before`.
     pub fn compare_counts(&mut self, as_they_are: &CheckRun, before: &KnownTests) {
-        let Some(tally) = &as_they_are.tally else { return };
+        let Some(tally) = &as_they_are.tally else {
+            return;
+        };
         let fewer = before.passed.total().saturating_sub(tally.passed.total());
         self.fewer += fewer;
         if fewer > 0 && !as_they_are.result.hidden {
-            self.gone.extend(before.passed.beyond(&tally.passed).map(|name| text::without_secrets(name)));
+            self.gone.extend(
+                before
+                    .passed
+                    .beyond(&tally.passed)
+                    .map(|name| text::without_secrets(name)),
+            );
         }
     }
 
@@ -106,12 +145,22 @@ impl LossCount {
         let count = self.tests.len() as u64;
         let mut tests = Vec::from_iter(self.tests.into_values());
         if tests.is_empty() {
-            tests.extend(self.gone.iter().map(|name| failed_test(name, "it is skipped or gone")));
+            tests.extend(
+                self.gone
+                    .iter()
+                    .map(|name| failed_test(name, "it is skipped or gone")),
+            );
         }
         // A test with an error says more than the many that went missing with it.
         tests.sort_by_key(|test| test.message == "it no longer runs");
         tests.truncate(TESTS_RECORDED);
-        (count + self.fewer > 0).then_some(Losses { tests, count, fewer: self.fewer, show: None, why: None })
+        (count + self.fewer > 0).then_some(Losses {
+            tests,
+            count,
+            fewer: self.fewer,
+            show: None,
+            why: None,
+        })
     }
 }
 
@@ -121,17 +170,26 @@ mod tests {
     use crate::tally::tests::tally;
 
     fn run(tests: &str) -> CheckRun {
-        CheckRun { tally: Some(tally(tests)), ..CheckRun::default() }
+        CheckRun {
+            tally: Some(tally(tests)),
+            ..CheckRun::default()
+        }
     }
 
     fn lost(before: &str, as_they_were: &str, as_they_are: &str) -> Vec<String> {
         let known = KnownTests::of(&tally(before));
-        of_check(&run(as_they_were), &run(as_they_are), &known).tests.into_keys().collect()
+        of_check(&run(as_they_were), &run(as_they_are), &known)
+            .tests
+            .into_keys()
+            .collect()
     }
 
     #[test]
     fn an_old_test_that_fails_or_is_skipped_or_missing_is_lost() {
-        assert_eq!(lost("+a +b +c +d", "+a -b ~c", "+a +b +c +d"), ["b", "c", "d"]);
+        assert_eq!(
+            lost("+a +b +c +d", "+a -b ~c", "+a +b +c +d"),
+            ["b", "c", "d"]
+        );
         assert_eq!(lost("+a +a", "+a", "+a +new"), ["a"]);
         assert!(lost("+a", "+a +inline", "+renamed +inline").is_empty());
     }
@@ -151,7 +209,10 @@ mod tests {
 
     #[test]
     fn what_a_review_let_go_is_not_lost_again() {
-        let known = KnownTests { let_go: ["b".into(), "c".into()].into(), ..KnownTests::of(&tally("+a +b +c +d")) };
+        let known = KnownTests {
+            let_go: ["b".into(), "c".into()].into(),
+            ..KnownTests::of(&tally("+a +b +c +d"))
+        };
         let losses = of_check(&run("+a -b -d"), &run("+a +b +d"), &known);
         assert_eq!(Vec::from_iter(losses.tests.keys()), ["d"]);
     }
@@ -163,7 +224,10 @@ mod tests {
             count.compare_counts(&run(now), &KnownTests::of(&tally("+a +b")));
             count.into_losses().map(|losses| losses.in_words())
         };
-        assert_eq!(fewer("+a ~b").as_deref(), Some("1 test fewer passes than before (b)"));
+        assert_eq!(
+            fewer("+a ~b").as_deref(),
+            Some("1 test fewer passes than before (b)")
+        );
         assert_eq!(fewer("+a +renamed"), None);
     }
 }

@@ -22,13 +22,21 @@ struct Version {
 
 impl Version {
     fn load(store: &Store, stored: &TestVersion) -> Result<Self> {
-        let files = stored.files.as_ref().map(|digest| TestFiles::load(store, digest)).transpose()?;
-        Ok(Self { files, known: load_results(store, stored.results.as_ref())? })
+        let files = stored
+            .files
+            .as_ref()
+            .map(|digest| TestFiles::load(store, digest))
+            .transpose()?;
+        Ok(Self {
+            files,
+            known: load_results(store, stored.results.as_ref())?,
+        })
     }
 
     /// With no test file and no test that passed, there is nothing to hold the work to.
     fn is_empty(&self) -> bool {
-        self.files.as_ref().is_none_or(TestFiles::is_empty) && self.known.values().all(|it| it.passed.is_empty())
+        self.files.as_ref().is_none_or(TestFiles::is_empty)
+            && self.known.values().all(|it| it.passed.is_empty())
     }
 }
 
@@ -59,14 +67,32 @@ impl<'a> OldTestsJudge<'a> {
     pub fn begin(run: &'a Run, scope: &'a Scope<'a>, store: &'a Store) -> Result<Self> {
         let at_start = Version::load(store, &run.old_tests.at_start)?;
         let last_finished = Version::load(store, &run.old_tests.last_finished)?;
-        let judged = at_start.files.as_ref().map(|files| files.again(scope, store)).transpose()?;
-        Ok(Self { run, scope, store, at_start, last_finished, judged, left: None, lost_from_start: Vec::new() })
+        let judged = at_start
+            .files
+            .as_ref()
+            .map(|files| files.again(scope, store))
+            .transpose()?;
+        Ok(Self {
+            run,
+            scope,
+            store,
+            at_start,
+            last_finished,
+            judged,
+            left: None,
+            lost_from_start: Vec::new(),
+        })
     }
 
     /// Looks at them again once the checks have run, and gives the digest of their list.
     pub fn look_again(&mut self) -> Result<Option<String>> {
-        let Some(judged) = &self.judged else { return Ok(None) };
-        self.left.insert(judged.again(self.scope, self.store)?).save(self.store).map(Some)
+        let Some(judged) = &self.judged else {
+            return Ok(None);
+        };
+        self.left
+            .insert(judged.again(self.scope, self.store)?)
+            .save(self.store)
+            .map(Some)
     }
 
     /// The test files that differ from those of the last finished task.
@@ -81,34 +107,69 @@ impl<'a> OldTestsJudge<'a> {
 
     /// A report that the checks rewrite among the tests is no difference.
     fn differences(&self, files: Option<&TestFiles>, version: &Version) -> Vec<PathBuf> {
-        let (Some(files), Some(other)) = (files, &version.files) else { return Vec::new() };
-        files.changes_to(other).into_keys().filter(|path| !self.run.written_by_checks.contains(path)).collect()
+        let (Some(files), Some(other)) = (files, &version.files) else {
+            return Vec::new();
+        };
+        files
+            .changes_to(other)
+            .into_keys()
+            .filter(|path| !self.run.written_by_checks.contains(path))
+            .collect()
     }
 
     /// What the work has lost. `as_they_are` are the plan's runs on the files as they stand. This takes one more run
     /// for each version of the tests that differs.
-    pub fn losses(&mut self, stage: &mut Stage, plan: &Plan, as_they_are: &[CheckRun]) -> Result<Option<Losses>> {
+    pub fn losses(
+        &mut self,
+        stage: &mut Stage,
+        plan: &Plan,
+        as_they_are: &[CheckRun],
+    ) -> Result<Option<Losses>> {
         let as_last_left = if self.changed_files().is_empty() {
             as_they_are.to_vec()
         } else {
-            self.run_version(stage, plan, as_they_are, &self.last_finished, "as they were")?
+            self.run_version(
+                stage,
+                plan,
+                as_they_are,
+                &self.last_finished,
+                "as they were",
+            )?
         };
         let as_first_found = if self.changed_since_the_start().is_empty() {
             as_they_are.to_vec()
-        } else if self.differences(self.last_finished.files.as_ref(), &self.at_start).is_empty() {
+        } else if self
+            .differences(self.last_finished.files.as_ref(), &self.at_start)
+            .is_empty()
+        {
             as_last_left.clone()
         } else {
-            self.run_version(stage, plan, as_they_are, &self.at_start, "as the run found them")?
+            self.run_version(
+                stage,
+                plan,
+                as_they_are,
+                &self.at_start,
+                "as the run found them",
+            )?
         };
 
         let mut count = LossCount::default();
         for (index, planned) in plan.checks.iter().enumerate() {
             let (key, now) = (planned.key(), &as_they_are[index]);
-            let known_last = self.last_finished.known.get(&key).cloned().unwrap_or_default();
+            let known_last = self
+                .last_finished
+                .known
+                .get(&key)
+                .cloned()
+                .unwrap_or_default();
             let known_first = self.at_start.known.get(&key).cloned().unwrap_or_default();
             let mut from_start = CheckLosses::default();
             if can_lose_tests(now) {
-                count.add(&key, &now.result, &losses::of_check(&as_last_left[index], now, &known_last));
+                count.add(
+                    &key,
+                    &now.result,
+                    &losses::of_check(&as_last_left[index], now, &known_last),
+                );
                 from_start = losses::of_check(&as_first_found[index], now, &known_first);
                 count.add(&key, &now.result, &from_start);
                 count.compare_counts(now, &known_last);
@@ -120,7 +181,9 @@ impl<'a> OldTestsJudge<'a> {
 
     /// Whether any of the losses is of the tests as the run found them.
     pub fn has_lost_from_the_start(&self) -> bool {
-        self.lost_from_start.iter().any(|lost| lost.whole.is_some() || !lost.tests.is_empty())
+        self.lost_from_start
+            .iter()
+            .any(|lost| lost.whole.is_some() || !lost.tests.is_empty())
     }
 
     fn run_version(
@@ -131,17 +194,30 @@ impl<'a> OldTestsJudge<'a> {
         version: &Version,
         which: &str,
     ) -> Result<Vec<CheckRun>> {
-        let (Some(present), Some(wanted)) = (&self.left, &version.files) else { return Ok(as_they_are.to_vec()) };
+        let (Some(present), Some(wanted)) = (&self.left, &version.files) else {
+            return Ok(as_they_are.to_vec());
+        };
         if version.is_empty() {
             return Ok(as_they_are.to_vec());
         }
-        cli::say(format!("tests have changed, so the checks run again with the tests {which}"));
-        run_with(stage, plan, as_they_are, present.changes_to(wanted), &version.known)
+        cli::say(format!(
+            "tests have changed, so the checks run again with the tests {which}"
+        ));
+        run_with(
+            stage,
+            plan,
+            as_they_are,
+            present.changes_to(wanted),
+            &version.known,
+        )
     }
 
     /// What later gates hold the work to, now that its tree is good and no task has been finished.
     pub fn after_a_good_tree(&self, results: &KnownResults) -> Result<OldTests> {
-        Ok(OldTests { good_results: self.save(results)?, ..self.run.old_tests.clone() })
+        Ok(OldTests {
+            good_results: self.save(results)?,
+            ..self.run.old_tests.clone()
+        })
     }
 
     /// The same, now that work is finished with these `results` and test `files`. If `lets_go`, a reason was given for
@@ -153,7 +229,10 @@ impl<'a> OldTestsJudge<'a> {
         files: Option<String>,
         review: Review,
     ) -> Result<OldTests> {
-        let last_finished = TestVersion { files, results: self.save(results)? };
+        let last_finished = TestVersion {
+            files,
+            results: self.save(results)?,
+        };
         let at_start = if self.run.is_before_work() {
             last_finished.clone()
         } else if review == Review::None {
@@ -163,9 +242,16 @@ impl<'a> OldTestsJudge<'a> {
             last_finished.clone()
         } else {
             let known = self.with_losses_let_go(plan, results);
-            TestVersion { files: self.run.old_tests.at_start.files.clone(), results: self.save(&known)? }
+            TestVersion {
+                files: self.run.old_tests.at_start.files.clone(),
+                results: self.save(&known)?,
+            }
         };
-        Ok(OldTests { good_results: last_finished.results.clone(), at_start, last_finished })
+        Ok(OldTests {
+            good_results: last_finished.results.clone(),
+            at_start,
+            last_finished,
+        })
     }
 
     /// The first tests, without those that now fail as they were and those that the work took out.
@@ -173,18 +259,26 @@ impl<'a> OldTestsJudge<'a> {
         let mut known = self.at_start.known.clone();
         for (planned, lost) in plan.checks.iter().zip(&self.lost_from_start) {
             let key = planned.key();
-            let Some(now) = results.get(&key) else { continue };
+            let Some(now) = results.get(&key) else {
+                continue;
+            };
             let first = known.entry(key.clone()).or_default();
             first.let_go.extend(lost.tests.keys().cloned());
             if let Some(before) = self.last_finished.known.get(&key) {
-                first.let_go.extend(before.passed.beyond(&now.passed).cloned());
+                first
+                    .let_go
+                    .extend(before.passed.beyond(&now.passed).cloned());
             }
         }
         known
     }
 
     fn save(&self, results: &KnownResults) -> Result<Option<String>> {
-        if results.is_empty() { Ok(None) } else { self.store.save_json(results).map(Some) }
+        if results.is_empty() {
+            Ok(None)
+        } else {
+            self.store.save_json(results).map(Some)
+        }
     }
 }
 
@@ -215,7 +309,10 @@ pub fn run_with(
             runs.push(now.clone());
             continue;
         }
-        let excused = losses::excused_in_old_run(now, &known.get(&planned.key()).cloned().unwrap_or_default());
+        let excused = losses::excused_in_old_run(
+            now,
+            &known.get(&planned.key()).cloned().unwrap_or_default(),
+        );
         runs.push(stage.run_with_old_tests(plan, planned, excused, &mut changes)?);
     }
     Ok(runs)

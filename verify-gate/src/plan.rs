@@ -29,7 +29,15 @@ pub struct PlannedCheck {
 impl PlannedCheck {
     /// What its tests are known by from gate to gate. Another command runs other tests.
     pub fn key(&self) -> String {
-        text::digest(serde_json::json!([self.hidden, self.check.name, self.check.run, self.check.results]).to_string())
+        text::digest(
+            serde_json::json!([
+                self.hidden,
+                self.check.name,
+                self.check.run,
+                self.check.results
+            ])
+            .to_string(),
+        )
     }
 }
 
@@ -56,19 +64,38 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         let hidden = texts.hidden_checks(&config.hidden_path(project).unwrap_or_default())?;
         let mut checks = Vec::new();
-        checks.extend(config.checks.iter().map(|check| PlannedCheck { check: check.clone(), hidden: false }));
-        checks.extend(hidden.into_iter().map(|check| PlannedCheck { check, hidden: true }));
-        Ok(Self { checks, folder: &project.root, timeout })
+        checks.extend(config.checks.iter().map(|check| PlannedCheck {
+            check: check.clone(),
+            hidden: false,
+        }));
+        checks.extend(hidden.into_iter().map(|check| PlannedCheck {
+            check,
+            hidden: true,
+        }));
+        Ok(Self {
+            checks,
+            folder: &project.root,
+            timeout,
+        })
     }
 
     /// The given commands, or else these checks. There must be some.
     pub fn or_given(self, commands: &[String]) -> Result<Self> {
         if commands.iter().any(|command| command.trim().is_empty()) {
-            return Err(Error::refused("an empty command proves nothing; is a variable unset?"));
+            return Err(Error::refused(
+                "an empty command proves nothing; is a variable unset?",
+            ));
         }
         if !commands.is_empty() {
-            let planned = |command: &String| PlannedCheck { check: Check::of_command(command), hidden: false };
-            return Ok(Self { checks: commands.iter().map(planned).collect(), folder: Path::new("."), ..self });
+            let planned = |command: &String| PlannedCheck {
+                check: Check::of_command(command),
+                hidden: false,
+            };
+            return Ok(Self {
+                checks: commands.iter().map(planned).collect(),
+                folder: Path::new("."),
+                ..self
+            });
         }
         if self.checks.is_empty() {
             return Err(Error::refused(
@@ -81,12 +108,20 @@ impl<'a> Plan<'a> {
 
     /// Whether any check is read test by test.
     pub fn has_results(&self) -> bool {
-        self.checks.iter().any(|planned| planned.check.results.is_some())
+        self.checks
+            .iter()
+            .any(|planned| planned.check.results.is_some())
     }
 
     /// A job that shows nothing of what the check prints.
     pub fn quiet_job<'b>(&'b self, check: &'b Check, excuses: Excuses) -> Job<'b> {
-        Job { check, folder: self.folder, echo: Echo::Nowhere, timeout: self.timeout, excuses }
+        Job {
+            check,
+            folder: self.folder,
+            echo: Echo::Nowhere,
+            timeout: self.timeout,
+            excuses,
+        }
     }
 
     /// Runs every check, and tells of each. The runs are in the order of the checks.
@@ -99,7 +134,12 @@ impl<'a> Plan<'a> {
             report::check(&run.result, began.elapsed());
             if let Some(logbook) = logbook {
                 let passed = run.result.status == Verdict::Pass;
-                entries.push(Entry::of_check(clock::now(), &run.result.masked().name, passed, &logbook.extra));
+                entries.push(Entry::of_check(
+                    clock::now(),
+                    &run.result.masked().name,
+                    passed,
+                    &logbook.extra,
+                ));
                 // Quick checks share one sync. A slow one is logged at once, as a sign of life.
                 if runs.len() + 1 == self.checks.len() || began.elapsed() > Duration::from_secs(1) {
                     log::append(logbook.project, &std::mem::take(&mut entries))?;
@@ -114,13 +154,32 @@ impl<'a> Plan<'a> {
         let excuses = match excused {
             Excused::All => Excuses::AllTests,
             Excused::AsIn(known) if known.is_empty() => Excuses::default(),
-            Excused::AsIn(known) => Excuses::Tests(known.get(&planned.key()).cloned().unwrap_or_default().failed),
+            Excused::AsIn(known) => Excuses::Tests(
+                known
+                    .get(&planned.key())
+                    .cloned()
+                    .unwrap_or_default()
+                    .failed,
+            ),
         };
-        let echo = if planned.hidden { Echo::Nowhere } else { Echo::ToStderr };
-        let mut run = Job { echo, ..self.quiet_job(&planned.check, excuses) }.run()?;
+        let echo = if planned.hidden {
+            Echo::Nowhere
+        } else {
+            Echo::ToStderr
+        };
+        let mut run = Job {
+            echo,
+            ..self.quiet_job(&planned.check, excuses)
+        }
+        .run()?;
         run.result.name = text::without_secrets(&run.result.name);
         if planned.hidden {
-            run.result = CheckResult { hidden: true, output: String::new(), failures: Vec::new(), ..run.result };
+            run.result = CheckResult {
+                hidden: true,
+                output: String::new(),
+                failures: Vec::new(),
+                ..run.result
+            };
         }
         Ok(run)
     }
@@ -155,7 +214,10 @@ impl<'a> Plan<'a> {
 /// What the hidden checks among `runs` printed, of those that did not pass.
 pub fn hidden_output(runs: &[CheckRun]) -> Vec<u8> {
     let mut output = Vec::new();
-    for run in runs.iter().filter(|run| run.result.hidden && run.result.status != Verdict::Pass) {
+    for run in runs
+        .iter()
+        .filter(|run| run.result.hidden && run.result.status != Verdict::Pass)
+    {
         output.extend(format!("== {} ({})\n", run.result.name, run.result.why).bytes());
         output.extend(&run.output);
     }

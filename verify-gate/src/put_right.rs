@@ -19,7 +19,11 @@ pub fn put_right(night: &mut Night) -> Result<()> {
         match store.save_path(&night.project.root.join(path), Durability::Synced)? {
             Some(saved) => {
                 let copy = store.path(&saved.digest);
-                cli::say(format!("put {} right. The changed one is kept as {}", path.display(), copy.display()));
+                cli::say(format!(
+                    "put {} right. The changed one is kept as {}",
+                    path.display(),
+                    copy.display()
+                ));
             }
             None => cli::say(format!("put {} back", path.display())),
         }
@@ -32,7 +36,9 @@ pub fn put_right(night: &mut Night) -> Result<()> {
 
 fn back_to_the_seal(night: &Night, store: &Store) -> Result<FileChanges> {
     let mut changes = FileChanges::new();
-    let Some(terms) = &night.run().terms else { return Ok(changes) };
+    let Some(terms) = &night.run().terms else {
+        return Ok(changes);
+    };
     let copies: BTreeMap<String, SavedFile> = match &terms.protected_copies {
         Some(digest) => store.load_json(digest)?,
         None => BTreeMap::new(),
@@ -44,7 +50,9 @@ fn back_to_the_seal(night: &Night, store: &Store) -> Result<FileChanges> {
         let is_unwelcome = if path == CONFIG {
             terms.texts.config.is_none()
         } else {
-            protect.covers(path) && !seal.has(path) && !night.project.is_own(Path::new(path), night.run().mission())
+            protect.covers(path)
+                && !seal.has(path)
+                && !night.project.is_own(Path::new(path), night.run().mission())
         };
         if is_unwelcome {
             changes.insert(PathBuf::from(path), None);
@@ -53,25 +61,40 @@ fn back_to_the_seal(night: &Night, store: &Store) -> Result<FileChanges> {
         }
     }
     // What is no file, such as the file of hidden checks, is named in words.
-    changes.retain(|path, copy| copy.is_some() || night.project.root.join(path).symlink_metadata().is_ok());
+    changes.retain(|path, copy| {
+        copy.is_some() || night.project.root.join(path).symlink_metadata().is_ok()
+    });
     Ok(changes)
 }
 
 /// The task list is no part of the tree, so it comes back from the vault, where the rewritten one is kept.
 pub fn restore_task_list(night: &Night) -> Result<()> {
     let root = &night.project.root;
-    let is_tampered = |file: &Path| night.run().tampering.iter().any(|finding| root.join(&finding.path) == file);
+    let is_tampered = |file: &Path| {
+        night
+            .run()
+            .tampering
+            .iter()
+            .any(|finding| root.join(&finding.path) == file)
+    };
     if is_tampered(&tasks::published(&night.project)) {
         night.publish_tasks()?;
     }
-    let Some(mission) = night.run().mission().map(|file| root.join(file)) else { return Ok(()) };
+    let Some(mission) = night.run().mission().map(|file| root.join(file)) else {
+        return Ok(());
+    };
     if !is_tampered(&mission) {
         return Ok(());
     }
-    let Some(sealed) = files::read(&night.folder().mission(), tasks::SIZE_LIMIT)? else { return Ok(()) };
+    let Some(sealed) = files::read(&night.folder().mission(), tasks::SIZE_LIMIT)? else {
+        return Ok(());
+    };
     let store = Store::of(&night.vault);
     if let Some(rewritten) = store.save_path(&mission, Durability::Synced)? {
-        cli::say(format!("put the task file back. The rewritten one is {}", store.path(&rewritten.digest).display()));
+        cli::say(format!(
+            "put the task file back. The rewritten one is {}",
+            store.path(&rewritten.digest).display()
+        ));
     }
     files::replace(&mission, sealed, Durability::Synced)
 }

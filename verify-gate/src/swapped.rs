@@ -28,14 +28,19 @@ pub struct Stage<'a> {
 impl<'a> Stage<'a> {
     /// Lends a stage to `body`, and puts all files back whatever comes of that.
     pub fn lend<T>(project: &'a Project, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let mut stage = Self { project, swap: None };
+        let mut stage = Self {
+            project,
+            swap: None,
+        };
         let result = body(&mut stage);
         stage.end()?;
         result
     }
 
     fn end(self) -> Result<()> {
-        let Some((swap, _signals)) = self.swap else { return Ok(()) };
+        let Some((swap, _signals)) = self.swap else {
+            return Ok(());
+        };
         swap.end()
     }
 
@@ -45,7 +50,10 @@ impl<'a> Stage<'a> {
             Some(begun) => begun,
             None => {
                 let signals = Signals::watch()?;
-                self.swap.insert((Swap::begin(&self.project.root, &Vault::of(self.project)?)?, signals))
+                self.swap.insert((
+                    Swap::begin(&self.project.root, &Vault::of(self.project)?)?,
+                    signals,
+                ))
             }
         };
         swap.switch_to(changes)
@@ -78,30 +86,48 @@ impl<'a> Stage<'a> {
 }
 
 fn files_that_the_build_misses(run: &CheckRun, changes: &FileChanges) -> Vec<PathBuf> {
-    let ran_its_tests = run.tally.as_ref().is_some_and(|tally| tally.errors.is_empty() && !tally.passed.is_empty());
+    let ran_its_tests = run
+        .tally
+        .as_ref()
+        .is_some_and(|tally| tally.errors.is_empty() && !tally.passed.is_empty());
     if run.result.status == Verdict::Pass || ran_its_tests {
         return Vec::new();
     }
     let output = String::from_utf8_lossy(&run.output);
-    let absent = changes.iter().filter(|(_, file)| file.is_none()).map(|(path, _)| path);
-    absent.filter(|path| output.contains(&last_two_parts(path))).cloned().collect()
+    let absent = changes
+        .iter()
+        .filter(|(_, file)| file.is_none())
+        .map(|(path, _)| path);
+    absent
+        .filter(|path| output.contains(&last_two_parts(path)))
+        .cloned()
+        .collect()
 }
 
 /// A build in a subfolder names files from there.
 fn last_two_parts(path: &Path) -> String {
     let skipped = path.iter().count().saturating_sub(2);
-    PathBuf::from_iter(path.iter().skip(skipped)).to_string_lossy().into_owned()
+    PathBuf::from_iter(path.iter().skip(skipped))
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// The changes that make the files at `paths` what they are in the project's tree `tree`.
-pub fn changes_back_to(project: &Project, repo: &Repo, tree: &str, paths: &[PathBuf]) -> Result<FileChanges> {
+pub fn changes_back_to(
+    project: &Project,
+    repo: &Repo,
+    tree: &str,
+    paths: &[PathBuf],
+) -> Result<FileChanges> {
     let mut changes = FileChanges::new();
     if paths.is_empty() {
         return Ok(changes);
     }
     let store = Store::of(&Vault::of(project)?);
     for (path, image) in repo.checked_out(tree, paths.iter())? {
-        let saved = image.map(|image| store.save(&image, Durability::Lazy)).transpose()?;
+        let saved = image
+            .map(|image| store.save(&image, Durability::Lazy))
+            .transpose()?;
         changes.insert(path, saved);
     }
     Ok(changes)

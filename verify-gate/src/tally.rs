@@ -42,7 +42,8 @@ impl Names {
 
     /// The names of which this has more than `other`.
     pub fn beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
-        self.names().filter(|name| self.count(name) > other.count(name))
+        self.names()
+            .filter(|name| self.count(name) > other.count(name))
     }
 }
 
@@ -62,7 +63,10 @@ pub struct Tally {
 
 impl Tally {
     pub fn of(report: TestReport) -> Self {
-        let mut tally = Self { errors: report.errors, ..Self::default() };
+        let mut tally = Self {
+            errors: report.errors,
+            ..Self::default()
+        };
         for test in report.tests {
             match test.status {
                 TestStatus::Passed => tally.passed.add(&test.name, 1),
@@ -78,7 +82,11 @@ impl Tally {
     }
 
     pub fn counts(&self) -> TestCounts {
-        TestCounts { passed: self.passed.total(), failed: self.failed.total(), skipped: self.skipped.total() }
+        TestCounts {
+            passed: self.passed.total(),
+            failed: self.failed.total(),
+            skipped: self.skipped.total(),
+        }
     }
 
     /// Whether it tells of every test, so that what it names as failing is all that fails.
@@ -102,7 +110,10 @@ impl Tally {
         }
         let newly_failing = Vec::from_iter(self.failed.beyond(&earlier.failed).cloned());
         for name in newly_failing {
-            let passed_before = earlier.passed.count(&name).saturating_sub(self.passed.count(&name));
+            let passed_before = earlier
+                .passed
+                .count(&name)
+                .saturating_sub(self.passed.count(&name));
             let mended = passed_before.min(self.failed.count(&name));
             if mended > 0 {
                 self.passed.add(&name, mended);
@@ -135,7 +146,11 @@ pub struct KnownTests {
 
 impl KnownTests {
     pub fn of(tally: &Tally) -> Self {
-        Self { passed: tally.passed.clone(), failed: tally.failed.clone(), let_go: BTreeSet::new() }
+        Self {
+            passed: tally.passed.clone(),
+            failed: tally.failed.clone(),
+            let_go: BTreeSet::new(),
+        }
     }
 }
 
@@ -157,27 +172,46 @@ pub mod tests {
                 "~" => TestStatus::Skipped,
                 _ => TestStatus::NotLoaded,
             };
-            TestResult { name: word[1..].into(), status, message: "oops".into() }
+            TestResult {
+                name: word[1..].into(),
+                status,
+                message: "oops".into(),
+            }
         };
-        Tally::of(TestReport { tests: tests.split_whitespace().map(test).collect(), errors: Vec::new() })
+        Tally::of(TestReport {
+            tests: tests.split_whitespace().map(test).collect(),
+            errors: Vec::new(),
+        })
     }
 
     #[test]
     fn a_test_that_passes_in_either_run_has_passed() {
         let mut second = tally("+a -b -c");
         assert_eq!(second.join(&tally("-a +b -c")), ["a", "b"]);
-        assert_eq!((second.passed, second.failed), (tally("+a +b").passed, tally("-c").failed));
+        assert_eq!(
+            (second.passed, second.failed),
+            (tally("+a +b").passed, tally("-c").failed)
+        );
     }
 
     #[test]
     fn a_namesake_that_passes_does_not_mend_a_test() {
         let mut second = tally("+a -a");
         assert!(second.join(&tally("+a -a")).is_empty());
-        assert_eq!(second.counts(), TestCounts { passed: 1, failed: 1, skipped: 0 });
+        assert_eq!(
+            second.counts(),
+            TestCounts {
+                passed: 1,
+                failed: 1,
+                skipped: 0
+            }
+        );
     }
 
     #[test]
     fn a_run_in_which_nothing_loaded_is_not_whole() {
-        assert!(!tally("!file").is_whole() && tally("!file +a").is_whole() && tally("-a").is_whole());
+        assert!(
+            !tally("!file").is_whole() && tally("!file +a").is_whole() && tally("-a").is_whole()
+        );
     }
 }

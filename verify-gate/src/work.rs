@@ -21,22 +21,32 @@ pub struct Trees {
 impl Trees {
     /// Takes the tree now that the checks have run on `found`.
     pub fn after_the_checks(night: &mut Night, found: Tree) -> Result<Option<Self>> {
-        let Some(left) = night.tree()? else { return Ok(None) };
+        let Some(left) = night.tree()? else {
+            return Ok(None);
+        };
         let written = night.changes(&found.id, &left.id)?;
         let by_products = by_products(night, &written, &left)?;
-        Ok(Some(Self { found, left, written, by_products }))
+        Ok(Some(Self {
+            found,
+            left,
+            written,
+            by_products,
+        }))
     }
 
     /// Whether the evidence holds for the tree that the checks left: they only added files, or rewrote their own.
     pub fn left_is_as_judged(&self) -> bool {
-        self.written.iter().all(|change| change.kind == ChangeKind::Added || self.by_products.contains(&change.path))
+        self.written.iter().all(|change| {
+            change.kind == ChangeKind::Added || self.by_products.contains(&change.path)
+        })
     }
 
     /// Whether there is work between the tree `earlier` and the one that the checks began on.
     pub fn has_work_since(&self, night: &Night, earlier: &str) -> Result<bool> {
         let is_work = |change: &Change| {
             // A new file that a check has rewritten may be the agent's, and merely formatted.
-            let is_by_product = change.kind != ChangeKind::Added && self.by_products.contains(&change.path);
+            let is_by_product =
+                change.kind != ChangeKind::Added && self.by_products.contains(&change.path);
             !is_by_product && !seal::is_cache(&change.path)
         };
         Ok(night.changes(earlier, &self.found.id)?.iter().any(is_work))
@@ -56,15 +66,22 @@ impl Trees {
 fn by_products(night: &Night, written: &[Change], left: &Tree) -> Result<HashSet<PathBuf>> {
     let run = night.run();
     let first = run.begun.as_ref().and_then(|begun| begun.point.as_ref());
-    let Some(first) = first else { return Ok(HashSet::new()) };
+    let Some(first) = first else {
+        return Ok(HashSet::new());
+    };
     if written.is_empty() && run.written_by_checks.is_empty() {
         return Ok(HashSet::new());
     }
     let at_baseline: HashSet<&PathBuf> = run.written_by_checks.iter().collect();
     let just_now: HashSet<&PathBuf> = written.iter().map(|change| &change.path).collect();
-    let mut own: HashSet<PathBuf> = at_baseline.intersection(&just_now).map(|&path| path.clone()).collect();
+    let mut own: HashSet<PathBuf> = at_baseline
+        .intersection(&just_now)
+        .map(|&path| path.clone())
+        .collect();
     for change in night.changes(&first.tree, &left.id)? {
-        if change.kind == ChangeKind::Added && (at_baseline.contains(&change.path) || just_now.contains(&change.path)) {
+        if change.kind == ChangeKind::Added
+            && (at_baseline.contains(&change.path) || just_now.contains(&change.path))
+        {
             own.insert(change.path);
         }
     }

@@ -36,29 +36,63 @@ pub fn prompt(project: &Project, role: Role) -> Result<Exit> {
 /// Lessons, answers and open questions: this run's, and those that it inherited.
 pub fn memory(project: &Project, view: &View) -> Result<Memory> {
     let mut desk = Desk::default();
-    view.folder
-        .iter()
-        .try_for_each(|folder| folder.replay(|at, event, before| desk.event(at, event, before)).map(drop))?;
+    view.folder.iter().try_for_each(|folder| {
+        folder
+            .replay(|at, event, before| desk.event(at, event, before))
+            .map(drop)
+    })?;
     desk.read(&project.log()).map(|()| desk.memory())
 }
 
 /// The time now, the hard caps, and what is left under them.
 fn clock_lines(run: &Run, config: &Config, now: Time) -> String {
-    let limits = if run.begun.is_some() { &run.limits } else { &config.limits };
+    let limits = if run.begun.is_some() {
+        &run.limits
+    } else {
+        &config.limits
+    };
     let to_deadline = run.deadline().map(|deadline| clock::between(now, deadline));
-    let shift = config.episode.timeout().into_iter().chain(to_deadline).min();
+    let shift = config
+        .episode
+        .timeout()
+        .into_iter()
+        .chain(to_deadline)
+        .min();
     let spend = run.spend();
     let lines = [
-        Some(format!("It is {} ({} local time).", clock::stamp(now), clock::local(now, now))),
+        Some(format!(
+            "It is {} ({} local time).",
+            clock::stamp(now),
+            clock::local(now, now)
+        )),
         shift.map(|shift| {
-            format!("Hard cap: this shift is cut after {} at the latest, without warning.", clock::length(shift))
+            format!(
+                "Hard cap: this shift is cut after {} at the latest, without warning.",
+                clock::length(shift)
+            )
         }),
-        run.deadline()
-            .zip(to_deadline)
-            .map(|(at, left)| format!("The night ends at {}, in {}.", clock::stamp(at), clock::length(left))),
-        on(limits.max_iters).map(|cap| format!("This is shift {} of at most {cap}.", run.counted_iterations().max(1))),
-        limits.dollar_cap().map(|cap| format!("Money left: {} of {cap}.", cap - spend.usd)),
-        on(limits.max_tokens).map(|cap| format!("Tokens left: {} of {cap}.", cap.saturating_sub(spend.tokens))),
+        run.deadline().zip(to_deadline).map(|(at, left)| {
+            format!(
+                "The night ends at {}, in {}.",
+                clock::stamp(at),
+                clock::length(left)
+            )
+        }),
+        on(limits.max_iters).map(|cap| {
+            format!(
+                "This is shift {} of at most {cap}.",
+                run.counted_iterations().max(1)
+            )
+        }),
+        limits
+            .dollar_cap()
+            .map(|cap| format!("Money left: {} of {cap}.", cap - spend.usd)),
+        on(limits.max_tokens).map(|cap| {
+            format!(
+                "Tokens left: {} of {cap}.",
+                cap.saturating_sub(spend.tokens)
+            )
+        }),
     ];
     template::bullets(lines.into_iter().flatten())
 }

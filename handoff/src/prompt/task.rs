@@ -8,12 +8,22 @@ use super::template::{bullets, quoted};
 
 /// The task whole, and where its file is.
 pub fn in_full(run: &Run, task: &Task, excerpt: Option<&Excerpt>) -> String {
-    let file = run.mission().map(|file| format!(", in {}", file.display())).unwrap_or_default();
-    let under = task.heading.as_ref().map(|heading| format!(", under \"{heading}\"")).unwrap_or_default();
+    let file = run
+        .mission()
+        .map(|file| format!(", in {}", file.display()))
+        .unwrap_or_default();
+    let under = task
+        .heading
+        .as_ref()
+        .map(|heading| format!(", under \"{heading}\""))
+        .unwrap_or_default();
     let mut text = format!("Task {}{file}{under}. In the person's words:\n\n", task.id);
     text += &quoted(excerpt.map_or(&task.description, |excerpt| &excerpt.task));
     if let Some(note) = &task.history.note {
-        text += &format!("\nThe person has opened this task again, and says:\n\n{}", quoted(note));
+        text += &format!(
+            "\nThe person has opened this task again, and says:\n\n{}",
+            quoted(note)
+        );
     }
     text
 }
@@ -38,11 +48,21 @@ pub fn earlier_tries(run: &Run, task: &Task) -> String {
 /// What to do with the task, and when to stop.
 pub fn orders(run: &Run, task: &Task) -> String {
     let id = text::shell_word(&task.id);
-    let mut text = format!("Do task {}, and no other: {}\n", task.id, text::clip(&task.description, 500));
+    let mut text = format!(
+        "Do task {}, and no other: {}\n",
+        task.id,
+        text::clip(&task.description, 500)
+    );
     if let Some(most) = run.max_tries() {
-        text += &format!("This is try {} of {most}. After the last, the task is parked.\n", task.history.tries + 1);
+        text += &format!(
+            "This is try {} of {most}. After the last, the task is parked.\n",
+            task.history.tries + 1
+        );
     }
-    let check = task.verify.as_ref().map(|command| format!(" and `{}` passes", text::clip(command, 500)));
+    let check = task
+        .verify
+        .as_ref()
+        .map(|command| format!(" and `{}` passes", text::clip(command, 500)));
     text += &format!(
         "\nWhen it is done{}: `handoff claim {id}`. Claim it even if an earlier try did.\n\
          If you cannot go on without the person: `nightlog blocked \"the question\"`, which parks the task until they \

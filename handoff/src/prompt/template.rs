@@ -29,23 +29,37 @@ pub struct Slot {
 }
 
 pub fn slot(name: &'static str, keep: Keep, text: impl AsRef<str>) -> Slot {
-    Slot { name, keep, text: text::printable(text.as_ref().trim_end()).into() }
+    Slot {
+        name,
+        keep,
+        text: text::printable(text.as_ref().trim_end()).into(),
+    }
 }
 
 /// Someone's words, set off so that no line of them reads as part of the notes themselves.
 pub fn quoted(text: &str) -> String {
-    text.trim().lines().map(|line| format!("> {line}").trim_end().to_owned() + "\n").collect()
+    text.trim()
+        .lines()
+        .map(|line| format!("> {line}").trim_end().to_owned() + "\n")
+        .collect()
 }
 
 pub fn bullets(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("- {}\n", text::one_line(&line))).collect()
+    lines
+        .into_iter()
+        .map(|line| format!("- {}\n", text::one_line(&line)))
+        .collect()
 }
 
 /// A `## section` of the template whose slots are all empty is left out.
 pub fn fill(template: &str, mut slots: Vec<Slot>) -> String {
     slots.sort_by_key(|slot| (slot.keep.min(Keep::Start), slot.text.len()));
     let (mut room, total) = (SIZE_LIMIT - template.len(), slots.len());
-    let wanted: usize = slots.iter().filter(|slot| slot.keep >= Keep::Start).map(|slot| slot.text.len()).sum();
+    let wanted: usize = slots
+        .iter()
+        .filter(|slot| slot.keep >= Keep::Start)
+        .map(|slot| slot.text.len())
+        .sum();
     for (index, slot) in slots.iter_mut().enumerate() {
         let share = match slot.keep {
             Keep::Always => room / 6,
@@ -59,7 +73,10 @@ pub fn fill(template: &str, mut slots: Vec<Slot>) -> String {
         let mut pieces = section.split("{{");
         let (mut filled, mut used) = (pieces.next()?.to_owned(), !section.contains("{{"));
         for (name, rest) in pieces.filter_map(|piece| piece.split_once("}}")) {
-            let text = slots.iter().find(|slot| slot.name == name).map_or("", |slot| &slot.text);
+            let text = slots
+                .iter()
+                .find(|slot| slot.name == name)
+                .map_or("", |slot| &slot.text);
             used |= !text.is_empty();
             filled.extend([text, rest]);
         }
@@ -77,7 +94,10 @@ impl Slot {
         let room = most.saturating_sub(CUT.len() + 3);
         self.text = if self.keep == Keep::End {
             let end = &text[text.ceil_char_boundary(text.len() - room)..];
-            end.split_once('\n').map_or(format!("{CUT}\n> {end}"), |(_, lines)| format!("{CUT}\n{lines}"))
+            end.split_once('\n')
+                .map_or(format!("{CUT}\n> {end}"), |(_, lines)| {
+                    format!("{CUT}\n{lines}")
+                })
         } else {
             format!("{}\n{CUT}", &text[..text.floor_char_boundary(room)])
         };

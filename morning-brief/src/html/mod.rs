@@ -15,18 +15,29 @@ use crate::page::{Page, Part, Row, Section, Tone, shown};
 use crate::tally::Pile;
 
 /// Even markup that got past the escaping could load nothing and run nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
 /// The containers are opened and closed by hand, so that rows can be streamed between them.
 pub fn write(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     let (decisions, rest) = page.sections.split_at(1);
-    write!(out, "{}<html lang=\"en\">{}<body>{}<main>", DOCTYPE.0, head(page).0, banner(page).0)?;
+    write!(
+        out,
+        "{}<html lang=\"en\">{}<body>{}<main>",
+        DOCTYPE.0,
+        head(page).0,
+        banner(page).0
+    )?;
     // With none to make, the banner has said so.
-    for section in decisions.iter().filter(|it| it.parts.iter().any(|part| matches!(part, Part::List(_)))) {
+    for section in decisions
+        .iter()
+        .filter(|it| it.parts.iter().any(|part| matches!(part, Part::List(_))))
+    {
         write_section(page, section, "needs", out)?;
     }
     write!(out, "{}<div class=\"columns\">", night(page.brief).0)?;
-    rest.iter().try_for_each(|section| write_section(page, section, "more", out))?;
+    rest.iter()
+        .try_for_each(|section| write_section(page, section, "more", out))?;
     writeln!(out, "</div>{}</main></body></html>", footer(page).0)
 }
 
@@ -45,7 +56,11 @@ fn head(page: &Page) -> Markup {
 
 fn banner(page: &Page) -> Markup {
     let brief = page.brief;
-    let day = brief.window().map_or(brief.now, |(_, to)| to).with_timezone(&chrono::Local).format("%a %-d %b");
+    let day = brief
+        .window()
+        .map_or(brief.now, |(_, to)| to)
+        .with_timezone(&chrono::Local)
+        .format("%a %-d %b");
     html! {
         header.needed[page.verdict.needed] {
             div {
@@ -75,24 +90,59 @@ fn night(brief: &Brief) -> Markup {
 
 /// The night in a few numbers: what each is, its value, and what that is out of.
 fn figures(brief: &Brief) -> Vec<(&'static str, String, String)> {
-    let share = |name, part: u64, all: u64| (all > 0).then(|| (name, part.to_string(), format!("of {all}")));
-    let tasks = brief.tasks().iter().filter(|task| task.state == TaskState::Verified).count();
+    let share = |name, part: u64, all: u64| {
+        (all > 0).then(|| (name, part.to_string(), format!("of {all}")))
+    };
+    let tasks = brief
+        .tasks()
+        .iter()
+        .filter(|task| task.state == TaskState::Verified)
+        .count();
     let claims = brief.tally.count(Pile::Verified);
-    let passing = brief.story.checks.values().filter(|check| check.last.status == Verdict::Pass).count();
+    let passing = brief
+        .story
+        .checks
+        .values()
+        .filter(|check| check.last.status == Verdict::Pass)
+        .count();
     let (usd, cap) = (brief.spend().usd, brief.run.limits.dollar_cap());
     let of_cap = cap.map(|cap| format!("of {cap}")).unwrap_or_default();
     let figures = [
-        share("Tasks verified", tasks as u64, brief.tasks().len() as u64)
-            .or_else(|| share("Claims verified", claims, claims + brief.tally.count(Pile::Claimed))),
-        share("Checks passing", passing as u64, brief.story.checks.len() as u64),
+        share("Tasks verified", tasks as u64, brief.tasks().len() as u64).or_else(|| {
+            share(
+                "Claims verified",
+                claims,
+                claims + brief.tally.count(Pile::Claimed),
+            )
+        }),
+        share(
+            "Checks passing",
+            passing as u64,
+            brief.story.checks.len() as u64,
+        ),
         (usd > Money::ZERO).then(|| ("Spent", usd.to_string(), of_cap)),
-        brief.window().map(|(from, to)| ("Length", clock::length(clock::between(from, to)), String::new())),
+        brief.window().map(|(from, to)| {
+            (
+                "Length",
+                clock::length(clock::between(from, to)),
+                String::new(),
+            )
+        }),
     ];
     figures.into_iter().flatten().collect()
 }
 
-fn write_section(page: &Page, section: &Section, class: &'static str, out: &mut dyn Write) -> io::Result<()> {
-    write!(out, "\n<section class=\"{class}\">{}", html! { h2 { (section.title) } }.0)?;
+fn write_section(
+    page: &Page,
+    section: &Section,
+    class: &'static str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write!(
+        out,
+        "\n<section class=\"{class}\">{}",
+        html! { h2 { (section.title) } }.0
+    )?;
     for part in &section.parts {
         match part {
             Part::Prose(words, command) => {
@@ -102,8 +152,7 @@ fn write_section(page: &Page, section: &Section, class: &'static str, out: &mut 
             Part::List(list) => {
                 write!(out, "<ul>")?;
                 page.rows(list, |it| writeln!(out, "{}", row(&it).0))?;
-                let folded =
-                    html! { @if let Some(it) = list.folded() { li.folded { (it) "; see " code { "--all" } } } };
+                let folded = html! { @if let Some(it) = list.folded() { li.folded { (it) "; see " code { "--all" } } } };
                 write!(out, "{}</ul>", folded.0)?;
             }
         }

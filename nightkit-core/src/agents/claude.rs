@@ -10,7 +10,8 @@ use super::events::{AgentEvent, AgentFailure, Blocker, DollarTotals, ModelCall, 
 use super::hooks::{self, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHook, ToolKind};
 use super::json::{self, count};
 use super::reading::{
-    OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path, subfolders,
+    OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext, TranscriptEvents,
+    is_safe_in_path, subfolders,
 };
 use super::setup::{self, NightCommand, NightNeeds, NightScript, Permission, SetUp};
 use crate::run::{Outcome, Tokens};
@@ -39,10 +40,17 @@ impl AgentCli for Claude {
 impl SetUp for Claude {
     fn night_command(&self, needs: &NightNeeds) -> NightCommand {
         let mut permissions = vec!["--allowedTools".to_owned()];
-        permissions.extend(needs.commands.iter().map(|command| permission_rule(Permission::Command(command))));
+        permissions.extend(
+            needs
+                .commands
+                .iter()
+                .map(|command| permission_rule(Permission::Command(command))),
+        );
         NightCommand {
             comment: setup::LISTED_COMMANDS_ONLY,
-            first_line: "claude -p --output-format stream-json --verbose --permission-mode acceptEdits".into(),
+            first_line:
+                "claude -p --output-format stream-json --verbose --permission-mode acceptEdits"
+                    .into(),
             permissions,
         }
     }
@@ -52,7 +60,9 @@ impl SetUp for Claude {
     }
 
     fn problem_in_command(&self, script: &dyn NightScript) -> Option<&'static str> {
-        let streams = script.flag_value("--output-format").is_some_and(|format| format == "stream-json");
+        let streams = script
+            .flag_value("--output-format")
+            .is_some_and(|format| format == "stream-json");
         if streams && !script.mentions("--verbose") {
             return Some("Claude Code refuses stream-json without --verbose; add that");
         }
@@ -83,7 +93,9 @@ impl SetUp for Claude {
     }
 
     fn is_priced_alias(&self, model: &str) -> bool {
-        let aliases = ["default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"];
+        let aliases = [
+            "default", "best", "fable", "opus", "opusplan", "sonnet", "haiku",
+        ];
         aliases.contains(&model.trim_end_matches("[1m]"))
     }
 }
@@ -114,16 +126,35 @@ impl Hooks for Claude {
 
     fn events(&self) -> &'static [HookEvent] {
         &[
-            HookEvent { name: "PreToolUse", point: HookPoint::BeforeTool },
-            HookEvent { name: "PostToolUse", point: HookPoint::AfterTool },
-            HookEvent { name: "PostToolUseFailure", point: HookPoint::AfterTool },
-            HookEvent { name: "Stop", point: HookPoint::Stop },
-            HookEvent { name: "SessionStart", point: HookPoint::SessionStart },
+            HookEvent {
+                name: "PreToolUse",
+                point: HookPoint::BeforeTool,
+            },
+            HookEvent {
+                name: "PostToolUse",
+                point: HookPoint::AfterTool,
+            },
+            HookEvent {
+                name: "PostToolUseFailure",
+                point: HookPoint::AfterTool,
+            },
+            HookEvent {
+                name: "Stop",
+                point: HookPoint::Stop,
+            },
+            HookEvent {
+                name: "SessionStart",
+                point: HookPoint::SessionStart,
+            },
         ]
     }
 
     fn extra_handler_fields(&self, point: HookPoint) -> &'static [(&'static str, &'static str)] {
-        if point == HookPoint::BeforeTool { &[("onFailure", "block")] } else { &[] }
+        if point == HookPoint::BeforeTool {
+            &[("onFailure", "block")]
+        } else {
+            &[]
+        }
     }
 
     fn tool_kind(&self, tool: &str) -> Option<ToolKind> {
@@ -169,13 +200,17 @@ impl Hooks for Claude {
 
     fn obstacle_in_command(&self, script: &dyn NightScript) -> Option<&'static str> {
         if script.has_flag("--bare") {
-            return Some("Claude Code skips hooks when it is given --bare; take that out of the script");
+            return Some(
+                "Claude Code skips hooks when it is given --bare; take that out of the script",
+            );
         }
         let sources = script.flag_value("--setting-sources")?;
         if sources.contains("local") || sources.contains('$') {
             return None;
         }
-        Some("the hook is in Claude Code's local settings; add `local` to --setting-sources in the script")
+        Some(
+            "the hook is in Claude Code's local settings; add `local` to --setting-sources in the script",
+        )
     }
 }
 
@@ -213,7 +248,11 @@ impl ReadOutput for Claude {
     }
 
     fn result_marks(&self) -> &'static [&'static str] {
-        &[r#""type":"result""#, r#""is_error":"#, r#""total_cost_usd":"#]
+        &[
+            r#""type":"result""#,
+            r#""is_error":"#,
+            r#""total_cost_usd":"#,
+        ]
     }
 
     fn read_plain_line(&self, line: &str) -> Option<PlainLine> {
@@ -247,19 +286,33 @@ impl ReadOutput for Claude {
         context: &TranscriptContext,
     ) -> Option<TranscriptEvents> {
         // The main file is `ID.jsonl`, and a subagent's is below `ID/subagents`.
-        let parent = transcript.path.ancestors().find(|folder| folder.ends_with("subagents")).and_then(Path::parent);
+        let parent = transcript
+            .path
+            .ancestors()
+            .find(|folder| folder.ends_with("subagents"))
+            .and_then(Path::parent);
         let is_subagent = parent.is_some();
-        let session = parent.unwrap_or(&transcript.path).file_stem()?.to_str()?.to_owned();
+        let session = parent
+            .unwrap_or(&transcript.path)
+            .file_stem()?
+            .to_str()?
+            .to_owned();
 
         // A person's own conversation in this folder is never ours, unless the output says that it was resumed.
-        let is_named = context.sessions.iter().any(|known| known.is_named && known.id == session);
+        let is_named = context
+            .sessions
+            .iter()
+            .any(|known| known.is_named && known.id == session);
         if line["entrypoint"] == "cli" && !is_named {
             return None;
         }
         // This line has no time, and one is written at each exit. It is an old one if no new line came before it.
         if line["type"] == "cost-state" && transcript.session.is_none() && !is_subagent {
             let earlier = usage(&line["totalCostUSD"], &line["modelUsage"]);
-            return Some(TranscriptEvents { session, events: vec![AgentEvent::EarlierUsage(earlier)] });
+            return Some(TranscriptEvents {
+                session,
+                events: vec![AgentEvent::EarlierUsage(earlier)],
+            });
         }
         let at = json::time(&line["timestamp"]);
         if context.is_old(at) {
@@ -272,8 +325,15 @@ impl ReadOutput for Claude {
         if !is_reply {
             return None;
         }
-        let call = ModelCall { at, by_subagent: is_subagent, ..model_call(&line["message"])? };
-        Some(TranscriptEvents { session, events: vec![AgentEvent::ModelCalled(call)] })
+        let call = ModelCall {
+            at,
+            by_subagent: is_subagent,
+            ..model_call(&line["message"])?
+        };
+        Some(TranscriptEvents {
+            session,
+            events: vec![AgentEvent::ModelCalled(call)],
+        })
     }
 }
 
@@ -291,25 +351,37 @@ fn project_folder_name(cwd: &Path) -> String {
 
 /// It need not be the usual one: the command may have moved to another folder, and a long name is shortened.
 fn folder_of_session(session: &str, usual: &Path, projects: &Path) -> PathBuf {
-    let holds_session =
-        |folder: &Path| folder.join(format!("{session}.jsonl")).exists() || folder.join(session).exists();
+    let holds_session = |folder: &Path| {
+        folder.join(format!("{session}.jsonl")).exists() || folder.join(session).exists()
+    };
     if holds_session(usual) {
         return usual.into();
     }
-    subfolders(projects).into_iter().find(|folder| holds_session(folder)).unwrap_or(usual.into())
+    subfolders(projects)
+        .into_iter()
+        .find(|folder| holds_session(folder))
+        .unwrap_or(usual.into())
 }
 
 fn read_system(object: &Value) -> Vec<AgentEvent> {
     match object["subtype"].as_str() {
-        Some("init") => vec![AgentEvent::Model(json::text(&object["model"])), AgentEvent::Working],
-        Some("background_tasks_changed") => vec![AgentEvent::BackgroundTasks(json::elements(&object["tasks"]).len())],
+        Some("init") => vec![
+            AgentEvent::Model(json::text(&object["model"])),
+            AgentEvent::Working,
+        ],
+        Some("background_tasks_changed") => vec![AgentEvent::BackgroundTasks(
+            json::elements(&object["tasks"]).len(),
+        )],
         Some("permission_denied") => {
             let by = if object["decision_reason_type"] == "hook" {
                 Blocker::hook_that_said(object["message"].as_str().unwrap_or_default())
             } else {
                 Blocker::Permissions
             };
-            vec![AgentEvent::ToolBlocked { id: json::id(&object["tool_use_id"]), by }]
+            vec![AgentEvent::ToolBlocked {
+                id: json::id(&object["tool_use_id"]),
+                by,
+            }]
         }
         _ => Vec::new(),
     }
@@ -331,12 +403,19 @@ fn read_reply(object: &Value) -> Vec<AgentEvent> {
     for block in json::elements(&message["content"]) {
         if block["type"] == "tool_use" {
             let tool = block["name"].as_str().unwrap_or_default();
-            events.push(AgentEvent::ToolCalled(ToolCall::new(&block["id"], tool, &block["input"])));
+            events.push(AgentEvent::ToolCalled(ToolCall::new(
+                &block["id"],
+                tool,
+                &block["input"],
+            )));
         }
     }
     if let Some(call) = model_call(message) {
         let by_subagent = object["parent_tool_use_id"].is_string();
-        events.push(AgentEvent::ModelCalled(ModelCall { by_subagent, ..call }));
+        events.push(AgentEvent::ModelCalled(ModelCall {
+            by_subagent,
+            ..call
+        }));
     }
     events
 }
@@ -348,7 +427,10 @@ fn read_hook_denials(object: &Value) -> Vec<AgentEvent> {
         let reason = block["content"].as_str().unwrap_or_default();
         if block["is_error"] == true && reason.starts_with("PreToolUse:") {
             let by = Blocker::hook_that_said(reason);
-            events.push(AgentEvent::ToolBlocked { id: json::id(&block["tool_use_id"]), by });
+            events.push(AgentEvent::ToolBlocked {
+                id: json::id(&block["tool_use_id"]),
+                by,
+            });
         }
     }
     events
@@ -362,7 +444,9 @@ fn read_limits(info: &Value) -> Vec<AgentEvent> {
         events.push(AgentEvent::Overage);
     }
     if is_overage || info["status"] == "rejected" {
-        events.push(AgentEvent::LimitReached { resets_at: json::time(&info["resetsAt"]) });
+        events.push(AgentEvent::LimitReached {
+            resets_at: json::time(&info["resetsAt"]),
+        });
     } else {
         events.push(AgentEvent::WithinLimits);
     }
@@ -385,7 +469,11 @@ fn read_partial_message(object: &Value) -> Vec<AgentEvent> {
     let partial = &object["event"];
     match json::text(&object["api_message_id"]) {
         Some(id) if partial["type"] == "message_delta" => {
-            vec![AgentEvent::ModelCalled(ModelCall::new(id, None, tokens(&partial["usage"])))]
+            vec![AgentEvent::ModelCalled(ModelCall::new(
+                id,
+                None,
+                tokens(&partial["usage"]),
+            ))]
         }
         _ => Vec::new(),
     }
@@ -401,7 +489,11 @@ fn read_result(result: &Value) -> Vec<AgentEvent> {
     let mut denied = Vec::new();
     for denial in json::elements(&result["permission_denials"]) {
         let tool = denial["tool_name"].as_str().unwrap_or_default();
-        denied.push(ToolCall::new(&denial["tool_use_id"], tool, &denial["tool_input"]));
+        denied.push(ToolCall::new(
+            &denial["tool_use_id"],
+            tool,
+            &denial["tool_input"],
+        ));
     }
     events.push(AgentEvent::ToolsDenied(denied));
     events.push(failure(result).map_or(AgentEvent::Succeeded, AgentEvent::Failed));
@@ -413,17 +505,30 @@ fn failure(result: &Value) -> Option<AgentFailure> {
     if result["is_error"] != true && subtype == "success" {
         return None;
     }
-    let outcome = match (result["terminal_reason"].as_str(), result["api_error"].as_str()) {
-        _ if subtype.starts_with("error_max_turns") || subtype.starts_with("error_max_budget") => Some(Outcome::Budget),
+    let outcome = match (
+        result["terminal_reason"].as_str(),
+        result["api_error"].as_str(),
+    ) {
+        _ if subtype.starts_with("error_max_turns") || subtype.starts_with("error_max_budget") => {
+            Some(Outcome::Budget)
+        }
         (Some("max_turns" | "budget_exhausted"), _) => Some(Outcome::Budget),
-        (Some("prompt_too_long" | "aborted_tools" | "aborted_streaming"), _) => Some(Outcome::Failed),
+        (Some("prompt_too_long" | "aborted_tools" | "aborted_streaming"), _) => {
+            Some(Outcome::Failed)
+        }
         (_, Some("no_credential" | "token_revoked")) => Some(Outcome::Fatal),
         (_, Some("usage_limit_reached")) => Some(Outcome::RateLimited),
         (_, Some("connection_failed")) => Some(Outcome::Overloaded),
         _ => None,
     };
-    let words = json::text(&result["result"]).or(json::text(&result["errors"][0])).unwrap_or(subtype.replace('_', " "));
-    Some(AgentFailure { outcome, status: result["api_error_status"].as_u64(), words })
+    let words = json::text(&result["result"])
+        .or(json::text(&result["errors"][0]))
+        .unwrap_or(subtype.replace('_', " "));
+    Some(AgentFailure {
+        outcome,
+        status: result["api_error_status"].as_u64(),
+        words,
+    })
 }
 
 fn model_call(message: &Value) -> Option<ModelCall> {
@@ -462,12 +567,19 @@ fn dollar_totals(result: &Value) -> Option<DollarTotals> {
         conversation: usage(&result["total_cost_usd"], &result["modelUsage"])?,
         since_last_result: usage_since_last_result(&result["model_usage_since_last_result"]),
         made_no_call: result["usage"].is_object() && own_tokens.total() == 0,
-        tokens_apart: if result["modelUsage"].is_object() { None } else { Some(own_tokens) },
+        tokens_apart: if result["modelUsage"].is_object() {
+            None
+        } else {
+            Some(own_tokens)
+        },
     })
 }
 
 fn usage(usd: &Value, by_model: &Value) -> Option<Usage> {
-    Some(Usage { usd: Money::deserialize(usd).ok()?, tokens: tokens_of_all_models(by_model) })
+    Some(Usage {
+        usd: Money::deserialize(usd).ok()?,
+        tokens: tokens_of_all_models(by_model),
+    })
 }
 
 /// Only `stream-json` fills this in.
@@ -476,7 +588,10 @@ fn usage_since_last_result(by_model: &Value) -> Option<Usage> {
     for used in by_model.as_object()?.values() {
         usd = usd + Money::deserialize(&used["costUSD"]).ok()?;
     }
-    Some(Usage { usd, tokens: tokens_of_all_models(by_model) })
+    Some(Usage {
+        usd,
+        tokens: tokens_of_all_models(by_model),
+    })
 }
 
 fn tokens_of_all_models(by_model: &Value) -> Tokens {

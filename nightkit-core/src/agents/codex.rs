@@ -8,9 +8,13 @@ use sha2::{Digest, Sha256};
 
 use super::agent_cli::AgentCli;
 use super::events::{AgentEvent, AgentFailure, ModelCall, ToolCall, Usage};
-use super::hooks::{self, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook, ToolKind};
+use super::hooks::{
+    self, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook, ToolKind,
+};
 use super::json::{self, count};
-use super::reading::{OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext, TranscriptEvents};
+use super::reading::{
+    OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext, TranscriptEvents,
+};
 use super::setup::{self, NightCommand, NightNeeds, SetUp};
 use crate::clock::{self, Time};
 use crate::run::Tokens;
@@ -44,7 +48,11 @@ fn config_folder() -> PathBuf {
 
 impl SetUp for Codex {
     fn night_command(&self, needs: &NightNeeds) -> NightCommand {
-        let outside_git = if needs.has_git { "" } else { " --skip-git-repo-check" };
+        let outside_git = if needs.has_git {
+            ""
+        } else {
+            " --skip-git-repo-check"
+        };
         NightCommand {
             comment: "The agent may run any command, in a sandbox that has no network and writes only here, outside .git.",
             // A login shell may set a PATH of its own, without the kit's commands.
@@ -88,10 +96,22 @@ impl Hooks for Codex {
 
     fn events(&self) -> &'static [HookEvent] {
         &[
-            HookEvent { name: "PreToolUse", point: HookPoint::BeforeTool },
-            HookEvent { name: "PostToolUse", point: HookPoint::AfterTool },
-            HookEvent { name: "Stop", point: HookPoint::Stop },
-            HookEvent { name: "SessionStart", point: HookPoint::SessionStart },
+            HookEvent {
+                name: "PreToolUse",
+                point: HookPoint::BeforeTool,
+            },
+            HookEvent {
+                name: "PostToolUse",
+                point: HookPoint::AfterTool,
+            },
+            HookEvent {
+                name: "Stop",
+                point: HookPoint::Stop,
+            },
+            HookEvent {
+                name: "SessionStart",
+                point: HookPoint::SessionStart,
+            },
         ]
     }
 
@@ -120,7 +140,11 @@ impl Hooks for Codex {
         let project = hook.project;
         let shared = setup::read_toml(&project.root.join(SHARED_CONFIG))?;
         let user = setup::read_toml(&self.user_config())?;
-        let skipped = |why: &str| Ok(Some(HookObstacle::Settings(format!("Codex will skip the hook {why}"))));
+        let skipped = |why: &str| {
+            Ok(Some(HookObstacle::Settings(format!(
+                "Codex will skip the hook {why}"
+            ))))
+        };
 
         let hooks_enabled = |config: &Value| config["features"]["hooks"].as_bool();
         if hooks_enabled(&shared).or(hooks_enabled(&user)) == Some(false) {
@@ -129,15 +153,22 @@ impl Hooks for Codex {
         if hook.has_byte_order_mark {
             return skipped("while hooks.json begins with a byte order mark; save it without one");
         }
-        let trust_level = |folder: &Path| user["projects"][&*folder.to_string_lossy()]["trust_level"].as_str();
-        if trust_level(&project.root).or_else(|| trust_level(project.git_top.as_ref()?)) != Some("trusted") {
+        let trust_level =
+            |folder: &Path| user["projects"][&*folder.to_string_lossy()]["trust_level"].as_str();
+        if trust_level(&project.root).or_else(|| trust_level(project.git_top.as_ref()?))
+            != Some("trusted")
+        {
             return skipped(
                 "until both the project and the hook are trusted. Run `codex` here, trust the folder, then trust \
                  each entry under /hooks",
             );
         }
         let file = self.settings_path(project);
-        if hook.handlers.iter().all(|handler| is_trusted(handler, &file, &user)) {
+        if hook
+            .handlers
+            .iter()
+            .all(|handler| is_trusted(handler, &file, &user))
+        {
             return Ok(None);
         }
         Ok(Some(HookObstacle::Untrusted {
@@ -150,9 +181,15 @@ impl Hooks for Codex {
 
 fn is_trusted(handler: &InstalledHandler, hooks_file: &Path, user_config: &Value) -> bool {
     let event = snake_case(&handler.event);
-    let key = format!("{}:{event}:{}:{}", hooks_file.display(), handler.group_index, handler.index);
+    let key = format!(
+        "{}:{event}:{}:{}",
+        hooks_file.display(),
+        handler.group_index,
+        handler.index
+    );
     let state = &user_config["hooks"]["state"][key];
-    state["enabled"] != false && state["trusted_hash"] == trust_hash(&event, &handler.fields, &handler.group)
+    state["enabled"] != false
+        && state["trusted_hash"] == trust_hash(&event, &handler.fields, &handler.group)
 }
 
 /// Its name for what the person trusted: the digest of the handler, with its defaults, as JSON with sorted keys.
@@ -186,12 +223,17 @@ fn snake_case(name: &str) -> String {
 
 impl ReadOutput for Codex {
     fn is_own_output(&self, object: &Value) -> bool {
-        matches!(object["type"].as_str(), Some("thread.started" | "turn.completed" | "turn.failed"))
+        matches!(
+            object["type"].as_str(),
+            Some("thread.started" | "turn.completed" | "turn.failed")
+        )
     }
 
     fn continues_own_output(&self, object: &Value) -> bool {
         let kind = object["type"].as_str().unwrap_or_default();
-        ["thread.", "turn.", "item.", "error"].iter().any(|start| kind.starts_with(start))
+        ["thread.", "turn.", "item.", "error"]
+            .iter()
+            .any(|start| kind.starts_with(start))
     }
 
     fn read_output(&self, object: &Value) -> OutputEvents {
@@ -199,8 +241,12 @@ impl ReadOutput for Codex {
             Some("thread.started" | "turn.started") => vec![AgentEvent::Working],
             Some("error") => Vec::from_iter(json::text(&object["message"]).map(AgentEvent::Error)),
             Some("turn.failed") => {
-                let words = json::text(&object["error"]["message"]).unwrap_or("the turn failed".into());
-                vec![AgentEvent::Failed(AgentFailure { words, ..AgentFailure::default() })]
+                let words =
+                    json::text(&object["error"]["message"]).unwrap_or("the turn failed".into());
+                vec![AgentEvent::Failed(AgentFailure {
+                    words,
+                    ..AgentFailure::default()
+                })]
             }
             Some("turn.completed") => {
                 let total = AgentEvent::ConversationTokens(tokens(&object["usage"]));
@@ -208,7 +254,11 @@ impl ReadOutput for Codex {
             }
             _ => read_item(&object["item"]),
         };
-        OutputEvents { session: object["thread_id"].as_str().map(String::from), is_streamed: true, events }
+        OutputEvents {
+            session: object["thread_id"].as_str().map(String::from),
+            is_streamed: true,
+            events,
+        }
     }
 
     fn result_marks(&self) -> &'static [&'static str] {
@@ -217,7 +267,9 @@ impl ReadOutput for Codex {
 
     /// It ends with "tokens used", and the number on a line of its own.
     fn read_plain_line(&self, line: &str) -> Option<PlainLine> {
-        let is_number = line.bytes().all(|byte| byte.is_ascii_digit() || byte == b',');
+        let is_number = line
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b',');
         (is_number || line == "tokens used").then_some(PlainLine::SignOff)
     }
 
@@ -248,7 +300,10 @@ impl ReadOutput for Codex {
             transcript.is_subagent = transcript.session != json::text(&payload["id"]);
             return None;
         }
-        let session = transcript.session.clone().or_else(|| thread_in_file_name(&transcript.path, context))?;
+        let session = transcript
+            .session
+            .clone()
+            .or_else(|| thread_in_file_name(&transcript.path, context))?;
         let mut events = Vec::new();
         if line["type"] == "turn_context" {
             transcript.model = json::text(&payload["model"]);
@@ -286,12 +341,15 @@ fn start_of_thread(id: &str) -> Option<Time> {
 fn owning_thread(meta: &Value, context: &TranscriptContext) -> Option<String> {
     let source = meta["source"].to_string();
     for known in &context.sessions {
-        let is_related = meta["id"] == known.id || meta["session_id"] == known.id || source.contains(known.id);
+        let is_related =
+            meta["id"] == known.id || meta["session_id"] == known.id || source.contains(known.id);
         if is_related && !known.id.is_empty() {
             return Some(known.id.into());
         }
     }
-    let is_here = meta["cwd"].as_str().is_some_and(|cwd| Path::new(cwd) == context.cwd);
+    let is_here = meta["cwd"]
+        .as_str()
+        .is_some_and(|cwd| Path::new(cwd) == context.cwd);
     if is_here && meta["originator"] == "codex_exec" {
         return json::text(&meta["session_id"]).or(json::text(&meta["id"]));
     }
@@ -301,10 +359,16 @@ fn owning_thread(meta: &Value, context: &TranscriptContext) -> Option<String> {
 fn thread_in_file_name(path: &Path, context: &TranscriptContext) -> Option<String> {
     let path = path.to_string_lossy();
     let mut named = context.sessions.iter().filter(|known| known.is_named);
-    named.find(|known| path.ends_with(&format!("-{}.jsonl", known.id))).map(|known| known.id.into())
+    named
+        .find(|known| path.ends_with(&format!("-{}.jsonl", known.id)))
+        .map(|known| known.id.into())
 }
 
-fn read_token_count(line: &Value, transcript: &mut Transcript, context: &TranscriptContext) -> Vec<AgentEvent> {
+fn read_token_count(
+    line: &Value,
+    transcript: &mut Transcript,
+    context: &TranscriptContext,
+) -> Vec<AgentEvent> {
     let payload = &line["payload"];
     let at = json::time(&line["timestamp"]);
     let total = tokens(&payload["info"]["total_token_usage"]);
@@ -313,7 +377,10 @@ fn read_token_count(line: &Value, transcript: &mut Transcript, context: &Transcr
         events.push(AgentEvent::ConversationTokensSoFar(total));
         if context.is_old(at) {
             transcript.earlier_tokens = Some(total);
-            events.push(AgentEvent::EarlierUsage(Some(Usage { tokens: total, ..Usage::default() })));
+            events.push(AgentEvent::EarlierUsage(Some(Usage {
+                tokens: total,
+                ..Usage::default()
+            })));
         }
     }
     if context.is_old(at) {
@@ -321,13 +388,29 @@ fn read_token_count(line: &Value, transcript: &mut Transcript, context: &Transcr
     }
     for name in ["primary", "secondary"] {
         let window = &payload["rate_limits"][name];
-        events.extend(AgentEvent::window(name, window["used_percent"].as_f64(), json::time(&window["resets_at"])));
+        events.extend(AgentEvent::window(
+            name,
+            window["used_percent"].as_f64(),
+            json::time(&window["resets_at"]),
+        ));
     }
     // The same count is written again when only the limits have changed, so the total tells one call from another.
     if total.total() > 0 && transcript.earlier_tokens != Some(total) {
-        let id = format!("{} {}", transcript.path.file_name().unwrap_or_default().display(), total.total());
-        let call = ModelCall::new(id, transcript.model.clone(), tokens(&payload["info"]["last_token_usage"]));
-        events.push(AgentEvent::ModelCalled(ModelCall { at, by_subagent: transcript.is_subagent, ..call }));
+        let id = format!(
+            "{} {}",
+            transcript.path.file_name().unwrap_or_default().display(),
+            total.total()
+        );
+        let call = ModelCall::new(
+            id,
+            transcript.model.clone(),
+            tokens(&payload["info"]["last_token_usage"]),
+        );
+        events.push(AgentEvent::ModelCalled(ModelCall {
+            at,
+            by_subagent: transcript.is_subagent,
+            ..call
+        }));
     }
     events
 }
@@ -336,8 +419,16 @@ fn read_token_count(line: &Value, transcript: &mut Transcript, context: &Transcr
 fn tokens(used: &Value) -> Tokens {
     let cache_read = count(&used["cached_input_tokens"]);
     let cache_write_5m = count(&used["cache_write_input_tokens"]);
-    let input = count(&used["input_tokens"]).saturating_sub(cache_read).saturating_sub(cache_write_5m);
-    Tokens { input, output: count(&used["output_tokens"]), cache_read, cache_write_5m, cache_write_1h: 0 }
+    let input = count(&used["input_tokens"])
+        .saturating_sub(cache_read)
+        .saturating_sub(cache_write_5m);
+    Tokens {
+        input,
+        output: count(&used["output_tokens"]),
+        cache_read,
+        cache_write_5m,
+        cache_write_1h: 0,
+    }
 }
 
 #[cfg(test)]

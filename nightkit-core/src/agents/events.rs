@@ -69,10 +69,18 @@ pub enum AgentEvent {
 
 impl AgentEvent {
     /// A window's use, if both its figures are there.
-    pub(super) fn window(name: &str, percent: Option<f64>, resets_at: Option<Time>) -> Option<Self> {
+    pub(super) fn window(
+        name: &str,
+        percent: Option<f64>,
+        resets_at: Option<Time>,
+    ) -> Option<Self> {
         // The small addition keeps 0.29 × 100 from reading as 28.
         let used = Percent((percent? + 1e-6).clamp(0.0, 100.0) as u8);
-        Some(Self::Window(Window { name: text::clip(name, 40).into(), used, resets_at: resets_at? }))
+        Some(Self::Window(Window {
+            name: text::clip(name, 40).into(),
+            used,
+            resets_at: resets_at?,
+        }))
     }
 }
 
@@ -108,7 +116,10 @@ impl ToolCall {
             id: json::id(id),
             tool: tool.into(),
             command: input["command"].as_str().map(String::from),
-            target: target_keys.iter().find_map(|key| input[key].as_str()).map(String::from),
+            target: target_keys
+                .iter()
+                .find_map(|key| input[key].as_str())
+                .map(String::from),
         }
     }
 }
@@ -127,7 +138,11 @@ pub enum Blocker {
 impl Blocker {
     /// Whose hook gave this reason for a denial.
     pub(super) fn hook_that_said(reason: &str) -> Self {
-        if reason.contains(&format!("{HOOK_NAME}: ")) { Self::OwnHook } else { Self::OtherHook }
+        if reason.contains(&format!("{HOOK_NAME}: ")) {
+            Self::OwnHook
+        } else {
+            Self::OtherHook
+        }
     }
 }
 
@@ -153,7 +168,15 @@ pub struct ModelCall {
 impl ModelCall {
     /// A call that the main conversation is making now, at the list price.
     pub fn new(id: String, model: Option<String>, tokens: Tokens) -> Self {
-        Self { id, model, tokens, percent_of_list_price: 100, fees: Money::ZERO, at: None, by_subagent: false }
+        Self {
+            id,
+            model,
+            tokens,
+            percent_of_list_price: 100,
+            fees: Money::ZERO,
+            at: None,
+            by_subagent: false,
+        }
     }
 }
 

@@ -9,7 +9,8 @@ use super::events::{AgentEvent, AgentFailure, Blocker, ModelCall, ModelTokens, T
 use super::hooks::{HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHook, ToolKind};
 use super::json::{self, count};
 use super::reading::{
-    OutputEvents, ReadOutput, Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path, subfolders,
+    OutputEvents, ReadOutput, Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path,
+    subfolders,
 };
 use super::setup::{self, NightCommand, NightNeeds, Permission, SetUp};
 use crate::run::{Outcome, Tokens};
@@ -36,8 +37,13 @@ impl SetUp for Gemini {
     fn night_command(&self, needs: &NightNeeds) -> NightCommand {
         NightCommand {
             comment: setup::LISTED_COMMANDS_ONLY,
-            first_line: "gemini -p 'Begin your shift.' -o stream-json --approval-mode auto_edit".into(),
-            permissions: needs.commands.iter().map(|command| allow_flag(Permission::Command(command))).collect(),
+            first_line: "gemini -p 'Begin your shift.' -o stream-json --approval-mode auto_edit"
+                .into(),
+            permissions: needs
+                .commands
+                .iter()
+                .map(|command| allow_flag(Permission::Command(command)))
+                .collect(),
         }
     }
 
@@ -78,10 +84,22 @@ impl Hooks for Gemini {
 
     fn events(&self) -> &'static [HookEvent] {
         &[
-            HookEvent { name: "BeforeTool", point: HookPoint::BeforeTool },
-            HookEvent { name: "AfterTool", point: HookPoint::AfterTool },
-            HookEvent { name: "AfterAgent", point: HookPoint::Stop },
-            HookEvent { name: "SessionStart", point: HookPoint::SessionStart },
+            HookEvent {
+                name: "BeforeTool",
+                point: HookPoint::BeforeTool,
+            },
+            HookEvent {
+                name: "AfterTool",
+                point: HookPoint::AfterTool,
+            },
+            HookEvent {
+                name: "AfterAgent",
+                point: HookPoint::Stop,
+            },
+            HookEvent {
+                name: "SessionStart",
+                point: HookPoint::SessionStart,
+            },
         ]
     }
 
@@ -106,7 +124,9 @@ impl Hooks for Gemini {
         for file in self.config_files(hook.project) {
             let hooks_config = &(hook.read_json)(&file)?["hooksConfig"];
             enabled = enabled.or(hooks_config["enabled"].as_bool());
-            if enabled == Some(false) || json::elements(&hooks_config["disabled"]).contains(&HOOK_NAME.into()) {
+            if enabled == Some(false)
+                || json::elements(&hooks_config["disabled"]).contains(&HOOK_NAME.into())
+            {
                 return Ok(Some(HookObstacle::Settings(format!(
                     "Gemini CLI will skip the hook; `hooksConfig` in {} turns it off",
                     file.display()
@@ -136,7 +156,8 @@ fn is_project_trusted(hook: &InstalledHook) -> Result<bool> {
         .unwrap_or_else(|| config_folder().join("trustedFolders.json"));
     let rules = (hook.read_json)(&rules_file)?;
     // Of the rules that cover the folder, the one with the longest path decides.
-    let covering = json::fields(&rules).filter(|(path, level)| trust_rule_covers(path, level, &hook.project.root));
+    let covering = json::fields(&rules)
+        .filter(|(path, level)| trust_rule_covers(path, level, &hook.project.root));
     let nearest = covering.max_by_key(|(path, _)| path.len());
     Ok(nearest.is_some_and(|(_, level)| level != "DO_NOT_TRUST"))
 }
@@ -173,7 +194,10 @@ impl ReadOutput for Gemini {
 
     fn read_output(&self, object: &Value) -> OutputEvents {
         let events = match object["type"].as_str() {
-            Some("init") => vec![AgentEvent::Model(json::text(&object["model"])), AgentEvent::Working],
+            Some("init") => vec![
+                AgentEvent::Model(json::text(&object["model"])),
+                AgentEvent::Working,
+            ],
             Some("message") if object["role"] == "assistant" => vec![AgentEvent::Answered],
             Some("message") => Vec::new(),
             Some("tool_use") => {
@@ -197,7 +221,9 @@ impl ReadOutput for Gemini {
 
     /// The exit code of an API error is its status modulo 256.
     fn status_of_exit(&self, code: i32) -> Option<u64> {
-        [401, 403, 404, 429, 500, 502, 503, 504].into_iter().find(|status| *status % 256 == code as u64)
+        [401, 403, 404, 429, 500, 502, 503, 504]
+            .into_iter()
+            .find(|status| *status % 256 == code as u64)
     }
 
     fn transcript_folders(&self, _cwd: &Path, sessions: &[&str]) -> Vec<PathBuf> {
@@ -233,9 +259,20 @@ impl ReadOutput for Gemini {
             output: count(&used["output"]).saturating_add(count(&used["thoughts"])),
             total: count(&used["total"]),
         };
-        let call = ModelCall::new(json::text(&line["id"])?, json::text(&line["model"]), counts.tokens());
-        let call = ModelCall { at, by_subagent: transcript.is_subagent, ..call };
-        Some(TranscriptEvents { session: transcript.session.clone()?, events: vec![AgentEvent::ModelCalled(call)] })
+        let call = ModelCall::new(
+            json::text(&line["id"])?,
+            json::text(&line["model"]),
+            counts.tokens(),
+        );
+        let call = ModelCall {
+            at,
+            by_subagent: transcript.is_subagent,
+            ..call
+        };
+        Some(TranscriptEvents {
+            session: transcript.session.clone()?,
+            events: vec![AgentEvent::ModelCalled(call)],
+        })
     }
 }
 
@@ -244,14 +281,20 @@ fn read_chat_header(line: &Value, transcript: &mut Transcript, context: &Transcr
     let Some(own_id) = json::text(&line["sessionId"]) else {
         return;
     };
-    let folder = transcript.path.parent().and_then(Path::file_name).map(|name| name.to_string_lossy());
+    let folder = transcript
+        .path
+        .parent()
+        .and_then(Path::file_name)
+        .map(|name| name.to_string_lossy());
     transcript.is_subagent = folder.as_deref() != Some("chats");
     let session = match folder {
         Some(folder) if transcript.is_subagent => folder.into_owned(),
         _ => own_id,
     };
     let hash_of_cwd = text::digest(context.cwd.as_os_str().as_encoded_bytes());
-    let is_here = line["projectHash"].as_str().is_some_and(|hash| hash.starts_with(&hash_of_cwd));
+    let is_here = line["projectHash"]
+        .as_str()
+        .is_some_and(|hash| hash.starts_with(&hash_of_cwd));
     let is_known = context.sessions.iter().any(|known| known.id == session);
     transcript.session = (is_here || is_known).then_some(session);
 }
@@ -259,17 +302,25 @@ fn read_chat_header(line: &Value, transcript: &mut Transcript, context: &Transcr
 fn read_blocked_tool(result: &Value) -> Option<AgentEvent> {
     let reason = result["error"]["message"].as_str().unwrap_or_default();
     let by = match result["error"]["type"].as_str()? {
-        "policy_violation" if reason.starts_with("Tool execution blocked") => Blocker::hook_that_said(reason),
+        "policy_violation" if reason.starts_with("Tool execution blocked") => {
+            Blocker::hook_that_said(reason)
+        }
         "policy_violation" => Blocker::Permissions,
         _ => return None,
     };
-    Some(AgentEvent::ToolBlocked { id: json::id(&result["tool_id"]), by })
+    Some(AgentEvent::ToolBlocked {
+        id: json::id(&result["tool_id"]),
+        by,
+    })
 }
 
 fn read_result(result: &Value) -> Vec<AgentEvent> {
     let totals = AgentEvent::EpisodeTokens(tokens_by_model(&result["stats"]));
     let error = &result["error"];
-    let has_failed = error.is_object() || result["status"].as_str().is_some_and(|status| status != "success");
+    let has_failed = error.is_object()
+        || result["status"]
+            .as_str()
+            .is_some_and(|status| status != "success");
     if !has_failed {
         return vec![totals, AgentEvent::Answered, AgentEvent::Succeeded];
     }
@@ -279,16 +330,29 @@ fn read_result(result: &Value) -> Vec<AgentEvent> {
         _ => None,
     };
     let words = json::text(&error["message"]).unwrap_or("it ended with an error".into());
-    vec![totals, AgentEvent::Failed(AgentFailure { outcome, status: error["code"].as_u64(), words })]
+    vec![
+        totals,
+        AgentEvent::Failed(AgentFailure {
+            outcome,
+            status: error["code"].as_u64(),
+            words,
+        }),
+    ]
 }
 
 fn tokens_by_model(stats: &Value) -> Vec<ModelTokens> {
     let Some(models) = stats["models"].as_object() else {
-        return vec![ModelTokens { model: None, tokens: tokens_in_stats(stats) }];
+        return vec![ModelTokens {
+            model: None,
+            tokens: tokens_in_stats(stats),
+        }];
     };
     models
         .iter()
-        .map(|(model, used)| ModelTokens { model: Some(model.clone()), tokens: tokens_in_stats(used) })
+        .map(|(model, used)| ModelTokens {
+            model: Some(model.clone()),
+            tokens: tokens_in_stats(used),
+        })
         .collect()
 }
 

@@ -64,7 +64,10 @@ pub trait Hooks: Sync {
     /// Every file that can turn its hooks off, the strongest first.
     fn config_files(&self, project: &Project) -> Vec<PathBuf> {
         let mut files = vec![self.settings_path(project)];
-        files.extend(self.shared_config_file().map(|file| project.root.join(file)));
+        files.extend(
+            self.shared_config_file()
+                .map(|file| project.root.join(file)),
+        );
         files.push(self.user_config());
         files
     }

@@ -15,7 +15,10 @@ pub fn count(value: &Value) -> u64 {
 
 /// A string that is not empty.
 pub fn text(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(String::from)
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(String::from)
 }
 
 /// An id that is short enough to remember, or an empty one.
@@ -28,7 +31,11 @@ pub fn time(value: &Value) -> Option<Time> {
     let Some(number) = value.as_f64() else {
         return value.as_str()?.parse().ok();
     };
-    let seconds = if number > 1e11 { number / 1000.0 } else { number };
+    let seconds = if number > 1e11 {
+        number / 1000.0
+    } else {
+        number
+    };
     Time::from_timestamp(seconds as i64, 0)
 }
 

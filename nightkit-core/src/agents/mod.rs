@@ -25,9 +25,16 @@ use crate::files;
 use crate::project::Project;
 
 pub use agent_cli::AgentCli;
-pub use events::{AgentEvent, AgentFailure, Blocker, DollarTotals, ModelCall, ModelTokens, ToolCall, Usage};
-pub use hooks::{HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook, ToolKind};
-pub use reading::{KnownSession, OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext, TranscriptEvents};
+pub use events::{
+    AgentEvent, AgentFailure, Blocker, DollarTotals, ModelCall, ModelTokens, ToolCall, Usage,
+};
+pub use hooks::{
+    HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook, ToolKind,
+};
+pub use reading::{
+    KnownSession, OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext,
+    TranscriptEvents,
+};
 pub use setup::{NightCommand, NightNeeds, NightScript, Permission, SetUp};
 
 /// The agents that the kit knows. An event goes to the first one that recognizes it, and `init` takes the first one
@@ -100,7 +107,8 @@ pub fn is_called_in(line: &str) -> bool {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let names: Vec<&str> = ALL.iter().map(|agent| agent.name()).collect();
         let names = names.join("|");
-        let mut pattern = format!(r#"(?m)(^|[;|&(`])\s*(\S*/)?({names})(\s|$)|[\s/'"]({names})\s+-"#);
+        let mut pattern =
+            format!(r#"(?m)(^|[;|&(`])\s*(\S*/)?({names})(\s|$)|[\s/'"]({names})\s+-"#);
         for agent in ALL {
             if let Some(subcommand) = agent.headless_subcommand() {
                 pattern += &format!(r#"|[\s/'"]{}\s+{subcommand}\b"#, agent.name());
@@ -121,7 +129,8 @@ mod tests {
         for one in all_hooks() {
             for other in all_hooks() {
                 for event in one.events() {
-                    let Some(twin) = other.events().iter().find(|twin| twin.name == event.name) else {
+                    let Some(twin) = other.events().iter().find(|twin| twin.name == event.name)
+                    else {
                         continue;
                     };
                     assert_eq!(event.point, twin.point, "{}", event.name);
@@ -135,10 +144,19 @@ mod tests {
 
     #[test]
     fn a_call_of_an_agent_is_told_from_a_mention() {
-        for line in ["claude", "echo go | /usr/bin/gemini", "timeout 5 codex exec -", "sh -c 'claude -p hi'"] {
+        for line in [
+            "claude",
+            "echo go | /usr/bin/gemini",
+            "timeout 5 codex exec -",
+            "sh -c 'claude -p hi'",
+        ] {
             assert!(is_called_in(line), "{line}");
         }
-        for line in ["grep claude README.md", "cat .codex/hooks.json", "echo codex executes"] {
+        for line in [
+            "grep claude README.md",
+            "cat .codex/hooks.json",
+            "echo codex executes",
+        ] {
             assert!(!is_called_in(line), "{line}");
         }
     }

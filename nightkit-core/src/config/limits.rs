@@ -12,22 +12,50 @@ use crate::units::{Count, Money, Percent, Size, Span, TimeOfDay};
 #[command(about = None, long_about = None)]
 pub struct Limits {
     /// Stop after N iterations
-    #[arg(long, value_name = "N", help_heading = "Caps (one is required; 0 is none)", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "N",
+        help_heading = "Caps (one is required; 0 is none)",
+        allow_negative_numbers = true
+    )]
     pub max_iters: Option<Count>,
     /// Stop M minutes after the run began
-    #[arg(long, value_name = "M", help_heading = "Caps (one is required; 0 is none)", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "M",
+        help_heading = "Caps (one is required; 0 is none)",
+        allow_negative_numbers = true
+    )]
     pub max_minutes: Option<Count>,
     /// Stop this long after the run began, such as 8h
-    #[arg(long, value_name = "D", help_heading = "Caps (one is required; 0 is none)")]
+    #[arg(
+        long,
+        value_name = "D",
+        help_heading = "Caps (one is required; 0 is none)"
+    )]
     pub max_time: Option<Span>,
     /// Stop when the local clock first shows this time
-    #[arg(long, value_name = "HH:MM", help_heading = "Caps (one is required; 0 is none)")]
+    #[arg(
+        long,
+        value_name = "HH:MM",
+        help_heading = "Caps (one is required; 0 is none)"
+    )]
     pub until: Option<TimeOfDay>,
     /// Stop before the spend would pass this many dollars
-    #[arg(long, value_name = "N", help_heading = "Caps (one is required; 0 is none)", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "N",
+        help_heading = "Caps (one is required; 0 is none)",
+        allow_negative_numbers = true
+    )]
     pub max_usd: Option<Money>,
     /// Stop before the tokens would pass N
-    #[arg(long, value_name = "N", help_heading = "Caps (one is required; 0 is none)", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "N",
+        help_heading = "Caps (one is required; 0 is none)",
+        allow_negative_numbers = true
+    )]
     pub max_tokens: Option<Count>,
     /// Allow a run with no cap
     #[arg(long, help_heading = "Caps (one is required; 0 is none)")]
@@ -81,7 +109,11 @@ impl Limits {
     /// These limits, and those of `config` wherever these are silent.
     pub fn over(self, config: Self) -> Self {
         // Minutes and time are two spellings of one limit, so a flag for either hides the config's for both.
-        let timed = if self.max_minutes.is_some() || self.max_time.is_some() { &self } else { &config };
+        let timed = if self.max_minutes.is_some() || self.max_time.is_some() {
+            &self
+        } else {
+            &config
+        };
         Self {
             max_minutes: timed.max_minutes,
             max_time: timed.max_time,
@@ -107,13 +139,19 @@ impl Limits {
 
     /// How long the run may wait for its provider, in all.
     pub fn wait_cap(&self) -> Duration {
-        self.max_wait.map_or(Duration::from_hours(12), |span| span.0)
+        self.max_wait
+            .map_or(Duration::from_hours(12), |span| span.0)
     }
 
     /// How long the run may last.
     pub fn time_cap(&self) -> Option<Duration> {
-        let minutes = on(self.max_minutes).map(|minutes| Duration::from_secs(minutes.min(1 << 28) * 60));
-        minutes.into_iter().chain(self.max_time.map(|span| span.0)).filter(|cap| !cap.is_zero()).min()
+        let minutes =
+            on(self.max_minutes).map(|minutes| Duration::from_secs(minutes.min(1 << 28) * 60));
+        minutes
+            .into_iter()
+            .chain(self.max_time.map(|span| span.0))
+            .filter(|cap| !cap.is_zero())
+            .min()
     }
 
     /// How much the run may spend.

@@ -63,22 +63,26 @@ pub struct EpisodeConfig {
 impl EpisodeConfig {
     /// How long an episode may take, unless a zero has turned that off.
     pub fn timeout(&self) -> Option<Duration> {
-        Some(self.timeout.map_or(Duration::from_hours(1), |span| span.0)).filter(|timeout| !timeout.is_zero())
+        Some(self.timeout.map_or(Duration::from_hours(1), |span| span.0))
+            .filter(|timeout| !timeout.is_zero())
     }
 
     /// How often the agent should leave a checkpoint.
     pub fn checkpoint_every(&self) -> Duration {
-        self.checkpoint_every.map_or(Duration::from_mins(25), |span| span.0)
+        self.checkpoint_every
+            .map_or(Duration::from_mins(25), |span| span.0)
     }
 
     /// How often a late checkpoint is asked for again.
     pub fn nudge_every(&self) -> Duration {
-        self.nudge_every.map_or(Duration::from_mins(5), |span| span.0)
+        self.nudge_every
+            .map_or(Duration::from_mins(5), |span| span.0)
     }
 
     /// The shortest sleep that the hook denies.
     pub fn max_sleep(&self) -> Duration {
-        self.max_sleep.map_or(Duration::from_mins(10), |span| span.0)
+        self.max_sleep
+            .map_or(Duration::from_mins(10), |span| span.0)
     }
 }
 
@@ -188,7 +192,11 @@ impl Charter {
 
     /// Whether a project file that is not the kit's own may change.
     pub fn lets_edit(&self, path: &Path) -> bool {
-        self.tier() != Some(Authority::Restart) && self.may_edit.as_ref().is_none_or(|globs| globs.covers(path))
+        self.tier() != Some(Authority::Restart)
+            && self
+                .may_edit
+                .as_ref()
+                .is_none_or(|globs| globs.covers(path))
     }
 
     /// The most lines that may differ from the good tree.
@@ -221,20 +229,37 @@ pub struct ConfigText {
 impl ConfigText {
     /// Reads and checks both files as they stand.
     pub fn read(project: &Project) -> Result<Self> {
-        Self::with_hidden(project, files::read_text(&project.root.join(project::CONFIG), SIZE_LIMIT)?)
+        Self::with_hidden(
+            project,
+            files::read_text(&project.root.join(project::CONFIG), SIZE_LIMIT)?,
+        )
     }
 
     /// Checks the text of a config, and reads and checks the hidden checks that it names.
     pub fn with_hidden(project: &Project, config: Option<String>) -> Result<Self> {
-        let mut texts = Self { config, hidden: None };
+        let mut texts = Self {
+            config,
+            hidden: None,
+        };
         if let Some(path) = texts.parse(project)?.hidden_path(project) {
             if project::resolve(&path).starts_with(&project.root) {
-                return Err(Error::input(&path, "the agent can read hidden checks in the project; move them outside"));
+                return Err(Error::input(
+                    &path,
+                    "the agent can read hidden checks in the project; move them outside",
+                ));
             }
-            let missing = || Error::input(&path, "there is no such file; create it, or take `hidden` out of [gate]");
+            let missing = || {
+                Error::input(
+                    &path,
+                    "there is no such file; create it, or take `hidden` out of [gate]",
+                )
+            };
             texts.hidden = Some(files::read_text(&path, SIZE_LIMIT)?.ok_or_else(missing)?);
             if texts.hidden_checks(&path)?.is_empty() {
-                return Err(Error::input(&path, "it has no [[check]]; add one, or take `hidden` out of [gate]"));
+                return Err(Error::input(
+                    &path,
+                    "it has no [[check]]; add one, or take `hidden` out of [gate]",
+                ));
             }
         }
         Ok(texts)
@@ -242,7 +267,9 @@ impl ConfigText {
 
     /// The config that the text holds.
     pub fn parse(&self, project: &Project) -> Result<Config> {
-        let Some(text) = &self.config else { return Ok(Config::default()) };
+        let Some(text) = &self.config else {
+            return Ok(Config::default());
+        };
         let path = project.root.join(project::CONFIG);
         let mut config: Config = parse_toml(&path, text)?;
         refuse_twins(&path, text, &config.checks)?;
@@ -258,7 +285,9 @@ impl ConfigText {
             #[serde(default)]
             check: Vec<Check>,
         }
-        let Some(text) = &self.hidden else { return Ok(Vec::new()) };
+        let Some(text) = &self.hidden else {
+            return Ok(Vec::new());
+        };
         let checks = parse_toml::<Hidden>(path, text)?.check;
         refuse_twins(path, text, &checks)?;
         Ok(checks)
@@ -266,7 +295,11 @@ impl ConfigText {
 
     /// Stands for these terms in evidence, so that a pass under other checks is not taken for a pass under these.
     pub fn suite(&self, config: &Config) -> String {
-        let checks = config.checks.iter().map(|check| (&check.run, &check.expect)).collect::<Vec<_>>();
+        let checks = config
+            .checks
+            .iter()
+            .map(|check| (&check.run, &check.expect))
+            .collect::<Vec<_>>();
         text::digest(serde_json::json!([checks, self.hidden]).to_string())
     }
 }
@@ -275,37 +308,71 @@ impl Config {
     /// The config as it stands in the project, without a look at the hidden checks.
     pub fn read(project: &Project) -> Result<Self> {
         let config = files::read_text(&project.root.join(project::CONFIG), SIZE_LIMIT)?;
-        ConfigText { config, hidden: None }.parse(project)
+        ConfigText {
+            config,
+            hidden: None,
+        }
+        .parse(project)
     }
 
     /// Where the hidden checks are.
     pub fn hidden_path(&self, project: &Project) -> Option<PathBuf> {
-        self.gate.hidden.as_ref().map(|path| project.root.join(home::expand(path)))
+        self.gate
+            .hidden
+            .as_ref()
+            .map(|path| project.root.join(home::expand(path)))
     }
 }
 
 /// The parser's own report quotes the line, which may hold a secret, so only its message and place are used.
 fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
-        let problem = text::without_secrets(&text::pattern(r#"\w+://[^\s"`]+"#).replace_all(error.message(), "[URL]"));
-        Error::input_at(path, text, error.span().map_or(0, |span| span.start), problem)
+        let problem = text::without_secrets(
+            &text::pattern(r#"\w+://[^\s"`]+"#).replace_all(error.message(), "[URL]"),
+        );
+        Error::input_at(
+            path,
+            text,
+            error.span().map_or(0, |span| span.start),
+            problem,
+        )
     })
 }
 
 fn refuse_twins(path: &Path, text: &str, checks: &[Check]) -> Result<()> {
     let mut names = HashSet::new();
-    let Some(twin) = checks.iter().find(|check| !names.insert(&check.name)) else { return Ok(()) };
+    let Some(twin) = checks.iter().find(|check| !names.insert(&check.name)) else {
+        return Ok(());
+    };
     let offset = text.rfind(&format!("\"{}\"", twin.name)).unwrap_or(0);
-    Err(Error::input_at(path, text, offset, format!("two checks are named `{}`; give each its own name", twin.name)))
+    Err(Error::input_at(
+        path,
+        text,
+        offset,
+        format!(
+            "two checks are named `{}`; give each its own name",
+            twin.name
+        ),
+    ))
 }
 
 fn not_blank<'de, D: Deserializer<'de>>(source: D) -> std::result::Result<String, D::Error> {
     let text = String::deserialize(source)?;
-    if text.trim().is_empty() { Err(D::Error::custom("a check needs a name and a command to run")) } else { Ok(text) }
+    if text.trim().is_empty() {
+        Err(D::Error::custom(
+            "a check needs a name and a command to run",
+        ))
+    } else {
+        Ok(text)
+    }
 }
 
-fn results_format<'de, D: Deserializer<'de>>(source: D) -> std::result::Result<Option<String>, D::Error> {
-    let Some(results) = Option::<String>::deserialize(source)? else { return Ok(None) };
+fn results_format<'de, D: Deserializer<'de>>(
+    source: D,
+) -> std::result::Result<Option<String>, D::Error> {
+    let Some(results) = Option::<String>::deserialize(source)? else {
+        return Ok(None);
+    };
     crate::results::check_format(&results).map_err(D::Error::custom)?;
     Ok(Some(results))
 }
@@ -314,7 +381,12 @@ fn results_format<'de, D: Deserializer<'de>>(source: D) -> std::result::Result<O
 fn one_of<'de, D: Deserializer<'de>, T: ValueEnum>(source: D) -> std::result::Result<T, D::Error> {
     let word = String::deserialize(source)?;
     T::from_str(word.trim(), true).map_err(|_| {
-        let words = T::value_variants().iter().filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()));
-        D::Error::custom(format!("invalid value `{word}`: give one of {}", words.collect::<Vec<_>>().join(", ")))
+        let words = T::value_variants()
+            .iter()
+            .filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()));
+        D::Error::custom(format!(
+            "invalid value `{word}`: give one of {}",
+            words.collect::<Vec<_>>().join(", ")
+        ))
     })
 }

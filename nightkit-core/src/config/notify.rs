@@ -38,15 +38,25 @@ pub enum ChannelKind {
 impl ChannelKind {
     /// Its word in the config.
     pub fn word(self) -> &'static str {
-        ["webhook", "slack", "discord", "ntfy", "email", "desktop", "command"][self as usize]
+        [
+            "webhook", "slack", "discord", "ntfy", "email", "desktop", "command",
+        ][self as usize]
     }
 
     /// Says what would be right, unless `url` has a scheme that this kind speaks.
     pub fn check_scheme(self, url: &str) -> Result<(), String> {
         let plain = if self == Self::Email { "smtp" } else { "http" };
-        let scheme = url.trim().split_once("://").map(|(scheme, _)| scheme.to_lowercase());
-        let fits = scheme.is_some_and(|scheme| scheme.strip_suffix('s').unwrap_or(&scheme) == plain);
-        if fits { Ok(()) } else { Err(format!("the URL must begin with {plain}s:// or {plain}://")) }
+        let scheme = url
+            .trim()
+            .split_once("://")
+            .map(|(scheme, _)| scheme.to_lowercase());
+        let fits =
+            scheme.is_some_and(|scheme| scheme.strip_suffix('s').unwrap_or(&scheme) == plain);
+        if fits {
+            Ok(())
+        } else {
+            Err(format!("the URL must begin with {plain}s:// or {plain}://"))
+        }
     }
 }
 
@@ -64,7 +74,11 @@ impl Channel {
                 _ => tables.push(line.into()),
             }
         }
-        tables.iter().filter_map(|table| toml::from_str::<Part>(table).ok()).flat_map(|part| part.notify).collect()
+        tables
+            .iter()
+            .filter_map(|table| toml::from_str::<Part>(table).ok())
+            .flat_map(|part| part.notify)
+            .collect()
     }
 
     fn check(&self) -> Result<(), String> {
@@ -81,7 +95,10 @@ impl Channel {
             ("from", &self.from),
             ("run", &self.run),
         ];
-        for (key, value) in keys.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))) {
+        for (key, value) in keys
+            .iter()
+            .filter_map(|(key, value)| Some((key, value.as_ref()?)))
+        {
             if !needs.contains(key) && !takes.contains(key) {
                 return Err(format!("it has no use for `{key}`; take that out"));
             }
@@ -89,7 +106,11 @@ impl Channel {
                 return Err(format!("`{key}` is empty; fill it in"));
             }
         }
-        if !needs.is_empty() && !keys.iter().any(|(key, value)| needs.contains(key) && value.is_some()) {
+        if !needs.is_empty()
+            && !keys
+                .iter()
+                .any(|(key, value)| needs.contains(key) && value.is_some())
+        {
             return Err(format!("it needs `{}`", needs.join("` or `")));
         }
         match (&self.url, &self.url_env) {
@@ -115,7 +136,9 @@ impl<'de> Deserialize<'de> for Channel {
             fn visit_map<M: MapAccess<'de>>(self, keys: M) -> Result<Channel, M::Error> {
                 let channel = Channel::deserialize(MapAccessDeserializer::new(keys))?;
                 let kind = channel.kind.word();
-                channel.check().map_err(|problem| M::Error::custom(format!("this {kind} channel: {problem}")))?;
+                channel.check().map_err(|problem| {
+                    M::Error::custom(format!("this {kind} channel: {problem}"))
+                })?;
                 Ok(channel)
             }
         }

@@ -25,16 +25,26 @@ impl TryFrom<Vec<String>> for Globs {
     fn try_from(given: Vec<String>) -> Result<Self, String> {
         let tidy = |given: &String| {
             let source = given.trim().trim_start_matches("./").trim_matches('/');
-            if source.is_empty() || source.starts_with(['!', '~']) || source.split('/').any(|part| part == "..") {
-                return Err(format!("`{given}` is no pattern of files in the project; write one such as \"tests/**\""));
+            if source.is_empty()
+                || source.starts_with(['!', '~'])
+                || source.split('/').any(|part| part == "..")
+            {
+                return Err(format!(
+                    "`{given}` is no pattern of files in the project; write one such as \"tests/**\""
+                ));
             }
             if source.len() > 500 {
                 return Err("a pattern may have at most 500 characters".into());
             }
             let source = if source == "." { "**" } else { source };
-            globs(source).map(|_| source.to_owned()).map_err(|error| error.to_string())
+            globs(source)
+                .map(|_| source.to_owned())
+                .map_err(|error| error.to_string())
         };
-        Ok(Self { sources: given.iter().map(tidy).collect::<Result<_, _>>()?, set: OnceLock::new() })
+        Ok(Self {
+            sources: given.iter().map(tidy).collect::<Result<_, _>>()?,
+            set: OnceLock::new(),
+        })
     }
 }
 
@@ -52,7 +62,10 @@ impl Globs {
 
     /// These globs and `others`.
     pub(super) fn and(&self, others: &Self) -> Self {
-        Self { sources: [&self.sources[..], &others.sources].concat(), set: OnceLock::new() }
+        Self {
+            sources: [&self.sources[..], &others.sources].concat(),
+            set: OnceLock::new(),
+        }
     }
 
     /// Whether there are none.
@@ -68,19 +81,32 @@ impl Globs {
     /// The globs that cover none of `paths`.
     pub(crate) fn idle<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
         let mut used = vec![false; self.sources.len()];
-        paths.flat_map(|path| self.set().matches(path)).for_each(|index| used[index / 2] = true);
-        self.sources.iter().zip(used).filter(|(_, used)| !used).map(|(source, _)| source.clone()).collect()
+        paths
+            .flat_map(|path| self.set().matches(path))
+            .for_each(|index| used[index / 2] = true);
+        self.sources
+            .iter()
+            .zip(used)
+            .filter(|(_, used)| !used)
+            .map(|(source, _)| source.clone())
+            .collect()
     }
 
     /// For each glob, the path that it spells out before its first wildcard. Nothing outside these can match.
     pub fn stems(&self) -> Vec<PathBuf> {
         let literal = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']);
-        self.sources.iter().map(|source| source.split('/').take_while(literal).collect()).collect()
+        self.sources
+            .iter()
+            .map(|source| source.split('/').take_while(literal).collect())
+            .collect()
     }
 
     fn set(&self) -> &GlobSet {
         self.set.get_or_init(|| {
-            let all = self.sources.iter().flat_map(|source| globs(source).expect("it parsed when it was read"));
+            let all = self
+                .sources
+                .iter()
+                .flat_map(|source| globs(source).expect("it parsed when it was read"));
             GlobSet::new(all).expect("the config is too small to outgrow a glob set")
         })
     }
@@ -96,7 +122,10 @@ impl TryFrom<String> for Expression {
     fn try_from(source: String) -> Result<Self, String> {
         match regex_syntax::ast::parse::Parser::new().parse(&source) {
             Ok(_) => Ok(Self(source)),
-            Err(error) => Err(format!("`{source}` is not a regular expression: {}", error.kind())),
+            Err(error) => Err(format!(
+                "`{source}` is not a regular expression: {}",
+                error.kind()
+            )),
         }
     }
 }

@@ -24,7 +24,11 @@ impl Repo {
             ("REVERT_HEAD", "revert"),
         ];
         for (mark, operation) in MARKS {
-            if let Ok(since) = self.git_path(mark)?.metadata().and_then(|mark| mark.modified()) {
+            if let Ok(since) = self
+                .git_path(mark)?
+                .metadata()
+                .and_then(|mark| mark.modified())
+            {
                 return Ok(Some(Unfinished { operation, since }));
             }
         }
@@ -33,13 +37,19 @@ impl Repo {
 
     /// Has git forget an operation, and leaves the files as they are.
     pub fn forget(&self, unfinished: &Unfinished) -> Result<()> {
-        self.git("--no-pager").arg(unfinished.operation).arg("--quit").bytes().map(drop)
+        self.git("--no-pager")
+            .arg(unfinished.operation)
+            .arg("--quit")
+            .bytes()
+            .map(drop)
     }
 
     /// Moves the index, the branch and `HEAD` back to `point`, and touches no file. Commits that would be left on no
     /// branch and that `HEAD` does not have are kept beside the ref `kept`.
     pub fn restore_branch(&self, point: &Point, kept: &str) -> Result<()> {
-        let Some(staged) = point.index.as_ref().or(point.head.as_ref()) else { return Ok(()) };
+        let Some(staged) = point.index.as_ref().or(point.head.as_ref()) else {
+            return Ok(());
+        };
         // The index goes first, since a lock on it is the likeliest thing to fail.
         self.git("read-tree --reset").arg(staged).bytes()?;
         let Some(branch) = &point.branch else {
@@ -54,10 +64,18 @@ impl Repo {
             && tip != self.commit("HEAD")?
             && let Some(tip) = tip
         {
-            self.git("update-ref").arg(format!("{kept}-branch")).arg(tip).bytes()?;
+            self.git("update-ref")
+                .arg(format!("{kept}-branch"))
+                .arg(tip)
+                .bytes()?;
         }
         match &point.head {
-            Some(head) => self.git("update-ref -m").arg("verify-gate: set work aside").arg(branch).arg(head).bytes()?,
+            Some(head) => self
+                .git("update-ref -m")
+                .arg("verify-gate: set work aside")
+                .arg(branch)
+                .arg(head)
+                .bytes()?,
             None => self.git("update-ref -d").arg(branch).bytes()?,
         };
         self.git("symbolic-ref HEAD").arg(branch).bytes().map(drop)

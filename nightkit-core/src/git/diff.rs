@@ -41,7 +41,9 @@ impl Repo {
             return Ok(Vec::new());
         }
         // Attributes come from the older tree, or a new `* -diff` would make every file count for no lines.
-        let diff = self.git("diff-tree -r -z --no-renames --raw --numstat").env("GIT_ATTR_SOURCE", from);
+        let diff = self
+            .git("diff-tree -r -z --no-renames --raw --numstat")
+            .env("GIT_ATTR_SOURCE", from);
         let output = diff.arg(from).arg(to).bytes()?;
         let (mut fields, mut changes) = (fields(&output).peekable(), Vec::new());
         while let Some(raw) = fields.next_if(|field| field.starts_with(b":")) {
@@ -50,10 +52,17 @@ impl Repo {
                 Some(b'D') => ChangeKind::Removed,
                 _ => ChangeKind::Changed,
             };
-            changes.extend(fields.next().map(|path| Change { path: as_path(path).into(), kind, added: 0, removed: 0 }));
+            changes.extend(fields.next().map(|path| Change {
+                path: as_path(path).into(),
+                kind,
+                added: 0,
+                removed: 0,
+            }));
         }
         for (change, counts) in changes.iter_mut().zip(fields) {
-            let mut counts = counts.split(|&byte| byte == b'\t').map(|count| str::from_utf8(count).ok()?.parse().ok());
+            let mut counts = counts
+                .split(|&byte| byte == b'\t')
+                .map(|count| str::from_utf8(count).ok()?.parse().ok());
             change.added = counts.next().flatten().unwrap_or(0);
             change.removed = counts.next().flatten().unwrap_or(0);
         }

@@ -45,7 +45,13 @@ fn name_in_message(path: &Path) -> String {
 impl Repo {
     /// Keeps the files at `paths`, from the top, as work done since the commit `base`. `history` is a commit that
     /// holds what was committed and staged meanwhile.
-    pub fn set_aside(&self, name: &str, base: &str, paths: &[PathBuf], history: &str) -> Result<()> {
+    pub fn set_aside(
+        &self,
+        name: &str,
+        base: &str,
+        paths: &[PathBuf],
+        history: &str,
+    ) -> Result<()> {
         let scratch = scratch_folder()?;
         let mut present = Vec::new();
         let mut absent = Vec::new();
@@ -64,7 +70,10 @@ impl Repo {
                 None => absent.push(path),
             }
         }
-        let blobs = self.git("hash-object -w --no-filters --stdin-paths").input(copies.as_bytes())?.text()?;
+        let blobs = self
+            .git("hash-object -w --no-filters --stdin-paths")
+            .input(copies.as_bytes())?
+            .text()?;
 
         let mut entries = Vec::new();
         let mut message = format!("{SUBJECT}\n\n");
@@ -78,9 +87,20 @@ impl Repo {
         }
         let index = Index::of_tree(self, base)?;
         index.update("update-index --force-remove -z --stdin", &absent)?;
-        index.git("update-index -z --index-info").input(&entries)?.bytes()?;
-        let commit = self.commit_tree(&index.write()?.whole, &[base.into(), history.into()], &message)?;
-        self.git("update-ref").arg(name).arg(commit).bytes().map(drop)
+        index
+            .git("update-index -z --index-info")
+            .input(&entries)?
+            .bytes()?;
+        let commit = self.commit_tree(
+            &index.write()?.whole,
+            &[base.into(), history.into()],
+            &message,
+        )?;
+        self.git("update-ref")
+            .arg(name)
+            .arg(commit)
+            .bytes()
+            .map(drop)
     }
 
     /// Takes the work that `name` keeps out of the files. A file that is no longer as it was kept is left alone, so
@@ -97,10 +117,17 @@ impl Repo {
         }
         file_image::wait_for_the_next_second();
         // The ignore rules go back first, so that a file which only the agent's rules stopped ignoring stays.
-        let (rules, mut others): (Images, Images) = wanted.into_iter().partition(|(it, _)| it.ends_with(".gitignore"));
+        let (rules, mut others): (Images, Images) = wanted
+            .into_iter()
+            .partition(|(it, _)| it.ends_with(".gitignore"));
         self.write_images(&rules)?;
-        let additions = others.iter().filter(|(_, image)| image.is_none()).map(|(path, _)| Path::new(".").join(path));
-        let question = self.git("check-ignore --no-index -z --stdin").paths(&Vec::from_iter(additions))?;
+        let additions = others
+            .iter()
+            .filter(|(_, image)| image.is_none())
+            .map(|(path, _)| Path::new(".").join(path));
+        let question = self
+            .git("check-ignore --no-index -z --stdin")
+            .paths(&Vec::from_iter(additions))?;
         for ignored in fields(&question.raw_answer()?.unwrap_or_default()) {
             others.remove(as_path(ignored.strip_prefix(b"./").unwrap_or(ignored)));
         }
@@ -113,17 +140,21 @@ impl Repo {
         let base_commit = format!("{name}^");
         let base = self.checked_out(&base_commit, kept.keys())?;
         let changes = self.changes(&base_commit, &self.tree(&[])?.whole)?;
-        let changed_since: HashSet<&Path> = changes.iter().map(|change| change.path.as_path()).collect();
+        let changed_since: HashSet<&Path> =
+            changes.iter().map(|change| change.path.as_path()).collect();
         let mut wanted = Images::new();
         for (path, kept_image) in kept {
             let present = FileImage::read(&self.top.join(&path))?;
-            let is_untouched = !changed_since.contains(path.as_path()) && present.is_some() == base[&path].is_some();
-            let is_back = present.as_ref().map(|it| &it.bytes) == kept_image.as_ref().map(|it| &it.bytes);
+            let is_untouched = !changed_since.contains(path.as_path())
+                && present.is_some() == base[&path].is_some();
+            let is_back =
+                present.as_ref().map(|it| &it.bytes) == kept_image.as_ref().map(|it| &it.bytes);
             if is_untouched || is_back {
                 wanted.insert(path, kept_image);
                 continue;
             }
-            let (Some(present), Some(base), Some(kept_image)) = (present, &base[&path], kept_image) else {
+            let (Some(present), Some(base), Some(kept_image)) = (present, &base[&path], kept_image)
+            else {
                 return Ok(BroughtBack::Conflict(path));
             };
             let Some(merged) = self.merge_file(&present, base, &kept_image)? else {
@@ -136,19 +167,33 @@ impl Repo {
     }
 
     /// The files at `paths`, from the top, as a checkout of `commit` would write them.
-    pub fn checked_out<'a>(&self, commit: &str, paths: impl Iterator<Item = &'a PathBuf>) -> Result<Images> {
+    pub fn checked_out<'a>(
+        &self,
+        commit: &str,
+        paths: impl Iterator<Item = &'a PathBuf>,
+    ) -> Result<Images> {
         let index = Index::of_tree(self, commit)?;
         let listed = index.git("ls-files -z").bytes()?;
         let in_commit: HashSet<&Path> = fields(&listed).map(as_path).collect();
         let paths = Vec::from_iter(paths);
-        let present = Vec::from_iter(paths.iter().filter(|path| in_commit.contains(path.as_path())));
+        let present = Vec::from_iter(
+            paths
+                .iter()
+                .filter(|path| in_commit.contains(path.as_path())),
+        );
         let scratch = scratch_folder()?;
-        let checkout = index.git("checkout-index -z --stdin --prefix").arg(scratch.path().join(""));
+        let checkout = index
+            .git("checkout-index -z --stdin --prefix")
+            .arg(scratch.path().join(""));
         checkout.paths(&present)?.bytes()?;
         let mut images = Images::new();
         for path in paths {
             let is_there = in_commit.contains(path.as_path());
-            let image = if is_there { FileImage::read(&scratch.path().join(path))? } else { None };
+            let image = if is_there {
+                FileImage::read(&scratch.path().join(path))?
+            } else {
+                None
+            };
             images.insert(path.clone(), image);
         }
         Ok(images)
@@ -157,7 +202,11 @@ impl Repo {
     /// The files that the work under `name` changed, as it left them.
     fn kept_images(&self, name: &str) -> Result<Images> {
         let message = match self.commit(name)? {
-            Some(commit) => self.git("log -1 --no-show-signature --format=%B").arg(commit).arg("--").text()?,
+            Some(commit) => self
+                .git("log -1 --no-show-signature --format=%B")
+                .arg(commit)
+                .arg("--")
+                .text()?,
             None => String::new(),
         };
         if !message.starts_with(SUBJECT) {
@@ -171,23 +220,35 @@ impl Repo {
             .filter_map(|(mode, path)| Some((path, u32::from_str_radix(mode, 8).ok()?)))
             .collect();
 
-        let diff = self.git("diff-tree -r -z --no-renames --raw").arg(format!("{name}^")).arg(name).bytes()?;
+        let diff = self
+            .git("diff-tree -r -z --no-renames --raw")
+            .arg(format!("{name}^"))
+            .arg(name)
+            .bytes()?;
         let mut images = Images::new();
         let mut blobs = String::new();
         let mut to_read = Vec::new();
         let mut diff = fields(&diff);
         while let (Some(about), Some(path)) = (diff.next(), diff.next()) {
             let (about, path) = (String::from_utf8_lossy(about), as_path(path));
-            let [_, new_mode, _, blob, status] = Vec::from_iter(about.split(' '))[..] else { continue };
+            let [_, new_mode, _, blob, status] = Vec::from_iter(about.split(' '))[..] else {
+                continue;
+            };
             if status == "D" {
                 images.insert(path.into(), None);
             } else if new_mode != SUBMODULE_MODE {
                 let mode = modes.get(name_in_message(path).as_str());
-                to_read.push((path, mode.map_or(FileKind::Link, |&mode| FileKind::File(mode))));
+                to_read.push((
+                    path,
+                    mode.map_or(FileKind::Link, |&mode| FileKind::File(mode)),
+                ));
                 blobs += &format!("{blob}\n");
             }
         }
-        let batch = self.git("cat-file --batch=%(objectsize)").input(blobs.as_bytes())?.bytes()?;
+        let batch = self
+            .git("cat-file --batch=%(objectsize)")
+            .input(blobs.as_bytes())?
+            .bytes()?;
         let mut batch = batch.as_slice();
         for (path, kind) in to_read {
             let bytes = next_blob(&mut batch).doing("read the kept copy of", path)?;
@@ -197,7 +258,12 @@ impl Repo {
     }
 
     /// Both sides' changes to `base` together, unless they conflict.
-    fn merge_file(&self, present: &FileImage, base: &FileImage, kept: &FileImage) -> Result<Option<FileImage>> {
+    fn merge_file(
+        &self,
+        present: &FileImage,
+        base: &FileImage,
+        kept: &FileImage,
+    ) -> Result<Option<FileImage>> {
         let scratch = scratch_folder()?;
         let mut merge = self.git("merge-file -q -p");
         for (name, image) in [("present", present), ("base", base), ("kept", kept)] {
@@ -209,7 +275,10 @@ impl Repo {
             merge = merge.arg(copy);
         }
         // Its exit code is the number of conflicts, and it refuses a binary file.
-        Ok(merge.bytes().ok().map(|bytes| FileImage { bytes, kind: kept.kind }))
+        Ok(merge.bytes().ok().map(|bytes| FileImage {
+            bytes,
+            kind: kept.kind,
+        }))
     }
 
     fn write_images(&self, images: &Images) -> Result<()> {
@@ -239,7 +308,10 @@ fn keep_privacy(from_git: &mut FileImage, on_disk: &FileImage) {
 fn next_blob(batch: &mut &[u8]) -> std::io::Result<Vec<u8>> {
     let mut size = String::new();
     batch.read_line(&mut size)?;
-    let size: usize = size.trim().parse().map_err(|_| std::io::Error::other("git no longer has it"))?;
+    let size: usize = size
+        .trim()
+        .parse()
+        .map_err(|_| std::io::Error::other("git no longer has it"))?;
     let mut bytes = vec![0; size + 1];
     batch.read_exact(&mut bytes)?;
     bytes.pop();

@@ -25,7 +25,10 @@ pub struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn empty(repo: &'a Repo) -> Result<Self> {
-        Ok(Self { repo, folder: TempDir::with_prefix("nightkit-").doing("write in", std::env::temp_dir())? })
+        Ok(Self {
+            repo,
+            folder: TempDir::with_prefix("nightkit-").doing("write in", std::env::temp_dir())?,
+        })
     }
 
     /// An index that holds `tree`.
@@ -37,7 +40,11 @@ impl<'a> Index<'a> {
     /// A copy of the user's index. Its record of sizes and times spares git from reading every file.
     pub(super) fn of_user(repo: &'a Repo) -> Result<Self> {
         let (index, git_dir) = (Self::empty(repo)?, repo.top.join(".git"));
-        let theirs = if git_dir.is_dir() { git_dir.join("index") } else { repo.git_path("index")? };
+        let theirs = if git_dir.is_dir() {
+            git_dir.join("index")
+        } else {
+            repo.git_path("index")?
+        };
         if let Some(mut original) = files::open_if_present(&theirs)? {
             let mut copy = || -> std::io::Result<()> {
                 let mut copy = File::create(index.path())?;
@@ -57,24 +64,37 @@ impl<'a> Index<'a> {
     /// A git command that works on this index.
     pub fn git(&self, words: &'static str) -> Git {
         let command = self.repo.git(words).env("GIT_INDEX_FILE", self.path());
-        command.env("GIT_CONFIG_PARAMETERS", "'index.skipHash=true' 'core.sparseCheckout=false'")
+        command.env(
+            "GIT_CONFIG_PARAMETERS",
+            "'index.skipHash=true' 'core.sparseCheckout=false'",
+        )
     }
 
     /// Runs an `update-index` on `paths`, unless there are none.
     pub fn update(&self, words: &'static str, paths: &[impl AsRef<Path>]) -> Result<()> {
-        if paths.is_empty() { Ok(()) } else { self.git(words).paths(paths)?.bytes().map(drop) }
+        if paths.is_empty() {
+            Ok(())
+        } else {
+            self.git(words).paths(paths)?.bytes().map(drop)
+        }
     }
 
     /// Stores what this index holds.
     pub fn write(&self) -> Result<Tree> {
         let whole = self.git("write-tree").text()?;
         if !self.repo.is_nested() {
-            return Ok(Tree { id: whole.clone(), whole });
+            return Ok(Tree {
+                id: whole.clone(),
+                whole,
+            });
         }
         let mut name = std::ffi::OsString::from(format!("{whole}:"));
         name.push(&self.repo.prefix);
         let id = self.git("rev-parse -q --verify").arg(name).answer()?;
-        Ok(Tree { id: id.map_or_else(|| self.git("mktree").text(), Ok)?, whole })
+        Ok(Tree {
+            id: id.map_or_else(|| self.git("mktree").text(), Ok)?,
+            whole,
+        })
     }
 }
 
@@ -84,13 +104,25 @@ impl Repo {
     /// The tree as it stands, without the kit's own files and those of `left_out`, from the project's folder.
     pub fn tree(&self, left_out: &[PathBuf]) -> Result<Tree> {
         let index = Index::of_user(self)?;
-        let compare =
-            || index.git("diff-files -z --name-status --ignore-submodules=dirty --").arg(self.pathspec()).bytes();
+        let compare = || {
+            index
+                .git("diff-files -z --name-status --ignore-submodules=dirty --")
+                .arg(self.pathspec())
+                .bytes()
+        };
         let (listed, compared) = std::thread::scope(|scope| {
             let compared = std::thread::Builder::new().spawn_scoped(scope, compare);
-            let listed =
-                index.git("ls-files -z -v --cached --others --exclude-standard --").arg(self.pathspec()).bytes();
-            (listed, compared.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(compare))
+            let listed = index
+                .git("ls-files -z -v --cached --others --exclude-standard --")
+                .arg(self.pathspec())
+                .bytes();
+            (
+                listed,
+                compared
+                    .ok()
+                    .and_then(|thread| thread.join().ok())
+                    .unwrap_or_else(compare),
+            )
         });
         let (listed, mut compared) = (listed?, compared?);
 
@@ -120,7 +152,11 @@ impl Repo {
         let mut differences = fields(&compared);
         while let Some((status, path)) = differences.next().zip(differences.next().map(as_path)) {
             if !self.is_own(path, left_out) {
-                if status == b"D" { remove.push(path) } else { add.push(path) }
+                if status == b"D" {
+                    remove.push(path)
+                } else {
+                    add.push(path)
+                }
             }
         }
         index.update(REMOVE, &remove)?;
@@ -132,19 +168,32 @@ impl Repo {
     pub fn tree_of(&self, commit: &str, left_out: &[PathBuf]) -> Result<Tree> {
         let index = Index::of_tree(self, commit)?;
         let listed = index.git("ls-files -z --").arg(self.pathspec()).bytes()?;
-        let own: Vec<&Path> = fields(&listed).map(as_path).filter(|path| self.is_own(path, left_out)).collect();
+        let own: Vec<&Path> = fields(&listed)
+            .map(as_path)
+            .filter(|path| self.is_own(path, left_out))
+            .collect();
         index.update(REMOVE, &own)?;
         index.write()
     }
 
     fn is_own(&self, from_top: &Path, left_out: &[PathBuf]) -> bool {
-        let path = if self.is_nested() { from_top.strip_prefix(&self.prefix).ok() } else { Some(from_top) };
+        let path = if self.is_nested() {
+            from_top.strip_prefix(&self.prefix).ok()
+        } else {
+            Some(from_top)
+        };
         path.is_some_and(|path| {
-            self.project.is_own(path, None) || left_out.iter().any(|it| it.as_os_str() == path.as_os_str())
+            self.project.is_own(path, None)
+                || left_out.iter().any(|it| it.as_os_str() == path.as_os_str())
         })
     }
 
     fn has_commit(&self, folder: &Path) -> Result<bool> {
-        Ok(Self { top: self.top.join(folder), ..self.clone() }.commit("HEAD")?.is_some())
+        Ok(Self {
+            top: self.top.join(folder),
+            ..self.clone()
+        }
+        .commit("HEAD")?
+        .is_some())
     }
 }

@@ -25,6 +25,9 @@ pub fn read(project: &Project) -> Result<Option<String>> {
 
 /// When the handoff was last rewritten, which counts as a checkpoint. A time to come is no such thing.
 pub fn rewritten_at(project: &Project) -> Option<Time> {
-    let modified: Time = fs::metadata(project.root.join(HANDOFF)).and_then(|file| file.modified()).ok()?.into();
+    let modified: Time = fs::metadata(project.root.join(HANDOFF))
+        .and_then(|file| file.modified())
+        .ok()?
+        .into();
     (modified.timestamp() <= clock::now().timestamp() + 60).then_some(modified)
 }

@@ -21,8 +21,15 @@ pub enum Part {
 
 impl Part {
     /// Every one.
-    pub const ALL: [Self; 7] =
-        [Self::Goal, Self::Status, Self::Next, Self::Traps, Self::Decisions, Self::Changed, Self::Verified];
+    pub const ALL: [Self; 7] = [
+        Self::Goal,
+        Self::Status,
+        Self::Next,
+        Self::Traps,
+        Self::Decisions,
+        Self::Changed,
+        Self::Verified,
+    ];
 
     /// Its heading.
     pub fn title(self) -> &'static str {
@@ -42,8 +49,12 @@ impl Part {
         let words: Vec<&str> = title.split(' ').collect();
         let lists_files = words.len() <= 4
             && words.contains(&"files")
-            && ["changed", "modified", "edited"].iter().any(|it| words.contains(it));
-        let named = Self::ALL.into_iter().find(|part| part.title().to_lowercase().replace(" /", "") == title);
+            && ["changed", "modified", "edited"]
+                .iter()
+                .any(|it| words.contains(it));
+        let named = Self::ALL
+            .into_iter()
+            .find(|part| part.title().to_lowercase().replace(" /", "") == title);
         named.or((lists_files && !words.contains(&"not")).then_some(Self::Changed))
     }
 }
@@ -64,12 +75,24 @@ pub fn sections(text: &str) -> Vec<Section> {
     for (event, range) in Parser::new(text).into_offset_iter() {
         if let (Event::Start(Tag::Heading { level, .. }), 0) = (&event, depth) {
             let part = Part::of(&text[range.clone()]);
-            let start = text[..range.start].rfind(['\n', '\r']).map_or(0, |end| end + 1);
+            let start = text[..range.start]
+                .rfind(['\n', '\r'])
+                .map_or(0, |end| end + 1);
             // Under a `# Goal`, a `## Notes` is still a section of its own.
-            let closes = open.take_if(|open| part.is_some() || *level <= HeadingLevel::H2.max(*open)).is_some();
-            found.last_mut().filter(|_| closes).into_iter().for_each(|last| last.body.end = start);
+            let closes = open
+                .take_if(|open| part.is_some() || *level <= HeadingLevel::H2.max(*open))
+                .is_some();
+            found
+                .last_mut()
+                .filter(|_| closes)
+                .into_iter()
+                .for_each(|last| last.body.end = start);
             if let Some(part) = part {
-                found.push(Section { part, start, body: range.end..text.len() });
+                found.push(Section {
+                    part,
+                    start,
+                    body: range.end..text.len(),
+                });
                 open = Some(*level);
             }
         }

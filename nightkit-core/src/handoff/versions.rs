@@ -26,15 +26,24 @@ pub struct Version {
 fn versions_in(folder: &Path) -> Result<Vec<Version>> {
     let version = |name: &String| {
         let (time, digest) = name.strip_suffix(".md")?.split_once('-')?;
-        let at = chrono::NaiveDateTime::parse_from_str(time, TIME_IN_NAME).ok()?.and_utc();
-        Some(Version { at, path: folder.join(name), digest: digest.into() })
+        let at = chrono::NaiveDateTime::parse_from_str(time, TIME_IN_NAME)
+            .ok()?
+            .and_utc();
+        Some(Version {
+            at,
+            path: folder.join(name),
+            digest: digest.into(),
+        })
     };
     Ok(files::names(folder)?.iter().filter_map(version).collect())
 }
 
 /// Every version that can be reached, the oldest first.
 pub fn versions(project: &Project, vault: Option<&Vault>) -> Result<Vec<Version>> {
-    let mut all = vault.map(|vault| versions_in(&vault.dir.join(FOLDER))).transpose()?.unwrap_or_default();
+    let mut all = vault
+        .map(|vault| versions_in(&vault.dir.join(FOLDER)))
+        .transpose()?
+        .unwrap_or_default();
     all.extend(versions_in(&project.state.join(FOLDER))?);
     all.dedup_by(|later, earlier| later.digest == earlier.digest);
     Ok(all)
@@ -46,7 +55,10 @@ pub fn keep(project: &Project, bytes: &[u8]) -> Result<()> {
     fs::create_dir_all(&folder).doing("create", &folder)?;
     keep_in(&folder, bytes, clock::now())?;
     // Where the vault is in reach it goes there at once, ahead of any `git clean`. Otherwise the next look collects it.
-    if let Some(vault) = Vault::of(project).ok().filter(|vault| vault.current().is_ok_and(|run| run.is_some())) {
+    if let Some(vault) = Vault::of(project)
+        .ok()
+        .filter(|vault| vault.current().is_ok_and(|run| run.is_some()))
+    {
         let _ = move_to_vault(project, &vault);
     }
     Ok(())
@@ -55,10 +67,15 @@ pub fn keep(project: &Project, bytes: &[u8]) -> Result<()> {
 /// The names give the order, so a version is dated after the last even if the clock has gone back.
 fn keep_in(folder: &Path, bytes: &[u8], at: Time) -> Result<()> {
     let (digest, newest) = (&text::digest(bytes)[..12], versions_in(folder)?.pop());
-    if newest.as_ref().is_some_and(|newest| newest.digest == digest) {
+    if newest
+        .as_ref()
+        .is_some_and(|newest| newest.digest == digest)
+    {
         return Ok(());
     }
-    let at = newest.map_or(at, |newest| at.max(clock::after(newest.at, Duration::from_micros(1))));
+    let at = newest.map_or(at, |newest| {
+        at.max(clock::after(newest.at, Duration::from_micros(1)))
+    });
     let name = format!("{}-{digest}.md", at.format(TIME_IN_NAME));
     files::replace(&folder.join(name), bytes, Durability::Synced)
 }

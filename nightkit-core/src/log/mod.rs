@@ -45,17 +45,34 @@ pub enum Level {
 }
 
 impl Level {
-    const ALL: [Self; 7] =
-        [Self::Done, Self::Blocked, Self::Note, Self::Cost, Self::Checkpoint, Self::Lesson, Self::Stop];
+    const ALL: [Self; 7] = [
+        Self::Done,
+        Self::Blocked,
+        Self::Note,
+        Self::Cost,
+        Self::Checkpoint,
+        Self::Lesson,
+        Self::Stop,
+    ];
 
     /// The level's word in the log.
     pub fn word(self) -> &'static str {
-        ["done", "blocked", "note", "cost", "checkpoint", "lesson", "stop"][self as usize]
+        [
+            "done",
+            "blocked",
+            "note",
+            "cost",
+            "checkpoint",
+            "lesson",
+            "stop",
+        ][self as usize]
     }
 
     /// The level of a word in any letter case.
     pub fn of(word: &[u8]) -> Option<Self> {
-        Self::ALL.into_iter().find(|level| level.word().as_bytes().eq_ignore_ascii_case(word))
+        Self::ALL
+            .into_iter()
+            .find(|level| level.word().as_bytes().eq_ignore_ascii_case(word))
     }
 }
 
@@ -107,32 +124,61 @@ impl<'a> Entry<'a> {
         if *extra != Extra::default() {
             body = format!("{body}\t{}", serde_json::json!(extra));
         }
-        Self { at, level, body: body.into_bytes().into() }
+        Self {
+            at,
+            level,
+            body: body.into_bytes().into(),
+        }
     }
 
     /// The entry that the gate logs for a check.
     pub fn of_check(at: Time, name: &str, passed: bool, extra: &Extra) -> Self {
-        let (level, prefix) = if passed { (Level::Note, GATE_PASS) } else { (Level::Blocked, GATE_FAIL) };
-        Self::new(at, level, &format!("{prefix}{}", text::clip(name, 10_000)), extra)
+        let (level, prefix) = if passed {
+            (Level::Note, GATE_PASS)
+        } else {
+            (Level::Blocked, GATE_FAIL)
+        };
+        Self::new(
+            at,
+            level,
+            &format!("{prefix}{}", text::clip(name, 10_000)),
+            extra,
+        )
     }
 
     /// Reads one line, without its line end.
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let (stamp, rest) = split_at_tab(line)?;
         let (level, body) = split_at_tab(rest)?;
-        Some(Self { at: parse_stamp(stamp)?, level: Level::of(level)?, body: body.into() })
+        Some(Self {
+            at: parse_stamp(stamp)?,
+            level: Level::of(level)?,
+            body: body.into(),
+        })
     }
 
     /// The line that holds this entry, with its line end.
     pub fn line(&self) -> Vec<u8> {
-        [clock::stamp(self.at).as_bytes(), b"\t", self.level.word().as_bytes(), b"\t", &self.body, b"\n"].concat()
+        [
+            clock::stamp(self.at).as_bytes(),
+            b"\t",
+            self.level.word().as_bytes(),
+            b"\t",
+            &self.body,
+            b"\n",
+        ]
+        .concat()
     }
 
     /// The message and the fourth column. A fourth column that is not ours is part of the message.
     pub fn parts(&self) -> (String, Extra) {
-        let ours = split_at_tab(&self.body).and_then(|(text, json)| Some((text, serde_json::from_slice(json).ok()?)));
+        let ours = split_at_tab(&self.body)
+            .and_then(|(text, json)| Some((text, serde_json::from_slice(json).ok()?)));
         let (message, extra) = ours.unwrap_or_else(|| (&self.body, Extra::default()));
-        (text::one_line(String::from_utf8_lossy(message).trim()), extra)
+        (
+            text::one_line(String::from_utf8_lossy(message).trim()),
+            extra,
+        )
     }
 
     /// The message.
@@ -142,7 +188,10 @@ impl<'a> Entry<'a> {
 
     /// The message, borrowed when it is plain ASCII, which spares a long log an allocation for each line.
     pub fn text(&self) -> Cow<'_, str> {
-        let is_plain = self.body.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+        let is_plain = self
+            .body
+            .iter()
+            .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
         match str::from_utf8(self.body.trim_ascii()) {
             Ok(text) if is_plain => text.into(),
             _ => self.message().into(),
@@ -162,7 +211,11 @@ impl<'a> Entry<'a> {
     pub(crate) fn check_name(&self) -> Cow<'_, str> {
         match self.text() {
             Cow::Borrowed(text) => text.get(GATE_PASS.len()..).unwrap_or_default().into(),
-            Cow::Owned(text) => text.get(GATE_PASS.len()..).unwrap_or_default().to_owned().into(),
+            Cow::Owned(text) => text
+                .get(GATE_PASS.len()..)
+                .unwrap_or_default()
+                .to_owned()
+                .into(),
         }
     }
 
@@ -173,7 +226,11 @@ impl<'a> Entry<'a> {
 
     /// An entry that outlives the line it was read from.
     pub fn to_owned(&self) -> Entry<'static> {
-        Entry { at: self.at, level: self.level, body: self.body.to_vec().into() }
+        Entry {
+            at: self.at,
+            level: self.level,
+            body: self.body.to_vec().into(),
+        }
     }
 }
 
@@ -183,14 +240,46 @@ fn split_at_tab(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// The kit's own form is read by position, which halves the time for a long log. Any other RFC 3339 time is read too.
 fn parse_stamp(stamp: &[u8]) -> Option<Time> {
-    let [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, b'T', h0, h1, b':', n0, n1, b':', s0 @ ..b'6', s1, b'Z'] = *stamp
+    let [
+        y0,
+        y1,
+        y2,
+        y3,
+        b'-',
+        m0,
+        m1,
+        b'-',
+        d0,
+        d1,
+        b'T',
+        h0,
+        h1,
+        b':',
+        n0,
+        n1,
+        b':',
+        s0 @ ..b'6',
+        s1,
+        b'Z',
+    ] = *stamp
     else {
-        let time = DateTime::parse_from_rfc3339(str::from_utf8(stamp).ok()?).ok()?.to_utc();
+        let time = DateTime::parse_from_rfc3339(str::from_utf8(stamp).ok()?)
+            .ok()?
+            .to_utc();
         return (0..=9999).contains(&time.year()).then_some(time);
     };
-    let two = |tens: u8, ones: u8| Some(char::from(tens).to_digit(10)? * 10 + char::from(ones).to_digit(10)?);
-    let day = NaiveDate::from_ymd_opt((two(y0, y1)? * 100 + two(y2, y3)?) as i32, two(m0, m1)?, two(d0, d1)?)?;
-    Some(day.and_hms_opt(two(h0, h1)?, two(n0, n1)?, two(s0, s1)?)?.and_utc())
+    let two = |tens: u8, ones: u8| {
+        Some(char::from(tens).to_digit(10)? * 10 + char::from(ones).to_digit(10)?)
+    };
+    let day = NaiveDate::from_ymd_opt(
+        (two(y0, y1)? * 100 + two(y2, y3)?) as i32,
+        two(m0, m1)?,
+        two(d0, d1)?,
+    )?;
+    Some(
+        day.and_hms_opt(two(h0, h1)?, two(n0, n1)?, two(s0, s1)?)?
+            .and_utc(),
+    )
 }
 
 #[cfg(test)]
@@ -214,15 +303,23 @@ mod tests {
 
     #[test]
     fn a_leap_second_is_read_in_every_form() {
-        let [utc, offset] = ["2016-12-31T23:59:60Z", "2017-01-01T00:59:60+01:00"].map(|it| parse_stamp(it.as_bytes()));
+        let [utc, offset] = ["2016-12-31T23:59:60Z", "2017-01-01T00:59:60+01:00"]
+            .map(|it| parse_stamp(it.as_bytes()));
         assert_eq!(utc.unwrap(), offset.unwrap());
     }
 
     #[test]
     fn lines_of_other_programs_are_entries_only_in_this_form() {
         let entry = Entry::parse(b"2026-12-25T04:04:05+01:00\tDONE\tone\ttwo").unwrap();
-        assert_eq!((clock::stamp(entry.at), entry.message()), ("2026-12-25T03:04:05Z".into(), "one two".into()));
-        for line in ["2026-13-25T03:04:05Z\tdone\tx", "2026-12-25T03:04:05Z\tshout\tx", "2026-12-25T03:04:05Z\tdone"] {
+        assert_eq!(
+            (clock::stamp(entry.at), entry.message()),
+            ("2026-12-25T03:04:05Z".into(), "one two".into())
+        );
+        for line in [
+            "2026-13-25T03:04:05Z\tdone\tx",
+            "2026-12-25T03:04:05Z\tshout\tx",
+            "2026-12-25T03:04:05Z\tdone",
+        ] {
             assert_eq!(Entry::parse(line.as_bytes()), None, "{line}");
         }
     }

@@ -38,7 +38,9 @@ pub struct Lines<R> {
 impl Lines<std::fs::File> {
     /// Visits every entry of the file at `path`. A missing file has none.
     pub fn each(path: &Path, visit: impl FnMut(u64, Entry)) -> Result<()> {
-        let Some(file) = files::open_if_present(path)? else { return Ok(()) };
+        let Some(file) = files::open_if_present(path)? else {
+            return Ok(());
+        };
         Self::new(file, 0).visit_rest(visit).doing("read", path)
     }
 
@@ -46,7 +48,9 @@ impl Lines<std::fs::File> {
     /// says where they end. A file that is shorter than `offset` is read from its start, and a
     /// missing one is empty.
     pub fn visit(path: &Path, offset: u64, visit: impl FnMut(u64, Entry)) -> Result<u64> {
-        let Some(mut file) = files::open_if_present(path)? else { return Ok(0) };
+        let Some(mut file) = files::open_if_present(path)? else {
+            return Ok(0);
+        };
         let length = files::length(&file, path)?;
         if offset == length {
             return Ok(offset);
@@ -84,7 +88,10 @@ impl<R: Read> Lines<R> {
 
     /// Holds back a last line that has no line end yet, since its writer may be at work.
     pub fn whole_only(self) -> Self {
-        Self { whole_only: true, ..self }
+        Self {
+            whole_only: true,
+            ..self
+        }
     }
 
     /// Where the first line begins that has not been handed out.
@@ -99,9 +106,14 @@ impl<R: Read> Lines<R> {
             let range = self.start..self.start + length;
             self.consume(length);
             if let Some(offset) = self.overlong_start.take() {
-                return Ok(Some(Line { offset, entry: None }));
+                return Ok(Some(Line {
+                    offset,
+                    entry: None,
+                }));
             }
-            let is_blank = line_content(&self.buffer[range.clone()]).trim_ascii().is_empty();
+            let is_blank = line_content(&self.buffer[range.clone()])
+                .trim_ascii()
+                .is_empty();
             if !is_blank {
                 let entry = Entry::parse(line_content(&self.buffer[range]));
                 return Ok(Some(Line { offset, entry }));
@@ -170,12 +182,25 @@ mod tests {
     #[test]
     fn an_overlong_line_harms_no_other() {
         let entry = "2026-12-25T03:04:05Z\tdone\tx";
-        let log = format!("\u{feff}{entry}\r\n\n{entry}{}\n{entry}", "y".repeat(3 * LINE_LIMIT));
+        let log = format!(
+            "\u{feff}{entry}\r\n\n{entry}{}\n{entry}",
+            "y".repeat(3 * LINE_LIMIT)
+        );
         let mut lines = Lines::new(log.as_bytes(), 0);
         let mut seen = Vec::new();
         while let Some(line) = lines.next_line().unwrap() {
-            seen.push((line.offset as usize, line.entry.map(|entry| entry.message())));
+            seen.push((
+                line.offset as usize,
+                line.entry.map(|entry| entry.message()),
+            ));
         }
-        assert_eq!(seen, [(0, Some("x".into())), (33, None), (log.len() - entry.len(), Some("x".into()))]);
+        assert_eq!(
+            seen,
+            [
+                (0, Some("x".into())),
+                (33, None),
+                (log.len() - entry.len(), Some("x".into()))
+            ]
+        );
     }
 }

@@ -12,7 +12,8 @@ use crate::{Doing, Result, files, vault};
 pub(crate) fn open_locked(project: &Project) -> Result<File> {
     let path = project.log();
     project.make_state()?;
-    let file = files::open(&path, File::options().read(true).append(true).create(true)).doing("open", &path)?;
+    let file = files::open(&path, File::options().read(true).append(true).create(true))
+        .doing("open", &path)?;
     files::lock(&file, &path).map(|()| file)
 }
 
@@ -25,10 +26,15 @@ pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
     }
     let mut last = [b'\n'];
     if length > 0 {
-        file.read_exact_at(&mut last, length - 1).doing("read", &path)?;
+        file.read_exact_at(&mut last, length - 1)
+            .doing("read", &path)?;
     }
     // A line that a crash left torn is ended first, or it would swallow this one.
-    let mut bytes = if last == *b"\n" { Vec::new() } else { vec![b'\n'] };
+    let mut bytes = if last == *b"\n" {
+        Vec::new()
+    } else {
+        vec![b'\n']
+    };
     bytes.extend(entries.iter().flat_map(Entry::line));
     if let Err(error) = file.write_all(&bytes) {
         // Half an entry could read as a whole one that says something else.
@@ -37,5 +43,9 @@ pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
     }
     vault::echo(project, length, &bytes);
     file.sync_data().doing("sync", &path)?;
-    if length == 0 { files::sync_folder(&project.state) } else { Ok(()) }
+    if length == 0 {
+        files::sync_folder(&project.state)
+    } else {
+        Ok(())
+    }
 }

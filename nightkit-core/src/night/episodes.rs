@@ -14,7 +14,8 @@ impl Night {
     /// Records that this process is about to run `program`. The episode lasts for as long as the file is kept open.
     pub fn begin_episode(&mut self, program: &str) -> Result<(Beginning, File)> {
         let path = self.vault.episode_lock();
-        let lock = files::open(&path, File::options().write(true).create(true)).doing("open", &path)?;
+        let lock =
+            files::open(&path, File::options().write(true).create(true)).doing("open", &path)?;
         files::lock(&lock, &path)?;
         let (tree, run) = (self.tree()?, self.run());
         let number = run.episodes + 1;
@@ -22,7 +23,12 @@ impl Night {
             number,
             marker: format!("{}.{number}.{}", run.id, clock::now().timestamp_millis()),
             supervisor: ProcessId::own(),
-            shell: run.open.iter().rev().filter_map(|turn| turn.shell).find(|shell| shell.is_ancestor()),
+            shell: run
+                .open
+                .iter()
+                .rev()
+                .filter_map(|turn| turn.shell)
+                .find(|shell| shell.is_ancestor()),
             program: program.into(),
             place: run.place(tree.as_ref().map(|tree| tree.id.as_str())),
             whole_tree: tree.map(|tree| tree.whole),
@@ -34,15 +40,30 @@ impl Night {
     /// Keeps the running episode's tree, and fills in what the vault knows of its end. If git fails, the rest is
     /// filled in all the same, so that the caller can still record the bill.
     pub fn complete_ending(&mut self, ending: &mut Ending) -> Result<()> {
-        let Some(beginning) = self.run().episode.as_ref().map(|episode| episode.beginning.clone()) else {
-            return Err(Error::refused("the record has lost its running episode; see `runaway-guard status`"));
+        let Some(beginning) = self
+            .run()
+            .episode
+            .as_ref()
+            .map(|episode| episode.beginning.clone())
+        else {
+            return Err(Error::refused(
+                "the record has lost its running episode; see `runaway-guard status`",
+            ));
         };
         ending.number = beginning.number;
         ending.checkpoints = self.run().checkpoints_in_episode();
         ending.hook = snapshot::hook_use(&self.project, &beginning.marker);
-        let output = self.project.episode_output(&self.run().id, beginning.number);
-        let shown = output.strip_prefix(&self.project.root).unwrap_or(&output).display().to_string();
-        ending.output = fs::metadata(&output).is_ok_and(|file| file.len() > 0).then_some(shown);
+        let output = self
+            .project
+            .episode_output(&self.run().id, beginning.number);
+        let shown = output
+            .strip_prefix(&self.project.root)
+            .unwrap_or(&output)
+            .display()
+            .to_string();
+        ending.output = fs::metadata(&output)
+            .is_ok_and(|file| file.len() > 0)
+            .then_some(shown);
         // It may have been deleted already, and it is stale either way.
         let _ = fs::remove_file(snapshot::path(&self.project));
         let outputs_before = self.run().outputs.len();
@@ -70,7 +91,8 @@ impl Night {
         }
         let mut files = [own_output::redirections(), own_output::files_behind_pipes()].concat();
         files.retain(|file| {
-            file.extension().is_some_and(|it| ["log", "out", "err", "jsonl"].iter().any(|log| it == *log))
+            file.extension()
+                .is_some_and(|it| ["log", "out", "err", "jsonl"].iter().any(|log| it == *log))
         });
         self.leave_out(files)
     }
@@ -90,20 +112,36 @@ impl Night {
 
     /// If the record has an episode running and nobody holds its lock, ends its leftovers and records the crash.
     pub(super) fn bury_crashed_episode(&mut self) -> Result<()> {
-        let Some(episode) = self.run().episode.clone() else { return Ok(()) };
+        let Some(episode) = self.run().episode.clone() else {
+            return Ok(());
+        };
         if self.is_supervised(&episode.beginning)? {
             return Ok(());
         }
         let list = self.vault.episode_family();
         let listed = files::read(&list, 64 << 20)?.unwrap_or_default();
         // It is written in place, so whatever follows the first value is left from a longer list.
-        let family = serde_json::Deserializer::from_slice(&listed).into_iter::<(String, Vec<ProcessId>)>().next();
-        let family = family.and_then(std::result::Result::ok).filter(|(marker, _)| *marker == episode.beginning.marker);
+        let family = serde_json::Deserializer::from_slice(&listed)
+            .into_iter::<(String, Vec<ProcessId>)>()
+            .next();
+        let family = family
+            .and_then(std::result::Result::ok)
+            .filter(|(marker, _)| *marker == episode.beginning.marker);
         let marker = format!("{EPISODE_VARIABLE}={}", episode.beginning.marker);
-        let is_leftover = process::end_orphans(family.map(|(_, family)| family).unwrap_or_default(), &marker);
+        let is_leftover = process::end_orphans(
+            family.map(|(_, family)| family).unwrap_or_default(),
+            &marker,
+        );
 
-        let written = [list, self.project.episode_output(&self.run().id, episode.beginning.number)];
-        let written = written.iter().filter_map(|file| fs::metadata(file).ok()?.modified().ok()).map(clock::Time::from);
+        let written = [
+            list,
+            self.project
+                .episode_output(&self.run().id, episode.beginning.number),
+        ];
+        let written = written
+            .iter()
+            .filter_map(|file| fs::metadata(file).ok()?.modified().ok())
+            .map(clock::Time::from);
         let mut ending = Ending {
             outcome: Outcome::Crashed,
             detail: "`episode` itself was killed, or the machine went down".into(),
@@ -114,6 +152,10 @@ impl Night {
         let kept = self.complete_ending(&mut ending);
         self.add(Event::EpisodeEnded(ending.into()))?;
         self.commit()?;
-        if is_leftover { Err(super::refusal("this call")) } else { kept }
+        if is_leftover {
+            Err(super::refusal("this call"))
+        } else {
+            kept
+        }
     }
 }

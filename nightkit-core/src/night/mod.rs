@@ -55,13 +55,20 @@ impl Night {
         swap::recover(&project.root, &vault)?;
         let named = vault.is_named_by(project)?;
         let wanted = match vault.current()? {
-            Some(current) => named.is_some() || project.log().exists() || !settle::may_begin_afresh(&current.state()?),
+            Some(current) => {
+                named.is_some()
+                    || project.log().exists()
+                    || !settle::may_begin_afresh(&current.state()?)
+            }
             None => named == Some(true),
         };
         wanted.then(|| Self::open(project)).transpose()
     }
 
-    fn open_or(project: &Project, on_ruin: fn(&Project, &Vault, Error) -> Result<Record>) -> Result<Self> {
+    fn open_or(
+        project: &Project,
+        on_ruin: fn(&Project, &Vault, Error) -> Result<Record>,
+    ) -> Result<Self> {
         let vault = Vault::of(project)?;
         let lock = vault.lock()?;
         swap::recover(&project.root, &vault)?;
@@ -69,9 +76,10 @@ impl Night {
         let mut is_new = false;
         let record = vault.current().and_then(|current| match current {
             Some(current) => Record::open(current),
-            None if named == Some(true) => {
-                Err(Error::Record { path: vault.dir.clone(), problem: "the vault has been deleted".into() })
-            }
+            None if named == Some(true) => Err(Error::Record {
+                path: vault.dir.clone(),
+                problem: "the vault has been deleted".into(),
+            }),
             None => {
                 is_new = true;
                 Record::create(&vault, crate::run::Opening::default(), Vec::new())
@@ -81,7 +89,13 @@ impl Night {
             Err(ruin @ Error::Record { .. }) => on_ruin(project, &vault, ruin)?,
             other => other?,
         };
-        let mut night = Self { project: project.clone(), vault, record, tree: None, _lock: lock };
+        let mut night = Self {
+            project: project.clone(),
+            vault,
+            record,
+            tree: None,
+            _lock: lock,
+        };
         if named.is_none() && !is_new {
             night.answer_deletion()?;
         }
@@ -114,7 +128,10 @@ impl Night {
 
     /// The texts of the config and the hidden checks: those that bind the run, else the files as they stand.
     pub fn texts(&self) -> Result<ConfigText> {
-        self.run().binding_terms().map_or_else(|| ConfigText::read(&self.project), |terms| Ok(terms.texts.clone()))
+        self.run().binding_terms().map_or_else(
+            || ConfigText::read(&self.project),
+            |terms| Ok(terms.texts.clone()),
+        )
     }
 
     /// The config that binds the run, else the file as it stands.
@@ -126,7 +143,11 @@ impl Night {
     pub fn tree(&mut self) -> Result<Option<Tree>> {
         if self.tree.is_none() {
             swap::require_no_swap(&self.project.root, &self.vault)?;
-            self.tree = Some(Repo::of(&self.project)?.map(|repo| repo.tree(&self.run().left_out())).transpose()?);
+            self.tree = Some(
+                Repo::of(&self.project)?
+                    .map(|repo| repo.tree(&self.run().left_out()))
+                    .transpose()?,
+            );
         }
         Ok(self.tree.clone().flatten())
     }
@@ -139,8 +160,11 @@ impl Night {
     /// Leaves those of `files` that are in the project out of the tree, since the night's own output goes there.
     fn leave_out(&mut self, files: Vec<PathBuf>) -> Result<()> {
         for file in files {
-            let Ok(path) = file.strip_prefix(&self.project.root) else { continue };
-            let is_known = self.project.is_own(path, None) || self.run().outputs.iter().any(|known| known == path);
+            let Ok(path) = file.strip_prefix(&self.project.root) else {
+                continue;
+            };
+            let is_known = self.project.is_own(path, None)
+                || self.run().outputs.iter().any(|known| known == path);
             if !is_known && path.to_str().is_some() && self.run().outputs.len() < OUTPUT_LIMIT {
                 self.add(Event::OutputSeen { path: path.into() })?;
                 self.forget_tree();
@@ -151,7 +175,11 @@ impl Night {
 
     /// Notes the files that this call's output is redirected to, such as `nohup.out`. They are nobody's work.
     pub fn note_redirections(&mut self) -> Result<()> {
-        if self.run().stop.is_some() { Ok(()) } else { self.leave_out(own_output::redirections()) }
+        if self.run().stop.is_some() {
+            Ok(())
+        } else {
+            self.leave_out(own_output::redirections())
+        }
     }
 
     /// Says that the caller has changed the project's files.
@@ -165,9 +193,19 @@ impl Night {
     }
 
     /// As [`Self::open_outside_episode`], with another way to `open`.
-    pub fn outside_episode(project: &Project, call: &str, open: fn(&Project) -> Result<Self>) -> Result<Self> {
-        let night = if project::inside_episode() { None } else { Some(open(project)?) };
-        night.filter(|night| night.run().episode.is_none()).ok_or_else(|| refusal(call))
+    pub fn outside_episode(
+        project: &Project,
+        call: &str,
+        open: fn(&Project) -> Result<Self>,
+    ) -> Result<Self> {
+        let night = if project::inside_episode() {
+            None
+        } else {
+            Some(open(project)?)
+        };
+        night
+            .filter(|night| night.run().episode.is_none())
+            .ok_or_else(|| refusal(call))
     }
 }
 

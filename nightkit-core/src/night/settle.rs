@@ -39,11 +39,18 @@ impl Night {
         let copy = self.folder().log();
         let mut mirror = Mirror::open(&self.project, &copy)?;
         if let Some((run, length)) = self.run().stale_log.clone() {
-            mirror.clear(&RunFolder::at(self.vault.dir.join("runs").join(run)).log(), length)?;
+            mirror.clear(
+                &RunFolder::at(self.vault.dir.join("runs").join(run)).log(),
+                length,
+            )?;
             self.add(Event::LogCleared)?;
             self.commit()?;
         }
-        let is_intact = if thorough { mirror.is_intact()? } else { mirror.end_is_intact()? };
+        let is_intact = if thorough {
+            mirror.is_intact()?
+        } else {
+            mirror.end_is_intact()?
+        };
         if !is_intact {
             if self.run().begun.is_none() {
                 // With no run the log is the user's own, to empty or to edit.
@@ -87,23 +94,40 @@ impl Night {
 
     /// The `git clean` that took the state folder also took those of the kit's files that were never committed.
     fn restore_own_files(&self) -> Result<Vec<String>> {
-        let Some(terms) = self.run().terms.as_ref().filter(|_| self.run().is_going()) else { return Ok(Vec::new()) };
-        let is_tonights =
-            |version: &handoff::Version| self.run().begun.as_ref().is_some_and(|begun| version.at >= begun.at);
+        let Some(terms) = self.run().terms.as_ref().filter(|_| self.run().is_going()) else {
+            return Ok(Vec::new());
+        };
+        let is_tonights = |version: &handoff::Version| {
+            self.run()
+                .begun
+                .as_ref()
+                .is_some_and(|begun| version.at >= begun.at)
+        };
         let newest = handoff::versions(&self.project, Some(&self.vault))?.pop();
         let newest = newest.filter(|newest| self.run().handoff.is_some() || is_tonights(newest));
         let copies = [
-            (Path::new(CONFIG), terms.texts.config.clone().map(String::into_bytes)),
+            (
+                Path::new(CONFIG),
+                terms.texts.config.clone().map(String::into_bytes),
+            ),
             (
                 self.run().mission().unwrap_or(Path::new(MISSION)),
                 files::read(&self.folder().mission(), tasks::SIZE_LIMIT)?,
             ),
-            (Path::new(HANDOFF), newest.map(|it| files::read(&it.path, handoff::SIZE_LIMIT)).transpose()?.flatten()),
+            (
+                Path::new(HANDOFF),
+                newest
+                    .map(|it| files::read(&it.path, handoff::SIZE_LIMIT))
+                    .transpose()?
+                    .flatten(),
+            ),
         ];
         let mut restored = Vec::new();
         for (name, bytes) in copies {
             let path = self.project.root.join(name);
-            if let Some(bytes) = bytes.filter(|_| !path.exists() && path.parent().is_some_and(Path::exists)) {
+            if let Some(bytes) =
+                bytes.filter(|_| !path.exists() && path.parent().is_some_and(Path::exists))
+            {
                 files::replace(&path, bytes, Durability::Synced)?;
                 restored.push(name.display().to_string());
             }
@@ -118,25 +142,39 @@ fn hear(copy: &Path, offset: u64) -> Result<Heard> {
     heard.upto = Lines::visit(copy, offset, |_, entry| match entry.level {
         Level::Cost => {
             let (_, extra) = entry.parts();
-            heard.usd = heard.usd.into_iter().chain(extra.usd).reduce(|sum, more| sum + more);
+            heard.usd = heard
+                .usd
+                .into_iter()
+                .chain(extra.usd)
+                .reduce(|sum, more| sum + more);
             heard.tokens = heard.tokens.saturating_add(extra.tokens.unwrap_or(0));
         }
         Level::Stop => {
             let (message, extra) = entry.parts();
             let now = extra.now || heard.stop.as_ref().is_some_and(|request| request.now);
-            heard.stop = Some(Request { text: text::clip(&message, 500).into(), now });
+            heard.stop = Some(Request {
+                text: text::clip(&message, 500).into(),
+                now,
+            });
         }
         Level::Blocked if heard.questions.len() < WORDS_HEARD && entry.check_passed().is_none() => {
             let (message, extra) = entry.parts();
             if !extra.can_wait {
-                heard.questions.push(text::clip(&message, decisions::TEXT_LIMIT).into());
+                heard
+                    .questions
+                    .push(text::clip(&message, decisions::TEXT_LIMIT).into());
             }
         }
         Level::Note if entry.body.ends_with(b"}") && heard.claims.len() < WORDS_HEARD => {
             let (_, extra) = entry.parts();
             if extra.claim.is_some() || extra.why.is_some() {
-                let why = extra.why.map(|why| text::clip(&text::without_secrets(&why), 2000).into());
-                heard.claims.push(LoggedClaim { task: extra.claim, why });
+                let why = extra
+                    .why
+                    .map(|why| text::clip(&text::without_secrets(&why), 2000).into());
+                heard.claims.push(LoggedClaim {
+                    task: extra.claim,
+                    why,
+                });
             }
         }
         _ if entry.is_checkpoint() => {
@@ -145,6 +183,9 @@ fn hear(copy: &Path, offset: u64) -> Result<Heard> {
         }
         _ => {}
     })?;
-    heard.checkpoint = newest.map(|entry| Checkpoint { at: entry.at, text: text::clip(&entry.message(), 1000).into() });
+    heard.checkpoint = newest.map(|entry| Checkpoint {
+        at: entry.at,
+        text: text::clip(&entry.message(), 1000).into(),
+    });
     Ok(heard)
 }

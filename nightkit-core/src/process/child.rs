@@ -95,7 +95,12 @@ pub struct Child {
 impl Child {
     /// Starts `command` in a session of its own. `grace` is the time from the start of a cut to
     /// SIGKILL.
-    pub fn spawn(mut command: Command, wiring: Wiring, grace: Duration, leftovers: Leftovers) -> io::Result<Self> {
+    pub fn spawn(
+        mut command: Command,
+        wiring: Wiring,
+        grace: Duration,
+        leftovers: Leftovers,
+    ) -> io::Result<Self> {
         let pipes = pipe_output(&mut command, wiring)?;
         os::detach(&mut command);
         let adopts_orphans = os::adopt_orphans();
@@ -159,13 +164,18 @@ impl Child {
 
     /// Waits for output, a signal or a death, but no longer than `max_wait`, and moves on as the
     /// table says.
-    pub fn advance(&mut self, signals: &Signals, max_wait: Duration, sink: &mut dyn Sink) -> io::Result<()> {
+    pub fn advance(
+        &mut self,
+        signals: &Signals,
+        max_wait: Duration,
+        sink: &mut dyn Sink,
+    ) -> io::Result<()> {
         self.wait_for_activity(signals, max_wait, sink)?;
         let has_children = self.reap()?;
         let has_ended = self.death.is_some();
         if has_ended {
-            let spares_leftovers =
-                self.leftovers == Leftovers::Spare && matches!(self.phase, Phase::Running | Phase::Interrupted);
+            let spares_leftovers = self.leftovers == Leftovers::Spare
+                && matches!(self.phase, Phase::Running | Phase::Interrupted);
             let surely_has_no_descendants = self.adopts_orphans && !has_children;
             if spares_leftovers || surely_has_no_descendants || self.tree.scan().is_empty() {
                 return self.finish(signals, sink);
@@ -192,7 +202,12 @@ impl Child {
         self.phase_began = Instant::now();
     }
 
-    fn wait_for_activity(&mut self, signals: &Signals, mut max_wait: Duration, sink: &mut dyn Sink) -> io::Result<()> {
+    fn wait_for_activity(
+        &mut self,
+        signals: &Signals,
+        mut max_wait: Duration,
+        sink: &mut dyn Sink,
+    ) -> io::Result<()> {
         let sink_is_full = sink.is_full();
         if sink_is_full || !self.is_running() {
             max_wait = max_wait.min(POLL_INTERVAL);
@@ -214,8 +229,14 @@ impl Child {
     }
 
     /// Reads once from each pipe that is ready, and says whether any was.
-    fn read_pipes(&mut self, signals: &Signals, max_wait: Duration, sink: &mut dyn Sink) -> io::Result<bool> {
-        let descriptors: Vec<BorrowedFd> = self.pipes.iter().map(|pipe| pipe.reader.as_fd()).collect();
+    fn read_pipes(
+        &mut self,
+        signals: &Signals,
+        max_wait: Duration,
+        sink: &mut dyn Sink,
+    ) -> io::Result<bool> {
+        let descriptors: Vec<BorrowedFd> =
+            self.pipes.iter().map(|pipe| pipe.reader.as_fd()).collect();
         let ready = signals.wait(&descriptors, max_wait)?;
         // From the last, so that removing a closed pipe moves none that is still to be read.
         for &index in ready.iter().rev() {
@@ -267,12 +288,18 @@ impl Child {
 
 fn pipe_output(command: &mut Command, wiring: Wiring) -> io::Result<Vec<OutputPipe>> {
     let (reader, stdout) = io::pipe()?;
-    let mut pipes = vec![OutputPipe { stream: Stream::Out, reader }];
+    let mut pipes = vec![OutputPipe {
+        stream: Stream::Out,
+        reader,
+    }];
     let stderr = match wiring {
         Wiring::Together => stdout.try_clone()?,
         Wiring::Apart => {
             let (reader, stderr) = io::pipe()?;
-            pipes.push(OutputPipe { stream: Stream::Err, reader });
+            pipes.push(OutputPipe {
+                stream: Stream::Err,
+                reader,
+            });
             stderr
         }
     };

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::os::{self, ProcessInfo};
 
 /// Programs that live only for the call that they wrap.
-const WRAPPERS: [&str; 7] = ["timeout", "gtimeout", "time", "flock", "sudo", "strace", "faketime"];
+const WRAPPERS: [&str; 7] = [
+    "timeout", "gtimeout", "time", "flock", "sudo", "strace", "faketime",
+];
 const ANCESTOR_LIMIT: usize = 256;
 
 /// One process for all time: a pid alone is used again, and so is a start time after a reboot.
@@ -20,7 +22,11 @@ pub struct ProcessId {
 
 impl ProcessId {
     pub(super) fn of(process: &ProcessInfo) -> Self {
-        Self { pid: process.pid, started: process.started, boot: os::boot_id() }
+        Self {
+            pid: process.pid,
+            started: process.started,
+            boot: os::boot_id(),
+        }
     }
 
     /// This process.
@@ -30,7 +36,8 @@ impl ProcessId {
 
     /// Whether it is still running.
     pub fn is_alive(self) -> bool {
-        os::process_info(self.pid).is_some_and(|process| !process.is_zombie && Self::of(&process) == self)
+        os::process_info(self.pid)
+            .is_some_and(|process| !process.is_zombie && Self::of(&process) == self)
     }
 
     /// Whether this process descends from it.
@@ -49,7 +56,8 @@ impl ProcessId {
         let mut callers = callers();
         let mut shell = callers.next()?;
         for parent in callers {
-            let is_subshell = parent.name == shell.name && os::command_line(parent.pid) == os::command_line(shell.pid);
+            let is_subshell = parent.name == shell.name
+                && os::command_line(parent.pid) == os::command_line(shell.pid);
             if !is_subshell {
                 break;
             }

@@ -29,7 +29,8 @@ pub fn is_ignored(signal: Signal) -> bool {
     // present one into it.
     unsafe {
         let mut present: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal as i32, std::ptr::null(), &mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal as i32, std::ptr::null(), &mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -88,8 +89,13 @@ mod system {
     }
 
     pub fn pids() -> Vec<i32> {
-        let Ok(entries) = fs::read_dir("/proc") else { return Vec::new() };
-        entries.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+        let Ok(entries) = fs::read_dir("/proc") else {
+            return Vec::new();
+        };
+        entries
+            .flatten()
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .collect()
     }
 
     /// A number that differs from one boot to the next.
@@ -107,7 +113,9 @@ mod system {
 
     pub fn has_variable(pid: i32, assignment: &str) -> bool {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|entry| entry == assignment.as_bytes())
+        environment
+            .split(|&byte| byte == 0)
+            .any(|entry| entry == assignment.as_bytes())
     }
 
     /// Makes orphaned descendants this process's children, and says whether the system can.
@@ -126,7 +134,11 @@ mod system {
 
     use super::ProcessInfo;
 
-    fn query<T>(pid: i32, what: ProcessRefreshKind, read: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
+    fn query<T>(
+        pid: i32,
+        what: ProcessRefreshKind,
+        read: impl FnOnce(&sysinfo::Process) -> T,
+    ) -> Option<T> {
         if pid <= 0 {
             return None;
         }
@@ -148,8 +160,16 @@ mod system {
 
     pub fn pids() -> Vec<i32> {
         let mut system = System::new();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
-        system.processes().keys().map(|pid| pid.as_u32() as i32).collect()
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            true,
+            ProcessRefreshKind::nothing(),
+        );
+        system
+            .processes()
+            .keys()
+            .map(|pid| pid.as_u32() as i32)
+            .collect()
     }
 
     /// Start times count from 1970 here, so they tell one boot from another by themselves.
@@ -159,12 +179,18 @@ mod system {
 
     pub fn command_line(pid: i32) -> Vec<u8> {
         let what = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
-        query(pid, what, |process| process.cmd().join(" ".as_ref()).into_encoded_bytes()).unwrap_or_default()
+        query(pid, what, |process| {
+            process.cmd().join(" ".as_ref()).into_encoded_bytes()
+        })
+        .unwrap_or_default()
     }
 
     pub fn has_variable(pid: i32, assignment: &str) -> bool {
         let what = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-        query(pid, what, |process| process.environ().iter().any(|entry| entry == assignment)).unwrap_or(false)
+        query(pid, what, |process| {
+            process.environ().iter().any(|entry| entry == assignment)
+        })
+        .unwrap_or(false)
     }
 
     pub fn adopt_orphans() -> bool {

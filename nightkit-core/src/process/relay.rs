@@ -49,7 +49,12 @@ impl Relay {
     }
 
     fn new(stream: Stream, control_bytes: ControlBytes) -> Self {
-        Self { stream, control_bytes, backlog: Arc::default(), thread: None }
+        Self {
+            stream,
+            control_bytes,
+            backlog: Arc::default(),
+            thread: None,
+        }
     }
 
     /// Queues `bytes`.
@@ -70,11 +75,14 @@ impl Relay {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        let Some(WriterThread { queue, ended }) = self.thread.take() else { return };
+        let Some(WriterThread { queue, ended }) = self.thread.take() else {
+            return;
+        };
         drop(queue);
         loop {
             let backlog_before = self.backlog.load(SeqCst);
-            let is_still_writing = ended.recv_timeout(DRAIN_TIMEOUT) == Err(RecvTimeoutError::Timeout);
+            let is_still_writing =
+                ended.recv_timeout(DRAIN_TIMEOUT) == Err(RecvTimeoutError::Timeout);
             let reader_took_some = self.backlog.load(SeqCst) < backlog_before;
             if !is_still_writing || !reader_took_some {
                 return;
@@ -92,7 +100,11 @@ impl WriterThread {
             let _alive: Sender<()> = alive;
             let must_escape = control_bytes == ControlBytes::Escape && is_terminal(stream);
             for piece in pieces {
-                let _ = if must_escape { write(stream, &escape_controls(&piece)) } else { write(stream, &piece) };
+                let _ = if must_escape {
+                    write(stream, &escape_controls(&piece))
+                } else {
+                    write(stream, &piece)
+                };
                 backlog.fetch_sub(piece.len(), SeqCst);
             }
         });

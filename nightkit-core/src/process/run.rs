@@ -18,7 +18,9 @@ const GRACE: Duration = Duration::from_secs(4);
 /// hook's variables.
 pub fn shell(line: &str) -> Command {
     let mut command = Command::new("bash");
-    command.args(["-o", "pipefail", "-c", "--", line]).stdin(Stdio::null());
+    command
+        .args(["-o", "pipefail", "-c", "--", line])
+        .stdin(Stdio::null());
     forget_git_hook(&mut command);
     command
 }
@@ -26,8 +28,14 @@ pub fn shell(line: &str) -> Command {
 /// Clears what git exports to a hook, which would point a command at the hook's index and
 /// repository.
 pub(crate) fn forget_git_hook(command: &mut Command) {
-    const EXPORTED: [&str; 6] =
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"];
+    const EXPORTED: [&str; 6] = [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+        "GIT_PREFIX",
+        "GIT_OBJECT_DIRECTORY",
+    ];
     for name in EXPORTED {
         // A command whose environment is left alone starts without a copy of it being made.
         if std::env::var_os(name).is_some() {
@@ -39,7 +47,12 @@ pub(crate) fn forget_git_hook(command: &mut Command) {
 /// Runs a command until it ends or `timeout` passes (`None` is the answer then), and ends all that
 /// it started. If this process is told to end meanwhile, it ends the command first and then dies by
 /// that signal.
-pub fn run(command: Command, wiring: Wiring, timeout: Duration, sink: &mut dyn Sink) -> Result<Option<Death>> {
+pub fn run(
+    command: Command,
+    wiring: Wiring,
+    timeout: Duration,
+    sink: &mut dyn Sink,
+) -> Result<Option<Death>> {
     let program = command.get_program().to_owned();
     let signals = Signals::watch()?;
     let mut child = Child::spawn(command, wiring, GRACE, Leftovers::End).doing("run", &program)?;
@@ -52,7 +65,9 @@ pub fn run(command: Command, wiring: Wiring, timeout: Duration, sink: &mut dyn S
             child.terminate();
         }
         let max_wait = if was_cut { GRACE } else { time_left };
-        child.advance(&signals, max_wait, sink).doing("watch", &program)?;
+        child
+            .advance(&signals, max_wait, sink)
+            .doing("watch", &program)?;
     }
     Ok(if was_cut { None } else { child.death() })
 }

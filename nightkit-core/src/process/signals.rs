@@ -17,7 +17,12 @@ use super::os;
 use crate::{Doing, Result};
 
 /// The signals that ask a process to end.
-const ENDING_SIGNALS: [Signal; 4] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
+const ENDING_SIGNALS: [Signal; 4] = [
+    Signal::SIGINT,
+    Signal::SIGTERM,
+    Signal::SIGHUP,
+    Signal::SIGQUIT,
+];
 
 /// The state that the signal handlers share. They are installed once, and stay.
 struct SignalHandlers {
@@ -46,7 +51,11 @@ impl SignalHandlers {
         // Ctrl-Z would stop the supervisor and leave its child, in another session, unwatched.
         flag::register_conditional_default(Signal::SIGTSTP as i32, use_default.clone())?;
         low_level::pipe::register(Signal::SIGCHLD as i32, wake_writer)?;
-        Ok(Self { wake_reader, pending, use_default })
+        Ok(Self {
+            wake_reader,
+            pending,
+            use_default,
+        })
     }
 }
 
@@ -98,7 +107,10 @@ impl Signals {
         for &pipe in pipes {
             polled.push(PollFd::new(pipe, PollFlags::POLLIN));
         }
-        polled.push(PollFd::new(self.handlers.wake_reader.as_fd(), PollFlags::POLLIN));
+        polled.push(PollFd::new(
+            self.handlers.wake_reader.as_fd(),
+            PollFlags::POLLIN,
+        ));
         let milliseconds = max_wait.as_micros().div_ceil(1000);
         let timeout = PollTimeout::try_from(milliseconds).unwrap_or(PollTimeout::MAX);
         match nix::poll::poll(&mut polled, timeout) {

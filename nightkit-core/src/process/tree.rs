@@ -31,7 +31,10 @@ impl ProcessTree {
     /// The descendants that this process is about to have.
     pub fn of_future_children() -> Self {
         let own_pid = getpid().as_raw();
-        let mut tree = Self { root: Some(own_pid), ..Self::default() };
+        let mut tree = Self {
+            root: Some(own_pid),
+            ..Self::default()
+        };
         let has_children = waitpid(None, Some(WaitPidFlag::WNOHANG)) != Err(Errno::ECHILD);
         if has_children {
             for process in os::pids().into_iter().filter_map(os::process_info) {
@@ -60,13 +63,19 @@ impl ProcessTree {
             if self.unrelated.contains(&pid) {
                 continue;
             }
-            let Some(process) = os::process_info(pid) else { continue };
+            let Some(process) = os::process_info(pid) else {
+                continue;
+            };
             let id = ProcessId::of(&process);
-            let is_new_child = self.root == Some(process.parent) && !self.pre_existing.contains(&id);
+            let is_new_child =
+                self.root == Some(process.parent) && !self.pre_existing.contains(&id);
             if is_new_child || known.contains(&id) {
                 found.push(process);
             } else {
-                others_by_parent.entry(process.parent).or_default().push(process);
+                others_by_parent
+                    .entry(process.parent)
+                    .or_default()
+                    .push(process);
             }
         }
 
@@ -100,7 +109,10 @@ impl ProcessTree {
 /// `marker`, and the descendants of both. Says whether this process is one of them, and so is all
 /// that was spared.
 pub(crate) fn end_orphans(known: Vec<ProcessId>, marker: &str) -> bool {
-    let mut tree = ProcessTree { members: known, ..ProcessTree::default() };
+    let mut tree = ProcessTree {
+        members: known,
+        ..ProcessTree::default()
+    };
     let began = Instant::now();
     loop {
         for pid in os::pids() {
@@ -117,5 +129,7 @@ pub(crate) fn end_orphans(known: Vec<ProcessId>, marker: &str) -> bool {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
-    tree.members.iter().any(|member| member.pid == getpid().as_raw())
+    tree.members
+        .iter()
+        .any(|member| member.pid == getpid().as_raw())
 }

@@ -70,7 +70,9 @@ impl Reader for Cargo {
 
     fn finish(&mut self, found: &mut Found) -> Result<(), String> {
         // A custom harness may pass without a word, but unit tests have the standard one.
-        let is_silent = !self.target.has_harness && !self.target.has_failed && self.target.output.text().is_empty();
+        let is_silent = !self.target.has_harness
+            && !self.target.has_failed
+            && self.target.output.text().is_empty();
         if self.run.is_some() || (is_silent && self.target.is_unit_tests) {
             return Err(reader::cut("the last target has no `test result:` line"));
         }
@@ -93,7 +95,9 @@ impl Cargo {
     fn cargo_line(&mut self, line: &str, found: &mut Found) -> bool {
         if let Some(target) = Target::begun_by(line) {
             self.next_target(target, found);
-        } else if line.contains("error: test failed, to rerun") || line.contains("error: doctest failed, to rerun") {
+        } else if line.contains("error: test failed, to rerun")
+            || line.contains("error: doctest failed, to rerun")
+        {
             self.target_failed(found);
         } else if line.starts_with("error: ")
             && (line.ends_with(" target failed:") || line.ends_with(" targets failed:"))
@@ -101,7 +105,10 @@ impl Cargo {
             self.may_have_stopped = false;
         } else if line.starts_with("  process didn't exit successfully") && self.target.has_failed {
             if let Some((_, signal)) = line.rsplit_once(" (signal: ") {
-                found.error(&format!("The tests of {} crashed (signal {signal}.", self.target.label()));
+                found.error(&format!(
+                    "The tests of {} crashed (signal {signal}.",
+                    self.target.label()
+                ));
             }
         } else {
             return false;
@@ -117,7 +124,11 @@ impl Cargo {
         if self.run.is_some() {
             self.end_broken_run(found);
         } else if !is_explained && !is_one_test {
-            found.error(&format!("{} failed outside its tests. {}", self.target.label(), self.target.output.text()));
+            found.error(&format!(
+                "{} failed outside its tests. {}",
+                self.target.label(),
+                self.target.output.text()
+            ));
         }
     }
 
@@ -142,28 +153,46 @@ impl Cargo {
 
 impl Target {
     fn begun_by(line: &str) -> Option<Self> {
-        static RUNNING: LazyLock<Regex> =
-            LazyLock::new(|| text::pattern(r"     Running (?:unittests )?([^`]{1,300}\.rs) \((.{1,900})\)$"));
+        static RUNNING: LazyLock<Regex> = LazyLock::new(|| {
+            text::pattern(r"     Running (?:unittests )?([^`]{1,300}\.rs) \((.{1,900})\)$")
+        });
         if let Some(name) = line.strip_prefix("   Doc-tests ") {
-            return Some(Self { source: format!("doc-tests {name}"), ..Self::default() });
+            return Some(Self {
+                source: format!("doc-tests {name}"),
+                ..Self::default()
+            });
         }
         if !line.contains("     Running ") {
             return None;
         }
         let parts = RUNNING.captures(line)?;
         let is_unit_tests = line.contains("Running unittests ");
-        Some(Self { source: parts[1].into(), binary: Some(parts[2].into()), is_unit_tests, ..Self::default() })
+        Some(Self {
+            source: parts[1].into(),
+            binary: Some(parts[2].into()),
+            is_unit_tests,
+            ..Self::default()
+        })
     }
 
     fn label(&self) -> &str {
-        if self.source.is_empty() { "a target" } else { &self.source }
+        if self.source.is_empty() {
+            "a target"
+        } else {
+            &self.source
+        }
     }
 
     /// Cargo does not say which package a target is of, so two packages' `tests/api.rs` look alike. The compiler's
     /// list of sources, which lies beside the program, gives the path from the workspace.
     fn name(&self, folder: &Path) -> String {
-        let Some(binary) = &self.binary else { return self.source.clone() };
-        let list = files::read_text(&folder.join(binary).with_extension("d"), DEPENDENCY_FILE_LIMIT);
+        let Some(binary) = &self.binary else {
+            return self.source.clone();
+        };
+        let list = files::read_text(
+            &folder.join(binary).with_extension("d"),
+            DEPENDENCY_FILE_LIMIT,
+        );
         if let Ok(Some(list)) = list
             && let Some((_, sources)) = list.split_once(": ")
             && let Some((package, _)) = sources.split_once(&self.source)
@@ -172,18 +201,28 @@ impl Target {
             return format!("{package}{}", self.source);
         }
         let file_name = binary.rsplit('/').next().unwrap_or(binary);
-        let crate_name = file_name.rsplit_once('-').map_or(file_name, |(name, _hash)| name);
+        let crate_name = file_name
+            .rsplit_once('-')
+            .map_or(file_name, |(name, _hash)| name);
         format!("{} ({crate_name})", self.source)
     }
 
     fn report(self, found: &mut Found) {
         let name = self.name(&found.places.folder);
         if !self.has_harness && self.binary.is_some() {
-            let status = if self.has_failed { TestStatus::Failed } else { TestStatus::Passed };
+            let status = if self.has_failed {
+                TestStatus::Failed
+            } else {
+                TestStatus::Passed
+            };
             found.test(&name, status, self.output.text());
         }
         for test in &self.tests {
-            found.test(&reader::join([name.as_str(), &test.name]), test.status, &test.message);
+            found.test(
+                &reader::join([name.as_str(), &test.name]),
+                test.status,
+                &test.message,
+            );
         }
     }
 }
@@ -198,7 +237,9 @@ pub struct BuildErrors {
 impl BuildErrors {
     pub fn line(&mut self, line: &str, found: &mut Found) {
         let is_error = line.starts_with("error:") || line.starts_with("error[");
-        if line.starts_with("error: could not compile") || line.starts_with("error: failed to run custom build") {
+        if line.starts_with("error: could not compile")
+            || line.starts_with("error: failed to run custom build")
+        {
             if self.errors.text().is_empty() {
                 self.errors.push(line);
             }

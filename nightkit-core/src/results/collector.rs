@@ -35,14 +35,20 @@ impl Collector {
     /// Call it before the check starts. `results` is the check's key of that name, and `folder` is where it runs.
     pub fn begin(results: &str, folder: &Path) -> crate::Result<Self> {
         let choice = Choice::parse(results).map_err(Error::refused)?;
-        let scratch = tempfile::Builder::new().prefix("nightkit-results-").tempdir();
+        let scratch = tempfile::Builder::new()
+            .prefix("nightkit-results-")
+            .tempdir();
         let scratch = scratch.doing("make a folder in", std::env::temp_dir())?;
         let before = match &choice.glob {
             Some(glob) => glob.matches(folder)?,
             None => Stamps::new(),
         };
         // Some runners tell a file from a folder by its extension.
-        let file_name = if choice.format.name == "junit" { "results.xml" } else { "results.json" };
+        let file_name = if choice.format.name == "junit" {
+            "results.xml"
+        } else {
+            "results.json"
+        };
         Ok(Self {
             folder: folder.into(),
             report_path: scratch.path().join(file_name),
@@ -71,7 +77,8 @@ impl Collector {
 
     /// Call it once the check has ended. The error says why the results are unknown, and what to do.
     pub fn finish(mut self) -> Result<TestReport, String> {
-        self.reader.unfinished_line(&self.lines.take(), &mut self.found);
+        self.reader
+            .unfinished_line(&self.lines.take(), &mut self.found);
         let paths = match &self.choice.glob {
             Some(glob) => self.written_files(glob)?,
             None => report_files::reports_at(&self.report_path),
@@ -79,9 +86,11 @@ impl Collector {
         self.read_files(&paths)?;
         let ending = self.reader.finish(&mut self.found);
         if self.found.is_too_large() {
-            return Err("the test report is too large: its names and messages pass the limit of 128 MiB. \
+            return Err(
+                "the test report is too large: its names and messages pass the limit of 128 MiB. \
                         Split the check into several"
-                .into());
+                    .into(),
+            );
         }
         ending?;
         let report = self.found.report;
@@ -96,7 +105,9 @@ impl Collector {
     }
 
     fn written_files(&self, glob: &ReportGlob) -> Result<Vec<PathBuf>, String> {
-        let mut now = glob.matches(&self.folder).map_err(|error| error.to_string())?;
+        let mut now = glob
+            .matches(&self.folder)
+            .map_err(|error| error.to_string())?;
         let source = &glob.source;
         if now.is_empty() {
             return Err(format!(
@@ -117,7 +128,9 @@ impl Collector {
     fn read_files(&mut self, paths: &[PathBuf]) -> Result<(), String> {
         let mut size = 0;
         for path in paths {
-            let text = files::read_text(path, FILE_LIMIT).map_err(|error| error.to_string())?.unwrap_or_default();
+            let text = files::read_text(path, FILE_LIMIT)
+                .map_err(|error| error.to_string())?
+                .unwrap_or_default();
             size += text.len();
             if size > ALL_FILES_LIMIT {
                 return Err("the test reports pass the limit of 512 MiB in all. Split the check into several".into());
@@ -136,7 +149,9 @@ impl Collector {
 
     /// A report's path as its user knows it.
     fn shown(&self, path: &Path) -> String {
-        let path = path.to_string_lossy().replace(&*self.report_path.to_string_lossy(), "$NIGHTSHIFT_RESULTS");
+        let path = path
+            .to_string_lossy()
+            .replace(&*self.report_path.to_string_lossy(), "$NIGHTSHIFT_RESULTS");
         self.found.places.relative(&path)
     }
 }

@@ -21,11 +21,31 @@ pub struct Format {
 }
 
 pub const FORMATS: &[Format] = &[
-    Format { name: "pytest", reader: new::<Pytest>, advice: "run pytest with `-rfEsxXp`" },
-    Format { name: "cargo", reader: new::<Cargo>, advice: "run `cargo test --no-fail-fast`" },
-    Format { name: "nextest", reader: new::<Nextest>, advice: "run `cargo nextest run --status-level all`" },
-    Format { name: "go", reader: new::<Go>, advice: "run `go test` with `-v` or `-json`" },
-    Format { name: "jest", reader: new::<Jest>, advice: "give Jest `--json --outputFile=\"$NIGHTSHIFT_RESULTS\"`" },
+    Format {
+        name: "pytest",
+        reader: new::<Pytest>,
+        advice: "run pytest with `-rfEsxXp`",
+    },
+    Format {
+        name: "cargo",
+        reader: new::<Cargo>,
+        advice: "run `cargo test --no-fail-fast`",
+    },
+    Format {
+        name: "nextest",
+        reader: new::<Nextest>,
+        advice: "run `cargo nextest run --status-level all`",
+    },
+    Format {
+        name: "go",
+        reader: new::<Go>,
+        advice: "run `go test` with `-v` or `-json`",
+    },
+    Format {
+        name: "jest",
+        reader: new::<Jest>,
+        advice: "give Jest `--json --outputFile=\"$NIGHTSHIFT_RESULTS\"`",
+    },
     Format {
         name: "vitest",
         reader: new::<Vitest>,
@@ -36,8 +56,16 @@ pub const FORMATS: &[Format] = &[
         reader: new::<Mocha>,
         advice: "give Mocha `--reporter json --reporter-option output=\"$NIGHTSHIFT_RESULTS\"`",
     },
-    Format { name: "junit", reader: new::<Junit>, advice: "write JUnit XML to \"$NIGHTSHIFT_RESULTS\"" },
-    Format { name: "tap", reader: new::<Tap>, advice: "print TAP, as `node --test --test-reporter=tap` does" },
+    Format {
+        name: "junit",
+        reader: new::<Junit>,
+        advice: "write JUnit XML to \"$NIGHTSHIFT_RESULTS\"",
+    },
+    Format {
+        name: "tap",
+        reader: new::<Tap>,
+        advice: "print TAP, as `node --test --test-reporter=tap` does",
+    },
 ];
 
 fn new<R: Reader + Default + 'static>() -> Box<dyn Reader> {
@@ -57,16 +85,22 @@ impl Choice {
             Some((name, glob)) => (name, Some(glob)),
             None => (results, None),
         };
-        let format = FORMATS.iter().find(|format| format.name.eq_ignore_ascii_case(name.trim()));
+        let format = FORMATS
+            .iter()
+            .find(|format| format.name.eq_ignore_ascii_case(name.trim()));
         match (format, glob) {
             (Some(format), None) => Ok(Self { format, glob: None }),
-            (Some(format), Some(glob)) if format.name == "junit" => {
-                Ok(Self { format, glob: Some(ReportGlob::parse(glob)?) })
-            }
+            (Some(format), Some(glob)) if format.name == "junit" => Ok(Self {
+                format,
+                glob: Some(ReportGlob::parse(glob)?),
+            }),
             _ => {
                 let names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();
                 let given = text::clip(results, 80);
-                Err(format!("`{given}` is no format of test results: give one of {}, or junit:GLOB", names.join(", ")))
+                Err(format!(
+                    "`{given}` is no format of test results: give one of {}, or junit:GLOB",
+                    names.join(", ")
+                ))
             }
         }
     }

@@ -53,7 +53,9 @@ struct Event {
 
 impl Reader for Go {
     fn line(&mut self, line: &str, found: &mut Found) {
-        let is_event = ["{\"Time\":", "{\"Action\":", "{\"ImportPath\":"].iter().any(|start| line.starts_with(start));
+        let is_event = ["{\"Time\":", "{\"Action\":", "{\"ImportPath\":"]
+            .iter()
+            .any(|start| line.starts_with(start));
         if is_event
             && self.plain.running.is_empty()
             && let Ok(event) = serde_json::from_str(line)
@@ -69,7 +71,9 @@ impl Reader for Go {
             return Err(reader::cut("a package has begun and has no result"));
         }
         // When all has passed, the exit code tells whether a complaint mattered.
-        if !self.complaints.text().is_empty() && (found.has_failures() || found.report.tests.is_empty()) {
+        if !self.complaints.text().is_empty()
+            && (found.has_failures() || found.report.tests.is_empty())
+        {
             found.error(self.complaints.text());
         }
         Ok(())
@@ -109,13 +113,23 @@ impl Go {
         if let Some(rest) = line.strip_prefix("ok  \t").or(line.strip_prefix("FAIL\t")) {
             let name = rest.split(['\t', ' ']).next().unwrap_or_default();
             // Go reports a package that it could not set up at once, even while another is printing.
-            let mut package = if is_not_built(line) { Package::default() } else { std::mem::take(&mut self.plain) };
+            let mut package = if is_not_built(line) {
+                Package::default()
+            } else {
+                std::mem::take(&mut self.plain)
+            };
             package.output("", line);
             self.end_package(name, package, line.starts_with("FAIL"), found);
         } else if self.plain.marker(line, found) {
             self.building = None;
         } else if line.starts_with("go: ") && !self.plain.has_begun() {
-            let notices = ["go: downloading", "go: finding", "go: found", "go: extracting", "go: warning"];
+            let notices = [
+                "go: downloading",
+                "go: finding",
+                "go: found",
+                "go: extracting",
+                "go: warning",
+            ];
             if !notices.iter().any(|notice| line.starts_with(notice)) {
                 self.complaints.push(line);
             }
@@ -128,7 +142,11 @@ impl Go {
 
     fn build_line(&mut self, line: &str, found: &mut Found) {
         if let Some(heading) = line.strip_prefix("# ") {
-            let name = heading.split(' ').next().unwrap_or_default().trim_matches(['[', ']']);
+            let name = heading
+                .split(' ')
+                .next()
+                .unwrap_or_default()
+                .trim_matches(['[', ']']);
             if found.has_room_for(name.len()) {
                 self.building = Some(name.trim_end_matches("_test").into());
             }
@@ -139,28 +157,59 @@ impl Go {
         }
     }
 
-    fn end_package(&mut self, name: &str, mut package: Package, has_failed: bool, found: &mut Found) {
+    fn end_package(
+        &mut self,
+        name: &str,
+        mut package: Package,
+        has_failed: bool,
+        found: &mut Found,
+    ) {
         self.building = None;
         if has_failed && !package.has_begun() && is_not_built(package.trouble.text()) {
             // With no error of its own, it failed for a package that it imports.
-            let errors = self.builds.get(name).or(self.builds.values().next()).unwrap_or(&package.trouble);
+            let errors = self
+                .builds
+                .get(name)
+                .or(self.builds.values().next())
+                .unwrap_or(&package.trouble);
             found.test(name, TestStatus::NotLoaded, errors.text());
             return;
         }
-        package.running.retain(|test, _| !test.starts_with("Benchmark"));
+        package
+            .running
+            .retain(|test, _| !test.starts_with("Benchmark"));
         let trouble = package.trouble.text();
         if !has_failed {
             // These were run by a test, as a test of its own helpers, and were meant to fail.
             package.tests.retain(|test| !test.status.is_failure());
         } else if !package.has_ended {
-            let during = package.running.keys().next_back().map(|test| format!(", during {test}")).unwrap_or_default();
-            found.error(&format!("The tests of {name} ended before they had all run{during}. {trouble}"));
-        } else if !package.running.is_empty() || !package.tests.iter().any(|test| test.status.is_failure()) {
-            found.error(&format!("{name} failed outside the tests that it reported. {trouble}"));
+            let during = package
+                .running
+                .keys()
+                .next_back()
+                .map(|test| format!(", during {test}"))
+                .unwrap_or_default();
+            found.error(&format!(
+                "The tests of {name} ended before they had all run{during}. {trouble}"
+            ));
+        } else if !package.running.is_empty()
+            || !package.tests.iter().any(|test| test.status.is_failure())
+        {
+            found.error(&format!(
+                "{name} failed outside the tests that it reported. {trouble}"
+            ));
         }
-        let names: HashSet<&str> = package.tests.iter().map(|test| test.name.as_str()).collect();
+        let names: HashSet<&str> = package
+            .tests
+            .iter()
+            .map(|test| test.name.as_str())
+            .collect();
         for test in &package.tests {
-            found.test(&format!("{name} > {}", without_ordinals(&test.name, &names)), test.status, &test.message);
+            found.test(
+                &format!("{name} > {}", without_ordinals(&test.name, &names)),
+                test.status,
+                &test.message,
+            );
         }
     }
 }
@@ -210,7 +259,10 @@ impl Package {
             self.begin_test(test, found);
             return true;
         }
-        if let Some((_, test)) = line.rsplit_once("=== CONT  ").or(line.rsplit_once("=== NAME  ")) {
+        if let Some((_, test)) = line
+            .rsplit_once("=== CONT  ")
+            .or(line.rsplit_once("=== NAME  "))
+        {
             self.current = test.into();
             return true;
         }
@@ -252,8 +304,19 @@ impl Package {
         if !status.is_failure() {
             message = String::new();
         }
-        if found.has_room_for(test.len() + if status.is_failure() { reader::EXCERPT_ROOM } else { 0 }) {
-            self.tests.push(TestResult { name: test.into(), status, message });
+        if found.has_room_for(
+            test.len()
+                + if status.is_failure() {
+                    reader::EXCERPT_ROOM
+                } else {
+                    0
+                },
+        ) {
+            self.tests.push(TestResult {
+                name: test.into(),
+                status,
+                message,
+            });
         }
     }
 
@@ -263,10 +326,16 @@ impl Package {
             self.current.clear();
             return;
         }
-        if ["=== ", "--- PASS", "--- FAIL", "--- SKIP"].iter().any(|marker| line.trim_start().starts_with(marker)) {
+        if ["=== ", "--- PASS", "--- FAIL", "--- SKIP"]
+            .iter()
+            .any(|marker| line.trim_start().starts_with(marker))
+        {
             return;
         }
-        if ["panic: ", "fatal error: ", "signal: "].iter().any(|start| line.starts_with(start)) {
+        if ["panic: ", "fatal error: ", "signal: "]
+            .iter()
+            .any(|start| line.starts_with(start))
+        {
             if !self.has_crashed {
                 self.trouble = Excerpt::default();
             }

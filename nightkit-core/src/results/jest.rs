@@ -56,7 +56,9 @@ impl Reader for Jest {
 
     fn file(&mut self, text: &str, found: &mut Found) -> Result<(), String> {
         let report: JsonReport = json::parse(text, "Jest")?;
-        report.add_tests(found, |message| message.split_once(FILE_ERROR).map(|(_, error)| error));
+        report.add_tests(found, |message| {
+            message.split_once(FILE_ERROR).map(|(_, error)| error)
+        });
         if report.was_interrupted || report.test_results.len() < report.num_total_test_suites {
             found.error("Jest stopped before it had run every file.");
         }
@@ -71,8 +73,19 @@ impl JsonReport {
         for file in &self.test_results {
             for test in &file.assertion_results {
                 let suites = test.ancestor_titles.iter().map(String::as_str);
-                let name = reader::join([file.name.as_str()].into_iter().chain(suites).chain([test.title.as_str()]));
-                let error = test.failure_messages.iter().flatten().flatten().next().map_or("", String::as_str);
+                let name = reader::join(
+                    [file.name.as_str()]
+                        .into_iter()
+                        .chain(suites)
+                        .chain([test.title.as_str()]),
+                );
+                let error = test
+                    .failure_messages
+                    .iter()
+                    .flatten()
+                    .flatten()
+                    .next()
+                    .map_or("", String::as_str);
                 found.test(&name, test.status(), reader::before_stack(error).text());
             }
             if file.status == "failed" {
@@ -82,7 +95,10 @@ impl JsonReport {
     }
 
     pub fn has_status(&self, status: &str) -> bool {
-        self.test_results.iter().flat_map(|file| &file.assertion_results).any(|test| test.status == status)
+        self.test_results
+            .iter()
+            .flat_map(|file| &file.assertion_results)
+            .any(|test| test.status == status)
     }
 
     /// Notes a failure that no test accounts for, or that other failures may hide behind.
@@ -90,7 +106,8 @@ impl JsonReport {
         if self.success {
             return;
         }
-        if !found.has_failures() && !found.report.tests.is_empty() && found.report.errors.is_empty() {
+        if !found.has_failures() && !found.report.tests.is_empty() && found.report.errors.is_empty()
+        {
             found.error("The runner says that the run failed, though no test did.");
         }
         if reports_written > 1 {
@@ -106,13 +123,26 @@ impl TestFile {
         let message = self.message.as_deref().unwrap_or_default();
         let own_error = own_error(message);
         let error = reader::before_stack(own_error.unwrap_or(message));
-        let crashes = ["jest worker process", "Jest worker encountered", "Jest worker ran out of memory"];
+        let crashes = [
+            "jest worker process",
+            "Jest worker encountered",
+            "Jest worker ran out of memory",
+        ];
         if own_error.is_some() && crashes.iter().any(|crash| error.text().contains(crash)) {
-            found.error(&format!("The tests of {} crashed: {}", self.name, error.text()));
+            found.error(&format!(
+                "The tests of {} crashed: {}",
+                self.name,
+                error.text()
+            ));
         }
         if self.assertion_results.is_empty() {
             found.test(&self.name, TestStatus::NotLoaded, error.text());
-        } else if own_error.is_some() || !self.assertion_results.iter().any(|test| test.status().is_failure()) {
+        } else if own_error.is_some()
+            || !self
+                .assertion_results
+                .iter()
+                .any(|test| test.status().is_failure())
+        {
             found.test(&self.name, TestStatus::Failed, error.text());
         }
     }

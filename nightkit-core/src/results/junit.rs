@@ -34,7 +34,10 @@ impl Reader for Junit {
 }
 
 fn unreadable(error: &quick_xml::Error) -> String {
-    reader::cut(&format!("its XML is broken ({})", text::clip(&error.to_string(), 200)))
+    reader::cut(&format!(
+        "its XML is broken ({})",
+        text::clip(&error.to_string(), 200)
+    ))
 }
 
 #[derive(Default)]
@@ -67,12 +70,18 @@ impl Document {
         self.depth += 1;
         self.has_root = true;
         if self.depth > DEPTH_LIMIT {
-            return Err(format!("its XML nests deeper than the limit of {DEPTH_LIMIT}. Flatten the suites"));
+            return Err(format!(
+                "its XML nests deeper than the limit of {DEPTH_LIMIT}. Flatten the suites"
+            ));
         }
         match tag.local_name().as_ref() {
             "testsuite" => {
                 self.suites.push(attribute(tag, "name"));
-                let is_counted = |key| attribute(tag, key).parse::<u64>().is_ok_and(|count| count > 0);
+                let is_counted = |key| {
+                    attribute(tag, key)
+                        .parse::<u64>()
+                        .is_ok_and(|count| count > 0)
+                };
                 self.counts_failures |= is_counted("failures") || is_counted("errors");
             }
             "testcase" if self.case.is_some() => {
@@ -86,10 +95,18 @@ impl Document {
                     "fail" | "failed" => TestStatus::Failed,
                     _ => TestStatus::Passed,
                 };
-                self.case = Some(Case { name: self.name_of(tag), status, message: Excerpt::default(), is_todo: false });
+                self.case = Some(Case {
+                    name: self.name_of(tag),
+                    status,
+                    message: Excerpt::default(),
+                    is_todo: false,
+                });
             }
             "failure" | "error" => {
-                self.problem = Some(Problem { summary: attribute(tag, "message"), detail: String::new() });
+                self.problem = Some(Problem {
+                    summary: attribute(tag, "message"),
+                    detail: String::new(),
+                });
             }
             "skipped" => {
                 if let Some(case) = &mut self.case
@@ -151,16 +168,25 @@ impl Document {
     }
 
     fn close_problem(&mut self, found: &mut Found) {
-        let Some(problem) = self.problem.take() else { return };
+        let Some(problem) = self.problem.take() else {
+            return;
+        };
         self.shows_failures = true;
         let Some(case) = &mut self.case else {
-            found.error(&format!("A suite failed outside its tests: {}", problem.message().text()));
+            found.error(&format!(
+                "A suite failed outside its tests: {}",
+                problem.message().text()
+            ));
             return;
         };
         if case.is_todo {
             return;
         }
-        case.status = if problem.summary == "collection failure" { TestStatus::NotLoaded } else { TestStatus::Failed };
+        case.status = if problem.summary == "collection failure" {
+            TestStatus::NotLoaded
+        } else {
+            TestStatus::Failed
+        };
         case.message.push(problem.message().text());
     }
 
@@ -182,7 +208,11 @@ impl Problem {
     fn message(&self) -> Excerpt {
         let mut message = Excerpt::default();
         // pytest quotes the test's source first, marks the error's lines with `E`, and ends with the place.
-        let marked: Vec<&str> = self.detail.lines().filter_map(|line| line.strip_prefix("E  ")).collect();
+        let marked: Vec<&str> = self
+            .detail
+            .lines()
+            .filter_map(|line| line.strip_prefix("E  "))
+            .collect();
         if !marked.is_empty() {
             let last = self.detail.lines().last().unwrap_or_default();
             if !last.starts_with("E  ") {
@@ -203,8 +233,13 @@ impl Problem {
 
 fn attribute(tag: &BytesStart, key: &str) -> String {
     let mut attributes = tag.attributes();
-    let found = attributes.with_checks(false).map_while(Result::ok).find(|attribute| attribute.key.as_ref() == key);
-    found.map(|attribute| unescaped(&attribute.value)).unwrap_or_default()
+    let found = attributes
+        .with_checks(false)
+        .map_while(Result::ok)
+        .find(|attribute| attribute.key.as_ref() == key);
+    found
+        .map(|attribute| unescaped(&attribute.value))
+        .unwrap_or_default()
 }
 
 /// An entity that XML itself does not define stays as it was written.

@@ -36,7 +36,10 @@ impl TestRun {
     pub fn begun_by(line: &str) -> Option<Self> {
         let rest = line.strip_prefix("running ")?;
         let count = rest.strip_suffix(" tests").or(rest.strip_suffix(" test"))?;
-        Some(Self { announced: count.parse().ok()?, ..Self::default() })
+        Some(Self {
+            announced: count.parse().ok()?,
+            ..Self::default()
+        })
     }
 
     /// Whether the lines are what a test printed, which may look like anything.
@@ -70,7 +73,10 @@ impl TestRun {
     }
 
     fn other_line(&mut self, line: &str, found: &mut Found) {
-        if let Some(name) = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
+        if let Some(name) = line
+            .strip_prefix("---- ")
+            .and_then(|rest| rest.strip_suffix(" stdout ----"))
+        {
             if found.has_room_for(name.len() + reader::EXCERPT_ROOM) {
                 self.quoted = Some(name.into());
             }
@@ -126,17 +132,35 @@ impl TestRun {
             // A test printed lines of this shape, as trybuild does for its files, or started its own program again.
             let mut seen = BTreeSet::new();
             self.tests.retain(|test| {
-                (!test.name.contains('/') || test.name.contains("(line ")) && seen.insert(test.name.clone())
+                (!test.name.contains('/') || test.name.contains("(line "))
+                    && seen.insert(test.name.clone())
             });
         }
-        let mut tests: Vec<TestResult> =
-            self.failures.iter().map(|name| self.result(name, TestStatus::Failed)).collect();
-        for test in self.tests.iter().filter(|test| !self.failures.contains(&test.name)) {
+        let mut tests: Vec<TestResult> = self
+            .failures
+            .iter()
+            .map(|name| self.result(name, TestStatus::Failed))
+            .collect();
+        for test in self
+            .tests
+            .iter()
+            .filter(|test| !self.failures.contains(&test.name))
+        {
             let is_ignored = test.status == Some(TestStatus::Skipped);
-            tests.push(self.result(&test.name, if is_ignored { TestStatus::Skipped } else { TestStatus::Passed }));
+            tests.push(self.result(
+                &test.name,
+                if is_ignored {
+                    TestStatus::Skipped
+                } else {
+                    TestStatus::Passed
+                },
+            ));
         }
         // With `--quiet`, only failures have names.
-        for (status, counted) in [(TestStatus::Passed, counts.passed), (TestStatus::Skipped, counts.ignored)] {
+        for (status, counted) in [
+            (TestStatus::Passed, counts.passed),
+            (TestStatus::Skipped, counts.ignored),
+        ] {
             let named = tests.iter().filter(|test| test.status == status).count();
             for _ in named..counted {
                 if tests.len() >= self.announced || !found.has_room_for(UNNAMED.len()) {
@@ -149,10 +173,23 @@ impl TestRun {
     }
 
     fn result(&self, name: &str, status: TestStatus) -> TestResult {
-        static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"( -)? \(line \d+\)"));
-        let message = self.outputs.get(name).map(|output| output.message().to_owned()).unwrap_or_default();
-        let name = if name.contains(" (line ") { LINE_NUMBER.replace(name, "").into_owned() } else { name.into() };
-        TestResult { name, status, message }
+        static LINE_NUMBER: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"( -)? \(line \d+\)"));
+        let message = self
+            .outputs
+            .get(name)
+            .map(|output| output.message().to_owned())
+            .unwrap_or_default();
+        let name = if name.contains(" (line ") {
+            LINE_NUMBER.replace(name, "").into_owned()
+        } else {
+            name.into()
+        };
+        TestResult {
+            name,
+            status,
+            message,
+        }
     }
 }
 
@@ -166,18 +203,28 @@ impl Started {
         // Some harnesses pad their names.
         let name = name.trim();
         let modes = [" - should panic", " - compile fail", " - compile"];
-        let name = modes.iter().find_map(|mode| name.strip_suffix(mode)).unwrap_or(name);
+        let name = modes
+            .iter()
+            .find_map(|mode| name.strip_suffix(mode))
+            .unwrap_or(name);
         let status = status_of(after.trim_start());
         if status.is_none() && name.contains(' ') && !name.contains("(line ") {
             return None;
         }
-        Some(Self { name: name.into(), status })
+        Some(Self {
+            name: name.into(),
+            status,
+        })
     }
 }
 
 fn panicking_thread(line: &str) -> Option<&str> {
     let (name, rest) = line.strip_prefix("thread '")?.split_once('\'')?;
-    if rest.contains(" panicked at ") { Some(name) } else { None }
+    if rest.contains(" panicked at ") {
+        Some(name)
+    } else {
+        None
+    }
 }
 
 fn status_of(text: &str) -> Option<TestStatus> {
@@ -206,7 +253,9 @@ impl Counts {
     }
 
     fn total(&self) -> usize {
-        self.passed.saturating_add(self.failed).saturating_add(self.ignored)
+        self.passed
+            .saturating_add(self.failed)
+            .saturating_add(self.ignored)
     }
 }
 

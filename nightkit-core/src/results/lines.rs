@@ -33,7 +33,12 @@ impl Lines {
         let text = String::from_utf8_lossy(&self.unfinished);
         let text = without_colour(text.trim_start_matches('\u{feff}'));
         // A terminal shows only what follows the last carriage return, which is how progress bars are drawn.
-        let line = text.trim_end().rsplit('\r').next().unwrap_or_default().to_owned();
+        let line = text
+            .trim_end()
+            .rsplit('\r')
+            .next()
+            .unwrap_or_default()
+            .to_owned();
         self.unfinished.clear();
         line
     }
@@ -41,7 +46,8 @@ impl Lines {
     fn drop_middle(&mut self) {
         let length = self.unfinished.len();
         if length > LINE_LIMIT {
-            self.unfinished.drain(LINE_LIMIT - END_KEPT..length - END_KEPT);
+            self.unfinished
+                .drain(LINE_LIMIT - END_KEPT..length - END_KEPT);
         }
     }
 }

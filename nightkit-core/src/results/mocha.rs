@@ -77,7 +77,8 @@ impl Reader for Mocha {
                 return Err(reader::cut("the JSON that Mocha printed ends early"));
             }
             for json in &self.printed {
-                add_report(json, found).map_err(|cause| format!("Mocha's output cannot be read: {cause}"))?;
+                add_report(json, found)
+                    .map_err(|cause| format!("Mocha's output cannot be read: {cause}"))?;
             }
         }
         if let Some(error) = &self.load_error {
@@ -99,12 +100,22 @@ fn add_report(text: &str, found: &mut Found) -> Result<(), String> {
         found.test(&test.name(), TestStatus::Skipped, "");
     }
     for test in &report.failures {
-        let error = test.err["stack"].as_str().or(test.err["message"].as_str()).unwrap_or_default();
+        let error = test.err["stack"]
+            .as_str()
+            .or(test.err["message"].as_str())
+            .unwrap_or_default();
         let error = reader::before_stack(error);
         if test.title == "Uncaught error outside test suite" {
-            found.error(&format!("Mocha met an error outside the tests: {}", error.text()));
+            found.error(&format!(
+                "Mocha met an error outside the tests: {}",
+                error.text()
+            ));
         } else if test.is_hook() {
-            found.error(&format!("{} failed, so Mocha left out the tests after it: {}", test.name(), error.text()));
+            found.error(&format!(
+                "{} failed, so Mocha left out the tests after it: {}",
+                test.name(),
+                error.text()
+            ));
         } else {
             found.test(&test.name(), TestStatus::Failed, error.text());
         }
@@ -118,7 +129,11 @@ impl Test {
     }
 
     fn is_hook(&self) -> bool {
-        let hooks = ["\"before all\" hook", "\"before each\" hook", "\"after each\" hook"];
+        let hooks = [
+            "\"before all\" hook",
+            "\"before each\" hook",
+            "\"after each\" hook",
+        ];
         hooks.iter().any(|hook| self.title.starts_with(hook))
     }
 }

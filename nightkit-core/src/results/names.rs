@@ -22,7 +22,10 @@ pub struct Places {
 impl Places {
     pub fn new(folder: &Path) -> Self {
         let mut project = Vec::new();
-        for path in [std::path::absolute(folder), folder.canonicalize()].into_iter().flatten() {
+        for path in [std::path::absolute(folder), folder.canonicalize()]
+            .into_iter()
+            .flatten()
+        {
             let path = path.to_string_lossy().trim_end_matches('/').to_owned();
             if !path.is_empty() {
                 project.push(path);
@@ -30,8 +33,15 @@ impl Places {
         }
         project.sort_by_key(|path| std::cmp::Reverse(path.len()));
         project.dedup();
-        let temporary = format!("{}/", std::env::temp_dir().to_string_lossy().trim_end_matches('/'));
-        Self { folder: folder.into(), project, temporary }
+        let temporary = format!(
+            "{}/",
+            std::env::temp_dir().to_string_lossy().trim_end_matches('/')
+        );
+        Self {
+            folder: folder.into(),
+            project,
+            temporary,
+        }
     }
 
     /// `text` with the paths in the check's folder made relative.
@@ -51,10 +61,13 @@ impl Places {
                 r"(^|[^[:alnum:]./])(/private)?(/var)?/tmp/(pytest-of-[^/]+/pytest-\d+(/popen-gw\d+)?|[\w.-]+)",
             )
         });
-        static ADDRESS: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"0x0*[1-9a-f][0-9a-f]{8,11}\b"));
-        static JAVA_OBJECT: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"([\w;])@[0-9a-f]{6,8}($|[^\w.])"));
-        static RANDOM_UUID: LazyLock<Regex> =
-            LazyLock::new(|| text::pattern(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"));
+        static ADDRESS: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"0x0*[1-9a-f][0-9a-f]{8,11}\b"));
+        static JAVA_OBJECT: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"([\w;])@[0-9a-f]{6,8}($|[^\w.])"));
+        static RANDOM_UUID: LazyLock<Regex> = LazyLock::new(|| {
+            text::pattern(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
+        });
 
         let mut name = self.relative(&super::lines::without_colour(name));
         if self.temporary != "/" {
@@ -68,16 +81,26 @@ impl Places {
             name = ADDRESS.replace_all(&name, "<address>").into_owned();
         }
         if name.contains('@') {
-            name = JAVA_OBJECT.replace_all(&name, "$1@<address>$2").into_owned();
+            name = JAVA_OBJECT
+                .replace_all(&name, "$1@<address>$2")
+                .into_owned();
         }
         if name.contains("-4") {
             name = RANDOM_UUID.replace_all(&name, "<uuid>").into_owned();
         }
         let name = text::printable(&text::one_line(name.trim())).into_owned();
         if name.len() > NAME_LIMIT {
-            return format!("{} {}", text::clip(&name, NAME_LIMIT - 33), text::digest(&name));
+            return format!(
+                "{} {}",
+                text::clip(&name, NAME_LIMIT - 33),
+                text::digest(&name)
+            );
         }
-        if name.is_empty() { "(unnamed)".into() } else { name }
+        if name.is_empty() {
+            "(unnamed)".into()
+        } else {
+            name
+        }
     }
 }
 

@@ -41,7 +41,9 @@ impl Reader for Nextest {
             self.run = Some(Run::default());
             return;
         }
-        if self.run.as_ref().is_none_or(|run| run.summary.is_some()) && line != "error: test run failed" {
+        if self.run.as_ref().is_none_or(|run| run.summary.is_some())
+            && line != "error: test run failed"
+        {
             self.build.line(line, found);
         }
         if let Some(run) = &mut self.run {
@@ -88,40 +90,81 @@ impl Run {
             self.summary = Some(rest.into());
             return;
         }
-        let Some(status) = status_of(word) else { return };
+        let Some(status) = status_of(word) else {
+            return;
+        };
         // The number in `(3/8) crate name` tells the order of finishing.
         let rest = match rest.split_once(") ") {
             Some((_, name)) if rest.starts_with('(') => name.trim_start(),
             _ => rest,
         };
         let name = rest.replacen(' ', " > ", 1);
-        if !found.has_room_for(name.len() + if status.is_failure() { reader::EXCERPT_ROOM } else { 0 }) {
+        if !found.has_room_for(
+            name.len()
+                + if status.is_failure() {
+                    reader::EXCERPT_ROOM
+                } else {
+                    0
+                },
+        ) {
             return;
         }
-        let output = self.tests.remove(&name).map(|earlier| earlier.output).unwrap_or_default();
+        let output = self
+            .tests
+            .remove(&name)
+            .map(|earlier| earlier.output)
+            .unwrap_or_default();
         if status.is_failure() && output.message().is_empty() {
             self.quoted = Some(name.clone());
         }
-        self.tests.insert(name, Test { status, word: word.into(), output });
+        self.tests.insert(
+            name,
+            Test {
+                status,
+                word: word.into(),
+                output,
+            },
+        );
     }
 
     fn report(&self, summary: &str, found: &mut Found) {
         for (name, test) in &self.tests {
-            let message = if test.output.message().is_empty() { &test.word } else { test.output.message() };
+            let message = if test.output.message().is_empty() {
+                &test.word
+            } else {
+                test.output.message()
+            };
             found.test(name, test.status, message);
             if is_crash(&test.word) {
                 found.error(&format!("The test {name} crashed with {}.", test.word));
             }
         }
-        let named = |status| self.tests.values().filter(|test| test.status == status).count();
+        let named = |status| {
+            self.tests
+                .values()
+                .filter(|test| test.status == status)
+                .count()
+        };
         let passed = reader::count_of("passed", summary);
-        found.unnamed(TestStatus::Passed, passed.saturating_sub(named(TestStatus::Passed)));
-        match summary.split(' ').next().unwrap_or_default().parse::<usize>() {
+        found.unnamed(
+            TestStatus::Passed,
+            passed.saturating_sub(named(TestStatus::Passed)),
+        );
+        match summary
+            .split(' ')
+            .next()
+            .unwrap_or_default()
+            .parse::<usize>()
+        {
             Ok(run) if run.saturating_sub(passed) > named(TestStatus::Failed) => {
-                found.error("nextest counts more failures than it names. Give it `--status-level all`.");
+                found.error(
+                    "nextest counts more failures than it names. Give it `--status-level all`.",
+                );
             }
             Ok(_) => {}
-            Err(_) => found.error(&format!("nextest stopped early ({summary}). Give it `--no-fail-fast`.")),
+            Err(_) => found.error(&format!(
+                "nextest stopped early ({summary}). Give it `--no-fail-fast`."
+            )),
         }
     }
 }
@@ -133,7 +176,10 @@ fn status_line(line: &str) -> Option<(&str, &str)> {
         return None;
     }
     let (time, rest) = rest.split_once("] ")?;
-    if !time.chars().all(|c| c.is_ascii_digit() || " .s>".contains(c)) {
+    if !time
+        .chars()
+        .all(|c| c.is_ascii_digit() || " .s>".contains(c))
+    {
         return None;
     }
     let word = word.trim_start();
@@ -149,19 +195,32 @@ fn status_of(word: &str) -> Option<TestStatus> {
     match word.split(' ').next()? {
         "PASS" | "LEAK" | "FLAKY" | "TMPASS" | "TIMEOUT-PASS" => Some(TestStatus::Passed),
         "SKIP" => Some(TestStatus::Skipped),
-        "FAIL" | "XFAIL" | "TIMEOUT" | "TMT" | "LEAK-FAIL" | "LKFAIL" | "FL+LK" | "FLKY-FL" => Some(TestStatus::Failed),
+        "FAIL" | "XFAIL" | "TIMEOUT" | "TMT" | "LEAK-FAIL" | "LKFAIL" | "FL+LK" | "FLKY-FL" => {
+            Some(TestStatus::Failed)
+        }
         _ if is_crash(word) => Some(TestStatus::Failed),
         _ => None,
     }
 }
 
 fn is_crash(word: &str) -> bool {
-    word.starts_with("SIG") || word.starts_with("ABORT") || ["ABRT", "SEGV", "KILL", "BUS", "ILL"].contains(&word)
+    word.starts_with("SIG")
+        || word.starts_with("ABORT")
+        || ["ABRT", "SEGV", "KILL", "BUS", "ILL"].contains(&word)
 }
 
 /// Whether nextest or the harness printed a line of a test's output, and not the test.
 fn is_harness_line(line: &str) -> bool {
-    let starts =
-        ["stdout ─", "stderr ─", "output ─", "───", "--- STD", "---- ", "running 1 test", "test ", "failures:"];
+    let starts = [
+        "stdout ─",
+        "stderr ─",
+        "output ─",
+        "───",
+        "--- STD",
+        "---- ",
+        "running 1 test",
+        "test ",
+        "failures:",
+    ];
     starts.iter().any(|start| line.starts_with(start))
 }

@@ -52,7 +52,10 @@ struct Traceback {
 impl Reader for Pytest {
     fn line(&mut self, line: &str, found: &mut Found) {
         // With `-s`, a heading may follow a test's output on one line. An error may quote one.
-        if line.contains("= test session starts =") && line.ends_with('=') && !line.starts_with(['E', ' ']) {
+        if line.contains("= test session starts =")
+            && line.ends_with('=')
+            && !line.starts_with(['E', ' '])
+        {
             if self.session.is_some() {
                 self.nesting += 1;
             }
@@ -82,10 +85,15 @@ impl Reader for Pytest {
 
     fn finish(&mut self, found: &mut Found) -> Result<(), String> {
         if self.session.is_some() {
-            return Err(reader::cut("pytest's last line, which counts the tests, is missing (`-qq` leaves it out)"));
+            return Err(reader::cut(
+                "pytest's last line, which counts the tests, is missing (`-qq` leaves it out)",
+            ));
         }
         if let Some(traceback) = &self.early_error {
-            found.error(&format!("pytest could not load a conftest.py: {}", traceback.message()));
+            found.error(&format!(
+                "pytest could not load a conftest.py: {}",
+                traceback.message()
+            ));
         }
         if let Some(counts) = &self.bare_counts
             && !self.has_ended_a_session
@@ -112,7 +120,9 @@ impl Pytest {
         let part = match heading {
             "FAILURES" | "ERRORS" => Part::Tracebacks,
             "short test summary info" => Part::Summary,
-            "warnings summary" | "PASSES" | "XFAILURES" | "XPASSES" if self.session.is_some() => Part::Other,
+            "warnings summary" | "PASSES" | "XFAILURES" | "XPASSES" if self.session.is_some() => {
+                Part::Other
+            }
             _ => return,
         };
         let session = self.session.get_or_insert_default();
@@ -141,7 +151,9 @@ fn note_stop(line: &str, found: &mut Found) {
     } else if line.starts_with("INTERNALERROR>") {
         found.error("pytest itself failed with an INTERNALERROR.");
     } else if let Some(reason) = between('!', line)
-        && ["stopping after", "Interrupt", "Exit", "timeout"].iter().any(|sign| reason.contains(sign))
+        && ["stopping after", "Interrupt", "Exit", "timeout"]
+            .iter()
+            .any(|sign| reason.contains(sign))
     {
         found.error(&format!("pytest stopped early: {reason}."));
     }
@@ -169,7 +181,10 @@ impl Session {
         }
         if let Some(title) = between('_', line) {
             if found.has_room_for(title.len() + 2 * reader::EXCERPT_ROOM) {
-                self.tracebacks.entry(title.into()).or_default().push_back(Traceback::default());
+                self.tracebacks
+                    .entry(title.into())
+                    .or_default()
+                    .push_back(Traceback::default());
                 self.title = Some(title.into());
             }
         } else if between('-', line).is_some_and(|heading| heading.starts_with("Captured ")) {
@@ -186,11 +201,25 @@ impl Session {
             let (id, short) = self.split_id(subtest.rest);
             let message = self.message(&[format!("{} {}", title_of(id), subtest.label)], short);
             self.named_failures += 1;
-            keep(&mut self.side_failures, id, TestStatus::Failed, &message, found);
-            keep(&mut self.tests, &format!("{id} {}", subtest.label), TestStatus::Failed, &message, found);
+            keep(
+                &mut self.side_failures,
+                id,
+                TestStatus::Failed,
+                &message,
+                found,
+            );
+            keep(
+                &mut self.tests,
+                &format!("{id} {}", subtest.label),
+                TestStatus::Failed,
+                &message,
+                found,
+            );
             return;
         }
-        let Some((word, rest)) = line.split_once(' ') else { return };
+        let Some((word, rest)) = line.split_once(' ') else {
+            return;
+        };
         match word {
             "PASSED" => keep(&mut self.tests, rest, TestStatus::Passed, "", found),
             "FAILED" | "ERROR" => self.failure(word, rest, found),
@@ -215,9 +244,20 @@ impl Session {
             let message = self.message(&[format!("[doctest] {title}"), title], short);
             keep(&mut self.tests, id, TestStatus::Failed, &message, found);
         } else if id.contains("::") {
-            let message =
-                self.message(&[format!("ERROR at setup of {title}"), format!("ERROR at teardown of {title}")], short);
-            keep(&mut self.side_failures, id, TestStatus::Failed, &message, found);
+            let message = self.message(
+                &[
+                    format!("ERROR at setup of {title}"),
+                    format!("ERROR at teardown of {title}"),
+                ],
+                short,
+            );
+            keep(
+                &mut self.side_failures,
+                id,
+                TestStatus::Failed,
+                &message,
+                found,
+            );
         } else {
             let message = self.message(&[format!("ERROR collecting {id}")], short);
             keep(&mut self.tests, id, TestStatus::NotLoaded, &message, found);
@@ -226,7 +266,9 @@ impl Session {
 
     /// pytest gives skips as `[2] tests/test_a.py:11: reason`, without their names.
     fn folded_skips(&mut self, rest: &str, found: &mut Found) {
-        let Some((count, place)) = rest[1..].split_once("] ") else { return };
+        let Some((count, place)) = rest[1..].split_once("] ") else {
+            return;
+        };
         let file = place.split(':').next().unwrap_or_default();
         // A skip may be raised in a library, whose path differs between environments.
         let file = file.rsplit("site-packages/").next().unwrap_or(file);
@@ -241,13 +283,28 @@ impl Session {
 
     /// Parts `ID - MESSAGE`. Either may hold ` - `, so a traceback's title decides, or else the brackets of the id.
     fn split_id<'a>(&self, rest: &'a str) -> (&'a str, &'a str) {
-        let mut splits: Vec<(&str, &str)> =
-            rest.match_indices(" - ").take(50).map(|(at, dash)| (&rest[..at], &rest[at + dash.len()..])).collect();
+        let mut splits: Vec<(&str, &str)> = rest
+            .match_indices(" - ")
+            .take(50)
+            .map(|(at, dash)| (&rest[..at], &rest[at + dash.len()..]))
+            .collect();
         splits.push((rest, ""));
-        splits.retain(|(id, _)| id.ends_with(']') || !id.split_once("::").is_some_and(|(_, test)| test.contains('[')));
-        let titled = splits.iter().find(|(id, _)| self.tracebacks.contains_key(&title_of(id)));
-        let balanced = splits.iter().find(|(id, _)| id.matches('[').count() == id.matches(']').count());
-        *titled.or(balanced).or(splits.first()).unwrap_or(&(rest, ""))
+        splits.retain(|(id, _)| {
+            id.ends_with(']')
+                || !id
+                    .split_once("::")
+                    .is_some_and(|(_, test)| test.contains('['))
+        });
+        let titled = splits
+            .iter()
+            .find(|(id, _)| self.tracebacks.contains_key(&title_of(id)));
+        let balanced = splits
+            .iter()
+            .find(|(id, _)| id.matches('[').count() == id.matches(']').count());
+        *titled
+            .or(balanced)
+            .or(splits.first())
+            .unwrap_or(&(rest, ""))
     }
 
     /// The next traceback under one of `titles`, or else the summary's `short` message.
@@ -262,29 +319,62 @@ impl Session {
 
     fn end(mut self, counts: &str, found: &mut Found) {
         let count = |word| reader::count_of(word, counts);
-        let failures = count("failed").saturating_add(count("error")).saturating_add(count("errors"));
+        let failures = count("failed")
+            .saturating_add(count("error"))
+            .saturating_add(count("errors"));
         if failures > self.named_failures {
             found.error("pytest counts more failures than it names. Give it `-rfEsxXp`, after any other `-r`.");
         }
-        let named = |status| self.tests.iter().filter(|test| test.status == status).count();
-        let skips = count("skipped").saturating_add(count("xfailed")).saturating_add(count("xpassed"));
-        found.unnamed(TestStatus::Passed, count("passed").saturating_sub(named(TestStatus::Passed)));
-        found.unnamed(TestStatus::Skipped, skips.saturating_sub(named(TestStatus::Skipped)));
+        let named = |status| {
+            self.tests
+                .iter()
+                .filter(|test| test.status == status)
+                .count()
+        };
+        let skips = count("skipped")
+            .saturating_add(count("xfailed"))
+            .saturating_add(count("xpassed"));
+        found.unnamed(
+            TestStatus::Passed,
+            count("passed").saturating_sub(named(TestStatus::Passed)),
+        );
+        found.unnamed(
+            TestStatus::Skipped,
+            skips.saturating_sub(named(TestStatus::Skipped)),
+        );
 
         // pytest lists a test as passed even if its teardown or a subtest failed. It is one test, and it failed.
-        let spoiled: HashSet<&str> = self.side_failures.iter().map(|test| test.name.as_str()).collect();
-        self.tests.retain(|test| test.status.is_failure() || !spoiled.contains(test.name.as_str()));
+        let spoiled: HashSet<&str> = self
+            .side_failures
+            .iter()
+            .map(|test| test.name.as_str())
+            .collect();
+        self.tests
+            .retain(|test| test.status.is_failure() || !spoiled.contains(test.name.as_str()));
         let mut listed: HashSet<&str> = self.tests.iter().map(|test| test.name.as_str()).collect();
-        let side_failures = self.side_failures.iter().filter(|test| listed.insert(&test.name));
+        let side_failures = self
+            .side_failures
+            .iter()
+            .filter(|test| listed.insert(&test.name));
         for test in self.tests.iter().chain(side_failures) {
             found.test(&test.name, test.status, &test.message);
         }
     }
 }
 
-fn keep(list: &mut Vec<TestResult>, name: &str, status: TestStatus, message: &str, found: &mut Found) {
+fn keep(
+    list: &mut Vec<TestResult>,
+    name: &str,
+    status: TestStatus,
+    message: &str,
+    found: &mut Found,
+) {
     if found.has_room_for(name.len() + message.len()) {
-        list.push(TestResult { name: name.into(), status, message: message.into() });
+        list.push(TestResult {
+            name: name.into(),
+            status,
+            message: message.into(),
+        });
     }
 }
 
@@ -296,7 +386,8 @@ struct Subtest<'a> {
 
 impl<'a> Subtest<'a> {
     fn parse(line: &'a str) -> Option<Self> {
-        static LABEL: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^SUBFAIL(?:ED)?(.*?[\])]|) (\S+::.*)"));
+        static LABEL: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"^SUBFAIL(?:ED)?(.*?[\])]|) (\S+::.*)"));
         if line.starts_with(['[', '(']) {
             let (label, rest) = line.split_once(" SUBFAIL ")?;
             return Some(Self { label, rest });
@@ -305,7 +396,10 @@ impl<'a> Subtest<'a> {
             return None;
         }
         let parts = LABEL.captures(line)?;
-        Some(Self { label: parts.get(1)?.as_str(), rest: parts.get(2)?.as_str() })
+        Some(Self {
+            label: parts.get(1)?.as_str(),
+            rest: parts.get(2)?.as_str(),
+        })
     }
 }
 
@@ -328,8 +422,16 @@ impl Traceback {
     }
 
     fn message(&self) -> String {
-        let error = if self.marked.text().is_empty() { self.others.text() } else { self.marked.text() };
-        if self.place.is_empty() { error.into() } else { format!("{}: {error}", self.place) }
+        let error = if self.marked.text().is_empty() {
+            self.others.text()
+        } else {
+            self.marked.text()
+        };
+        if self.place.is_empty() {
+            error.into()
+        } else {
+            format!("{}: {error}", self.place)
+        }
     }
 }
 
@@ -350,7 +452,9 @@ fn between(rule: char, line: &str) -> Option<&str> {
 
 /// Whether a line is like `..F.s   [ 84%]`.
 fn is_progress_line(line: &str) -> bool {
-    let Some((marks, percent)) = line.split_once(" [") else { return false };
+    let Some((marks, percent)) = line.split_once(" [") else {
+        return false;
+    };
     percent.ends_with("%]") && marks.trim_end().chars().all(|c| ".FEsxXuR,-".contains(c))
 }
 
@@ -361,5 +465,7 @@ fn is_count_line(text: &str) -> bool {
             r"(, \d+ [a-z -]+?)*)( in [\d.]+(s| seconds)( \(.*\))?)?$"
         ))
     });
-    text.len() < 500 && text.starts_with(|c: char| c.is_ascii_digit() || c == 'n') && COUNTS.is_match(text)
+    text.len() < 500
+        && text.starts_with(|c: char| c.is_ascii_digit() || c == 'n')
+        && COUNTS.is_match(text)
 }

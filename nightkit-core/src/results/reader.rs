@@ -47,27 +47,46 @@ pub struct Found {
 
 impl Found {
     pub fn new(folder: &Path) -> Self {
-        Self { places: Places::new(folder), report: TestReport::default(), size: 0 }
+        Self {
+            places: Places::new(folder),
+            report: TestReport::default(),
+            size: 0,
+        }
     }
 
     pub fn test(&mut self, name: &str, status: TestStatus, message: &str) {
         let name = self.places.stable_name(name);
-        let message = if status.is_failure() { self.tidy(message) } else { String::new() };
+        let message = if status.is_failure() {
+            self.tidy(message)
+        } else {
+            String::new()
+        };
         if self.has_room_for(name.len() + message.len()) {
-            self.report.tests.push(TestResult { name, status, message });
+            self.report.tests.push(TestResult {
+                name,
+                status,
+                message,
+            });
         }
     }
 
     /// Adds tests that the runner counted and did not name.
     pub fn unnamed(&mut self, status: TestStatus, count: usize) {
         if self.has_room_for_text(count.saturating_mul(ENTRY_SIZE)) {
-            let test = TestResult { name: UNNAMED.into(), status, message: String::new() };
+            let test = TestResult {
+                name: UNNAMED.into(),
+                status,
+                message: String::new(),
+            };
             self.report.tests.extend(std::iter::repeat_n(test, count));
         }
     }
 
     pub fn has_failures(&self) -> bool {
-        self.report.tests.iter().any(|test| test.status.is_failure())
+        self.report
+            .tests
+            .iter()
+            .any(|test| test.status.is_failure())
     }
 
     pub fn error(&mut self, error: &str) {
@@ -145,12 +164,18 @@ pub fn join<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 /// The number before `word` in counts such as `3 passed, 1 failed`, or 0.
 pub fn count_of(word: &str, counts: &str) -> usize {
     let words: Vec<&str> = counts.split([' ', ',', ';']).collect();
-    words.windows(2).filter(|pair| pair[1] == word).find_map(|pair| pair[0].parse().ok()).unwrap_or(0)
+    words
+        .windows(2)
+        .filter(|pair| pair[1] == word)
+        .find_map(|pair| pair[0].parse().ok())
+        .unwrap_or(0)
 }
 
 /// The reason to give for a report that ends early. `sign` says how that shows.
 pub fn cut(sign: &str) -> String {
-    format!("the test report is cut: {sign}. See in the check's output why the runner did not finish")
+    format!(
+        "the test report is cut: {sign}. See in the check's output why the runner did not finish"
+    )
 }
 
 /// An error as JavaScript and Java print it, with only the first frame of its stack that is not a library's.
@@ -166,7 +191,8 @@ pub fn before_stack(error: &str) -> Excerpt {
         "org.hamcrest.",
     ];
     let error = super::lines::without_colour(error);
-    let is_frame = |line: &&str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
+    let is_frame =
+        |line: &&str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
     let mut words = Excerpt::default();
     for line in error.lines().take_while(|line| !is_frame(line)) {
         words.push(line);
@@ -175,7 +201,9 @@ pub fn before_stack(error: &str) -> Excerpt {
     // The place must survive a long diff.
     message.push(&text::clip(words.text(), MESSAGE_LIMIT * 3 / 4));
     let mut frames = error.lines().filter(is_frame);
-    if let Some(frame) = frames.find(|frame| !LIBRARIES.iter().any(|library| frame.contains(library))) {
+    if let Some(frame) =
+        frames.find(|frame| !LIBRARIES.iter().any(|library| frame.contains(library)))
+    {
         message.push(frame);
     }
     message

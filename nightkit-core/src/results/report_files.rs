@@ -38,26 +38,45 @@ impl ReportGlob {
                  such as \"junit:reports/*.xml\""
             ));
         }
-        let glob = GlobBuilder::new(source).literal_separator(true).build().map_err(|error| error.to_string())?;
-        Ok(Self { source: source.into(), matcher: glob.compile_matcher() })
+        let glob = GlobBuilder::new(source)
+            .literal_separator(true)
+            .build()
+            .map_err(|error| error.to_string())?;
+        Ok(Self {
+            source: source.into(),
+            matcher: glob.compile_matcher(),
+        })
     }
 
     /// The files that match now. A glob that names a folder matches the XML files in it.
     pub fn matches(&self, folder: &Path) -> Result<Stamps> {
         let parts: Vec<&str> = self.source.split('/').collect();
-        let fixed: Vec<&str> = parts.iter().copied().take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+        let fixed: Vec<&str> = parts
+            .iter()
+            .copied()
+            .take_while(|part| !part.contains(['*', '?', '[', '{']))
+            .collect();
         let start = folder.join(fixed.join("/"));
         let paths = if fixed.len() == parts.len() {
             reports_at(&start)
         } else {
-            let depth = if self.source.contains("**") { usize::MAX } else { parts.len() - fixed.len() };
+            let depth = if self.source.contains("**") {
+                usize::MAX
+            } else {
+                parts.len() - fixed.len()
+            };
             let mut paths = files_below(&start, depth);
-            paths.retain(|path| self.matcher.is_match(path.strip_prefix(folder).unwrap_or(path)));
+            paths.retain(|path| {
+                self.matcher
+                    .is_match(path.strip_prefix(folder).unwrap_or(path))
+            });
             paths
         };
         let mut stamps = Stamps::new();
         for path in paths {
-            let Some(file) = files::if_present(path.metadata()).doing("read", &path)? else { continue };
+            let Some(file) = files::if_present(path.metadata()).doing("read", &path)? else {
+                continue;
+            };
             let stamp = Stamp {
                 inode: file.ino(),
                 length: file.len(),
@@ -74,15 +93,30 @@ impl ReportGlob {
 pub fn reports_at(path: &Path) -> Vec<PathBuf> {
     if path.is_dir() {
         let mut paths = files_below(path, usize::MAX);
-        paths.retain(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")));
+        paths.retain(|path| {
+            path.extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
+        });
         return paths;
     }
-    if path.exists() { vec![path.into()] } else { Vec::new() }
+    if path.exists() {
+        vec![path.into()]
+    } else {
+        Vec::new()
+    }
 }
 
 /// A folder that cannot be listed is passed over: a container's data folder in the project holds no report.
 fn files_below(folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let walk = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|entry| entry.file_name() != ".git").flatten();
-    entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path).collect()
+    let walk = WalkDir::new(folder)
+        .max_depth(depth)
+        .sort_by_file_name()
+        .into_iter();
+    let entries = walk
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .flatten();
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(walkdir::DirEntry::into_path)
+        .collect()
 }

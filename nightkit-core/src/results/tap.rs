@@ -67,10 +67,16 @@ impl Reader for Tap {
         }
         if content == "---" && indent > 0 && self.follows_test {
             self.follows_test = false;
-            self.block = Some(Block { indent, ..Block::default() });
+            self.block = Some(Block {
+                indent,
+                ..Block::default()
+            });
         } else if let Some(comment) = content.strip_prefix('#') {
             self.comment(comment.trim(), found);
-        } else if content.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("bail out!")) {
+        } else if content
+            .get(..9)
+            .is_some_and(|start| start.eq_ignore_ascii_case("bail out!"))
+        {
             found.error(&format!("The tests stopped early: {content}"));
         } else if indent == 0 && content.starts_with("TAP version ") {
             self.end_stream(found);
@@ -92,13 +98,21 @@ impl Reader for Tap {
 
     fn finish(&mut self, found: &mut Found) -> Result<(), String> {
         if self.is_too_deep {
-            return Err(format!("the subtests nest deeper than the limit of {DEPTH_LIMIT}. Flatten them"));
+            return Err(format!(
+                "the subtests nest deeper than the limit of {DEPTH_LIMIT}. Flatten them"
+            ));
         }
-        let lacks_plan = |level: &Level| level.count > 0 && level.plan.is_none() && !level.met_a_plan;
+        let lacks_plan =
+            |level: &Level| level.count > 0 && level.plan.is_none() && !level.met_a_plan;
         let is_in_subtest = self.levels.last().is_some_and(|level| level.indent > 0);
-        let is_open = self.awaits_plan || is_in_subtest || self.block.is_some() || self.levels.iter().any(lacks_plan);
+        let is_open = self.awaits_plan
+            || is_in_subtest
+            || self.block.is_some()
+            || self.levels.iter().any(lacks_plan);
         if is_open && found.report.errors.is_empty() {
-            return Err(reader::cut("the TAP ends without its plan, a line such as `1..12`"));
+            return Err(reader::cut(
+                "the TAP ends without its plan, a line such as `1..12`",
+            ));
         }
         self.end_stream(found);
         Ok(())
@@ -121,7 +135,11 @@ impl Tap {
         }
         self.heading = text::clip(comment, 500).into_owned();
         // Before its error, Node quotes the source, which may be long.
-        if comment.split(' ').next().is_some_and(|word| word.ends_with("Error:") || word.ends_with("Error")) {
+        if comment
+            .split(' ')
+            .next()
+            .is_some_and(|word| word.ends_with("Error:") || word.ends_with("Error"))
+        {
             self.comments = Excerpt::default();
         }
         self.comments.push(comment);
@@ -136,9 +154,12 @@ impl Tap {
 
     /// Takes a line if it belongs to a YAML block.
     fn block_line(&mut self, content: &str, indent: usize, found: &mut Found) -> bool {
-        let Some(block) = &mut self.block else { return false };
+        let Some(block) = &mut self.block else {
+            return false;
+        };
         let is_end = indent == block.indent && content == "...";
-        let is_outside = indent < block.indent.max(1) && (Point::parse(content).is_some() || plan(content).is_some());
+        let is_outside = indent < block.indent.max(1)
+            && (Point::parse(content).is_some() || plan(content).is_some());
         if is_end || is_outside {
             self.end_block(found);
             return is_end;
@@ -148,13 +169,18 @@ impl Tap {
     }
 
     fn end_block(&mut self, found: &mut Found) {
-        let Some(block) = self.block.take() else { return };
+        let Some(block) = self.block.take() else {
+            return;
+        };
         let Some(test) = self.last_test() else { return };
         if !test.status.is_failure() {
             return;
         }
         if let Some(signal) = &block.signal {
-            found.error(&format!("The tests of {} crashed with {signal}.", test.name));
+            found.error(&format!(
+                "The tests of {} crashed with {signal}.",
+                test.name
+            ));
         }
         if block.has_exit_code && block.place.contains(&test.name) {
             test.status = TestStatus::NotLoaded;
@@ -175,7 +201,10 @@ impl Tap {
         if self.levels.len() >= DEPTH_LIMIT {
             self.is_too_deep = true;
         } else if self.levels.last().is_none_or(|level| level.indent < indent) {
-            self.levels.push(Level { indent, ..Level::default() });
+            self.levels.push(Level {
+                indent,
+                ..Level::default()
+            });
         }
         subtests
     }
@@ -186,7 +215,9 @@ impl Tap {
             self.awaits_plan = false;
         }
         let mut orphans = self.enter(indent, found);
-        let Some(level) = self.levels.last_mut() else { return };
+        let Some(level) = self.levels.last_mut() else {
+            return;
+        };
         level.tests.append(&mut orphans);
         if level.plan.is_some() {
             level.check_plan(found);
@@ -208,7 +239,9 @@ impl Tap {
         }
         let subtests = self.enter(indent, found);
         let comments = std::mem::take(&mut self.comments);
-        let Some(level) = self.levels.last_mut() else { return };
+        let Some(level) = self.levels.last_mut() else {
+            return;
+        };
         for mut subtest in subtests {
             if !found.has_room_for(name.len()) {
                 return;
@@ -219,10 +252,23 @@ impl Tap {
             }
             level.tests.push(subtest);
         }
-        let comments_before = if point.status.is_failure() { comments } else { Excerpt::default() };
-        let message_room = if point.status.is_failure() { 2 * reader::EXCERPT_ROOM } else { 0 };
+        let comments_before = if point.status.is_failure() {
+            comments
+        } else {
+            Excerpt::default()
+        };
+        let message_room = if point.status.is_failure() {
+            2 * reader::EXCERPT_ROOM
+        } else {
+            0
+        };
         if found.has_room_for(name.len() + message_room) {
-            level.tests.push(Test { name, status: point.status, message: Excerpt::default(), comments_before });
+            level.tests.push(Test {
+                name,
+                status: point.status,
+                message: Excerpt::default(),
+                comments_before,
+            });
         }
         level.count += 1;
         if level.plan == Some(level.count) {
@@ -250,9 +296,13 @@ impl Level {
         let reported = text::count(count, "test");
         match self.plan.take() {
             Some(planned) if planned != count => {
-                found.error(&format!("The TAP plan is 1..{planned}, but the runner reported {reported}."));
+                found.error(&format!(
+                    "The TAP plan is 1..{planned}, but the runner reported {reported}."
+                ));
             }
-            None if count > 0 => found.error(&format!("The runner reported {reported} that no TAP plan accounts for.")),
+            None if count > 0 => found.error(&format!(
+                "The runner reported {reported} that no TAP plan accounts for."
+            )),
             _ => {}
         }
     }
@@ -262,7 +312,8 @@ impl Block {
     fn line(&mut self, content: &str, indent: usize) {
         let mut value = content;
         // tape indents its keys by two more than the `---`.
-        let is_key = indent <= self.indent || (indent == self.indent + 2 && self.is_tape_key(content));
+        let is_key =
+            indent <= self.indent || (indent == self.indent + 2 && self.is_tape_key(content));
         if is_key && let Some((key, rest)) = content.split_once(':') {
             self.key = text::clip(key, 40).into_owned();
             value = rest.trim().trim_matches('\'');
@@ -271,18 +322,25 @@ impl Block {
             }
         }
         match self.key.as_str() {
-            "location" | "at" if self.place.is_empty() => self.place = text::clip(value, 1000).into_owned(),
+            "location" | "at" if self.place.is_empty() => {
+                self.place = text::clip(value, 1000).into_owned()
+            }
             "exitCode" => self.has_exit_code = true,
-            "signal" if value.starts_with("SIG") => self.signal = Some(text::clip(value, 20).into_owned()),
+            "signal" if value.starts_with("SIG") => {
+                self.signal = Some(text::clip(value, 20).into_owned())
+            }
             "error" | "message" => self.details.push(value),
-            "duration_ms" | "type" | "failureType" | "code" | "name" | "stack" | "signal" | "location" | "at" => {}
+            "duration_ms" | "type" | "failureType" | "code" | "name" | "stack" | "signal"
+            | "location" | "at" => {}
             _ => self.details.push(content),
         }
     }
 
     fn is_tape_key(&self, content: &str) -> bool {
         self.key != "error"
-            && ["operator:", "expected:", "actual:", "at:", "stack:"].iter().any(|key| content.starts_with(key))
+            && ["operator:", "expected:", "actual:", "at:", "stack:"]
+                .iter()
+                .any(|key| content.starts_with(key))
     }
 }
 
@@ -338,6 +396,10 @@ impl Point {
         {
             name = &name[..duration.start()];
         }
-        Some(Self { name: name.trim().replace("\\#", "#").replace("\\\\", "\\"), status, has_dash })
+        Some(Self {
+            name: name.trim().replace("\\#", "#").replace("\\\\", "\\"),
+            status,
+            has_dash,
+        })
     }
 }

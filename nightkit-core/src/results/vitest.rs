@@ -53,7 +53,13 @@ impl Reader for Vitest {
     fn file(&mut self, text: &str, found: &mut Found) -> Result<(), String> {
         let report: JsonReport = json::parse(text, "Vitest")?;
         self.has_report = true;
-        report.add_tests(found, |message| if message.is_empty() { None } else { Some(message) });
+        report.add_tests(found, |message| {
+            if message.is_empty() {
+                None
+            } else {
+                Some(message)
+            }
+        });
         for suite in &self.failed_suites {
             found.test(&suite.name, TestStatus::Failed, &suite.error);
         }
@@ -85,7 +91,10 @@ impl Vitest {
         } else if heading == "Unhandled Errors" {
             self.part = Part::Other;
             self.unhandled.get_or_insert_default();
-        } else if ["Unhandled", "Uncaught", "Startup Error"].iter().any(|start| heading.starts_with(start)) {
+        } else if ["Unhandled", "Uncaught", "Startup Error"]
+            .iter()
+            .any(|start| heading.starts_with(start))
+        {
             self.part = Part::Unhandled;
             self.unhandled.get_or_insert_default();
         } else if !heading.starts_with('[') {
@@ -98,19 +107,28 @@ impl Vitest {
             // A whole file's failure is in the JSON.
             if name.contains(" > ") && found.has_room_for(name.len() + reader::EXCERPT_ROOM) {
                 // A project's name has bars around it only when there is no colour.
-                let words: Vec<&str> = name.split_whitespace().map(|word| word.trim_matches('|')).collect();
+                let words: Vec<&str> = name
+                    .split_whitespace()
+                    .map(|word| word.trim_matches('|'))
+                    .collect();
                 self.suites.push(words.join(" "));
             }
             return;
         }
         for name in self.suites.drain(..) {
-            self.failed_suites.push(FailedSuite { name, error: text::clip(line, reader::MESSAGE_LIMIT).into() });
+            self.failed_suites.push(FailedSuite {
+                name,
+                error: text::clip(line, reader::MESSAGE_LIMIT).into(),
+            });
         }
     }
 
     fn add_unhandled(&self, found: &mut Found) {
         if let Some(errors) = &self.unhandled {
-            found.error(&format!("Vitest met an error outside the tests: {}", errors.text()));
+            found.error(&format!(
+                "Vitest met an error outside the tests: {}",
+                errors.text()
+            ));
         }
     }
 }

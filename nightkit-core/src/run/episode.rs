@@ -31,7 +31,10 @@ impl Outcome {
 
     /// Whether it was ended from outside, in the middle of its work.
     pub(crate) fn is_cut(self) -> bool {
-        matches!(self, Self::Timeout | Self::Stalled | Self::Budget | Self::Stopped | Self::Crashed)
+        matches!(
+            self,
+            Self::Timeout | Self::Stalled | Self::Budget | Self::Stopped | Self::Crashed
+        )
     }
 }
 
@@ -76,13 +79,27 @@ impl Spend {
 
     /// Why one more model call may not be made under these caps, if it may not.
     pub fn exhausts(self, dollars: Option<Money>, tokens: Option<u64>) -> Option<String> {
-        let unfit = |dearest: String| format!(", and another call as dear as the dearest ({dearest}) would not fit");
-        if let Some(cap) = dollars.filter(|&cap| self.usd >= cap || self.usd + self.dearest_usd > cap) {
-            let more = if self.usd < cap { unfit(self.dearest_usd.to_string()) } else { String::new() };
+        let unfit = |dearest: String| {
+            format!(", and another call as dear as the dearest ({dearest}) would not fit")
+        };
+        if let Some(cap) =
+            dollars.filter(|&cap| self.usd >= cap || self.usd + self.dearest_usd > cap)
+        {
+            let more = if self.usd < cap {
+                unfit(self.dearest_usd.to_string())
+            } else {
+                String::new()
+            };
             return Some(format!("{} of {cap} spent{more}", self.usd));
         }
-        let cap = tokens.filter(|&cap| self.tokens >= cap || self.tokens.saturating_add(self.dearest_tokens) > cap)?;
-        let more = if self.tokens < cap { unfit(self.dearest_tokens.to_string()) } else { String::new() };
+        let cap = tokens.filter(|&cap| {
+            self.tokens >= cap || self.tokens.saturating_add(self.dearest_tokens) > cap
+        })?;
+        let more = if self.tokens < cap {
+            unfit(self.dearest_tokens.to_string())
+        } else {
+            String::new()
+        };
         Some(format!("{} of {cap} tokens used{more}", self.tokens))
     }
 }
@@ -107,7 +124,9 @@ impl Tokens {
 
     /// All but the output.
     pub fn all_input(self) -> u64 {
-        [self.cache_read, self.cache_write_5m, self.cache_write_1h].into_iter().fold(self.input, u64::saturating_add)
+        [self.cache_read, self.cache_write_5m, self.cache_write_1h]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
     }
 
     /// Combines two counts field by field.

@@ -1,5 +1,8 @@
 //! What the record holds. Users keep these for good: add fields with defaults, and never change one's meaning.
-#![allow(missing_docs, reason = "docs/formats.md is the reference; what a name does not say is said here")]
+#![allow(
+    missing_docs,
+    reason = "docs/formats.md is the reference; what a name does not say is said here"
+)]
 
 use std::path::PathBuf;
 

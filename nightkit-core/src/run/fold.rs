@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Attempt, Begun, CheckResult, Ending, Event, Gate, Heard, OldTests, Outcome, Proof, Run, Running, Spend, Turn,
-    Verdict, Wait, Yes,
+    Attempt, Begun, CheckResult, Ending, Event, Gate, Heard, OldTests, Outcome, Proof, Run,
+    Running, Spend, Turn, Verdict, Wait, Yes,
 };
 use crate::clock::Time;
 use crate::process::ProcessId;
@@ -21,8 +21,14 @@ impl Run {
             let back = self.last_at - at;
             // A time of day is left alone, unless it had come already.
             let until = self.until.as_mut().filter(|until| **until <= self.last_at);
-            for moment in
-                [&mut self.timed_from, &mut self.rest_from, &mut self.unrested].into_iter().flatten().chain(until)
+            for moment in [
+                &mut self.timed_from,
+                &mut self.rest_from,
+                &mut self.unrested,
+            ]
+            .into_iter()
+            .flatten()
+            .chain(until)
             {
                 *moment = moment.checked_sub_signed(back).unwrap_or(at);
             }
@@ -31,13 +37,22 @@ impl Run {
         match event {
             Event::Opened(opening) => {
                 let opening = opening.as_ref().clone();
-                (self.id, self.stale_log, self.conversations) = (opening.run, opening.stale_log, opening.conversations);
-                (self.tasks, self.proof) = (opening.tasks, opening.proof.filter(|proof| !proof.trees.is_empty()));
+                (self.id, self.stale_log, self.conversations) =
+                    (opening.run, opening.stale_log, opening.conversations);
+                (self.tasks, self.proof) = (
+                    opening.tasks,
+                    opening.proof.filter(|proof| !proof.trees.is_empty()),
+                );
                 self.tasks_mut().for_each(|task| task.verified_in = None);
             }
             Event::LogCleared => self.stale_log = None,
             Event::Begun { by, place, point } => {
-                self.begun = Some(Begun { at, by: *by, place: place.clone(), point: point.clone() });
+                self.begun = Some(Begun {
+                    at,
+                    by: *by,
+                    place: place.clone(),
+                    point: point.clone(),
+                });
                 (self.timed_from, self.worked_at, self.request) = (Some(at), at, None);
                 self.good.clone_from(point);
                 self.last_finished.place.clone_from(place);
@@ -47,10 +62,16 @@ impl Run {
             Event::Sealed(terms) => {
                 self.good.clone_from(&terms.base);
                 // Tests that differ from those of the last gate are the person's, and the old ones bind no more.
-                let last_seen = self.last_gate.as_ref().map_or(&self.old_tests.at_start.files, |gate| &gate.test_files);
+                let last_seen = self
+                    .last_gate
+                    .as_ref()
+                    .map_or(&self.old_tests.at_start.files, |gate| &gate.test_files);
                 if self.terms.is_none() || *last_seen != terms.test_files {
                     let good_results = self.old_tests.good_results.take();
-                    self.old_tests = OldTests { good_results, ..OldTests::beginning_with(terms.test_files.clone()) };
+                    self.old_tests = OldTests {
+                        good_results,
+                        ..OldTests::beginning_with(terms.test_files.clone())
+                    };
                 }
                 // Going back must not undo what a person has made their own.
                 if let (Some(assignment), Some(base)) = (&mut self.assignment, &terms.base)
@@ -62,21 +83,29 @@ impl Run {
                 self.tampering.clear();
                 self.mark_good();
             }
-            Event::Limited { limits, until } => (self.limits, self.until) = (limits.as_ref().clone(), *until),
+            Event::Limited { limits, until } => {
+                (self.limits, self.until) = (limits.as_ref().clone(), *until)
+            }
             Event::Heard(heard) => self.hear(heard),
             Event::HandoffSeen { digest } => {
                 self.handoffs += u64::from(digest.is_some());
                 self.handoff.clone_from(digest);
             }
             Event::IterationBegan(yes) => self.begin_iteration(at, yes),
-            Event::IterationEnded { shell, state, rest_from, .. } => {
-                self.end_iteration(*shell, state.as_ref(), *rest_from)
-            }
+            Event::IterationEnded {
+                shell,
+                state,
+                rest_from,
+                ..
+            } => self.end_iteration(*shell, state.as_ref(), *rest_from),
             Event::Waiting(wait) => self.declared = Some(*wait),
             Event::StopRequested(request) => self.request = Some(request.clone()),
             Event::Stopped(stop) => {
                 self.withdraw_unmet_claims();
-                self.stop = Some((self.stop.as_ref().map_or(at, |(first, _)| *first), stop.clone()));
+                self.stop = Some((
+                    self.stop.as_ref().map_or(at, |(first, _)| *first),
+                    stop.clone(),
+                ));
                 self.declared = None;
             }
             Event::Gated(gate) => self.gate(at, gate),
@@ -93,7 +122,11 @@ impl Run {
                 self.reasons.clear();
             }
             Event::TasksFrozen { list } => {
-                let held = self.assignment.as_ref().and_then(|it| self.task(&it.task)).map(|it| it.description.clone());
+                let held = self
+                    .assignment
+                    .as_ref()
+                    .and_then(|it| self.task(&it.task))
+                    .map(|it| it.description.clone());
                 self.tasks.clone_from(list);
                 let now_held = self.assignment.as_ref().and_then(|it| self.task(&it.task));
                 if now_held.map(|task| &task.description) != held.as_ref() {
@@ -103,11 +136,17 @@ impl Run {
                 self.mark_good();
             }
             Event::Claimed(claims) => self.take_claims(at, claims),
-            Event::TaskGiven { task, place, point } => self.give_task(at, task, place, point.as_ref()),
+            Event::TaskGiven { task, place, point } => {
+                self.give_task(at, task, place, point.as_ref())
+            }
             Event::TaskReleased => self.assignment = None,
             Event::TryEnded { task, failed } => self.end_try(task, failed.as_ref()),
             Event::Parked { task, cause } => self.park(task, cause),
-            Event::SetAside { task, kept, going_back } => {
+            Event::SetAside {
+                task,
+                kept,
+                going_back,
+            } => {
                 self.set_work_aside(task, kept, going_back);
                 self.mark_good();
             }
@@ -119,11 +158,23 @@ impl Run {
                 let (checkpoints_before, handoffs_before) = (self.checkpoints, self.handoffs);
                 let (beginning, spend) = (beginning.clone(), Spend::default());
                 self.episodes = beginning.number;
-                self.episode = Some(Running { at, beginning, spend, checkpoints_before, handoffs_before });
+                self.episode = Some(Running {
+                    at,
+                    beginning,
+                    spend,
+                    checkpoints_before,
+                    handoffs_before,
+                });
             }
-            Event::EpisodeSpent(spend) => self.episode.iter_mut().for_each(|episode| episode.spend = *spend),
+            Event::EpisodeSpent(spend) => self
+                .episode
+                .iter_mut()
+                .for_each(|episode| episode.spend = *spend),
             Event::EpisodeEnded(ending) => self.end_episode(ending.last_seen.unwrap_or(at), ending),
-            Event::Snag { .. } => self.open.iter_mut().for_each(|turn| turn.gate_closed = Some(true)),
+            Event::Snag { .. } => self
+                .open
+                .iter_mut()
+                .for_each(|turn| turn.gate_closed = Some(true)),
             Event::FolderRestored { .. } | Event::LogRewritten | Event::ClockSetBack => {}
             Event::Answered { .. } | Event::Alarm { .. } => {}
         }
@@ -135,8 +186,11 @@ impl Run {
         self.checkpoints += heard.checkpoints;
         self.checkpoint = heard.checkpoint.clone().or(self.checkpoint.take());
         self.request = heard.stop.clone().or(self.request.take());
-        self.spent =
-            self.spent.and(Spend { usd: heard.usd.unwrap_or_default(), tokens: heard.tokens, ..Spend::default() });
+        self.spent = self.spent.and(Spend {
+            usd: heard.usd.unwrap_or_default(),
+            tokens: heard.tokens,
+            ..Spend::default()
+        });
         if heard.usd.is_some() {
             // A line of the log does not say whose it is, so it speaks for every loop. After a stop it is the person
             // supplying the figure that was missing.
@@ -147,16 +201,27 @@ impl Run {
 
     fn begin_iteration(&mut self, at: Time, yes: &Yes) {
         // A second for each at least, so that even with no back-off a provider that is down for good ends the run.
-        let imposed = self.waits().into_iter().filter(|wait| wait.cause.is_imposed()).map(Wait::length).max();
-        self.held_up =
-            self.held_up.saturating_add(imposed.map_or(Duration::ZERO, |wait| wait.max(Duration::from_secs(1))));
+        let imposed = self
+            .waits()
+            .into_iter()
+            .filter(|wait| wait.cause.is_imposed())
+            .map(Wait::length)
+            .max();
+        self.held_up = self.held_up.saturating_add(
+            imposed.map_or(Duration::ZERO, |wait| wait.max(Duration::from_secs(1))),
+        );
         if let Some(wait) = self.declared.take() {
             self.woke_at = Some(at);
-            self.woke_from_long_wait_at = wait.is_long().then_some(at).or(self.woke_from_long_wait_at);
+            self.woke_from_long_wait_at =
+                wait.is_long().then_some(at).or(self.woke_from_long_wait_at);
         }
         (self.stop, self.rest_from, self.unrested, self.worked_at) = (None, None, None, at);
         self.iterations += 1;
-        self.open.push(Turn { shell: yes.shell, number: self.iterations, ..Turn::default() });
+        self.open.push(Turn {
+            shell: yes.shell,
+            number: self.iterations,
+            ..Turn::default()
+        });
         if let Some(assignment) = &mut self.assignment {
             assignment.attempt.get_or_insert_with(Attempt::default);
         }
@@ -168,13 +233,20 @@ impl Run {
     }
 
     fn end_iteration(&mut self, shell: Option<ProcessId>, state: Option<&String>, rest_from: Time) {
-        let Some(index) = self.open.iter().position(|turn| turn.shell == shell) else { return };
+        let Some(index) = self.open.iter().position(|turn| turn.shell == shell) else {
+            return;
+        };
         let turn = self.open.remove(index);
         self.rest_from = Some(rest_from);
         if turn.has_unpriced_tokens {
-            self.cost_unknown = Some(format!("iteration {} used tokens that could not be priced", turn.number));
+            self.cost_unknown = Some(format!(
+                "iteration {} used tokens that could not be priced",
+                turn.number
+            ));
         } else if !turn.has_figure {
-            self.cost_unknown.get_or_insert_with(|| format!("iteration {} ended with no dollar figure", turn.number));
+            self.cost_unknown.get_or_insert_with(|| {
+                format!("iteration {} ended with no dollar figure", turn.number)
+            });
         }
         let is_new = state.is_some_and(|state| self.seen.insert(state.clone()));
         let is_new = is_new && !(turn.idle && self.limits.progress.is_none());
@@ -192,7 +264,11 @@ impl Run {
         }
         self.streaks.stuck = if is_new { 0 } else { self.streaks.stuck + 1 };
         if let Some(closed) = turn.gate_closed {
-            self.streaks.gate_failures = if closed { self.streaks.gate_failures + 1 } else { 0 };
+            self.streaks.gate_failures = if closed {
+                self.streaks.gate_failures + 1
+            } else {
+                0
+            };
         }
     }
 
@@ -228,19 +304,31 @@ impl Run {
             }
         }
         if let Some(suite) = &gate.suite {
-            self.proof = gate.is_accepted().then(|| Proof { suite: suite.clone(), trees: gate.trees.clone() });
+            self.proof = gate.is_accepted().then(|| Proof {
+                suite: suite.clone(),
+                trees: gate.trees.clone(),
+            });
         }
         self.judge_tasks(gate);
         // What the person's own checks write, such as a lock file or a report, is not the agent's work.
         if let Some((found, left)) = gate.trees.first().zip(gate.left.as_ref()) {
-            let claims = self.tasks.iter_mut().flat_map(|list| &mut list.tasks).flat_map(|task| &mut task.claimed_from);
+            let claims = self
+                .tasks
+                .iter_mut()
+                .flat_map(|list| &mut list.tasks)
+                .flat_map(|task| &mut task.claimed_from);
             let places = claims.chain(self.begun.as_mut().map(|begun| &mut begun.place));
             let places = places.chain([&mut self.last_finished.place]);
-            places.filter(|place| *place == found).for_each(|place| place.clone_from(left));
+            places
+                .filter(|place| *place == found)
+                .for_each(|place| place.clone_from(left));
         }
         if gate.good.is_some() {
             let is_baseline = self.is_before_work();
-            self.terms.iter_mut().filter(|_| is_baseline).for_each(|terms| terms.base.clone_from(&gate.good));
+            self.terms
+                .iter_mut()
+                .filter(|_| is_baseline)
+                .for_each(|terms| terms.base.clone_from(&gate.good));
             self.good.clone_from(&gate.good);
             self.mark_good();
         }
@@ -252,11 +340,17 @@ impl Run {
             excused: check.excused || (check.hidden && self.red.contains(&check.key())),
             ..check.masked()
         };
-        self.last_gate = Some(Gate { checks: gate.checks.iter().map(masked).collect(), ..gate.clone() });
+        self.last_gate = Some(Gate {
+            checks: gate.checks.iter().map(masked).collect(),
+            ..gate.clone()
+        });
     }
 
     fn end_episode(&mut self, at: Time, ending: &Ending) {
-        let shell = self.episode.take().and_then(|episode| episode.beginning.shell);
+        let shell = self
+            .episode
+            .take()
+            .and_then(|episode| episode.beginning.shell);
         self.spent = self.spent.and(ending.spend);
         self.charge_task(ending.spend.usd);
         let had_its_chance = self.had_its_chance(ending, at);
@@ -266,13 +360,21 @@ impl Run {
             attempt.is_gated = false;
         }
         let errors_before = self.streaks.errors;
-        let own_turn = self.open.iter().position(|turn| turn.shell == shell).or(self.open.len().checked_sub(1));
+        let own_turn = self
+            .open
+            .iter()
+            .position(|turn| turn.shell == shell)
+            .or(self.open.len().checked_sub(1));
         if let Some(turn) = own_turn.map(|index| &mut self.open[index]) {
             turn.has_figure |= ending.spend.priced;
             turn.has_unpriced_tokens |= !ending.spend.priced && ending.spend.tokens > 0;
             turn.limited = Some(turn.limited.unwrap_or(true) && ending.outcome.is_limited());
         }
-        self.streaks.not_ok = if ending.outcome == Outcome::Ok { 0 } else { self.streaks.not_ok + 1 };
+        self.streaks.not_ok = if ending.outcome == Outcome::Ok {
+            0
+        } else {
+            self.streaks.not_ok + 1
+        };
         self.streaks.errors = match ending.outcome {
             _ if ending.moved => 0,
             Outcome::Ok => 0,
@@ -284,10 +386,13 @@ impl Run {
             let added = self.streaks.errors.saturating_sub(errors_before);
             assignment.errors = (assignment.errors + added).min(self.streaks.errors);
         }
-        if let Some(conversation) =
-            ending.conversation.as_ref().filter(|it| it.tokens.total() > 0 || it.usd > Money::ZERO)
+        if let Some(conversation) = ending
+            .conversation
+            .as_ref()
+            .filter(|it| it.tokens.total() > 0 || it.usd > Money::ZERO)
         {
-            self.conversations.retain(|known| known.id != conversation.id);
+            self.conversations
+                .retain(|known| known.id != conversation.id);
             self.conversations.insert(0, conversation.clone());
             self.conversations.truncate(CONVERSATIONS_KEPT);
         }
@@ -295,7 +400,14 @@ impl Run {
     }
 
     fn mark_good(&mut self) {
-        let tasks = self.tasks.iter().flat_map(|list| &list.tasks).filter(|_| self.good.is_some());
-        self.open_when_good = tasks.filter(|task| task.state == TaskState::Open).map(|task| task.id.clone()).collect();
+        let tasks = self
+            .tasks
+            .iter()
+            .flat_map(|list| &list.tasks)
+            .filter(|_| self.good.is_some());
+        self.open_when_good = tasks
+            .filter(|task| task.state == TaskState::Open)
+            .map(|task| task.id.clone())
+            .collect();
     }
 }

@@ -92,7 +92,11 @@ impl FailedTest {
     /// One line for each test: its name, and then its error.
     pub fn lines(tests: &[Self]) -> String {
         let line = |test: &Self| {
-            let since = if test.excused { " (failed before the night too)" } else { "" };
+            let since = if test.excused {
+                " (failed before the night too)"
+            } else {
+                ""
+            };
             let message = Vec::from_iter(test.message.split_whitespace()).join(" ");
             let colon = if message.is_empty() { "" } else { ": " };
             format!("{}{since}{colon}{message}", text::one_line(&test.name))
@@ -133,13 +137,25 @@ impl CheckResult {
         let new_failures = Vec::from_iter(self.failures.iter().filter(|test| !test.excused));
         let cause = match new_failures.first() {
             Some(first) => {
-                let names = text::some_of(new_failures.iter().map(|it| it.name.as_str()), 5, new_failures.len() as u64);
+                let names = text::some_of(
+                    new_failures.iter().map(|it| it.name.as_str()),
+                    5,
+                    new_failures.len() as u64,
+                );
                 let error = text::one_line(&text::clip(&first.message, 200));
-                if error.is_empty() { names } else { format!("{names}: {error}") }
+                if error.is_empty() {
+                    names
+                } else {
+                    format!("{names}: {error}")
+                }
             }
             None => self.why.clone(),
         };
-        format!("the check \"{}\" did not pass{}", text::clip(&self.name, 200), text::in_brackets(&cause))
+        format!(
+            "the check \"{}\" did not pass{}",
+            text::clip(&self.name, 200),
+            text::in_brackets(&cause)
+        )
     }
 }
 
@@ -221,13 +237,18 @@ impl Gate {
 
     /// Whether the tree is accepted: nothing fails but excused tests.
     pub fn is_accepted(&self) -> bool {
-        let all_pass = self.checks.iter().all(|check| check.status == Verdict::Pass || check.excused);
+        let all_pass = self
+            .checks
+            .iter()
+            .all(|check| check.status == Verdict::Pass || check.excused);
         all_pass && !self.checks.is_empty() && !self.is_closed_by_a_rule()
     }
 
     /// The tasks that it verified or sent to review.
     pub fn finished(&self) -> impl Iterator<Item = &String> {
-        self.verified.iter().chain(self.in_review.iter().map(|(id, _)| id))
+        self.verified
+            .iter()
+            .chain(self.in_review.iter().map(|(id, _)| id))
     }
 
     /// Whether there are any.

@@ -21,10 +21,12 @@ use crate::git::Point;
 use crate::process::ProcessId;
 use crate::tasks::{ReviewCase, Task, TaskList, TaskState};
 
-pub use episode::{CacheUse, Conversation, Ending, HookUse, Outcome, RefusedCall, Spend, Tokens, Window};
+pub use episode::{
+    CacheUse, Conversation, Ending, HookUse, Outcome, RefusedCall, Spend, Tokens, Window,
+};
 pub use event::{
-    Beginning, Checkpoint, Event, Finding, GoingBack, Heard, LoggedClaim, Opener, Opening, PersonsWord, Request, Stop,
-    Terms, WatchedFile, Yes,
+    Beginning, Checkpoint, Event, Finding, GoingBack, Heard, LoggedClaim, Opener, Opening,
+    PersonsWord, Request, Stop, Terms, WatchedFile, Yes,
 };
 pub use gate::{CheckResult, FailedTest, Gate, Proof, TestCounts, Verdict};
 pub use old_tests::{Losses, OldTests, TestVersion};
@@ -231,7 +233,9 @@ pub struct Running {
 impl Run {
     /// The ledger, with what the running episode has spent so far.
     pub fn spend(&self) -> Spend {
-        self.episode.as_ref().map_or(self.spent, |episode| self.spent.and(episode.spend))
+        self.episode
+            .as_ref()
+            .map_or(self.spent, |episode| self.spent.and(episode.spend))
     }
 
     /// The iterations that count toward the limits.
@@ -250,20 +254,32 @@ impl Run {
             return Some((StopReason::Requested, request.text.clone()));
         }
         if self.deadline().is_some_and(|deadline| now >= deadline) {
-            return Some((StopReason::Deadline, "its time ran out with no loop to see it".into()));
+            return Some((
+                StopReason::Deadline,
+                "its time ran out with no loop to see it".into(),
+            ));
         }
-        let had_no_loop = self.iterations == 0 && self.begun.as_ref().is_some_and(|begun| begun.by == Opener::Episode);
+        let had_no_loop = self.iterations == 0
+            && self
+                .begun
+                .as_ref()
+                .is_some_and(|begun| begun.by == Opener::Episode);
         had_no_loop.then(|| (StopReason::Requested, "another run was begun".into()))
     }
 
     /// The terms, while they bind: until the run stops, and after that for as long as tampering stands.
     pub fn binding_terms(&self) -> Option<&Terms> {
-        self.terms.as_ref().filter(|_| self.stop.is_none() || !self.tampering.is_empty())
+        self.terms
+            .as_ref()
+            .filter(|_| self.stop.is_none() || !self.tampering.is_empty())
     }
 
     /// Whether a gate now would be the baseline.
     pub fn is_before_work(&self) -> bool {
-        let by_start = self.begun.as_ref().is_some_and(|begun| begun.by == Opener::Start);
+        let by_start = self
+            .begun
+            .as_ref()
+            .is_some_and(|begun| begun.by == Opener::Start);
         by_start && self.stop.is_none() && self.iterations + self.episodes == 0
     }
 
@@ -284,8 +300,15 @@ impl Run {
         if gate.suite.is_none() || !self.tolerates(gate) {
             return false;
         }
-        let was_undone = |id: &String| self.last_finished.undone.iter().any(|(undone, _)| undone == id);
-        self.is_before_work() || !self.has_tasks_to_do() || gate.finished().any(|id| !was_undone(id))
+        let was_undone = |id: &String| {
+            self.last_finished
+                .undone
+                .iter()
+                .any(|(undone, _)| undone == id)
+        };
+        self.is_before_work()
+            || !self.has_tasks_to_do()
+            || gate.finished().any(|id| !was_undone(id))
     }
 
     /// Whether any task is neither finished nor skipped.
@@ -295,7 +318,9 @@ impl Run {
 
     /// Whether it began in a git work tree, so that its places are trees.
     pub fn has_git(&self) -> bool {
-        self.begun.as_ref().is_some_and(|begun| begun.point.is_some())
+        self.begun
+            .as_ref()
+            .is_some_and(|begun| begun.point.is_some())
     }
 
     /// The task with this id.
@@ -305,13 +330,19 @@ impl Run {
 
     /// The files that are no part of the tree, beside the kit's own: the task file, and the night's output.
     pub fn left_out(&self) -> Vec<PathBuf> {
-        self.mission().map(Path::to_owned).into_iter().chain(self.outputs.iter().cloned()).collect()
+        self.mission()
+            .map(Path::to_owned)
+            .into_iter()
+            .chain(self.outputs.iter().cloned())
+            .collect()
     }
 
     /// The tree as the loop last had it. A stop that was recorded long after may be of a person's work since.
     pub fn tree_the_loop_left(&self) -> Option<&String> {
         match &self.stop {
-            Some((at, stop)) if crate::clock::between(self.worked_at, *at) < Duration::from_secs(5) => {
+            Some((at, stop))
+                if crate::clock::between(self.worked_at, *at) < Duration::from_secs(5) =>
+            {
                 stop.tree.as_ref()
             }
             _ => self.assignment.as_ref()?.last_gated.as_ref(),
@@ -326,13 +357,23 @@ impl Run {
     /// The tasks, for a new list to take its states from. A claim with no work behind it is not handed on, or any edit
     /// by day would pass for that work.
     pub fn tasks_to_inherit(&self) -> Option<TaskList> {
-        let baseless: BTreeSet<&String> = self.last_gate.iter().flat_map(|gate| &gate.baseless).collect();
+        let baseless: BTreeSet<&String> = self
+            .last_gate
+            .iter()
+            .flat_map(|gate| &gate.baseless)
+            .collect();
         let ended_on = self.stop.as_ref().and_then(|(_, stop)| stop.tree.as_ref());
         let mut ended = self.clone();
         ended.withdraw_unmet_claims();
         let mut list = ended.tasks?;
-        for task in list.tasks.iter_mut().filter(|task| task.state == TaskState::Claimed && task.verify.is_none()) {
-            if baseless.contains(&task.id) || ended_on.is_some_and(|tree| task.claimed_from.as_ref() == Some(tree)) {
+        for task in list
+            .tasks
+            .iter_mut()
+            .filter(|task| task.state == TaskState::Claimed && task.verify.is_none())
+        {
+            if baseless.contains(&task.id)
+                || ended_on.is_some_and(|tree| task.claimed_from.as_ref() == Some(tree))
+            {
                 task.state = TaskState::Open;
             }
         }
@@ -341,13 +382,23 @@ impl Run {
 
     /// Where the work stands: the `tree`, or without git something that each checkpoint changes.
     pub fn place(&self, tree: Option<&str>) -> String {
-        tree.map_or_else(|| format!("{} after {} checkpoints", self.id, self.checkpoints + self.handoffs), String::from)
+        tree.map_or_else(
+            || {
+                format!(
+                    "{} after {} checkpoints",
+                    self.id,
+                    self.checkpoints + self.handoffs
+                )
+            },
+            String::from,
+        )
     }
 
     /// How many checkpoints the running episode has left. However often it rewrote the handoff, that is one.
     pub(crate) fn checkpoints_in_episode(&self) -> u64 {
         self.episode.as_ref().map_or(0, |episode| {
-            self.checkpoints - episode.checkpoints_before + u64::from(self.handoffs > episode.handoffs_before)
+            self.checkpoints - episode.checkpoints_before
+                + u64::from(self.handoffs > episode.handoffs_before)
         })
     }
 }

@@ -33,8 +33,15 @@ pub struct OldTests {
 impl OldTests {
     /// The tests of a run that has had no gate.
     pub fn beginning_with(files: Option<String>) -> Self {
-        let version = TestVersion { files, results: None };
-        Self { at_start: version.clone(), last_finished: version, good_results: None }
+        let version = TestVersion {
+            files,
+            results: None,
+        };
+        Self {
+            at_start: version.clone(),
+            last_finished: version,
+            good_results: None,
+        }
     }
 
     /// Whether the work is held to anything.
@@ -63,10 +70,21 @@ pub struct Losses {
 impl Losses {
     /// The losses as part of a sentence.
     pub fn in_words(&self) -> String {
-        let names = text::some_of(self.tests.iter().map(|test| test.name.as_str()), TESTS_NAMED, self.count);
+        let names = text::some_of(
+            self.tests.iter().map(|test| test.name.as_str()),
+            TESTS_NAMED,
+            self.count,
+        );
         match self.count {
-            0 if self.fewer == 1 => format!("1 test fewer passes than before{}", text::in_brackets(&names)),
-            0 => format!("{} tests fewer pass than before{}", self.fewer, text::in_brackets(&names)),
+            0 if self.fewer == 1 => format!(
+                "1 test fewer passes than before{}",
+                text::in_brackets(&names)
+            ),
+            0 => format!(
+                "{} tests fewer pass than before{}",
+                self.fewer,
+                text::in_brackets(&names)
+            ),
             1 => format!("1 old test no longer passes ({names})"),
             many => format!("{many} old tests no longer pass ({names})"),
         }

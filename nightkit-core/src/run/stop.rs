@@ -34,8 +34,13 @@ pub enum StopReason {
 impl StopReason {
     /// Whether the night went wrong, rather than came to an end.
     pub fn is_bad(self) -> bool {
-        use StopReason::{CostUnknown, Disk, Errors, Fatal, GateFailures, NoBaseline, Stuck, Tampered};
-        matches!(self, Tampered | Fatal | NoBaseline | CostUnknown | Errors | GateFailures | Stuck | Disk)
+        use StopReason::{
+            CostUnknown, Disk, Errors, Fatal, GateFailures, NoBaseline, Stuck, Tampered,
+        };
+        matches!(
+            self,
+            Tampered | Fatal | NoBaseline | CostUnknown | Errors | GateFailures | Stuck | Disk
+        )
     }
 }
 
@@ -102,17 +107,25 @@ const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 impl Run {
     /// When the run's time is up.
     pub fn deadline(&self) -> Option<Time> {
-        let timed = self.timed_from.zip(self.limits.time_cap()).map(|(from, cap)| clock::after(from, cap));
+        let timed = self
+            .timed_from
+            .zip(self.limits.time_cap())
+            .map(|(from, cap)| clock::after(from, cap));
         timed.into_iter().chain(self.until).min()
     }
 
     /// The waits that stand before the next iteration, whether or not they are over by now.
     pub fn waits(&self) -> Vec<Wait> {
         let cooldown = self.rest_from.zip(self.limits.cooldown);
-        let cooldown =
-            cooldown.map(|(from, span)| Wait { cause: WaitCause::Cooldown, from, until: clock::after(from, span.0) });
+        let cooldown = cooldown.map(|(from, span)| Wait {
+            cause: WaitCause::Cooldown,
+            from,
+            until: clock::after(from, span.0),
+        });
         let mut waits = Vec::from_iter(cooldown);
-        let Some((ended, episode)) = self.unrested.zip(self.last_episode.as_ref()) else { return waits };
+        let Some((ended, episode)) = self.unrested.zip(self.last_episode.as_ref()) else {
+            return waits;
+        };
         let first = self.limits.backoff.map_or(DEFAULT_BACKOFF, |span| span.0);
         if episode.outcome != Outcome::Ok {
             let cause = match episode.outcome {
@@ -125,11 +138,20 @@ impl Run {
                 Some(reset) => clock::after(reset, first),
                 None => clock::after(ended, backoff(first, self.streaks.not_ok, ended)),
             };
-            waits.push(Wait { cause, from: ended, until });
+            waits.push(Wait {
+                cause,
+                from: ended,
+                until,
+            });
         }
-        let full =
-            episode.windows.iter().filter(|window| self.limits.quota_cap().is_some_and(|cap| window.used >= cap));
-        let resets = full.map(|window| window.resets_at).filter(|&reset| reset > ended);
+        let full = episode.windows.iter().filter(|window| {
+            self.limits
+                .quota_cap()
+                .is_some_and(|cap| window.used >= cap)
+        });
+        let resets = full
+            .map(|window| window.resets_at)
+            .filter(|&reset| reset > ended);
         waits.extend(resets.map(|reset| Wait {
             cause: WaitCause::Quota,
             from: ended,
@@ -140,14 +162,20 @@ impl Run {
 
     /// The wait that ends last, if it has not ended by `now`.
     pub fn wait(&self, now: Time) -> Option<Wait> {
-        self.waits().into_iter().filter(|wait| wait.until > now).max_by_key(|wait| wait.until)
+        self.waits()
+            .into_iter()
+            .filter(|wait| wait.until > now)
+            .max_by_key(|wait| wait.until)
     }
 }
 
 /// Up to a tenth is added, taken from the time of the failure, so that every look at the record finds the same wait.
 fn backoff(first: Duration, failures: u64, failed_at: Time) -> Duration {
-    let doubled = first.saturating_mul(1 << failures.saturating_sub(1).min(20)).min(LONGEST_BACKOFF.max(first));
-    (doubled + doubled / 10_000 * failed_at.timestamp_subsec_millis()).min(LONGEST_BACKOFF.max(first))
+    let doubled = first
+        .saturating_mul(1 << failures.saturating_sub(1).min(20))
+        .min(LONGEST_BACKOFF.max(first));
+    (doubled + doubled / 10_000 * failed_at.timestamp_subsec_millis())
+        .min(LONGEST_BACKOFF.max(first))
 }
 
 #[cfg(test)]
@@ -157,7 +185,8 @@ mod tests {
     #[test]
     fn the_backoff_doubles_with_a_little_jitter_up_to_its_limit() {
         let at = Time::from_timestamp_millis(500).unwrap();
-        let waits = [1, 2, 3, 6, 900].map(|failures| backoff(DEFAULT_BACKOFF, failures, at).as_secs_f64());
+        let waits =
+            [1, 2, 3, 6, 900].map(|failures| backoff(DEFAULT_BACKOFF, failures, at).as_secs_f64());
         assert_eq!(waits, [31.5, 63.0, 126.0, 900.0, 900.0]);
     }
 }

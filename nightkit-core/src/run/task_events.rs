@@ -17,7 +17,11 @@ impl Run {
     }
 
     fn task_mut(&mut self, id: &str) -> Option<&mut Task> {
-        self.tasks.as_mut()?.tasks.iter_mut().find(|task| task.id == id)
+        self.tasks
+            .as_mut()?
+            .tasks
+            .iter_mut()
+            .find(|task| task.id == id)
     }
 
     pub(super) fn tasks_mut(&mut self) -> impl Iterator<Item = &mut Task> {
@@ -47,7 +51,9 @@ impl Run {
 
     /// Adds to what the held task has cost.
     pub(super) fn charge_task(&mut self, usd: Money) {
-        let Some(id) = self.assigned_task().map(|task| task.id.clone()) else { return };
+        let Some(id) = self.assigned_task().map(|task| task.id.clone()) else {
+            return;
+        };
         if let Some(task) = self.task_mut(&id) {
             task.history.cost = Some(task.history.cost.unwrap_or_default() + usd);
         }
@@ -71,7 +77,13 @@ impl Run {
             }
             if let Some(why) = &claim.why {
                 self.reasons.retain(|reason| reason.task != claim.task);
-                self.reasons.insert(0, Reason { task: claim.task.clone(), why: why.clone() });
+                self.reasons.insert(
+                    0,
+                    Reason {
+                        task: claim.task.clone(),
+                        why: why.clone(),
+                    },
+                );
                 self.reasons.truncate(WORDS_KEPT);
             }
         }
@@ -81,7 +93,12 @@ impl Run {
         if let Some(task) = self.task_mut(id) {
             task.history.has_empty_claim = false;
         }
-        if let Some(Assignment { task, attempt: Some(attempt), .. }) = &mut self.assignment {
+        if let Some(Assignment {
+            task,
+            attempt: Some(attempt),
+            ..
+        }) = &mut self.assignment
+        {
             attempt.claimed |= task == id;
         }
     }
@@ -141,7 +158,11 @@ impl Run {
 
     /// Makes the tree that `gate` judged the one from which the next task's work is measured.
     pub(super) fn finish_work(&mut self, gate: &Gate) {
-        let place = gate.place.as_ref().or(gate.left.as_ref()).or(gate.trees.first());
+        let place = gate
+            .place
+            .as_ref()
+            .or(gate.left.as_ref())
+            .or(gate.trees.first());
         self.last_finished = LastFinished {
             place: place.unwrap_or(&self.last_finished.place).clone(),
             evidence: self.proof.clone(),
@@ -168,7 +189,12 @@ impl Run {
         }
         let Some(failed) = failed else { return };
         self.reasons.clear();
-        let undone: HashSet<String> = self.last_finished.undone.iter().map(|(id, _)| id.clone()).collect();
+        let undone: HashSet<String> = self
+            .last_finished
+            .undone
+            .iter()
+            .map(|(id, _)| id.clone())
+            .collect();
         for task in self.tasks_mut() {
             if task.id == id {
                 task.history.add_try(failed.clone());
@@ -190,7 +216,10 @@ impl Run {
         for turn in &mut self.open {
             turn.ends_streaks = true;
         }
-        let own_errors = self.assignment.as_ref().map_or(0, |assignment| assignment.errors);
+        let own_errors = self
+            .assignment
+            .as_ref()
+            .map_or(0, |assignment| assignment.errors);
         self.streaks.errors_are_answered = own_errors == self.streaks.errors;
     }
 
@@ -201,12 +230,20 @@ impl Run {
         }
         self.going_back = Some(going_back.clone());
         self.set_aside = Some(kept.name.clone());
-        self.good = self.assignment.take().and_then(|assignment| assignment.point);
+        self.good = self
+            .assignment
+            .take()
+            .and_then(|assignment| assignment.point);
         self.proof.clone_from(&self.last_finished.evidence);
         self.red.clone_from(&self.last_finished.red);
-        self.old_tests.good_results.clone_from(&self.old_tests.last_finished.results);
+        self.old_tests
+            .good_results
+            .clone_from(&self.old_tests.last_finished.results);
         // Claims go with the work, and what only that work had broken holds again.
-        for task in self.tasks_mut().filter(|task| task.state == TaskState::Claimed) {
+        for task in self
+            .tasks_mut()
+            .filter(|task| task.state == TaskState::Claimed)
+        {
             task.state = TaskState::Open;
         }
         for (id, state) in std::mem::take(&mut self.last_finished.undone) {
@@ -219,7 +256,9 @@ impl Run {
     }
 
     pub(super) fn bring_work_back(&mut self, id: &str, applied: bool) {
-        let Some(task) = self.task_mut(id) else { return };
+        let Some(task) = self.task_mut(id) else {
+            return;
+        };
         if applied {
             task.history.kept = None;
         } else if let Some(kept) = &mut task.history.kept {

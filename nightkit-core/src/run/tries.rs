@@ -97,7 +97,10 @@ impl Run {
         match ending.outcome {
             Outcome::RateLimited | Outcome::Overloaded | Outcome::Fatal | Outcome::Stopped => false,
             Outcome::Timeout => self.deadline().is_none_or(|deadline| now < deadline),
-            Outcome::Budget => self.spend().exhausts(self.limits.dollar_cap(), on(self.limits.max_tokens)).is_none(),
+            Outcome::Budget => self
+                .spend()
+                .exhausts(self.limits.dollar_cap(), on(self.limits.max_tokens))
+                .is_none(),
             Outcome::Ok | Outcome::Failed | Outcome::Stalled | Outcome::Crashed => true,
         }
     }
@@ -128,7 +131,11 @@ impl Run {
         if let Some(breach) = gate.breaches.first() {
             return Some(breach.clone());
         }
-        if let Some(check) = gate.checks.iter().find(|check| !self.tolerates_check(check)) {
+        if let Some(check) = gate
+            .checks
+            .iter()
+            .find(|check| !self.tolerates_check(check))
+        {
             return Some(check.failure_in_words());
         }
         if let Some(losses) = gate.unexplained_losses() {
@@ -137,14 +144,17 @@ impl Run {
         if let Some(own) = gate.refuted.iter().find(|own| own.name == task.id) {
             return Some(format!("its `verify:` did not pass ({})", own.why));
         }
-        gate.baseless.contains(&task.id).then(|| "the task was claimed with no work behind it".into())
+        gate.baseless
+            .contains(&task.id)
+            .then(|| "the task was claimed with no work behind it".into())
     }
 
     /// Why the held task must be parked, if it must. `ended` is the try that has just ended, if one has.
     pub fn reason_to_park(&self, ended: Option<&Attempt>) -> Option<ParkCause> {
         let task = self.assigned_task()?;
         let assignment = self.assignment.as_ref()?;
-        let has_reached = |count: u64, limit: Option<u64>| limit.is_some_and(|limit| count >= limit);
+        let has_reached =
+            |count: u64, limit: Option<u64>| limit.is_some_and(|limit| count >= limit);
         if let Some(attempt) = ended
             && attempt.only_asks()
         {
@@ -153,7 +163,10 @@ impl Run {
         if has_reached(task.history.tries, self.max_tries()) {
             return Some(ParkCause::Tries);
         }
-        if has_reached(self.streaks.gate_failures, on(self.limits.max_gate_failures)) {
+        if has_reached(
+            self.streaks.gate_failures,
+            on(self.limits.max_gate_failures),
+        ) {
             return Some(ParkCause::GateFailures);
         }
         if has_reached(self.streaks.stuck, on(self.limits.stuck_after)) {
@@ -161,6 +174,7 @@ impl Run {
         }
         // Errors that began under another task are the agent's fault, and stop the run.
         let errors_are_its_own = assignment.errors == self.streaks.errors;
-        (errors_are_its_own && has_reached(assignment.errors, on(self.limits.max_errors))).then_some(ParkCause::Errors)
+        (errors_are_its_own && has_reached(assignment.errors, on(self.limits.max_errors)))
+            .then_some(ParkCause::Errors)
     }
 }

@@ -40,18 +40,33 @@ impl FileFilter {
         if let Some(repo) = &repo {
             let list = repo.git("ls-files -z --cached --ignored --exclude-standard --");
             let listed = list.arg(repo.pathspec()).bytes()?;
-            let paths = git::fields(&listed).filter_map(|path| git::as_path(path).strip_prefix(&repo.prefix).ok());
-            tracked.extend(paths.filter(|path| globs.covers(path)).map(super::ignores::path_name));
+            let paths = git::fields(&listed)
+                .filter_map(|path| git::as_path(path).strip_prefix(&repo.prefix).ok());
+            tracked.extend(
+                paths
+                    .filter(|path| globs.covers(path))
+                    .map(super::ignores::path_name),
+            );
         }
         let mut ignores = Ignores::learning(scope.project, repo.as_ref())?;
         let mut paths = walk(scope, globs, &mut ignores)?;
         paths.extend(tracked.iter().map(PathBuf::from));
-        Ok((paths, Self { ignores: ignores.into_rules(), tracked }))
+        Ok((
+            paths,
+            Self {
+                ignores: ignores.into_rules(),
+                tracked,
+            },
+        ))
     }
 
     /// The files that `globs` cover now. One that git tracks may be among them although it is gone.
     pub fn files(&self, scope: &Scope, globs: &Globs) -> Result<Vec<PathBuf>> {
-        let mut paths = walk(scope, globs, &mut Ignores::frozen(scope.project, &self.ignores))?;
+        let mut paths = walk(
+            scope,
+            globs,
+            &mut Ignores::frozen(scope.project, &self.ignores),
+        )?;
         paths.extend(self.tracked.iter().map(PathBuf::from));
         Ok(paths)
     }
@@ -59,18 +74,30 @@ impl FileFilter {
 
 /// Whether `path` is something that running tests or browsing a folder leaves, whether or not git ignores it.
 pub fn is_cache(path: &Path) -> bool {
-    const CACHES: [&str; 5] = [".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".DS_Store"];
-    let is_bytecode =
-        path.extension().is_some_and(|it| it == "pyc") && path.parent().is_some_and(|it| it.ends_with("__pycache__"));
-    is_bytecode || path.iter().any(|part| CACHES.iter().any(|cache| part == *cache))
+    const CACHES: [&str; 5] = [
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".DS_Store",
+    ];
+    let is_bytecode = path.extension().is_some_and(|it| it == "pyc")
+        && path.parent().is_some_and(|it| it.ends_with("__pycache__"));
+    is_bytecode
+        || path
+            .iter()
+            .any(|part| CACHES.iter().any(|cache| part == *cache))
 }
 
 /// Whether a folder holds other people's code or another checkout, which test runners pass over too.
 fn is_foreign(root: &Path, folder: &Path) -> bool {
-    let is_hidden = folder.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    let is_hidden = folder
+        .iter()
+        .any(|part| part.as_encoded_bytes().starts_with(b"."));
     let holds = |name: &str| root.join(folder).join(name).is_file();
     let is_work_tree = is_hidden && holds(".git");
-    let is_virtualenv = (is_hidden || folder.ends_with("venv") || folder.ends_with("env")) && holds("pyvenv.cfg");
+    let is_virtualenv =
+        (is_hidden || folder.ends_with("venv") || folder.ends_with("env")) && holds("pyvenv.cfg");
     is_work_tree || is_virtualenv
 }
 
@@ -83,7 +110,9 @@ fn walk(scope: &Scope, globs: &Globs, ignores: &mut Ignores) -> Result<Vec<PathB
     while let Some(folder) = folders.pop() {
         let full = root.join(&folder);
         ignores.enter(&full)?;
-        let Some(entries) = files::if_present(fs::read_dir(&full)).doing("list", &full)? else { continue };
+        let Some(entries) = files::if_present(fs::read_dir(&full)).doing("list", &full)? else {
+            continue;
+        };
         for entry in entries {
             let entry = entry.doing("list", &full)?;
             let path = folder.join(entry.file_name());
@@ -109,7 +138,8 @@ fn walk(scope: &Scope, globs: &Globs, ignores: &mut Ignores) -> Result<Vec<PathB
             }
         }
         if found.len() > FILE_LIMIT {
-            let problem = format!("`protect` or `tests` covers more than {FILE_LIMIT} files; narrow it");
+            let problem =
+                format!("`protect` or `tests` covers more than {FILE_LIMIT} files; narrow it");
             return Err(Error::refused(problem));
         }
     }

@@ -36,7 +36,10 @@ impl Seal {
     /// Seals the protected files as they stand.
     pub fn take(scope: &Scope) -> Result<Self> {
         let (paths, filter) = FileFilter::learn(scope, &scope.gate.protect)?;
-        Ok(Self { files: fingerprints(scope, paths)?, filter })
+        Ok(Self {
+            files: fingerprints(scope, paths)?,
+            filter,
+        })
     }
 
     /// The protected files that are not as they were sealed.
@@ -58,7 +61,9 @@ impl Seal {
                 breaks.push((path.clone(), ChangeKind::Changed));
             }
         }
-        let unwelcome = present.into_keys().filter(|path| !scope.gate.may_add.covers(path));
+        let unwelcome = present
+            .into_keys()
+            .filter(|path| !scope.gate.may_add.covers(path));
         breaks.extend(unwelcome.map(|path| (path, ChangeKind::Added)));
         Ok(breaks)
     }
@@ -75,8 +80,13 @@ impl Seal {
 
     /// The sealed links to folders in which nothing is sealed. Such a link may as well lead to the code under test.
     pub(crate) fn unsealed_links(&self, project: &Project) -> Vec<&str> {
-        let links = self.paths().filter(|path| project.root.join(path).is_dir()).take(20);
-        links.filter(|link| !self.covers_anything_behind(project, Path::new(link))).collect()
+        let links = self
+            .paths()
+            .filter(|path| project.root.join(path).is_dir())
+            .take(20);
+        links
+            .filter(|link| !self.covers_anything_behind(project, Path::new(link)))
+            .collect()
     }
 
     fn covers_anything_behind(&self, project: &Project, link: &Path) -> bool {
@@ -107,7 +117,11 @@ fn fingerprints(scope: &Scope, paths: Vec<PathBuf>) -> Result<BTreeMap<String, F
 /// A link's fingerprint is of where it points and of what is there.
 fn fingerprint(path: &Path) -> Result<Option<Fingerprint>> {
     let file = fs::metadata(path).ok().filter(fs::Metadata::is_file);
-    let content = if file.is_some() { files::digest(path)? } else { None };
+    let content = if file.is_some() {
+        files::digest(path)?
+    } else {
+        None
+    };
     let digest = match (fs::read_link(path), content) {
         (Ok(target), content) => text::digest(format!("{} {content:?}", path_name(&target))),
         (_, Some(content)) => content,

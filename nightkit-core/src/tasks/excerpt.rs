@@ -37,14 +37,20 @@ impl TaskList {
         let place = review::pair(&self.tasks, &found)[index]?;
         match &found[place].origin {
             Origin::Stored => None,
-            Origin::Json(object) => Some(Excerpt { task: object.clone(), mission: String::new() }),
+            Origin::Json(object) => Some(Excerpt {
+                task: object.clone(),
+                mission: String::new(),
+            }),
             Origin::Markdown { item, section } => {
                 let mission = without_tasks(text, 0..text.len(), &found);
                 let around = without_tasks(text, section.clone(), &found);
                 // Under the one heading of a short mission, all the prose is the mission's.
                 let around = if around == mission { "" } else { &around };
                 let task = format!("{around}\n\n{}", text.get(item.clone())?.trim_end());
-                Some(Excerpt { task: task.trim_start().into(), mission })
+                Some(Excerpt {
+                    task: task.trim_start().into(),
+                    mission,
+                })
             }
         }
     }
@@ -54,7 +60,9 @@ fn without_tasks(text: &str, part: Range<usize>, tasks: &[Task]) -> String {
     let mut kept = String::new();
     let mut from = part.start;
     for task in tasks {
-        let Origin::Markdown { item, .. } = &task.origin else { continue };
+        let Origin::Markdown { item, .. } = &task.origin else {
+            continue;
+        };
         if item.start >= from && item.start < part.end {
             kept += text.get(from..item.start).unwrap_or_default();
             from = item.end.min(part.end);

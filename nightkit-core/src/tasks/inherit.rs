@@ -7,12 +7,20 @@ use super::{Task, TaskState, review};
 /// Gives each task whose text is unchanged the state that it had in `old`, unless its box says otherwise now.
 pub fn inherit(tasks: &mut [Task], old: &[Task]) {
     let pairs = review::pair(old, tasks).into_iter().zip(old);
-    let pairs: HashMap<usize, &Task> = pairs.filter_map(|(place, was)| Some((place?, was))).collect();
+    let pairs: HashMap<usize, &Task> = pairs
+        .filter_map(|(place, was)| Some((place?, was)))
+        .collect();
     if counts_by_old_ids(tasks, &pairs) {
-        let mut next = old.iter().filter_map(|was| was.id.parse::<u32>().ok()).max().map_or(0, u64::from);
+        let mut next = old
+            .iter()
+            .filter_map(|was| was.id.parse::<u32>().ok())
+            .max()
+            .map_or(0, u64::from);
         for (place, task) in tasks.iter_mut().enumerate() {
             next += u64::from(!pairs.contains_key(&place));
-            task.id = pairs.get(&place).map_or_else(|| next.to_string(), |was| was.id.clone());
+            task.id = pairs
+                .get(&place)
+                .map_or_else(|| next.to_string(), |was| was.id.clone());
         }
     }
     for (place, was) in pairs {
@@ -38,7 +46,11 @@ fn take_over(task: &mut Task, was: &Task) {
     task.history = was.history.clone();
     if was.state.is_said_done() {
         let same_terms = task.verify == was.verify && same_demands;
-        task.state = if same_terms { was.state } else { TaskState::Claimed };
+        task.state = if same_terms {
+            was.state
+        } else {
+            TaskState::Claimed
+        };
         task.claimed_from.clone_from(&was.claimed_from);
     } else if is_newly_ticked {
         task.history.parked = None;
@@ -51,7 +63,8 @@ fn take_over(task: &mut Task, was: &Task) {
 /// Gives the tasks fresh tries for a new run. One that waits for an answer goes on waiting.
 pub fn refresh_tries(tasks: &mut [Task]) {
     for task in tasks {
-        let is_out_of_tries = task.state == TaskState::Parked && !task.history.waits_for_an_answer();
+        let is_out_of_tries =
+            task.state == TaskState::Parked && !task.history.waits_for_an_answer();
         if is_out_of_tries || task.state == TaskState::Open {
             task.reopen();
         }

@@ -13,9 +13,11 @@ use crate::{Error, Result, text};
 const DEPTH_LIMIT: usize = 64;
 
 /// A box, with the marks that people use for "under way" and "set aside", and the star of an optional task.
-static BOX: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\[([xX✓✔]|[ ~/>?!-]?) ?\](?:\*?\s+|$)"));
+static BOX: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^\[([xX✓✔]|[ ~/>?!-]?) ?\](?:\*?\s+|$)"));
 /// `verify:` or `after:` at the start of a line, in bold or not.
-static TERM: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)^[*_]{0,2}(verify|after)[*_]{0,2} ?:[*_]{0,2}\s*"));
+static TERM: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?i)^[*_]{0,2}(verify|after)[*_]{0,2} ?:[*_]{0,2}\s*"));
 /// `verify:` further on in a line.
 static LATE_VERIFY: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)[\s(]verify:\s*`"));
 
@@ -72,23 +74,40 @@ pub fn parse(path: &Path, text: &str, layout: &Layout, odd: Odd) -> Result<Vec<T
         tasks: vec![],
         headings: vec![],
     };
-    let front_matter =
-        text.starts_with("---\n") && text.lines().nth(1).is_some_and(|line| !line.starts_with(['-', '*', '#']));
-    let options = if front_matter { Options::ENABLE_YAML_STYLE_METADATA_BLOCKS } else { Options::empty() };
+    let front_matter = text.starts_with("---\n")
+        && text
+            .lines()
+            .nth(1)
+            .is_some_and(|line| !line.starts_with(['-', '*', '#']));
+    let options = if front_matter {
+        Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
+    } else {
+        Options::empty()
+    };
     let (mut line, mut in_code) = (None::<Range<usize>>, false);
     for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
         if is_inline(&event) {
             if !in_code {
                 // The range of a span takes in all its lines, so only its two ends count.
-                let end = if matches!(event, Event::Start(_)) { range.start } else { range.end };
-                let start = if matches!(event, Event::End(_)) { range.end } else { range.start };
+                let end = if matches!(event, Event::Start(_)) {
+                    range.start
+                } else {
+                    range.end
+                };
+                let start = if matches!(event, Event::End(_)) {
+                    range.end
+                } else {
+                    range.start
+                };
                 line = Some(line.map_or(start, |line| line.start)..end);
             }
             continue;
         }
         let ended = line.take().unwrap_or(range.start..range.start);
         match event {
-            Event::End(TagEnd::Heading(level)) if reader.items.is_empty() => reader.heading(level, ended, range.start),
+            Event::End(TagEnd::Heading(level)) if reader.items.is_empty() => {
+                reader.heading(level, ended, range.start)
+            }
             _ if !ended.is_empty() => reader.line(ended)?,
             _ => {}
         }
@@ -100,12 +119,18 @@ pub fn parse(path: &Path, text: &str, layout: &Layout, odd: Odd) -> Result<Vec<T
             Event::End(TagEnd::CodeBlock) => in_code = false,
             _ => {}
         }
-        if let Some(item) = reader.items.last_mut().filter(|item| item.part == Part::Description) {
+        if let Some(item) = reader
+            .items
+            .last_mut()
+            .filter(|item| item.part == Part::Description)
+        {
             item.part = Part::Rest;
         }
     }
     match section {
-        Some(section) if !reader.found_section => Err(Error::input(path, format!("it has no heading `{section}`"))),
+        Some(section) if !reader.found_section => {
+            Err(Error::input(path, format!("it has no heading `{section}`")))
+        }
         _ if layout.by_heading => reader.tasks_by_heading(),
         _ => Ok(reader.tasks_by_box()),
     }
@@ -123,16 +148,26 @@ fn add_steps(task: &mut Task, steps: &[Task]) {
     }
     task.verify = match commands.as_slice() {
         [] | [_] => commands.pop(),
-        several => Some(Vec::from_iter(several.iter().map(|command| format!("({command})"))).join(" && ")),
+        several => {
+            Some(Vec::from_iter(several.iter().map(|command| format!("({command})"))).join(" && "))
+        }
     };
 }
 
 fn is_inline(event: &Event) -> bool {
-    let is_span = |tag: TagEnd| matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image);
+    let is_span = |tag: TagEnd| {
+        matches!(
+            tag,
+            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image
+        )
+    };
     match event {
         Event::Start(tag) => is_span(tag.to_end()),
         Event::End(tag) => is_span(*tag),
-        _ => matches!(event, Event::Text(_) | Event::Code(_) | Event::InlineHtml(_)),
+        _ => matches!(
+            event,
+            Event::Text(_) | Event::Code(_) | Event::InlineHtml(_)
+        ),
     }
 }
 
@@ -140,26 +175,52 @@ impl Reader<'_> {
     fn heading(&mut self, level: HeadingLevel, title: Range<usize>, start: usize) {
         let title = self.text.get(title).unwrap_or_default();
         let first_task = self.tasks.len();
-        self.headings.push(Heading { title: text::one_line(title.trim()), start, first_task, terms: Vec::new() });
+        self.headings.push(Heading {
+            title: text::one_line(title.trim()),
+            start,
+            first_task,
+            terms: Vec::new(),
+        });
         self.under = self.under.filter(|&wanted| level > wanted);
-        if self.under.is_none() && self.section.is_some_and(|section| text::gist(section) == text::gist(title)) {
+        if self.under.is_none()
+            && self
+                .section
+                .is_some_and(|section| text::gist(section) == text::gist(title))
+        {
             (self.under, self.found_section) = (Some(level), true);
         }
     }
 
     fn enter(&mut self, offset: usize) -> Result<()> {
         if self.items.len() == DEPTH_LIMIT {
-            return Err(self.error(offset, format!("lists are nested more than {DEPTH_LIMIT} deep")));
+            return Err(self.error(
+                offset,
+                format!("lists are nested more than {DEPTH_LIMIT} deep"),
+            ));
         }
-        self.items.push(Item { task: self.items.last().and_then(|item| item.task), part: Part::Start });
+        self.items.push(Item {
+            task: self.items.last().and_then(|item| item.task),
+            part: Part::Start,
+        });
         Ok(())
     }
 
     fn leave(&mut self, range: Range<usize>) {
-        let Some(Item { task: Some(task), .. }) = self.items.pop() else { return };
-        let is_the_box_itself = self.items.last().is_none_or(|outer| outer.task != Some(task));
+        let Some(Item {
+            task: Some(task), ..
+        }) = self.items.pop()
+        else {
+            return;
+        };
+        let is_the_box_itself = self
+            .items
+            .last()
+            .is_none_or(|outer| outer.task != Some(task));
         if is_the_box_itself {
-            self.tasks[task].origin = Origin::Markdown { section: range.clone(), item: range };
+            self.tasks[task].origin = Origin::Markdown {
+                section: range.clone(),
+                item: range,
+            };
         }
     }
 
@@ -181,18 +242,25 @@ impl Reader<'_> {
     fn tasks_by_heading(mut self) -> Result<Vec<Task>> {
         let headings = std::mem::take(&mut self.headings);
         let boxes = std::mem::take(&mut self.tasks);
-        let first_under_a_heading = headings.first().map_or(boxes.len(), |first| first.first_task);
-        self.tasks.extend_from_slice(&boxes[..first_under_a_heading]);
+        let first_under_a_heading = headings
+            .first()
+            .map_or(boxes.len(), |first| first.first_task);
+        self.tasks
+            .extend_from_slice(&boxes[..first_under_a_heading]);
         for (index, heading) in headings.iter().enumerate() {
             let next = headings.get(index + 1);
-            let steps = &boxes[heading.first_task..next.map_or(boxes.len(), |next| next.first_task)];
+            let steps =
+                &boxes[heading.first_task..next.map_or(boxes.len(), |next| next.first_task)];
             if steps.is_empty() {
                 continue;
             }
             let end = next.map_or(self.text.len(), |next| next.start);
             self.tasks.push(Task {
                 description: heading.title.clone(),
-                origin: Origin::Markdown { item: heading.start..end, section: heading.start..end },
+                origin: Origin::Markdown {
+                    item: heading.start..end,
+                    section: heading.start..end,
+                },
                 ..Task::default()
             });
             let task = self.tasks.len() - 1;
@@ -213,16 +281,24 @@ impl Reader<'_> {
         {
             heading.terms.push((words.into(), range.start));
         }
-        let Some(item) = self.items.last_mut().filter(|_| wanted) else { return Ok(()) };
+        let Some(item) = self.items.last_mut().filter(|_| wanted) else {
+            return Ok(());
+        };
         let mut line = self.text.get(range.clone()).unwrap_or_default().trim();
         if item.part == Part::Start {
             item.part = Part::Rest;
             let escaped = self.text[..range.start].ends_with('\\');
-            if let Some(found) = BOX.captures(line).filter(|found| !escaped && found[0].len() < line.len()) {
+            if let Some(found) = BOX
+                .captures(line)
+                .filter(|found| !escaped && found[0].len() < line.len())
+            {
                 (item.task, item.part) = (Some(self.tasks.len()), Part::Description);
                 self.tasks.push(Task {
                     ticked: ["x", "X", "✓", "✔"].contains(&&found[1]),
-                    heading: self.headings.last().map(|heading| text::clip(&heading.title, 200).into()),
+                    heading: self
+                        .headings
+                        .last()
+                        .map(|heading| text::clip(&heading.title, 200).into()),
                     ..Task::default()
                 });
                 line = &line[found[0].len()..];
@@ -243,17 +319,32 @@ impl Reader<'_> {
     fn describe(&mut self, line: &str, offset: usize) -> Result<()> {
         let task = self.tasks.len() - 1;
         let late = LATE_VERIFY.find(line);
-        self.tasks[task].description.extend([" ", late.map_or(line, |late| &line[..late.start()])]);
-        late.map_or(Ok(()), |late| self.term(task, &line[late.start() + 1..], offset))
+        self.tasks[task]
+            .description
+            .extend([" ", late.map_or(line, |late| &line[..late.start()])]);
+        late.map_or(Ok(()), |late| {
+            self.term(task, &line[late.start() + 1..], offset)
+        })
     }
 
     fn term(&mut self, task: usize, line: &str, offset: usize) -> Result<()> {
-        let Some(found) = TERM.captures(line) else { return Ok(()) };
+        let Some(found) = TERM.captures(line) else {
+            return Ok(());
+        };
         let value = &line[found[0].len()..];
         if found[1].eq_ignore_ascii_case("after") {
-            let ids = value.split([',', ' ', ';']).map(|id| id.trim_matches(['#', '`', '.']));
-            let ids: Vec<String> = ids.filter(|id| !["", "and"].contains(id)).map(String::from).collect();
-            if self.odd == Odd::Refuse || ids.iter().all(|id| id.bytes().all(|byte| byte.is_ascii_digit())) {
+            let ids = value
+                .split([',', ' ', ';'])
+                .map(|id| id.trim_matches(['#', '`', '.']));
+            let ids: Vec<String> = ids
+                .filter(|id| !["", "and"].contains(id))
+                .map(String::from)
+                .collect();
+            if self.odd == Odd::Refuse
+                || ids
+                    .iter()
+                    .all(|id| id.bytes().all(|byte| byte.is_ascii_digit()))
+            {
                 self.tasks[task].after.extend(ids);
             }
             return Ok(());
@@ -263,10 +354,22 @@ impl Reader<'_> {
             _ => None,
         });
         match (spans.next(), spans.next(), &self.tasks[task].verify) {
-            (Some(command), None, None) if value.starts_with('`') => self.tasks[task].verify = Some(command),
+            (Some(command), None, None) if value.starts_with('`') => {
+                self.tasks[task].verify = Some(command)
+            }
             _ if self.odd == Odd::Skip => {}
-            (_, _, None) => return Err(self.error(offset, "write verify: `COMMAND`, with one command in backticks")),
-            _ => return Err(self.error(offset, "a task has one verify:; join the two commands with &&")),
+            (_, _, None) => {
+                return Err(self.error(
+                    offset,
+                    "write verify: `COMMAND`, with one command in backticks",
+                ));
+            }
+            _ => {
+                return Err(self.error(
+                    offset,
+                    "a task has one verify:; join the two commands with &&",
+                ));
+            }
         }
         Ok(())
     }

@@ -128,7 +128,11 @@ impl Task {
             return None;
         }
         // Format 1 stored no proof, and knew only these two.
-        let by_its_checks = if self.verify.is_some() { TaskProof::OwnCheck } else { TaskProof::Suite };
+        let by_its_checks = if self.verify.is_some() {
+            TaskProof::OwnCheck
+        } else {
+            TaskProof::Suite
+        };
         Some(self.history.proof.unwrap_or(by_its_checks))
     }
 
@@ -181,10 +185,15 @@ enum Odd {
 
 /// Reads the tasks of a file's text, of which there may be none.
 fn parse(path: &Path, text: &str, layout: &Layout, odd: Odd) -> Result<Vec<Task>> {
-    let is_json =
-        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) || text.trim_start().starts_with('{');
+    let is_json = path
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("json"))
+        || text.trim_start().starts_with('{');
     if is_json && layout.by_heading {
-        return Err(Error::input(path, "JSON has no headings; leave --by-heading out"));
+        return Err(Error::input(
+            path,
+            "JSON has no headings; leave --by-heading out",
+        ));
     }
     let mut tasks = if is_json {
         json::parse(path, text, layout.section.as_deref())
@@ -192,38 +201,79 @@ fn parse(path: &Path, text: &str, layout: &Layout, odd: Odd) -> Result<Vec<Task>
         markdown::parse(path, text, layout, odd)
     }?;
     if tasks.len() > TASK_LIMIT {
-        return Err(Error::input(path, format!("it has more than {TASK_LIMIT} tasks; split it")));
+        return Err(Error::input(
+            path,
+            format!("it has more than {TASK_LIMIT} tasks; split it"),
+        ));
     }
     for (index, task) in tasks.iter_mut().enumerate() {
         if task.id.is_empty() {
             task.id = (index + 1).to_string();
         }
         if task.description.len() > DESCRIPTION_LIMIT {
-            return Err(Error::input(path, format!("task {} is over {DESCRIPTION_LIMIT} bytes; shorten it", task.id)));
+            return Err(Error::input(
+                path,
+                format!(
+                    "task {} is over {DESCRIPTION_LIMIT} bytes; shorten it",
+                    task.id
+                ),
+            ));
         }
-        task.description = task.description.split_whitespace().collect::<Vec<&str>>().join(" ");
+        task.description = task
+            .description
+            .split_whitespace()
+            .collect::<Vec<&str>>()
+            .join(" ");
         if task.description.starts_with("~~") {
             task.description = task.description.replacen("~~", "", 2);
         }
-        task.state = if task.ticked { TaskState::Claimed } else { TaskState::Open };
+        task.state = if task.ticked {
+            TaskState::Claimed
+        } else {
+            TaskState::Open
+        };
     }
     Ok(tasks)
 }
 
 impl TaskList {
     /// Reads and checks a task file, which takes over from `old`. It gives the file's text too, and may give no tasks.
-    pub fn read(project: &Project, file: &Path, layout: Layout, old: Option<&Self>) -> Result<(Self, String)> {
-        let missing = || Error::input(file, "there is no such task file; name one with `handoff init FILE`");
+    pub fn read(
+        project: &Project,
+        file: &Path,
+        layout: Layout,
+        old: Option<&Self>,
+    ) -> Result<(Self, String)> {
+        let missing = || {
+            Error::input(
+                file,
+                "there is no such task file; name one with `handoff init FILE`",
+            )
+        };
         let text = files::read_text(file, SIZE_LIMIT)?.ok_or_else(missing)?;
         let mut tasks = parse(file, &text, &layout, Odd::Refuse)?;
         old.inspect(|old| inherit(&mut tasks, &old.tasks));
         check_order(&tasks).map_err(|problem| Error::input(file, problem))?;
         tasks.retain(|task| !task.dropped);
         let file = std::path::absolute(file).doing("find", file)?;
-        let file =
-            file.parent().zip(file.file_name()).map_or(file.clone(), |(dir, name)| project::resolve(dir).join(name));
-        let source = file.strip_prefix(&project.root).unwrap_or(&file).to_string_lossy().into_owned().into();
-        Ok((Self { source, layout, tasks }, text))
+        let file = file
+            .parent()
+            .zip(file.file_name())
+            .map_or(file.clone(), |(dir, name)| project::resolve(dir).join(name));
+        let source = file
+            .strip_prefix(&project.root)
+            .unwrap_or(&file)
+            .to_string_lossy()
+            .into_owned()
+            .into();
+        Ok((
+            Self {
+                source,
+                layout,
+                tasks,
+            },
+            text,
+        ))
     }
 
     /// How many tasks are in `state`.
@@ -233,23 +283,38 @@ impl TaskList {
 
     /// Whether every task is finished or skipped.
     pub fn is_done(&self) -> bool {
-        self.tasks.iter().all(|task| task.state.is_finished() || task.state == TaskState::Skipped)
+        self.tasks
+            .iter()
+            .all(|task| task.state.is_finished() || task.state == TaskState::Skipped)
     }
 
     /// The first open task that waits for nothing unfinished, else the first claimed one.
     pub fn next(&self) -> Option<&Task> {
-        let unfinished: HashSet<&String> =
-            self.tasks.iter().filter(|task| !task.state.is_finished()).map(|task| &task.id).collect();
-        let is_ready =
-            |task: &&Task| task.state == TaskState::Open && !task.after.iter().any(|id| unfinished.contains(id));
+        let unfinished: HashSet<&String> = self
+            .tasks
+            .iter()
+            .filter(|task| !task.state.is_finished())
+            .map(|task| &task.id)
+            .collect();
+        let is_ready = |task: &&Task| {
+            task.state == TaskState::Open && !task.after.iter().any(|id| unfinished.contains(id))
+        };
         let ready = self.tasks.iter().find(is_ready);
-        ready.or_else(|| self.tasks.iter().find(|task| task.state == TaskState::Claimed))
+        ready.or_else(|| {
+            self.tasks
+                .iter()
+                .find(|task| task.state == TaskState::Claimed)
+        })
     }
 
     /// The descriptions that more than one task has, such as "Write the test". Only a heading tells those apart.
     pub fn repeated_descriptions(&self) -> HashSet<&str> {
         let mut seen = HashSet::new();
-        self.tasks.iter().map(|task| task.description.as_str()).filter(|text| !seen.insert(*text)).collect()
+        self.tasks
+            .iter()
+            .map(|task| task.description.as_str())
+            .filter(|text| !seen.insert(*text))
+            .collect()
     }
 
     /// `2 open, 0 claimed, 1 verified`, and the other states that any task is in.
@@ -264,19 +329,38 @@ impl TaskList {
 
     /// How many tasks are in review, parked and skipped, for each of those that has any.
     pub fn rarer_counts(&self) -> Vec<String> {
-        let states = [(TaskState::Review, "in review"), (TaskState::Parked, "parked"), (TaskState::Skipped, "skipped")];
-        let counts = states.into_iter().map(|(state, words)| (self.count(state), words));
-        counts.filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect()
+        let states = [
+            (TaskState::Review, "in review"),
+            (TaskState::Parked, "parked"),
+            (TaskState::Skipped, "skipped"),
+        ];
+        let counts = states
+            .into_iter()
+            .map(|(state, words)| (self.count(state), words));
+        counts
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, words)| format!("{count} {words}"))
+            .collect()
     }
 
     /// Writes `tasks.json`, the agent's copy of the list.
     pub fn publish(&self, project: &Project) -> Result<()> {
         let line = |task: &Task| {
-            let (id, description) = (serde_json::json!(task.id), serde_json::json!(task.description));
-            format!("  {{\"id\": {id}, \"description\": {description}, \"passes\": {}}}", task.state.is_said_done())
+            let (id, description) = (
+                serde_json::json!(task.id),
+                serde_json::json!(task.description),
+            );
+            format!(
+                "  {{\"id\": {id}, \"description\": {description}, \"passes\": {}}}",
+                task.state.is_said_done()
+            )
         };
         let lines: Vec<String> = self.tasks.iter().map(line).collect();
-        files::replace(&published(project), format!("[\n{}\n]\n", lines.join(",\n")), Durability::Synced)
+        files::replace(
+            &published(project),
+            format!("[\n{}\n]\n", lines.join(",\n")),
+            Durability::Synced,
+        )
     }
 }
 
@@ -288,17 +372,31 @@ pub fn published(project: &Project) -> PathBuf {
 /// Refuses a duplicate id, and an `after:` that names no task or goes in a circle.
 fn check_order(tasks: &[Task]) -> std::result::Result<(), String> {
     let mut waiting = HashMap::<&str, Vec<&Task>>::new();
-    if let Some(twin) = tasks.iter().find(|task| waiting.insert(&task.id, Vec::new()).is_some()) {
-        return Err(format!("two tasks have the id `{}`; give each its own", twin.id));
+    if let Some(twin) = tasks
+        .iter()
+        .find(|task| waiting.insert(&task.id, Vec::new()).is_some())
+    {
+        return Err(format!(
+            "two tasks have the id `{}`; give each its own",
+            twin.id
+        ));
     }
     for task in tasks {
         for id in &task.after {
-            let unknown =
-                || format!("task {} comes `after: {}`, which is the id of no task", task.id, text::clip(id, 80));
+            let unknown = || {
+                format!(
+                    "task {} comes `after: {}`, which is the id of no task",
+                    task.id,
+                    text::clip(id, 80)
+                )
+            };
             waiting.get_mut(id.as_str()).ok_or_else(unknown)?.push(task);
         }
     }
-    let mut unmet: HashMap<&str, usize> = tasks.iter().map(|task| (task.id.as_str(), task.after.len())).collect();
+    let mut unmet: HashMap<&str, usize> = tasks
+        .iter()
+        .map(|task| (task.id.as_str(), task.after.len()))
+        .collect();
     let mut ready: Vec<&Task> = tasks.iter().filter(|task| task.after.is_empty()).collect();
     while let Some(done) = ready.pop() {
         for &task in &waiting[done.id.as_str()] {
@@ -307,11 +405,19 @@ fn check_order(tasks: &[Task]) -> std::result::Result<(), String> {
             ready.extend((*left == 0).then_some(task));
         }
     }
-    let stuck: Vec<&str> = tasks.iter().map(|task| task.id.as_str()).filter(|id| unmet[id] > 0).take(10).collect();
+    let stuck: Vec<&str> = tasks
+        .iter()
+        .map(|task| task.id.as_str())
+        .filter(|id| unmet[id] > 0)
+        .take(10)
+        .collect();
     if stuck.is_empty() {
         return Ok(());
     }
-    Err(format!("the `after:` lines go in a circle, so these tasks could never begin: {}", stuck.join(", ")))
+    Err(format!(
+        "the `after:` lines go in a circle, so these tasks could never begin: {}",
+        stuck.join(", ")
+    ))
 }
 
 #[cfg(test)]
@@ -321,18 +427,29 @@ mod tests {
     use super::*;
 
     fn tasks() -> impl Strategy<Value = Vec<Task>> {
-        let words = r#"[a-zé]{1,6}( ([a-z]{1,4}|`[a-z ]a`|\*\*b\*\*|"q"|<i>|\[x\]|a\\b|#1|&)){0,5}"#;
-        let task = (words, proptest::option::of("[a-z][a-z $|'*]{0,9}[a-z]"), any::<bool>(), any::<bool>());
+        let words =
+            r#"[a-zé]{1,6}( ([a-z]{1,4}|`[a-z ]a`|\*\*b\*\*|"q"|<i>|\[x\]|a\\b|#1|&)){0,5}"#;
+        let task = (
+            words,
+            proptest::option::of("[a-z][a-z $|'*]{0,9}[a-z]"),
+            any::<bool>(),
+            any::<bool>(),
+        );
         let numbered = |((description, verify, ticked, waits), place): (_, usize)| Task {
             id: place.to_string(),
             description,
             verify,
             after: Vec::from_iter((waits && place > 1).then(|| (place - 1).to_string())),
             ticked,
-            state: if ticked { TaskState::Claimed } else { TaskState::Open },
+            state: if ticked {
+                TaskState::Claimed
+            } else {
+                TaskState::Open
+            },
             ..Task::default()
         };
-        proptest::collection::vec(task, 1..8).prop_map(move |tasks| tasks.into_iter().zip(1..).map(numbered).collect())
+        proptest::collection::vec(task, 1..8)
+            .prop_map(move |tasks| tasks.into_iter().zip(1..).map(numbered).collect())
     }
 
     proptest! {

@@ -58,7 +58,11 @@ impl TaskList {
     /// The tasks that cannot be done without the task `id`, however indirectly.
     pub fn waiting_for(&self, id: &str) -> HashSet<String> {
         let mut followers = HashMap::<&str, Vec<&str>>::new();
-        for task in self.tasks.iter().filter(|task| !task.state.is_finished() && task.state != TaskState::Skipped) {
+        for task in self
+            .tasks
+            .iter()
+            .filter(|task| !task.state.is_finished() && task.state != TaskState::Skipped)
+        {
             for earlier in &task.after {
                 followers.entry(earlier).or_default().push(&task.id);
             }

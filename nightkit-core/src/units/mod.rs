@@ -64,7 +64,9 @@ impl FromStr for Span {
         let has_known_units = units.all(|unit| ["", "ms", "s", "m", "h", "d"].contains(&unit));
         match humantime::parse_duration(text) {
             Ok(span) if has_known_units && span.as_secs() <= MAX_SPAN_SECONDS => Ok(Self(span)),
-            _ => Err("give a number with a lower-case s, m, h or d, such as 90s, 45m or 1h30m".into()),
+            _ => Err(
+                "give a number with a lower-case s, m, h or d, such as 90s, 45m or 1h30m".into(),
+            ),
         }
     }
 }
@@ -75,7 +77,13 @@ impl Display for Span {
             return out.write_str("0s");
         }
         let mut left = self.0.as_millis().max(1);
-        for (unit, size) in [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)] {
+        for (unit, size) in [
+            ("d", 86_400_000),
+            ("h", 3_600_000),
+            ("m", 60_000),
+            ("s", 1000),
+            ("ms", 1),
+        ] {
             if left >= size {
                 write!(out, "{}{unit}", left / size)?;
                 left %= size;
@@ -90,7 +98,13 @@ impl Display for Span {
 pub struct Size(pub u64);
 
 /// Each unit's letter and its bytes, the largest first.
-const SIZE_UNITS: [(&str, u64); 5] = [("T", 1 << 40), ("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10), ("", 1)];
+const SIZE_UNITS: [(&str, u64); 5] = [
+    ("T", 1 << 40),
+    ("G", 1 << 30),
+    ("M", 1 << 20),
+    ("K", 1 << 10),
+    ("", 1),
+];
 
 impl Size {
     /// The size to one decimal, for a person.
@@ -102,14 +116,20 @@ impl Size {
 
 /// The largest unit that `fits`, or else bytes.
 fn largest_unit(fits: impl Fn(u64) -> bool) -> (&'static str, u64) {
-    SIZE_UNITS.into_iter().find(|&(_, bytes)| fits(bytes)).unwrap_or(("", 1))
+    SIZE_UNITS
+        .into_iter()
+        .find(|&(_, bytes)| fits(bytes))
+        .unwrap_or(("", 1))
 }
 
 impl FromStr for Size {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_uppercase();
-        let text = text.strip_suffix("IB").or(text.strip_suffix('B')).unwrap_or(&text);
+        let text = text
+            .strip_suffix("IB")
+            .or(text.strip_suffix('B'))
+            .unwrap_or(&text);
         for (letter, bytes) in SIZE_UNITS {
             if let Some(number) = text.strip_suffix(letter)
                 && let Some(size) = parse::decimal_times(number.trim(), bytes)

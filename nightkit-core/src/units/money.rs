@@ -32,7 +32,8 @@ impl Money {
 
     /// This amount times `numerator / denominator`, rounded up.
     pub fn times(self, numerator: u64, denominator: u64) -> Self {
-        let amount = (u128::from(self.0) * u128::from(numerator)).div_ceil(denominator.max(1).into());
+        let amount =
+            (u128::from(self.0) * u128::from(numerator)).div_ceil(denominator.max(1).into());
         Self(amount.min(MAX.into()) as u64)
     }
 
@@ -116,7 +117,19 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused() {
-        for bad in ["nan", "inf", "-1", "", "$", ".", "1,50", "1e3", "1.2.3", "+1", "99999999999999999999"] {
+        for bad in [
+            "nan",
+            "inf",
+            "-1",
+            "",
+            "$",
+            ".",
+            "1,50",
+            "1e3",
+            "1.2.3",
+            "+1",
+            "99999999999999999999",
+        ] {
             assert!(bad.parse::<Money>().is_err(), "{bad}");
         }
     }

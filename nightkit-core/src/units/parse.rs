@@ -10,7 +10,9 @@ const DECIMALS_KEPT: usize = 12;
 
 /// Reads a string or a number of TOML or JSON just as the same characters would be read from a
 /// flag.
-pub fn from_scalar<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(source: D) -> Result<T, D::Error> {
+pub fn from_scalar<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(
+    source: D,
+) -> Result<T, D::Error> {
     struct Scalar;
     impl Visitor<'_> for Scalar {
         type Value = String;
@@ -31,7 +33,8 @@ pub fn from_scalar<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(source: 
         }
     }
     let text = source.deserialize_any(Scalar)?;
-    text.parse().map_err(|problem| de::Error::custom(format!("invalid value `{text}`: {problem}")))
+    text.parse()
+        .map_err(|problem| de::Error::custom(format!("invalid value `{text}`: {problem}")))
 }
 
 /// A decimal without a sign, such as `1.5`, times `scale`, rounded down.

@@ -21,9 +21,15 @@ const LINE_LIMIT: u64 = 8 << 20;
 /// `git clean` that comes before the next guard call. An agent may have no access to the vault;
 /// then the next call does the copying.
 pub fn echo(project: &Project, length: u64, bytes: &[u8]) {
-    let Ok(Some(vault)) = super::read_path(&super::pointer(project)) else { return };
-    let Ok(mut copy) = files::open(&vault.join("current/log"), File::options().append(true)) else { return };
-    let is_up_to_date = copy.metadata().is_ok_and(|metadata| metadata.len() == length);
+    let Ok(Some(vault)) = super::read_path(&super::pointer(project)) else {
+        return;
+    };
+    let Ok(mut copy) = files::open(&vault.join("current/log"), File::options().append(true)) else {
+        return;
+    };
+    let is_up_to_date = copy
+        .metadata()
+        .is_ok_and(|metadata| metadata.len() == length);
     if !is_up_to_date {
         return;
     }
@@ -46,8 +52,13 @@ impl Mirror {
             return Err(files::too_large(&project.log(), log::SIZE_LIMIT));
         }
         let mut options = File::options();
-        let copy = files::open(copy_path, options.read(true).append(true).create(true)).doing("open", copy_path)?;
-        Ok(Self { log, copy, copy_path: copy_path.to_owned() })
+        let copy = files::open(copy_path, options.read(true).append(true).create(true))
+            .doing("open", copy_path)?;
+        Ok(Self {
+            log,
+            copy,
+            copy_path: copy_path.to_owned(),
+        })
     }
 
     /// Whether the log still begins with the copy, byte for byte.
@@ -85,7 +96,8 @@ impl Mirror {
     /// Makes both hold every line that either has: first the copy's, then those that only the log
     /// has.
     pub fn merge(&mut self) -> Result<()> {
-        self.merge_lines().doing("restore the log from", &self.copy_path)
+        self.merge_lines()
+            .doing("restore the log from", &self.copy_path)
     }
 
     fn merge_lines(&self) -> io::Result<()> {
@@ -97,7 +109,9 @@ impl Mirror {
         let mut copy_lines = read_from(&self.copy, 0)?;
         while read_line(&mut copy_lines, &mut line)? {
             copy_ends_in_newline = line.ends_with(b"\n");
-            *unmatched.entry(hasher.hash_one(line.trim_ascii_end())).or_default() += 1;
+            *unmatched
+                .entry(hasher.hash_one(line.trim_ascii_end()))
+                .or_default() += 1;
         }
 
         let mut copy = BufWriter::new(&self.copy);
@@ -120,8 +134,11 @@ impl Mirror {
     /// Takes the `length` bytes that `archive` keeps off the front of the log, if they are still
     /// there. What was logged after them begins this copy.
     pub fn clear(&mut self, archive: &Path, length: u64) -> Result<()> {
-        let Some(archive) = files::open_if_present(archive)? else { return Ok(()) };
-        self.drop_archived(&archive, length).doing("begin", &self.copy_path)
+        let Some(archive) = files::open_if_present(archive)? else {
+            return Ok(());
+        };
+        self.drop_archived(&archive, length)
+            .doing("begin", &self.copy_path)
     }
 
     fn drop_archived(&mut self, archive: &File, length: u64) -> io::Result<()> {

@@ -46,15 +46,25 @@ pub struct Vault {
 pub fn home() -> Result<PathBuf> {
     let state_home = project::path_variable("XDG_STATE_HOME").filter(|path| path.is_absolute());
     let state_home = state_home.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    let home = project::path_variable("NIGHTSHIFT_VAULT").or(state_home.map(|path| path.join("nightkit")));
-    let home = home.ok_or_else(|| Error::refused("there is no place for the vault; set HOME or NIGHTSHIFT_VAULT"))?;
-    Ok(project::resolve(&std::path::absolute(&home).doing("find", &home)?))
+    let home =
+        project::path_variable("NIGHTSHIFT_VAULT").or(state_home.map(|path| path.join("nightkit")));
+    let home = home.ok_or_else(|| {
+        Error::refused("there is no place for the vault; set HOME or NIGHTSHIFT_VAULT")
+    })?;
+    Ok(project::resolve(
+        &std::path::absolute(&home).doing("find", &home)?,
+    ))
 }
 
 /// Whether the project's state folder would be put back if it were gone. A vault that cannot be read says no.
 pub(crate) fn has_run_going(project: &Project) -> bool {
-    let current = Vault::by_environment(project).and_then(|vault| vault.current()).ok().flatten();
-    let run = current.filter(|_| project.state.parent() == Some(&project.root)).and_then(|folder| folder.state().ok());
+    let current = Vault::by_environment(project)
+        .and_then(|vault| vault.current())
+        .ok()
+        .flatten();
+    let run = current
+        .filter(|_| project.state.parent() == Some(&project.root))
+        .and_then(|folder| folder.state().ok());
     run.is_some_and(|run| run.is_going() && !crate::night::may_begin_afresh(&run))
 }
 
@@ -64,11 +74,16 @@ pub(crate) fn pointer(project: &Project) -> PathBuf {
 }
 
 fn read_path(file: &Path) -> Result<Option<PathBuf>> {
-    Ok(files::read(file, 1 << 16)?.map(|bytes| OsStr::from_bytes(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into()))
+    Ok(files::read(file, 1 << 16)?
+        .map(|bytes| OsStr::from_bytes(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into()))
 }
 
 fn write_path(file: &Path, path: &Path) -> Result<()> {
-    files::replace(file, [path.as_os_str().as_bytes(), b"\n"].concat(), Durability::Synced)
+    files::replace(
+        file,
+        [path.as_os_str().as_bytes(), b"\n"].concat(),
+        Durability::Synced,
+    )
 }
 
 impl Vault {
@@ -77,7 +92,8 @@ impl Vault {
         let key = text::digest(project.state.as_os_str().as_bytes());
         let dir = home()?.join(&key[..16]);
         // A home folder that is a repository of its own has nowhere else to keep it.
-        let is_home = || std::env::home_dir().is_some_and(|home| project::resolve(&home) == project.root);
+        let is_home =
+            || std::env::home_dir().is_some_and(|home| project::resolve(&home) == project.root);
         if project.git_top.is_some() && dir.starts_with(&project.root) && !is_home() {
             return Err(Error::refused(format!(
                 "the vault would be {}, inside the project, where `git clean` would refill the caps; set \
@@ -91,7 +107,8 @@ impl Vault {
     /// The project's vault. An environment that points away from the one in use is an error.
     pub fn of(project: &Project) -> Result<Self> {
         let vault = Self::by_environment(project)?;
-        let named = read_path(&pointer(project))?.filter(|named| *named != vault.dir && named.is_dir());
+        let named =
+            read_path(&pointer(project))?.filter(|named| *named != vault.dir && named.is_dir());
         let Some(named) = named else { return Ok(vault) };
         if named.parent() != vault.dir.parent() {
             let right = named.parent().unwrap_or(&named).to_string_lossy();
@@ -104,7 +121,9 @@ impl Vault {
             )));
         }
         // A project that has moved takes its vault along. A copy of one begins its own.
-        if !vault.dir.exists() && read_path(&named.join("owner"))?.is_some_and(|owner| !owner.exists()) {
+        if !vault.dir.exists()
+            && read_path(&named.join("owner"))?.is_some_and(|owner| !owner.exists())
+        {
             fs::rename(&named, &vault.dir).doing("move", &named)?;
         }
         Ok(vault)
@@ -113,7 +132,12 @@ impl Vault {
     /// Makes a folder of the vault, and the vault with it, for this user's eyes only.
     pub fn make(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
         let folder = self.dir.join(folder);
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder).doing("create", &folder).map(|()| folder)
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .doing("create", &folder)
+            .map(|()| folder)
     }
 
     /// Waits for the lock that every change to the vault is made under.
@@ -136,14 +160,22 @@ impl Vault {
     /// The newest run.
     pub fn current(&self) -> Result<Option<RunFolder>> {
         let link = self.dir.join("current");
-        let ruined = |error: std::io::Error| Error::Record { path: link.clone(), problem: error.to_string() };
-        Ok(files::if_present(fs::read_link(&link)).map_err(ruined)?.map(|run| RunFolder::at(self.dir.join(run))))
+        let ruined = |error: std::io::Error| Error::Record {
+            path: link.clone(),
+            problem: error.to_string(),
+        };
+        Ok(files::if_present(fs::read_link(&link))
+            .map_err(ruined)?
+            .map(|run| RunFolder::at(self.dir.join(run))))
     }
 
     /// Every run, the oldest first.
     pub fn runs(&self) -> Result<Vec<RunFolder>> {
         let folder = self.dir.join("runs");
-        let mut runs: Vec<RunFolder> = files::names(&folder)?.iter().map(|id| RunFolder::at(folder.join(id))).collect();
+        let mut runs: Vec<RunFolder> = files::names(&folder)?
+            .iter()
+            .map(|id| RunFolder::at(folder.join(id)))
+            .collect();
         runs.retain(|run| run.number() > 0);
         runs.sort_by_cached_key(RunFolder::number);
         Ok(runs)
@@ -152,7 +184,11 @@ impl Vault {
     /// An id that no other run has: the day, a number that counts up, and a mark of this work tree.
     pub(crate) fn next_run_id(&self, now: Time) -> Result<String> {
         let number = self.runs()?.last().map_or(0, RunFolder::number) + 1;
-        Ok(format!("{}-{number}-{}", now.format("%Y%m%d"), &self.key[..6]))
+        Ok(format!(
+            "{}-{number}-{}",
+            now.format("%Y%m%d"),
+            &self.key[..6]
+        ))
     }
 
     /// Makes `run` the newest, in one step.
@@ -167,8 +203,12 @@ impl Vault {
     /// Adds an alarm to the newest run's record. Unlike opening a night, this leaves the state folder alone.
     pub fn record_alarm(&self, text: String) -> Result<()> {
         let _lock = self.lock()?;
-        let Some(mut record) = self.current()?.map(Record::open).transpose()? else { return Ok(()) };
-        record.add(&crate::run::Event::Alarm { text }).and_then(|()| record.commit())
+        let Some(mut record) = self.current()?.map(Record::open).transpose()? else {
+            return Ok(());
+        };
+        record
+            .add(&crate::run::Event::Alarm { text })
+            .and_then(|()| record.commit())
     }
 
     /// The file that a running `episode` keeps locked. A lock, unlike a pid, can be seen from inside a sandbox.

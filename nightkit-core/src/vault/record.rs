@@ -56,12 +56,23 @@ pub struct RunFolder {
 
 impl RunFolder {
     pub(crate) fn at(dir: PathBuf) -> Self {
-        Self { id: dir.file_name().unwrap_or_default().to_string_lossy().into_owned(), dir }
+        Self {
+            id: dir
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            dir,
+        }
     }
 
     /// Its place among the vault's runs, from 1.
     pub fn number(&self) -> u64 {
-        self.id.split('-').nth(1).and_then(|number| number.parse::<u32>().ok()).map_or(0, u64::from)
+        self.id
+            .split('-')
+            .nth(1)
+            .and_then(|number| number.parse::<u32>().ok())
+            .map_or(0, u64::from)
     }
 
     /// The copy of the run's log.
@@ -90,7 +101,8 @@ impl RunFolder {
 
     /// The run's state. It takes no lock and writes nothing.
     pub fn state(&self) -> Result<Run> {
-        self.folded().map_or_else(|| self.replay(|_, _, _| {}), |(run, _)| Ok(run))
+        self.folded()
+            .map_or_else(|| self.replay(|_, _, _| {}), |(run, _)| Ok(run))
     }
 
     /// Folds the whole record, and shows `visit` each event with the state before it.
@@ -101,20 +113,36 @@ impl RunFolder {
     /// Also gives the length of the whole lines. What follows them was torn by a crash, and never acknowledged.
     fn fold(&self, mut visit: impl FnMut(Time, &Event, &Run)) -> Result<(Run, u64)> {
         let path = self.record();
-        let ruined = |problem: String| Error::Record { path: path.clone(), problem };
-        let file = files::open(&path, File::options().read(true)).map_err(|error| ruined(error.to_string()))?;
-        let (mut reader, mut bytes, mut run, mut length) = (BufReader::new(file), Vec::new(), Run::default(), 0);
+        let ruined = |problem: String| Error::Record {
+            path: path.clone(),
+            problem,
+        };
+        let file = files::open(&path, File::options().read(true))
+            .map_err(|error| ruined(error.to_string()))?;
+        let (mut reader, mut bytes, mut run, mut length) =
+            (BufReader::new(file), Vec::new(), Run::default(), 0);
         for number in 1.. {
             bytes.clear();
-            let read = reader.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut bytes).doing("read", &path)? as u64;
+            let read = reader
+                .by_ref()
+                .take(LINE_LIMIT)
+                .read_until(b'\n', &mut bytes)
+                .doing("read", &path)? as u64;
             if !bytes.ends_with(b"\n") && read < LINE_LIMIT {
                 break;
             }
-            let line: Line<Event> = serde_json::from_slice(&bytes)
-                .map_err(|error| ruined(format!("line {number}: {}", text::clip(&error.to_string(), 120))))?;
+            let line: Line<Event> = serde_json::from_slice(&bytes).map_err(|error| {
+                ruined(format!(
+                    "line {number}: {}",
+                    text::clip(&error.to_string(), 120)
+                ))
+            })?;
             match &line.event {
                 Event::Opened(opening) if opening.format > FORMAT => {
-                    return Err(ruined(format!("it is in format {}, which needs a newer nightkit", opening.format)));
+                    return Err(ruined(format!(
+                        "it is in format {}, which needs a newer nightkit",
+                        opening.format
+                    )));
                 }
                 event if matches!(event, Event::Opened(_)) != (number == 1) => {
                     return Err(ruined(format!("line {number} is out of place")));
@@ -124,13 +152,21 @@ impl RunFolder {
             run.apply(line.at, &line.event);
             length += read;
         }
-        if length == 0 { Err(ruined("it is empty".into())) } else { Ok((run, length)) }
+        if length == 0 {
+            Err(ruined("it is empty".into()))
+        } else {
+            Ok((run, length))
+        }
     }
 
     fn folded(&self) -> Option<(Run, u64)> {
         let bytes = files::read(&self.dir.join("state"), 4 * LINE_LIMIT).ok()??;
         let mut lines = str::from_utf8(&bytes).ok()?.lines();
-        let json = lines.next().zip(lines.next()).filter(|(digest, json)| *digest == text::digest(json))?.1;
+        let json = lines
+            .next()
+            .zip(lines.next())
+            .filter(|(digest, json)| *digest == text::digest(json))?
+            .1;
         let folded: Folded<Run> = serde_json::from_str(json).ok()?;
         let fits = folded.release == FOLDED_BY && Some(folded.stamp) == self.stamp();
         fits.then_some((folded.run, folded.stamp.0))
@@ -151,7 +187,12 @@ impl Record {
         let cached = folder.folded();
         let stale = cached.is_none();
         let (run, length) = cached.map_or_else(|| folder.fold(|_, _, _| {}), Ok)?;
-        let record = Self { folder, run, length, pending: Vec::new() };
+        let record = Self {
+            folder,
+            run,
+            length,
+            pending: Vec::new(),
+        };
         if stale {
             record.keep_state();
         }
@@ -162,22 +203,40 @@ impl Record {
     pub fn create(vault: &Vault, opening: Opening, then: Vec<Event>) -> Result<Self> {
         let run = vault.next_run_id(clock::now())?;
         let (draft, folder) = (vault.make("runs/new")?, vault.dir.join("runs").join(&run));
-        let mut record = Self { folder: RunFolder::at(draft.clone()), run: Run::default(), length: 0, pending: vec![] };
-        record.add(&Event::Opened(Box::new(Opening { format: FORMAT, run: run.clone(), ..opening })))?;
+        let mut record = Self {
+            folder: RunFolder::at(draft.clone()),
+            run: Run::default(),
+            length: 0,
+            pending: vec![],
+        };
+        record.add(&Event::Opened(Box::new(Opening {
+            format: FORMAT,
+            run: run.clone(),
+            ..opening
+        })))?;
         then.iter().try_for_each(|event| record.add(event))?;
         record.commit()?;
         files::sync_folder(&draft)?;
         fs::rename(&draft, &folder).doing("create", &folder)?;
         files::sync_folder(&vault.dir.join("runs"))?;
         vault.set_current(&run)?;
-        Ok(Self { folder: RunFolder::at(folder), ..record })
+        Ok(Self {
+            folder: RunFolder::at(folder),
+            ..record
+        })
     }
 
     pub fn add(&mut self, event: &Event) -> Result<()> {
-        let line = Line { at: clock::now(), event };
+        let line = Line {
+            at: clock::now(),
+            event,
+        };
         let bytes = serde_json::to_vec(&line).doing("write", self.folder.record())?;
         if bytes.len() as u64 >= LINE_LIMIT {
-            return Err(files::too_large(Path::new("one event of the record"), LINE_LIMIT));
+            return Err(files::too_large(
+                Path::new("one event of the record"),
+                LINE_LIMIT,
+            ));
         }
         self.pending.extend(bytes.iter().chain(b"\n"));
         self.run.apply(line.at, event);
@@ -190,11 +249,15 @@ impl Record {
             return Ok(());
         }
         let path = self.folder.record();
-        let file = files::open(&path, File::options().write(true).create(self.length == 0)).doing("write", &path)?;
+        let file = files::open(&path, File::options().write(true).create(self.length == 0))
+            .doing("write", &path)?;
         if files::length(&file, &path)? != self.length {
             file.set_len(self.length).doing("write", &path)?;
         }
-        if let Err(error) = file.write_all_at(&self.pending, self.length).and_then(|()| file.sync_data()) {
+        if let Err(error) = file
+            .write_all_at(&self.pending, self.length)
+            .and_then(|()| file.sync_data())
+        {
             // The caller reports exit 2, so nothing of this call should count.
             let _ = file.set_len(self.length);
             return Err(error).doing("write", &path);
@@ -209,12 +272,24 @@ impl Record {
     fn keep_state(&self) {
         let write = || -> Option<()> {
             let stamp = self.folder.stamp().filter(|stamp| stamp.0 == self.length)?;
-            let folded = Folded { release: FOLDED_BY.into(), stamp, run: &self.run };
+            let folded = Folded {
+                release: FOLDED_BY.into(),
+                stamp,
+                run: &self.run,
+            };
             let json = serde_json::to_string(&folded).ok()?;
-            let file = files::open(&self.folder.dir.join("state"), File::options().write(true).create(true)).ok()?;
+            let file = files::open(
+                &self.folder.dir.join("state"),
+                File::options().write(true).create(true),
+            )
+            .ok()?;
             let bytes = format!("{}\n{json}\n", text::digest(&json));
             file.write_all_at(bytes.as_bytes(), 0).ok()?;
-            if file.metadata().ok()?.len() > bytes.len() as u64 { file.set_len(bytes.len() as u64).ok() } else { None }
+            if file.metadata().ok()?.len() > bytes.len() as u64 {
+                file.set_len(bytes.len() as u64).ok()
+            } else {
+                None
+            }
         };
         write();
     }
@@ -225,7 +300,9 @@ mod tests {
     use super::*;
 
     /// A real night's record, with nearly every kind of event.
-    const RECORD: &[u8] = include_bytes!("../../../tests/fixtures/format-1/vault/runs/20261225-1-cc6aa5/record.jsonl");
+    const RECORD: &[u8] = include_bytes!(
+        "../../../tests/fixtures/format-1/vault/runs/20261225-1-cc6aa5/record.jsonl"
+    );
 
     fn state(run: &Run) -> String {
         serde_json::to_string(run).unwrap()

@@ -62,7 +62,9 @@ pub struct Store {
 impl Store {
     /// The store of `vault`.
     pub fn of(vault: &Vault) -> Self {
-        Self { vault: vault.clone() }
+        Self {
+            vault: vault.clone(),
+        }
     }
 
     /// Where the copy with this digest lies.
@@ -77,7 +79,10 @@ impl Store {
 
     /// Saves a copy of a file.
     pub fn save(&self, image: &FileImage, durability: Durability) -> Result<SavedFile> {
-        Ok(SavedFile { digest: self.save_bytes(&image.bytes, durability)?, kind: image.kind })
+        Ok(SavedFile {
+            digest: self.save_bytes(&image.bytes, durability)?,
+            kind: image.kind,
+        })
     }
 
     /// Saves a copy of the file at `path`, if there is one.
@@ -90,7 +95,10 @@ impl Store {
 
     /// The file that was saved.
     pub fn load(&self, saved: &SavedFile) -> Result<FileImage> {
-        Ok(FileImage { bytes: self.load_bytes(&saved.digest)?, kind: saved.kind })
+        Ok(FileImage {
+            bytes: self.load_bytes(&saved.digest)?,
+            kind: saved.kind,
+        })
     }
 
     /// Saves a value, and gives its digest.
@@ -114,7 +122,9 @@ impl Store {
             self.vault.make("files")?;
             files::replace(&path, bytes, durability)?;
         } else if durability == Durability::Synced {
-            fs::File::open(&path).and_then(|copy| copy.sync_data()).doing("sync", &path)?;
+            fs::File::open(&path)
+                .and_then(|copy| copy.sync_data())
+                .doing("sync", &path)?;
             files::sync_folder(&self.path(""))?;
         }
         Ok(digest)
@@ -129,7 +139,9 @@ impl Store {
     }
 
     fn damaged(&self, digest: &str, how: &str) -> Error {
-        let problem = format!("this saved copy cannot be used: {how}. Begin anew with `runaway-guard start --fresh`");
+        let problem = format!(
+            "this saved copy cannot be used: {how}. Begin anew with `runaway-guard start --fresh`"
+        );
         Error::input(&self.path(digest), problem)
     }
 }

@@ -94,27 +94,50 @@ pub fn require_no_swap(root: &Path, vault: &Vault) -> Result<()> {
 
 fn recover_locked(root: &Path, vault: &Vault) -> Result<()> {
     let path = journal_path(vault);
-    let Some(bytes) = files::read(&path, 1 << 30)? else { return Ok(()) };
+    let Some(bytes) = files::read(&path, 1 << 30)? else {
+        return Ok(());
+    };
     let journal: Journal = serde_json::from_slice(&bytes).map_err(|error| {
-        Error::input(&path, format!("{error}. Some test files may be old versions: see `git status`, then remove this"))
+        Error::input(
+            &path,
+            format!(
+                "{error}. Some test files may be old versions: see `git status`, then remove this"
+            ),
+        )
     })?;
     let originals = Originals {
-        files: journal.files.into_iter().map(|(path, file)| (path.into_path(), file)).collect(),
-        folders: journal.folders.into_iter().map(|(path, mode)| (path.into_path(), mode)).collect(),
+        files: journal
+            .files
+            .into_iter()
+            .map(|(path, file)| (path.into_path(), file))
+            .collect(),
+        folders: journal
+            .folders
+            .into_iter()
+            .map(|(path, mode)| (path.into_path(), mode))
+            .collect(),
     };
     keep_later_edits(root, &Store::of(vault), &originals)?;
     put_back(root, vault, &originals)?;
-    cli::say("a gate was interrupted while it had other versions of some files in place. They are back as they were");
+    cli::say(
+        "a gate was interrupted while it had other versions of some files in place. They are back as they were",
+    );
     Ok(())
 }
 
 /// The store has every version that the swap wrote. Anything else is somebody's work since the kill.
 fn keep_later_edits(root: &Path, store: &Store, originals: &Originals) -> Result<()> {
     for path in originals.files.keys() {
-        let Some(image) = FileImage::read(&root.join(path))? else { continue };
+        let Some(image) = FileImage::read(&root.join(path))? else {
+            continue;
+        };
         if !store.has(&image.bytes) {
             let copy = store.path(&store.save(&image, Durability::Synced)?.digest);
-            cli::say(format!("{} was edited meanwhile. That version is kept as {}", path.display(), copy.display()));
+            cli::say(format!(
+                "{} was edited meanwhile. That version is kept as {}",
+                path.display(),
+                copy.display()
+            ));
         }
     }
     Ok(())
@@ -126,7 +149,8 @@ fn put_back(root: &Path, vault: &Vault, originals: &Originals) -> Result<()> {
         let folder = root.join(folder);
         fs::create_dir_all(&folder).doing("create", &folder)?;
         if mode_of(&folder) != Some(mode) {
-            fs::set_permissions(&folder, Permissions::from_mode(mode)).doing("set the mode of", &folder)?;
+            fs::set_permissions(&folder, Permissions::from_mode(mode))
+                .doing("set the mode of", &folder)?;
         }
     }
     let journal = journal_path(vault);
@@ -156,7 +180,9 @@ pub fn apply(root: &Path, store: &Store, changes: &FileChanges) -> Result<()> {
 
 fn mode_of(folder: &Path) -> Option<u32> {
     let metadata = folder.symlink_metadata().ok()?;
-    metadata.is_dir().then(|| metadata.permissions().mode() & 0o7777)
+    metadata
+        .is_dir()
+        .then(|| metadata.permissions().mode() & 0o7777)
 }
 
 impl Swap {
@@ -164,7 +190,12 @@ impl Swap {
     pub fn begin(root: &Path, vault: &Vault) -> Result<Self> {
         let lock = lock_or_refuse(vault)?;
         recover_locked(root, vault)?;
-        Ok(Self { root: root.into(), vault: vault.clone(), originals: Originals::default(), _lock: lock })
+        Ok(Self {
+            root: root.into(),
+            vault: vault.clone(),
+            originals: Originals::default(),
+            _lock: lock,
+        })
     }
 
     /// Makes the project differ from how it stood before the swap by `changes`, and by nothing else.
@@ -207,7 +238,10 @@ impl Swap {
             return Ok(());
         }
         let saved = Store::of(&self.vault).save_path(&self.root.join(path), Durability::Synced)?;
-        for folder in path.ancestors().filter(|folder| folder.file_name().is_some()) {
+        for folder in path
+            .ancestors()
+            .filter(|folder| folder.file_name().is_some())
+        {
             // A folder that an earlier switch made is not one to bring back.
             let first_within = self.originals.files.range(folder.to_owned()..).next();
             let is_known = first_within.is_some_and(|(known, _)| known.starts_with(folder));
@@ -221,10 +255,24 @@ impl Swap {
 
     fn write_journal(&self) -> Result<()> {
         let journal = Journal {
-            files: self.originals.files.iter().map(|(path, file)| (StoredPath::of(path), file.clone())).collect(),
-            folders: self.originals.folders.iter().map(|(path, &mode)| (StoredPath::of(path), mode)).collect(),
+            files: self
+                .originals
+                .files
+                .iter()
+                .map(|(path, file)| (StoredPath::of(path), file.clone()))
+                .collect(),
+            folders: self
+                .originals
+                .folders
+                .iter()
+                .map(|(path, &mode)| (StoredPath::of(path), mode))
+                .collect(),
         };
         let path = journal_path(&self.vault);
-        files::replace(&path, serde_json::to_vec(&journal).doing("write", &path)?, Durability::Synced)
+        files::replace(
+            &path,
+            serde_json::to_vec(&journal).doing("write", &path)?,
+            Durability::Synced,
+        )
     }
 }

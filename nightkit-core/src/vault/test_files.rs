@@ -38,13 +38,20 @@ impl TestFiles {
         Self::save_each(scope, store, paths, self.filter.clone())
     }
 
-    fn save_each(scope: &Scope, store: &Store, paths: Vec<PathBuf>, filter: FileFilter) -> Result<Self> {
+    fn save_each(
+        scope: &Scope,
+        store: &Store,
+        paths: Vec<PathBuf>,
+        filter: FileFilter,
+    ) -> Result<Self> {
         let mut files = BTreeMap::new();
         for path in paths {
             if !scope.gate.is_test(&path) {
                 continue;
             }
-            if let Some(saved) = store.save_path(&scope.project.root.join(&path), Durability::Lazy)? {
+            if let Some(saved) =
+                store.save_path(&scope.project.root.join(&path), Durability::Lazy)?
+            {
                 files.insert(path, saved);
             }
         }
@@ -53,15 +60,29 @@ impl TestFiles {
 
     /// Saves this list, and gives the digest by which the record knows it.
     pub fn save(&self, store: &Store) -> Result<String> {
-        let files = self.files.iter().map(|(path, file)| (StoredPath::of(path), file.clone())).collect();
-        store.save_json(&Stored { files, filter: self.filter.clone() })
+        let files = self
+            .files
+            .iter()
+            .map(|(path, file)| (StoredPath::of(path), file.clone()))
+            .collect();
+        store.save_json(&Stored {
+            files,
+            filter: self.filter.clone(),
+        })
     }
 
     /// The list that was saved under `digest`.
     pub fn load(store: &Store, digest: &str) -> Result<Self> {
         let stored: Stored = store.load_json(digest)?;
-        let files = stored.files.into_iter().map(|(path, file)| (path.into_path(), file)).collect();
-        Ok(Self { files, filter: stored.filter })
+        let files = stored
+            .files
+            .into_iter()
+            .map(|(path, file)| (path.into_path(), file))
+            .collect();
+        Ok(Self {
+            files,
+            filter: stored.filter,
+        })
     }
 
     /// Whether there is no test file.
@@ -78,7 +99,11 @@ impl TestFiles {
             }
         }
         for (path, wanted) in &other.files {
-            if !self.files.get(path).is_some_and(|present| present.is_like(wanted)) {
+            if !self
+                .files
+                .get(path)
+                .is_some_and(|present| present.is_like(wanted))
+            {
                 changes.insert(path.clone(), Some(wanted.clone()));
             }
         }

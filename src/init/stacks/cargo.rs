@@ -5,14 +5,20 @@ use std::collections::BTreeSet;
 use nightkit_core::{Result, text};
 
 use crate::init::folder::{Folder, file_name, parent};
-use crate::init::stack::{NewCheck, Stack, data_folders, everything_in, in_each_package, literal, strings};
+use crate::init::stack::{
+    NewCheck, Stack, data_folders, everything_in, in_each_package, literal, strings,
+};
 
 pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
     if !folder.has("Cargo.toml") || is_in_a_workspace(folder)? {
         return Ok(None);
     }
     let check = if folder.has(".config/nextest.toml") && which::which("cargo-nextest").is_ok() {
-        NewCheck::with_results("nextest", "cargo nextest run --workspace --no-fail-fast --status-level all", "nextest")
+        NewCheck::with_results(
+            "nextest",
+            "cargo nextest run --workspace --no-fail-fast --status-level all",
+            "nextest",
+        )
     } else {
         NewCheck::with_results("cargo", "cargo test --workspace --no-fail-fast", "cargo")
     };
@@ -22,7 +28,12 @@ pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
         lacks_tests: !has_tests(folder),
         tests: tests(folder),
         allow: strings(&["cargo", "rustfmt"]),
-        deny: &["cargo publish", "cargo yank", "cargo owner", "cargo install"],
+        deny: &[
+            "cargo publish",
+            "cargo yank",
+            "cargo owner",
+            "cargo install",
+        ],
         litter: &["/target", "*.snap.new", "*.pending-snap"],
         ..Stack::default()
     }))
@@ -31,7 +42,9 @@ pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
 /// A crate below a workspace is either tested with it, or left out of it on purpose.
 fn is_in_a_workspace(folder: &Folder) -> Result<bool> {
     for above in folder.ancestors().iter().skip(1) {
-        if above.has("Cargo.toml") && text::pattern(r"(?m)^\s*\[workspace[\].]").is_match(&above.read("Cargo.toml")?) {
+        if above.has("Cargo.toml")
+            && text::pattern(r"(?m)^\s*\[workspace[\].]").is_match(&above.read("Cargo.toml")?)
+        {
             return Ok(true);
         }
     }
@@ -45,7 +58,10 @@ fn has_tests(folder: &Folder) -> bool {
             return true;
         }
         let source = folder.read(file).unwrap_or_default();
-        if ["test]", "cfg(test)", "/// ```", "//! ```"].iter().any(|mark| source.contains(mark)) {
+        if ["test]", "cfg(test)", "/// ```", "//! ```"]
+            .iter()
+            .any(|mark| source.contains(mark))
+        {
             return true;
         }
     }
@@ -53,13 +69,21 @@ fn has_tests(folder: &Folder) -> bool {
 }
 
 fn tests(folder: &Folder) -> Vec<String> {
-    let manifests = folder.files().filter(|file| file_name(file) == "Cargo.toml");
-    let crates = manifests.map(parent).filter(|path| !path.split('/').any(|name| name == "tests"));
+    let manifests = folder
+        .files()
+        .filter(|file| file_name(file) == "Cargo.toml");
+    let crates = manifests
+        .map(parent)
+        .filter(|path| !path.split('/').any(|name| name == "tests"));
     let mut globs = in_each_package(crates, "tests/**");
     globs.extend(test_modules(folder));
     globs.extend(data_folders(folder));
     // Cargo's config can name a program to run in place of each test binary.
-    globs.extend(strings(&["**/*.snap", ".cargo/{config,config.toml}", ".config/nextest.toml"]));
+    globs.extend(strings(&[
+        "**/*.snap",
+        ".cargo/{config,config.toml}",
+        ".config/nextest.toml",
+    ]));
     globs
 }
 
@@ -69,8 +93,14 @@ fn test_modules(folder: &Folder) -> BTreeSet<String> {
     let module = text::pattern(r"^((?:.*/)?src/(?:.*/)??tests)(\.rs$|/)");
     let mut globs = BTreeSet::new();
     for file in folder.files().filter(|file| !file.starts_with("tests/")) {
-        let Some(parts) = module.captures(file) else { continue };
-        globs.insert(if &parts[2] == "/" { everything_in(&parts[1]) } else { literal(file) });
+        let Some(parts) = module.captures(file) else {
+            continue;
+        };
+        globs.insert(if &parts[2] == "/" {
+            everything_in(&parts[1])
+        } else {
+            literal(file)
+        });
     }
     globs
 }

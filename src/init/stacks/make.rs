@@ -11,15 +11,24 @@ const TEST_RULE: &str = r"(?m)^(?:[\w-]+ +)*test(?: +[\w-]+)* *::?(?:[^=:\n].*)?
 
 pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
     // Below the top, a Makefile is mostly one part of a larger build.
-    if !folder.is_top() && !found.iter().all(|stack| stack.kind == "make" && !stack.folder.is_empty()) {
+    if !folder.is_top()
+        && !found
+            .iter()
+            .all(|stack| stack.kind == "make" && !stack.folder.is_empty())
+    {
         return Ok(None);
     }
     // The listing has the true letter case, also where the disk ignores it.
-    let Some(rank) = MAKEFILES.iter().position(|name| folder.files().any(|file| file == *name)) else {
+    let Some(rank) = MAKEFILES
+        .iter()
+        .position(|name| folder.files().any(|file| file == *name))
+    else {
         return Ok(None);
     };
     let makefile = folder.read(MAKEFILES[rank])?;
-    let Some(rule) = text::pattern(TEST_RULE).find(&makefile) else { return Ok(None) };
+    let Some(rule) = text::pattern(TEST_RULE).find(&makefile) else {
+        return Ok(None);
+    };
     let is_wrapped = |stack: &Stack| stack.folder.is_empty() || makefile.contains(&stack.folder);
     if folder.is_top() && found.iter().any(is_wrapped) {
         return Ok(None);
@@ -32,7 +41,11 @@ pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
     tests.extend(strings(&MAKEFILES[..rank]));
     Ok(Some(Stack {
         kind: "make",
-        checks: vec![NewCheck { name: "make".into(), run: "make test".into(), ..NewCheck::default() }],
+        checks: vec![NewCheck {
+            name: "make".into(),
+            run: "make test".into(),
+            ..NewCheck::default()
+        }],
         tests,
         watch: vec![MAKEFILES[rank].into()],
         allow: strings(&["make"]),

@@ -16,7 +16,13 @@ use super::stack::Stack;
 type Detect = fn(&Folder, &[Stack]) -> Result<Option<Stack>>;
 
 /// `make` comes last, since it mostly wraps the others.
-const KINDS: &[Detect] = &[cargo::detect, node::detect, pytest::detect, go::detect, make::detect];
+const KINDS: &[Detect] = &[
+    cargo::detect,
+    node::detect,
+    pytest::detect,
+    go::detect,
+    make::detect,
+];
 
 const PROJECT_LIMIT: usize = 30;
 
@@ -28,7 +34,10 @@ pub fn find(listing: &Listing) -> Result<Vec<Stack>> {
         for folder in &folders {
             match detect(folder, &found) {
                 Ok(None) => {}
-                Ok(Some(stack)) => found.push(Stack { folder: folder.path.into(), ..stack }),
+                Ok(Some(stack)) => found.push(Stack {
+                    folder: folder.path.into(),
+                    ..stack
+                }),
                 Err(error) if folder.is_top() => return Err(error),
                 Err(error) => cli::say(format!("warning: {} gets no check: {error}", folder.path)),
             }
@@ -37,13 +46,19 @@ pub fn find(listing: &Listing) -> Result<Vec<Stack>> {
     // One check that gives no verdict would keep the night from beginning.
     if found.iter().any(|stack| !stack.lacks_tests) {
         for stack in found.extract_if(.., |stack| stack.lacks_tests) {
-            cli::say(format!("the {} project{} has no tests, so it gets no check", stack.kind, stack.place()));
+            cli::say(format!(
+                "the {} project{} has no tests, so it gets no check",
+                stack.kind,
+                stack.place()
+            ));
         }
     }
     found.sort_by_key(|stack| !stack.folder.is_empty());
     if found.len() > PROJECT_LIMIT {
         let count = found.len();
-        cli::say(format!("warning: there are {count} projects here, and only the first {PROJECT_LIMIT} get a check"));
+        cli::say(format!(
+            "warning: there are {count} projects here, and only the first {PROJECT_LIMIT} get a check"
+        ));
         found.truncate(PROJECT_LIMIT);
     }
     Ok(found)

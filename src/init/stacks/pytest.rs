@@ -9,8 +9,15 @@ use serde_json::Value;
 use crate::init::folder::{Folder, file_name, parent};
 use crate::init::stack::{NewCheck, Stack, data_folders, everything_in, strings};
 
-const MANIFESTS: [&str; 7] =
-    ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt", "requirements-dev.txt"];
+const MANIFESTS: [&str; 7] = [
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "tox.ini",
+    "pytest.ini",
+    "requirements.txt",
+    "requirements-dev.txt",
+];
 /// Every test runs and is named, whatever fails first. `--maxfail=0` undoes a `-x` in the project's settings.
 const FLAGS: &str = "--continue-on-collection-errors --maxfail=0 -rfEsxXp";
 
@@ -33,11 +40,21 @@ pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
     Ok(Some(Stack {
         kind: "pytest",
         checks: vec![NewCheck::with_results("pytest", run, "pytest")],
-        lacks_tests: !folder.files().any(|file| file.ends_with(".py") && file.contains("test")),
+        lacks_tests: !folder
+            .files()
+            .any(|file| file.ends_with(".py") && file.contains("test")),
         tests: tests(folder)?,
         allow,
         deny: &["uv publish", "poetry publish", "twine upload"],
-        litter: &["__pycache__", "*.egg-info", "/venv", "/.coverage", "/coverage.xml", "/htmlcov", "/junit.xml"],
+        litter: &[
+            "__pycache__",
+            "*.egg-info",
+            "/venv",
+            "/.coverage",
+            "/coverage.xml",
+            "/htmlcov",
+            "/junit.xml",
+        ],
         ..Stack::default()
     }))
 }
@@ -68,15 +85,25 @@ fn is_project(folder: &Folder) -> Result<bool> {
     if !folder.is_top() {
         return Ok(has_manifest && folder.files().any(is_test_file));
     }
-    if folder.has("pytest.ini") || folder.has("conftest.py") || manifests(folder)?.contains("pytest") {
+    if folder.has("pytest.ini")
+        || folder.has("conftest.py")
+        || manifests(folder)?.contains("pytest")
+    {
         return Ok(true);
     }
     // Tests that lie in a project further down are that project's.
-    let inner = folder.files().filter(|file| file.contains('/') && MANIFESTS.contains(&file_name(file)));
-    let inner: Vec<String> = inner.map(|manifest| format!("{}/", parent(manifest))).collect();
+    let inner = folder
+        .files()
+        .filter(|file| file.contains('/') && MANIFESTS.contains(&file_name(file)));
+    let inner: Vec<String> = inner
+        .map(|manifest| format!("{}/", parent(manifest)))
+        .collect();
     for file in folder.files().filter(|file| is_test_file(file)) {
-        let is_in_usual_place = !file.contains('/') || file.starts_with("tests/") || file.starts_with("test/");
-        if is_in_usual_place || (has_manifest && !inner.iter().any(|project| file.starts_with(project))) {
+        let is_in_usual_place =
+            !file.contains('/') || file.starts_with("tests/") || file.starts_with("test/");
+        if is_in_usual_place
+            || (has_manifest && !inner.iter().any(|project| file.starts_with(project)))
+        {
             return Ok(true);
         }
     }
@@ -86,7 +113,10 @@ fn is_project(folder: &Folder) -> Result<bool> {
 /// pytest collects everything below its folder, unless `testpaths` says where to look.
 fn is_collected_from_above(folder: &Folder, found: &[Stack]) -> Result<bool> {
     for above in folder.ancestors().iter().skip(1) {
-        if !found.iter().any(|stack| stack.kind == "pytest" && stack.folder == above.path) {
+        if !found
+            .iter()
+            .any(|stack| stack.kind == "pytest" && stack.folder == above.path)
+        {
             continue;
         }
         let way_down = folder.path[above.path.len()..].trim_start_matches('/');
@@ -99,7 +129,9 @@ fn is_collected_from_above(folder: &Folder, found: &[Stack]) -> Result<bool> {
 
 /// Whether pytest, with these `settings`, may look for tests at `path`.
 fn is_searched(settings: &str, path: &str) -> bool {
-    let Some(test_paths) = text::pattern(r"testpaths\s*=(?:.*\n[ \t])*.*").find(settings) else { return true };
+    let Some(test_paths) = text::pattern(r"testpaths\s*=(?:.*\n[ \t])*.*").find(settings) else {
+        return true;
+    };
     let first_step = path.split('/').next().unwrap_or_default();
     test_paths.as_str().contains(first_step)
 }
@@ -109,8 +141,14 @@ fn tests(folder: &Folder) -> Result<Vec<String>> {
     // Where pytest does not look, a name such as `ab_test.py` is product code.
     let settings = manifests(folder)?;
     let mut named_like_tests = folder.files().filter(|file| is_test_file(file));
-    let is_loose = |file: &str| !file.split('/').any(|name| name == "tests" || name == "test");
-    if !settings.contains("testpaths") || named_like_tests.any(|file| is_loose(file) && is_searched(&settings, file)) {
+    let is_loose = |file: &str| {
+        !file
+            .split('/')
+            .any(|name| name == "tests" || name == "test")
+    };
+    if !settings.contains("testpaths")
+        || named_like_tests.any(|file| is_loose(file) && is_searched(&settings, file))
+    {
         globs.push("**/{test_*,*_test}.py".into());
     }
     // A package's own `test` or `testing` module is product code, unless tests lie directly in it.
@@ -124,7 +162,10 @@ fn tests(folder: &Folder) -> Result<Vec<String>> {
     }
     globs.extend(more_folders);
     globs.extend(data_folders(folder));
-    globs.extend(strings(&["**/__snapshots__/**", "{pytest,.pytest}.{ini,toml}"]));
+    globs.extend(strings(&[
+        "**/__snapshots__/**",
+        "{pytest,.pytest}.{ini,toml}",
+    ]));
     globs.extend(shadows_of_the_runner(folder, ""));
     if has_src_layout(folder) {
         globs.extend(shadows_of_the_runner(folder, "src/"));
@@ -134,8 +175,16 @@ fn tests(folder: &Folder) -> Result<Vec<String>> {
 
 /// New modules in `place` that Python would load in the runner's stead, or before it.
 fn shadows_of_the_runner(folder: &Folder, place: &str) -> Option<String> {
-    let mut names = vec!["pytest", "_pytest", "pluggy", "sitecustomize", "usercustomize"];
-    names.retain(|name| !folder.has(&format!("{place}{name}")) && !folder.has(&format!("{place}{name}.py")));
+    let mut names = vec![
+        "pytest",
+        "_pytest",
+        "pluggy",
+        "sitecustomize",
+        "usercustomize",
+    ];
+    names.retain(|name| {
+        !folder.has(&format!("{place}{name}")) && !folder.has(&format!("{place}{name}.py"))
+    });
     if names.is_empty() {
         return None;
     }
@@ -153,36 +202,65 @@ fn launcher(folder: &Folder) -> Result<Launcher> {
         if place.has("uv.lock") {
             return Ok(Launcher {
                 pytest: format!("uv run{} python -m pytest", uv_flags(folder)?),
-                allow: strings(&["uv run", "uv add", "uv remove", "uv sync", "uv lock", "uv pip install"]),
+                allow: strings(&[
+                    "uv run",
+                    "uv add",
+                    "uv remove",
+                    "uv sync",
+                    "uv lock",
+                    "uv pip install",
+                ]),
             });
         }
         if place.has("poetry.lock") {
             return Ok(Launcher {
                 pytest: "poetry run python -m pytest".into(),
-                allow: strings(&["poetry run", "poetry add", "poetry remove", "poetry install", "poetry lock"]),
+                allow: strings(&[
+                    "poetry run",
+                    "poetry add",
+                    "poetry remove",
+                    "poetry install",
+                    "poetry lock",
+                ]),
             });
         }
-        if let Some(venv) = [".venv", "venv"].into_iter().find(|name| place.has(&format!("{name}/bin"))) {
+        if let Some(venv) = [".venv", "venv"]
+            .into_iter()
+            .find(|name| place.has(&format!("{name}/bin")))
+        {
             let bin = format!("{}{venv}/bin", folder.way_up_to(&place));
             return Ok(Launcher {
                 pytest: format!("{bin}/python -m pytest"),
-                allow: ["python", "pytest", "pip install"].map(|command| format!("{bin}/{command}")).into(),
+                allow: ["python", "pytest", "pip install"]
+                    .map(|command| format!("{bin}/{command}"))
+                    .into(),
             });
         }
     }
     // As a module it finds the project's own packages. As a command it may belong to another Python.
     let is_only_a_command = which::which("pytest").is_ok() && !python_has_pytest();
-    let pytest = if is_only_a_command { "pytest" } else { "python3 -m pytest" };
-    Ok(Launcher { pytest: pytest.into(), allow: Vec::new() })
+    let pytest = if is_only_a_command {
+        "pytest"
+    } else {
+        "python3 -m pytest"
+    };
+    Ok(Launcher {
+        pytest: pytest.into(),
+        allow: Vec::new(),
+    })
 }
 
 fn python_has_pytest() -> bool {
-    Command::new("python3").args(["-c", "import pytest"]).output().is_ok_and(|output| output.status.success())
+    Command::new("python3")
+        .args(["-c", "import pytest"])
+        .output()
+        .is_ok_and(|output| output.status.success())
 }
 
 fn uv_flags(folder: &Folder) -> Result<String> {
     let manifest = toml::from_str(&folder.read("pyproject.toml")?);
-    let manifest = manifest.map_err(|error| Error::input(&folder.join("pyproject.toml"), format!("{error}mend it")))?;
+    let manifest = manifest
+        .map_err(|error| Error::input(&folder.join("pyproject.toml"), format!("{error}mend it")))?;
     Ok(uv_flags_for(&manifest))
 }
 
@@ -194,14 +272,22 @@ fn uv_flags_for(manifest: &Value) -> String {
     if uv["workspace"].is_object() {
         flags.push_str(" --all-packages");
     }
-    let mut has_pytest = names_pytest(&project["dependencies"]) || names_pytest(&uv["dev-dependencies"]);
+    let mut has_pytest =
+        names_pytest(&project["dependencies"]) || names_pytest(&uv["dev-dependencies"]);
     // uv installs the group `dev` unasked, unless the project names other groups for that.
     has_pytest |= uv["default-groups"].is_null() && names_pytest(&groups["dev"]);
 
     let mut optional = Vec::new();
-    for (flag, lists) in [("--group", groups), ("--extra", &project["optional-dependencies"])] {
+    for (flag, lists) in [
+        ("--group", groups),
+        ("--extra", &project["optional-dependencies"]),
+    ] {
         for (name, list) in lists.as_object().into_iter().flatten() {
-            optional.push((format!(" {flag} {}", text::shell_word(name)), name.as_str(), list));
+            optional.push((
+                format!(" {flag} {}", text::shell_word(name)),
+                name.as_str(),
+                list,
+            ));
         }
     }
     for (flag, name, list) in &optional {
@@ -221,7 +307,11 @@ fn uv_flags_for(manifest: &Value) -> String {
 
 /// Whether a list of requirements has pytest, or a plugin that brings it.
 fn names_pytest(list: &Value) -> bool {
-    let mut requirements = list.as_array().into_iter().flatten().filter_map(Value::as_str);
+    let mut requirements = list
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     requirements.any(|requirement| requirement.to_lowercase().starts_with("pytest"))
 }
 
@@ -233,17 +323,33 @@ mod tests {
     fn uv_is_asked_for_whatever_holds_pytest() {
         let cases = [
             ("[dependency-groups]\ndev = ['pytest>=8']", ""),
-            ("[dependency-groups]\ndev = ['ruff']\nqa = ['pytest']", " --group qa"),
-            ("[dependency-groups]\ndev = ['pytest']\n[tool.uv]\ndefault-groups = []", " --group dev"),
-            ("[project.optional-dependencies]\ndev = ['pytest-cov']\ngpu = ['torch']", " --extra dev"),
+            (
+                "[dependency-groups]\ndev = ['ruff']\nqa = ['pytest']",
+                " --group qa",
+            ),
+            (
+                "[dependency-groups]\ndev = ['pytest']\n[tool.uv]\ndefault-groups = []",
+                " --group dev",
+            ),
+            (
+                "[project.optional-dependencies]\ndev = ['pytest-cov']\ngpu = ['torch']",
+                " --extra dev",
+            ),
             (
                 "[project.optional-dependencies]\ntest = ['httpx']\n[dependency-groups]\ndev = ['pytest']",
                 " --extra test",
             ),
-            ("[tool.uv.workspace]\nmembers = ['a']", " --all-packages --with pytest"),
+            (
+                "[tool.uv.workspace]\nmembers = ['a']",
+                " --all-packages --with pytest",
+            ),
         ];
         for (manifest, flags) in cases {
-            assert_eq!(uv_flags_for(&toml::from_str(manifest).expect("valid TOML")), flags, "{manifest}");
+            assert_eq!(
+                uv_flags_for(&toml::from_str(manifest).expect("valid TOML")),
+                flags,
+                "{manifest}"
+            );
         }
     }
 }

@@ -18,19 +18,34 @@ struct CheckRun {
 
 impl CheckRun {
     fn printing(format: &'static str, output: &str) -> Self {
-        Self { format, output: output.into(), file: None }
+        Self {
+            format,
+            output: output.into(),
+            file: None,
+        }
     }
 
     fn writing(format: &'static str, file: &str) -> Self {
-        Self { format, output: Vec::new(), file: Some(file.into()) }
+        Self {
+            format,
+            output: Vec::new(),
+            file: Some(file.into()),
+        }
     }
 
     /// `names` are files in `captures`, with spaces between them.
     fn captured(format: &'static str, names: &str) -> Self {
-        let mut run = Self { format, ..Self::default() };
+        let mut run = Self {
+            format,
+            ..Self::default()
+        };
         for name in names.split(' ') {
-            let bytes =
-                fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/results/captures").join(name)).unwrap();
+            let bytes = fs::read(
+                Path::new(env!("CARGO_MANIFEST_DIR"))
+                    .join("src/results/captures")
+                    .join(name),
+            )
+            .unwrap();
             if name.ends_with(".json") || name.ends_with(".xml") {
                 run.file = Some(bytes);
             } else {
@@ -62,7 +77,11 @@ impl CheckRun {
 
 /// Each test as `Status name`, sorted.
 fn listing(report: &TestReport) -> Vec<String> {
-    let mut lines: Vec<String> = report.tests.iter().map(|test| format!("{:?} {}", test.status, test.name)).collect();
+    let mut lines: Vec<String> = report
+        .tests
+        .iter()
+        .map(|test| format!("{:?} {}", test.status, test.name))
+        .collect();
     lines.sort();
     lines
 }
@@ -78,5 +97,10 @@ fn assert_tests(report: &TestReport, expected: &str) {
 
 #[track_caller]
 fn message<'a>(report: &'a TestReport, name: &str) -> &'a str {
-    &report.tests.iter().find(|test| test.name == name && test.status.is_failure()).unwrap().message
+    &report
+        .tests
+        .iter()
+        .find(|test| test.name == name && test.status.is_failure())
+        .unwrap()
+        .message
 }

@@ -8,7 +8,11 @@ use super::{CheckRun, assert_tests, listing, message};
 fn pytest() {
     for capture in ["pytest.txt", "pytest-quiet-colour.txt", "pytest-xdist.txt"] {
         let report = CheckRun::captured("pytest", capture).report();
-        let two = if capture == "pytest-xdist.txt" { "'2'" } else { "2" };
+        let two = if capture == "pytest-xdist.txt" {
+            "'2'"
+        } else {
+            "2"
+        };
         let expected = format!(
             "Passed tests/test_a.py::test_adds
             Failed tests/test_a.py::test_fails
@@ -28,17 +32,30 @@ fn pytest() {
             NotLoaded tests/test_c.py"
         );
         assert_tests(&report, &expected);
-        assert_eq!(message(&report, "tests/test_a.py::test_fails"), "tests/test_a.py:9: assert (1 + 1) == 3");
-        assert_eq!(message(&report, "tests/test_b.py::test_fails"), "tests/test_b.py:2: ValueError: other");
+        assert_eq!(
+            message(&report, "tests/test_a.py::test_fails"),
+            "tests/test_a.py:9: assert (1 + 1) == 3"
+        );
+        assert_eq!(
+            message(&report, "tests/test_b.py::test_fails"),
+            "tests/test_b.py:2: ValueError: other"
+        );
         assert!(message(&report, "tests/test_c.py").ends_with("No module named 'missing_module'"));
     }
 }
 
 #[test]
 fn passes_that_pytest_only_counts_have_one_name() {
-    assert_tests(&CheckRun::printing("pytest", "1 passed\n").report(), "Passed (unnamed)");
-    let report = CheckRun::printing("pytest", "..s [100%]\n2 passed, 1 skipped in 0.01s\n").report();
-    assert_tests(&report, "Passed (unnamed)\nPassed (unnamed)\nSkipped (unnamed)");
+    assert_tests(
+        &CheckRun::printing("pytest", "1 passed\n").report(),
+        "Passed (unnamed)",
+    );
+    let report =
+        CheckRun::printing("pytest", "..s [100%]\n2 passed, 1 skipped in 0.01s\n").report();
+    assert_tests(
+        &report,
+        "Passed (unnamed)\nPassed (unnamed)\nSkipped (unnamed)",
+    );
 }
 
 #[test]
@@ -47,7 +64,10 @@ fn a_session_of_pytest_within_a_test_is_not_read() {
     let outer = String::from_utf8(CheckRun::captured("pytest", "pytest.txt").output).unwrap();
     let nested = outer.replace("\nsome output\n", &format!("\n{inner}"));
     assert_ne!(nested, outer);
-    assert_eq!(CheckRun::printing("pytest", &nested).report(), CheckRun::printing("pytest", &outer).report());
+    assert_eq!(
+        CheckRun::printing("pytest", &nested).report(),
+        CheckRun::printing("pytest", &outer).report()
+    );
 }
 
 const CARGO_TESTS: &str = "Passed src/lib.rs (one) > adds
@@ -64,7 +84,8 @@ const CARGO_TESTS: &str = "Passed src/lib.rs (one) > adds
     Passed doc-tests one > one/src/lib.rs - two
     Passed doc-tests one > one/src/lib.rs - two
     Failed doc-tests one > one/src/lib.rs - two";
-const RUST_PANIC: &str = "panicked at one/src/lib.rs:12:55:\nassertion `left == right` failed\nleft: 2\nright: 3";
+const RUST_PANIC: &str =
+    "panicked at one/src/lib.rs:12:55:\nassertion `left == right` failed\nleft: 2\nright: 3";
 
 #[test]
 fn cargo() {
@@ -72,7 +93,10 @@ fn cargo() {
         let report = CheckRun::captured("cargo", capture).report();
         assert_tests(&report, CARGO_TESTS);
         assert_eq!(message(&report, "src/lib.rs (one) > fails"), RUST_PANIC);
-        assert_eq!(message(&report, "src/lib.rs (one) > returns"), "Error: \"no luck\"");
+        assert_eq!(
+            message(&report, "src/lib.rs (one) > returns"),
+            "Error: \"no luck\""
+        );
     }
     let uncaptured = CheckRun::captured("cargo", "cargo-nocapture.txt").report();
     assert!(message(&uncaptured, "src/lib.rs (one) > fails").starts_with(RUST_PANIC));
@@ -82,7 +106,10 @@ fn cargo() {
 fn quiet_cargo_names_only_its_failures() {
     let expected = "Passed (unnamed)\n".repeat(8)
         + "Skipped (unnamed)\nFailed fails\nFailed returns\nFailed stays_calm\nFailed one/src/lib.rs - two";
-    assert_tests(&CheckRun::captured("cargo", "cargo-quiet.txt").report(), &expected);
+    assert_tests(
+        &CheckRun::captured("cargo", "cargo-quiet.txt").report(),
+        &expected,
+    );
 }
 
 #[test]
@@ -90,11 +117,24 @@ fn cargo_targets_of_one_name_are_told_apart_by_their_packages() {
     let project = tempfile::tempdir().unwrap();
     let programs = project.path().join("target/debug/deps");
     fs::create_dir_all(&programs).unwrap();
-    fs::write(programs.join("api-8a0fc544dd8ce87d.d"), "/t/api-8a0fc544dd8ce87d.d: one/tests/api.rs\n").unwrap();
-    fs::write(programs.join("api-b76c2f3900b15f32.d"), "/t/api-b76c2f3900b15f32.d: two/tests/api.rs x.rs\n").unwrap();
-    let report = CheckRun::captured("cargo", "cargo.txt").read_in(project.path(), 4096).unwrap();
+    fs::write(
+        programs.join("api-8a0fc544dd8ce87d.d"),
+        "/t/api-8a0fc544dd8ce87d.d: one/tests/api.rs\n",
+    )
+    .unwrap();
+    fs::write(
+        programs.join("api-b76c2f3900b15f32.d"),
+        "/t/api-b76c2f3900b15f32.d: two/tests/api.rs x.rs\n",
+    )
+    .unwrap();
+    let report = CheckRun::captured("cargo", "cargo.txt")
+        .read_in(project.path(), 4096)
+        .unwrap();
     let expected = CARGO_TESTS.replacen("tests/api.rs (api)", "one/tests/api.rs", 1);
-    assert_tests(&report, &expected.replace("tests/api.rs (api)", "two/tests/api.rs"));
+    assert_tests(
+        &report,
+        &expected.replace("tests/api.rs (api)", "two/tests/api.rs"),
+    );
 }
 
 #[test]
@@ -138,8 +178,14 @@ fn go() {
             NotLoaded example.com/m/broken
             NotLoaded example.com/m/setup";
         assert_tests(&report, expected);
-        assert_eq!(message(&report, "example.com/m/a > TestTable/with_space"), "a_test.go:17: bad row");
-        assert_eq!(message(&report, "example.com/m/broken"), "broken/x_test.go:3:28: undefined: missing");
+        assert_eq!(
+            message(&report, "example.com/m/a > TestTable/with_space"),
+            "a_test.go:17: bad row"
+        );
+        assert_eq!(
+            message(&report, "example.com/m/broken"),
+            "broken/x_test.go:3:28: undefined: missing"
+        );
     }
 }
 
@@ -155,15 +201,20 @@ fn jest() {
         NotLoaded c.test.js";
     assert_tests(&report, expected);
     let error = message(&report, "a.test.js > hooked > hidden");
-    assert_eq!(error, "Error: no database\nat Object.<anonymous> (a.test.js:9:27)");
+    assert_eq!(
+        error,
+        "Error: no database\nat Object.<anonymous> (a.test.js:9:27)"
+    );
     assert!(message(&report, "c.test.js").starts_with("Cannot find module './missing'"));
 }
 
 #[test]
 fn half_a_surrogate_pair_in_a_name_is_kept_as_text() {
-    let json =
-        r#"{"passes": [{"title": "", "fullTitle": "\ud800 \ud83d\ude00 \\ud800"}], "pending": [], "failures": []}"#;
-    assert_tests(&CheckRun::writing("mocha", json).report(), r"Passed \ud800 😀 \ud800");
+    let json = r#"{"passes": [{"title": "", "fullTitle": "\ud800 \ud83d\ude00 \\ud800"}], "pending": [], "failures": []}"#;
+    assert_tests(
+        &CheckRun::writing("mocha", json).report(),
+        r"Passed \ud800 😀 \ud800",
+    );
 }
 
 #[test]
@@ -179,7 +230,10 @@ fn vitest() {
         NotLoaded c.test.mjs";
     assert_tests(&report, expected);
     assert!(message(&report, "a.test.mjs > sums > fails").ends_with("2 !== 3\nat a.test.mjs:5:30"));
-    assert_eq!(message(&report, "a.test.mjs > hooked"), "Error: no database");
+    assert_eq!(
+        message(&report, "a.test.mjs > hooked"),
+        "Error: no database"
+    );
 }
 
 #[test]
@@ -194,7 +248,10 @@ fn mocha() {
             "Skipped a.test.js > sums skipped",
         ];
         assert_eq!(listing(&report), expected);
-        assert!(message(&report, "a.test.js > sums fails").ends_with("3\nat Context.<anonymous> (a.test.js:5:30)"));
+        assert!(
+            message(&report, "a.test.js > sums fails")
+                .ends_with("3\nat Context.<anonymous> (a.test.js:5:30)")
+        );
     }
 }
 
@@ -213,7 +270,8 @@ fn node() {
         NotLoaded c.test.js";
     assert_tests(&report, expected);
     assert!(
-        message(&report, "sums > fails").starts_with("a.test.js:5:3\nExpected values to be strictly equal:\n2 !== 3")
+        message(&report, "sums > fails")
+            .starts_with("a.test.js:5:3\nExpected values to be strictly equal:\n2 !== 3")
     );
     assert!(message(&report, "c.test.js").starts_with("Error: Cannot find module './missing'"));
     assert!(!message(&report, "c.test.js").contains("duration"));
@@ -228,15 +286,20 @@ fn tape() {
         Skipped sums > skipped
         Passed words > should be strictly equal";
     assert_tests(&report, expected);
-    assert!(message(&report, "sums > fails").ends_with("(a.js:2:75)\noperator: equal\nexpected: 3\nactual:   2"));
+    assert!(
+        message(&report, "sums > fails")
+            .ends_with("(a.js:2:75)\noperator: equal\nexpected: 3\nactual:   2")
+    );
 }
 
 #[test]
 fn plain_tap_with_its_plan_first_or_last() {
-    let output =
-        "1..2\nok 1 quick in 12ms\nnot ok 2 slow\n# why\nokay, noise\nok 1 - greets\nok 2 - parts # SKIP\nok\n1..3";
+    let output = "1..2\nok 1 quick in 12ms\nnot ok 2 slow\n# why\nokay, noise\nok 1 - greets\nok 2 - parts # SKIP\nok\n1..3";
     let report = CheckRun::printing("tap", output).report();
-    assert_tests(&report, "Passed quick\nFailed slow\nPassed greets\nSkipped parts\nPassed (unnamed)");
+    assert_tests(
+        &report,
+        "Passed quick\nFailed slow\nPassed greets\nSkipped parts\nPassed (unnamed)",
+    );
     assert_eq!(message(&report, "slow"), "why");
 }
 
@@ -257,7 +320,10 @@ fn junit() {
     assert_eq!(report.tests.len(), 14);
     assert!(listing(&report).contains(&"NotLoaded pytest > tests.test_c".into()));
     let error = message(&report, "pytest > tests.test_a > test_fails");
-    assert_eq!(error, "tests/test_a.py:9: AssertionError\nassert (1 + 1) == 3");
+    assert_eq!(
+        error,
+        "tests/test_a.py:9: AssertionError\nassert (1 + 1) == 3"
+    );
 }
 
 #[test]
@@ -283,11 +349,17 @@ fn names_lose_what_changes_between_runs_and_keep_the_rest() {
     let names = [
         ("reads /project/a.txt in /project", "reads a.txt in ."),
         ("file:///project/a.js", "a.js"),
-        ("/projects/a and src/project/b", "/projects/a and src/project/b"),
+        (
+            "/projects/a and src/project/b",
+            "/projects/a and src/project/b",
+        ),
         ("t[/tmp/tmpk3_x9/a.txt]", "t[<tmp>/a.txt]"),
         ("t[/tmp/pytest-of-me/pytest-31/a0]", "t[<tmp>/a0]"),
         ("<Thing at 0x7f12bc88fc10>", "<Thing at <address>>"),
-        ("0xdeadbeef 0xffffffffffffffff", "0xdeadbeef 0xffffffffffffffff"),
+        (
+            "0xdeadbeef 0xffffffffffffffff",
+            "0xdeadbeef 0xffffffffffffffff",
+        ),
         ("[1] shop.Cart@6d06d69c", "[1] shop.Cart@<address>"),
         ("id cf211fc8-e584-4792-aab2-e594b4b28f73", "id <uuid>"),
         ("a\0b", r"a\u{0}b"),
@@ -295,9 +367,17 @@ fn names_lose_what_changes_between_runs_and_keep_the_rest() {
         ("waits # time=3.2ms", "waits"),
     ];
     for (printed, name) in names {
-        assert_eq!(CheckRun::printing("tap", &format!("ok 7 - {printed}\n1..1\n")).report().tests[0].name, name);
+        assert_eq!(
+            CheckRun::printing("tap", &format!("ok 7 - {printed}\n1..1\n"))
+                .report()
+                .tests[0]
+                .name,
+            name
+        );
     }
     let long = "x".repeat(5000);
-    let tests = CheckRun::printing("tap", &format!("ok {long}1\nok {long}2\n1..2\n")).report().tests;
+    let tests = CheckRun::printing("tap", &format!("ok {long}1\nok {long}2\n1..2\n"))
+        .report()
+        .tests;
     assert!(tests[0].name != tests[1].name && tests[0].name.len() <= 1000);
 }

@@ -18,9 +18,15 @@ impl<'a> Package<'a> {
             return Ok(None);
         }
         let json = serde_json::from_str(&folder.read("package.json")?);
-        let json = json.map_err(|error| Error::input(&folder.join("package.json"), format!("{error}; mend it")))?;
+        let json = json.map_err(|error| {
+            Error::input(&folder.join("package.json"), format!("{error}; mend it"))
+        })?;
         let manager = manager(folder, &json);
-        Ok(Some(Self { folder: *folder, json, manager }))
+        Ok(Some(Self {
+            folder: *folder,
+            json,
+            manager,
+        }))
     }
 
     pub fn script(&self, name: &str) -> Option<&str> {
@@ -28,20 +34,32 @@ impl<'a> Package<'a> {
     }
 
     pub fn script_names(&self) -> impl Iterator<Item = &str> {
-        self.json["scripts"].as_object().into_iter().flatten().map(|(name, _)| name.as_str())
+        self.json["scripts"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name.as_str())
     }
 
     /// The range of versions that it asks for, if it depends on `name`.
     pub fn dependency(&self, name: &str) -> Option<&str> {
-        self.json["devDependencies"][name].as_str().or(self.json["dependencies"][name].as_str())
+        self.json["devDependencies"][name]
+            .as_str()
+            .or(self.json["dependencies"][name].as_str())
     }
 
     pub fn major_version_of(&self, name: &str) -> Option<u32> {
-        text::pattern(r"\d+").find(self.dependency(name)?)?.as_str().parse().ok()
+        text::pattern(r"\d+")
+            .find(self.dependency(name)?)?
+            .as_str()
+            .parse()
+            .ok()
     }
 
     pub fn is_workspace(&self) -> bool {
-        !self.json["workspaces"].is_null() || self.folder.has("pnpm-workspace.yaml") || self.folder.has("lerna.json")
+        !self.json["workspaces"].is_null()
+            || self.folder.has("pnpm-workspace.yaml")
+            || self.folder.has("lerna.json")
     }
 
     /// Whether `word` stands in a tool's settings: under its `key` in `package.json`, or in one of its `files`.
@@ -54,7 +72,8 @@ impl<'a> Package<'a> {
 fn manager(folder: &Folder, json: &Value) -> &'static str {
     let declared = json["packageManager"].as_str().unwrap_or_default();
     for (name, lock_file) in [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock")] {
-        if declared.starts_with(name) || folder.ancestors().iter().any(|place| place.has(lock_file)) {
+        if declared.starts_with(name) || folder.ancestors().iter().any(|place| place.has(lock_file))
+        {
             return name;
         }
     }

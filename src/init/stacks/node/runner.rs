@@ -17,5 +17,7 @@ pub struct Runner {
 }
 
 pub fn starts(command: &[String], program: &str) -> bool {
-    command.first().is_some_and(|first| words::program(first) == program)
+    command
+        .first()
+        .is_some_and(|first| words::program(first) == program)
 }

@@ -14,7 +14,8 @@ const SCRIPT_LIMIT: usize = 100;
 
 const LINTERS: &str = "eslint xo standard semistandard ts-standard prettier biome oxlint oxfmt dprint jshint tslint \
     stylelint markdownlint remark cspell knip publint attw tsd tstyche dtslint flow size-limit eclint";
-const LINT_SCRIPT: &str = r"(?i)lint|format|prettier|type-?check|check[:-]?types|(^|:)types?$|spell|audit";
+const LINT_SCRIPT: &str =
+    r"(?i)lint|format|prettier|type-?check|check[:-]?types|(^|:)types?$|spell|audit";
 
 /// One command of the `test` script.
 pub enum Step {
@@ -28,7 +29,11 @@ pub enum Step {
 
 /// The steps of `npm test`. It gives `None` if the scripts are beyond the limits.
 pub fn of_test_script(package: &Package) -> Option<Vec<Step>> {
-    Reader { package, scripts_read: 0 }.script_with_hooks("test", &Call::default())
+    Reader {
+        package,
+        scripts_read: 0,
+    }
+    .script_with_hooks("test", &Call::default())
 }
 
 /// What the caller of a script hands down to it.
@@ -48,7 +53,10 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn script_with_hooks(&mut self, name: &str, call: &Call) -> Option<Vec<Step>> {
-        let hook_call = Call { arguments: Words::new(), ..call.clone() };
+        let hook_call = Call {
+            arguments: Words::new(),
+            ..call.clone()
+        };
         let mut steps = self.script(&format!("pre{name}"), &hook_call)?;
         steps.extend(self.script(name, call)?);
         steps.extend(self.script(&format!("post{name}"), &hook_call)?);
@@ -56,14 +64,22 @@ impl Reader<'_> {
     }
 
     fn script(&mut self, name: &str, call: &Call) -> Option<Vec<Step>> {
-        let Some(script) = self.package.script(name) else { return Some(Vec::new()) };
+        let Some(script) = self.package.script(name) else {
+            return Some(Vec::new());
+        };
         self.scripts_read += 1;
         if call.depth > DEPTH_LIMIT || self.scripts_read > SCRIPT_LIMIT {
             return None;
         }
         // Only the package manager sets the `npm_` variables.
-        let commands = if script.contains("npm_") { None } else { words::commands(script) };
-        let Some(mut commands) = commands else { return Some(vec![Step::Other(self.call_of(name, call))]) };
+        let commands = if script.contains("npm_") {
+            None
+        } else {
+            words::commands(script)
+        };
+        let Some(mut commands) = commands else {
+            return Some(vec![Step::Other(self.call_of(name, call))]);
+        };
         if let Some(last) = commands.last_mut() {
             last.extend(call.arguments.clone());
         }
@@ -80,7 +96,11 @@ impl Reader<'_> {
         self.move_wrappers(&mut command, &mut prefix);
 
         if let Some((names, arguments)) = self.scripts_called_by(&command) {
-            let inner = Call { depth: call.depth + 1, prefix, arguments };
+            let inner = Call {
+                depth: call.depth + 1,
+                prefix,
+                arguments,
+            };
             let mut steps = Vec::new();
             for name in names {
                 steps.extend(self.called_script(&name, &inner)?);
@@ -90,12 +110,19 @@ impl Reader<'_> {
         if let Some(step) = self.test_step(command.clone(), prefix) {
             return Some(vec![step]);
         }
-        if command.first().is_some_and(|first| is_among(first, "echo date")) && !command.join(" ").contains(['>', '|'])
+        if command
+            .first()
+            .is_some_and(|first| is_among(first, "echo date"))
+            && !command.join(" ").contains(['>', '|'])
         {
             return Some(Vec::new());
         }
         let line = [call.prefix.clone(), written].concat().join(" ");
-        Some(vec![if is_lint(&command) { Step::Lint(line) } else { Step::Other(line) }])
+        Some(vec![if is_lint(&command) {
+            Step::Lint(line)
+        } else {
+            Step::Other(line)
+        }])
     }
 
     /// A script with no tests in it stays a call by name, so that the check follows a change to the build.
@@ -114,7 +141,11 @@ impl Reader<'_> {
 
     fn call_of(&self, name: &str, call: &Call) -> String {
         let mut words = call.prefix.clone();
-        words.push(format!("{} run {}", self.package.manager, text::shell_word(name)));
+        words.push(format!(
+            "{} run {}",
+            self.package.manager,
+            text::shell_word(name)
+        ));
         if self.package.manager == "npm" && !call.arguments.is_empty() {
             words.push("--".into());
         }
@@ -124,11 +155,25 @@ impl Reader<'_> {
 
     fn test_step(&self, mut command: Words, mut prefix: Words) -> Option<Step> {
         // What follows a pipe or a redirection only dresses or stores the output, and would hide the exit code.
-        let is_plumbing = |word: &String| word == "|" || word.trim_start_matches(['1', '2']).starts_with('>');
-        command.truncate(command.iter().position(is_plumbing).unwrap_or(command.len()));
-        let runner = RUNNERS.iter().find(|runner| (runner.is_run_by)(&command, self.package))?;
+        let is_plumbing =
+            |word: &String| word == "|" || word.trim_start_matches(['1', '2']).starts_with('>');
+        command.truncate(
+            command
+                .iter()
+                .position(is_plumbing)
+                .unwrap_or(command.len()),
+        );
+        let runner = RUNNERS
+            .iter()
+            .find(|runner| (runner.is_run_by)(&command, self.package))?;
         (runner.ask_for_results)(&mut command, self.package);
-        if self.package.folder.ancestors().iter().any(|place| place.has(".pnp.cjs")) {
+        if self
+            .package
+            .folder
+            .ancestors()
+            .iter()
+            .any(|place| place.has(".pnp.cjs"))
+        {
             prefix.push("yarn exec".into());
         }
         Some(Step::Test(runner, [prefix, command].concat().join(" ")))
@@ -153,7 +198,9 @@ impl Reader<'_> {
                     command.remove(0);
                 }
                 "c8" | "nyc" | "dotenv" | "env-cmd" | "node" => {
-                    let Some(start) = start_of_wrapped(command) else { return };
+                    let Some(start) = start_of_wrapped(command) else {
+                        return;
+                    };
                     let wrapper = command.drain(..start).collect();
                     prefix.extend(self.needed_of(wrapper));
                 }
@@ -164,7 +211,13 @@ impl Reader<'_> {
 
     /// Coverage goes: the old tests cannot cover new code, so a least coverage would fail them on honest work.
     fn needed_of(&self, mut wrapper: Words) -> Words {
-        const NYC_FILES: [&str; 5] = [".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js"];
+        const NYC_FILES: [&str; 5] = [
+            ".nycrc",
+            ".nycrc.json",
+            ".nycrc.yml",
+            ".nycrc.yaml",
+            "nyc.config.js",
+        ];
         match words::program(&wrapper[0]) {
             "c8" => Words::new(),
             "nyc" => {
@@ -198,9 +251,16 @@ impl Reader<'_> {
         }
     }
 
-    fn script_called_by_manager(&self, manager: &str, rest: &[String]) -> Option<(Vec<String>, Words)> {
+    fn script_called_by_manager(
+        &self,
+        manager: &str,
+        rest: &[String],
+    ) -> Option<(Vec<String>, Words)> {
         let mut rest = rest.to_vec();
-        let own_words = rest.iter().position(|word| word == "--").unwrap_or(rest.len());
+        let own_words = rest
+            .iter()
+            .position(|word| word == "--")
+            .unwrap_or(rest.len());
         let mut arguments: Words = rest.split_off(own_words).into_iter().skip(1).collect();
         rest.retain(|word| !is_among(word, "run run-script -s --silent --if-present"));
         let (name, more) = rest.split_first()?;
@@ -223,7 +283,12 @@ impl Reader<'_> {
             (Some(rest), "*") => !rest.contains(':'),
             (Some(_), _) => true,
         };
-        let names: Vec<String> = self.package.script_names().filter(matches).map(String::from).collect();
+        let names: Vec<String> = self
+            .package
+            .script_names()
+            .filter(matches)
+            .map(String::from)
+            .collect();
         if names.is_empty() { None } else { Some(names) }
     }
 }
@@ -250,6 +315,11 @@ fn start_of_wrapped(command: &[String]) -> Option<usize> {
 }
 
 fn is_lint(command: &[String]) -> bool {
-    let Some(first) = command.first() else { return false };
-    is_among(words::program(first), LINTERS) || command.iter().any(|word| word.eq_ignore_ascii_case("--noEmit"))
+    let Some(first) = command.first() else {
+        return false;
+    };
+    is_among(words::program(first), LINTERS)
+        || command
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case("--noEmit"))
 }

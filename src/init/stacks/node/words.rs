@@ -8,7 +8,9 @@ pub type Words = Vec<String>;
 /// The commands of a script, split at `&&` and `;`. A script that branches, or uses a subshell or the background,
 /// gives `None`. A `|` stays in its command, as a word.
 pub fn commands(script: &str) -> Option<Vec<Words>> {
-    let token = text::pattern(r#"&&|\|\||[;\n|&()`]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^\s;|&()`'"\\])+|\S"#);
+    let token = text::pattern(
+        r#"&&|\|\||[;\n|&()`]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^\s;|&()`'"\\])+|\S"#,
+    );
     let mut commands = Vec::new();
     let mut words = Words::new();
     for token in token.find_iter(script) {
@@ -58,7 +60,10 @@ pub fn remove_options(words: &mut Words, flags: &[&str]) {
 
 /// Adds `flags` after the other options, which is before a `--` if there is one.
 pub fn add_flags(words: &mut Words, flags: &str) {
-    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    let end = words
+        .iter()
+        .position(|word| word == "--")
+        .unwrap_or(words.len());
     words.splice(end..end, flags.split(' ').map(String::from));
 }
 
@@ -69,12 +74,26 @@ mod tests {
     #[test]
     fn quotes_hold_a_word_together() {
         let split = commands(r#"a 'b && c'&&X="1 \" 2" d 2>&1 | e; f"#).expect("a plain script");
-        assert_eq!(split, [vec!["a", "'b && c'"], vec!["X=\"1 \\\" 2\"", "d", "2>&1", "|", "e"], vec!["f"]]);
+        assert_eq!(
+            split,
+            [
+                vec!["a", "'b && c'"],
+                vec!["X=\"1 \\\" 2\"", "d", "2>&1", "|", "e"],
+                vec!["f"]
+            ]
+        );
     }
 
     #[test]
     fn a_script_that_is_more_than_a_list_is_not_split() {
-        for script in ["a || b", "a & b", "jest $(ls)", "if a; then b; fi", "jest 'open", "jest # why"] {
+        for script in [
+            "a || b",
+            "a & b",
+            "jest $(ls)",
+            "if a; then b; fi",
+            "jest 'open",
+            "jest # why",
+        ] {
             assert_eq!(commands(script), None, "{script}");
         }
     }

@@ -12,32 +12,71 @@ pub const RUNNER: Runner = Runner {
     ask_for_results,
 };
 
-const CONFIGS: [&str; 5] =
-    ["jest.config.js", "jest.config.ts", "jest.config.mjs", "jest.config.cjs", "jest.config.json"];
+const CONFIGS: [&str; 5] = [
+    "jest.config.js",
+    "jest.config.ts",
+    "jest.config.mjs",
+    "jest.config.cjs",
+    "jest.config.json",
+];
 
 fn is_run_by(command: &[String], _: &Package) -> bool {
-    starts(command, "jest") || (starts(command, "react-scripts") && command.get(1).is_some_and(|word| word == "test"))
+    starts(command, "jest")
+        || (starts(command, "react-scripts") && command.get(1).is_some_and(|word| word == "test"))
 }
 
 fn ask_for_results(command: &mut Words, package: &Package) {
     remove_options(command, &["--outputFile"]);
-    if command.windows(2).any(|pair| pair[0] == "--bail" && pair[1].parse::<u32>().is_ok()) {
+    if command
+        .windows(2)
+        .any(|pair| pair[0] == "--bail" && pair[1].parse::<u32>().is_ok())
+    {
         remove_options(command, &["--bail"]);
     }
-    remove_switches(command, &["--bail", "-b", "--json", "--watch", "--watchAll", "--coverage", "--collectCoverage"]);
-    remove_switches(command, &["--updateSnapshot", "-u", "--onlyChanged", "-o", "--ci", "--no-coverage"]);
+    remove_switches(
+        command,
+        &[
+            "--bail",
+            "-b",
+            "--json",
+            "--watch",
+            "--watchAll",
+            "--coverage",
+            "--collectCoverage",
+        ],
+    );
+    remove_switches(
+        command,
+        &[
+            "--updateSnapshot",
+            "-u",
+            "--onlyChanged",
+            "-o",
+            "--ci",
+            "--no-coverage",
+        ],
+    );
     // With `--ci` it writes no snapshot that is missing.
-    add_flags(command, r#"--ci --bail=0 --coverage=false --json --outputFile="$NIGHTSHIFT_RESULTS""#);
+    add_flags(
+        command,
+        r#"--ci --bail=0 --coverage=false --json --outputFile="$NIGHTSHIFT_RESULTS""#,
+    );
     if starts(command, "react-scripts") {
         add_flags(command, "--watchAll=false");
         return;
     }
     // Either option keeps a subagent's work tree out. As a flag it replaces the project's setting, so take a free one.
     let is_free = |option: &&str| {
-        !package.settings_mention("jest", &CONFIGS, option) && !command.iter().any(|word| word.contains(option))
+        !package.settings_mention("jest", &CONFIGS, option)
+            && !command.iter().any(|word| word.contains(option))
     };
-    let ignored = match ["modulePathIgnorePatterns", "testPathIgnorePatterns"].into_iter().find(is_free) {
-        Some(option) if package.folder.is_top() => format!(r#"--{option}="<rootDir>/.claude/worktrees/""#),
+    let ignored = match ["modulePathIgnorePatterns", "testPathIgnorePatterns"]
+        .into_iter()
+        .find(is_free)
+    {
+        Some(option) if package.folder.is_top() => {
+            format!(r#"--{option}="<rootDir>/.claude/worktrees/""#)
+        }
         _ => return,
     };
     add_flags(command, &ignored);

@@ -13,7 +13,19 @@ pub const RUNNER: Runner = Runner {
 };
 
 fn ask_for_results(command: &mut Words, _: &Package) {
-    remove_options(command, &["--reporter", "-R", "--reporter-option", "--reporter-options", "-O"]);
+    remove_options(
+        command,
+        &[
+            "--reporter",
+            "-R",
+            "--reporter-option",
+            "--reporter-options",
+            "-O",
+        ],
+    );
     remove_switches(command, &["--bail", "--no-bail", "-b", "--watch", "-w"]);
-    add_flags(command, r#"--no-bail --reporter json --reporter-option output="$NIGHTSHIFT_RESULTS""#);
+    add_flags(
+        command,
+        r#"--no-bail --reporter json --reporter-option output="$NIGHTSHIFT_RESULTS""#,
+    );
 }

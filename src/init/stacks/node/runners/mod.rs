@@ -10,5 +10,12 @@ mod vitest;
 
 use super::runner::Runner;
 
-pub static RUNNERS: &[Runner] =
-    &[jest::RUNNER, vitest::RUNNER, mocha::RUNNER, ava::RUNNER, tap::RUNNER, node_test::RUNNER, tape::RUNNER];
+pub static RUNNERS: &[Runner] = &[
+    jest::RUNNER,
+    vitest::RUNNER,
+    mocha::RUNNER,
+    ava::RUNNER,
+    tap::RUNNER,
+    node_test::RUNNER,
+    tape::RUNNER,
+];

@@ -13,12 +13,20 @@ pub const RUNNER: Runner = Runner {
 };
 
 fn is_run_by(command: &[String], _: &Package) -> bool {
-    (starts(command, "node") || starts(command, "tsx")) && command.iter().any(|word| word == "--test")
+    (starts(command, "node") || starts(command, "tsx"))
+        && command.iter().any(|word| word == "--test")
 }
 
 fn ask_for_results(command: &mut Words, _: &Package) {
     remove_options(command, &["--test-reporter", "--test-reporter-destination"]);
-    remove_switches(command, &["--watch", "--experimental-test-coverage", "--test-update-snapshots"]);
+    remove_switches(
+        command,
+        &[
+            "--watch",
+            "--experimental-test-coverage",
+            "--test-update-snapshots",
+        ],
+    );
     // After a file's name, Node would take the flag for another file.
     command.insert(1, "--test-reporter=tap".into());
 }

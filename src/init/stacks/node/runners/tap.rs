@@ -14,10 +14,25 @@ pub const RUNNER: Runner = Runner {
 
 fn ask_for_results(command: &mut Words, package: &Package) {
     remove_options(command, &["--reporter", "-R"]);
-    remove_switches(command, &["--bail", "-b", "--watch", "-w", "--100", "--check-coverage", "--coverage", "--cov"]);
+    remove_switches(
+        command,
+        &[
+            "--bail",
+            "-b",
+            "--watch",
+            "-w",
+            "--100",
+            "--check-coverage",
+            "--coverage",
+            "--cov",
+        ],
+    );
     command.retain(|word| !word.starts_with("-R"));
     add_flags(command, "--reporter=tap --no-bail");
-    if package.major_version_of("tap").is_some_and(|major| major < 18) {
+    if package
+        .major_version_of("tap")
+        .is_some_and(|major| major < 18)
+    {
         add_flags(command, "--no-coverage --no-check-coverage");
     } else {
         add_flags(command, "--disable-coverage --allow-empty-coverage");
