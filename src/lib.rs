@@ -12,9 +12,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::agents::Agent;
-use nightkit_core::cli::{self, Place};
-use nightkit_core::project::{self, Project};
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::sys::agents::Agent;
+use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
 const EXAMPLE: &str = "\

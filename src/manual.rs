@@ -5,7 +5,8 @@ use std::path::Path;
 
 use clap::{Command, CommandFactory};
 use clap_complete::{Generator, Shell};
-use nightkit_core::{Doing, Exit, Result, cli};
+use nightkit_core::base::cli;
+use nightkit_core::{Context, Exit, Result};
 
 /// Every command of the kit.
 pub fn commands() -> [Command; 9] {
@@ -23,9 +24,9 @@ pub fn commands() -> [Command; 9] {
 }
 
 pub fn man(folder: &Path) -> Result<Exit> {
-    fs::create_dir_all(folder).doing("create", folder)?;
+    fs::create_dir_all(folder).context("create", folder)?;
     for command in commands() {
-        clap_mangen::generate_to(command, folder).doing("write in", folder)?;
+        clap_mangen::generate_to(command, folder).context("write in", folder)?;
     }
     Ok(Exit::Yes)
 }
@@ -41,7 +42,7 @@ pub fn completions(shell: Shell, folder: Option<&Path>) -> Result<Exit> {
                 let file = folder.join(shell.file_name(&name));
                 fs::create_dir_all(folder)
                     .and_then(|()| fs::write(&file, script))
-                    .doing("write", &file)?;
+                    .context("write", &file)?;
             }
         }
     }

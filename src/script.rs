@@ -4,9 +4,10 @@
 use std::path::Path;
 
 use clap::Parser;
-use nightkit_core::agents::{Agent, NightScript};
-use nightkit_core::config::Limits;
-use nightkit_core::{Result, files};
+use nightkit_core::Result;
+use nightkit_core::base::files;
+use nightkit_core::model::config::Limits;
+use nightkit_core::sys::agents::{Agent, NightScript};
 use nightkit_nighthook::{ShellOutline, shell_outline};
 
 /// The script that `init` writes.

@@ -374,7 +374,7 @@ fn a_memory_of_this_format_opens_and_a_newer_one_is_left_alone() {
     let file = night.ok("echo ~/.local/state/nightkit/*/alarms/*.json");
     let kept = r#"{"format":1,"channels":{"EXEC":{"causes":["stalled"],"at":"2026-01-01T00:00:00Z",
         "unfinished":{"since":"2026-01-01T00:00:00Z","text":"long ago","causes":["stalled"]}}}}"#;
-    let key = nightkit_core::text::digest(r#"cat >> "$OUT/pages""#);
+    let key = nightkit_core::base::text::digest(r#"cat >> "$OUT/pages""#);
     night.write(file.trim(), kept.replace("EXEC", &key));
     night.ok(LOOK);
     shows(&night.mark("pages"), &["Recovered", "long ago"]);

@@ -332,7 +332,7 @@ fn email_without_a_url_goes_to_sendmail() {
 #[test]
 fn the_desktop_gets_the_text_as_arguments() {
     let mut night = configured("[[notify]]\nkind = 'desktop'\n");
-    let on_macos = nightkit_core::process::IS_MACOS;
+    let on_macos = nightkit_core::sys::process::IS_MACOS;
     stand_in(
         &mut night,
         if on_macos { "osascript" } else { "notify-send" },

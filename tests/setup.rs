@@ -1,6 +1,6 @@
 //! `nightkit`: the three commands of a first night, and all that `doctor` finds before it.
 
-use nightkit_core::config::Config;
+use nightkit_core::model::config::Config;
 use nix::sys::signal::Signal;
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! What a look can find wrong.
 
-use nightkit_core::text;
+use nightkit_core::base::text;
 use serde::{Deserialize, Serialize};
 
 /// One thing that is wrong.

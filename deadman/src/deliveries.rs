@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nightkit_core::cli;
+use nightkit_core::base::cli;
 
 /// With the grace and the last write of the state, this keeps a look within 30 seconds.
 const LOOK_TIME: Duration = Duration::from_secs(25);

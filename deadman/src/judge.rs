@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::text;
-use nightkit_core::units::Span;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::text;
+use nightkit_core::base::units::Span;
 
 use crate::alarm::{Alarm, AlarmCause};
 use crate::observation::Observation;
@@ -202,7 +202,7 @@ fn from_whom(watch: &Watch) -> String {
 #[cfg(test)]
 mod tests {
     use clap::{Args, FromArgMatches};
-    use nightkit_core::run::{Checkpoint, StopReason, Wait, WaitCause};
+    use nightkit_core::model::run::{Checkpoint, StopReason, Wait, WaitCause};
 
     use super::*;
     use crate::run_view::RunStop;

@@ -23,10 +23,12 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::cli::{self, Place};
-use nightkit_core::project::Project;
-use nightkit_core::units::Span;
-use nightkit_core::{Error, Exit, Result, files, log};
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::files;
+use nightkit_core::base::units::Span;
+use nightkit_core::sys::log;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 
 use channel::Recipient;
 pub use channel::faults;

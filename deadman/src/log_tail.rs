@@ -7,10 +7,11 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use nightkit_core::clock::Time;
-use nightkit_core::log::{Entry, Lines};
-use nightkit_core::run::Checkpoint;
-use nightkit_core::{Doing, Result, files};
+use nightkit_core::base::clock::Time;
+use nightkit_core::base::files;
+use nightkit_core::model::run::Checkpoint;
+use nightkit_core::sys::log::{Entry, Lines};
+use nightkit_core::{Context, Result};
 
 /// How many bytes of a log's end are read, in turn, until enough is found.
 const TAIL_SIZES: [u64; 4] = [64 << 10, 1 << 20, 16 << 20, 256 << 20];
@@ -36,7 +37,7 @@ impl LogTail {
         let length = files::length(&file, log)?;
         for size in TAIL_SIZES {
             let start = length.saturating_sub(size);
-            tail = Self::scan(&file, start..length, wanted, from).doing("read", log)?;
+            tail = Self::scan(&file, start..length, wanted, from).context("read", log)?;
             if tail.checkpoints.len() == wanted || start == 0 {
                 break;
             }

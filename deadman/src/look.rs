@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use nightkit_core::decisions::Decision;
-use nightkit_core::project::Project;
-use nightkit_core::{Error, Exit, Result, cli, text};
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::decisions::Decision;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 
 use crate::alarm::Alarm;
 use crate::channel::{Ping, Recipient};

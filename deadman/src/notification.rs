@@ -1,7 +1,7 @@
 //! What a page says, whichever channel carries it.
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::decisions::Decision;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::decisions::Decision;
 use serde::Serialize;
 
 use crate::observation::Observation;

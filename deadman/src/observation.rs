@@ -4,11 +4,13 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::Channel;
-use nightkit_core::decisions::Decision;
-use nightkit_core::project::Project;
-use nightkit_core::{Doing, Result, files, handoff, process};
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::files;
+use nightkit_core::model::config::Channel;
+use nightkit_core::model::decisions::Decision;
+use nightkit_core::sys::project::Project;
+use nightkit_core::sys::{handoff, process};
+use nightkit_core::{Context, Result};
 
 use crate::log_tail::{self, LogTail};
 use crate::problems::Problems;
@@ -84,7 +86,7 @@ impl Observation {
 
 fn last_written(path: &Path) -> Result<Option<Time>> {
     let modified = fs::metadata(path).and_then(|metadata| metadata.modified());
-    let Some(modified) = files::if_present(modified).doing("look at", path)? else {
+    let Some(modified) = files::if_present(modified).context("look at", path)? else {
         return Ok(None);
     };
     // A file system can hold times that the calendar cannot, and `Time::from` panics on them.

@@ -1,6 +1,7 @@
 //! A look gives up at no error, since it must page even when it cannot tell. Errors gather here.
 
-use nightkit_core::{Result, cli};
+use nightkit_core::Result;
+use nightkit_core::base::cli;
 
 /// Why a look cannot tell.
 #[derive(Default)]

@@ -3,15 +3,16 @@
 
 use std::fs;
 
-use nightkit_core::clock::Time;
-use nightkit_core::config::{self, Channel, Config};
-use nightkit_core::decisions::{Decision, Desk, Kind};
-use nightkit_core::log::Lines;
-use nightkit_core::night::{Night, View};
-use nightkit_core::project::{CONFIG, Project};
-use nightkit_core::run::{Outcome, Run, StopReason, Wait};
-use nightkit_core::vault::Vault;
-use nightkit_core::{Result, files};
+use nightkit_core::Result;
+use nightkit_core::base::clock::Time;
+use nightkit_core::base::files;
+use nightkit_core::model::config::{self, Channel, Config};
+use nightkit_core::model::decisions::{Decision, Desk, Kind};
+use nightkit_core::model::run::{Outcome, Run, StopReason, Wait};
+use nightkit_core::store::night::{Night, View};
+use nightkit_core::store::vault::Vault;
+use nightkit_core::sys::log::Lines;
+use nightkit_core::sys::project::{CONFIG, Project};
 
 use crate::problems::Problems;
 

@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::decisions::{Decision, Kind};
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::decisions::{Decision, Kind};
 use serde::{Deserialize, Serialize};
 
 use crate::alarm::{Alarm, AlarmCause};

@@ -4,10 +4,10 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use nightkit_core::files::{self, Durability};
-use nightkit_core::project::Project;
-use nightkit_core::vault::Vault;
-use nightkit_core::{Doing, Error, Result};
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::store::vault::Vault;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -64,7 +64,7 @@ impl StateFile {
             format: FORMAT,
             state,
         };
-        let bytes = serde_json::to_vec(&stored).doing("write", &self.path)?;
+        let bytes = serde_json::to_vec(&stored).context("write", &self.path)?;
         files::replace(&self.path, bytes, Durability::Synced)
     }
 
@@ -84,22 +84,23 @@ impl StateFile {
 
 /// Takes the lock, unless another look keeps it. The file's time says when it was taken.
 fn try_lock(path: &Path) -> Result<Option<File>> {
-    let file = files::open(path, File::options().write(true).create(true)).doing("open", path)?;
+    let file = files::open(path, File::options().write(true).create(true)).context("open", path)?;
     let began = Instant::now();
     while began.elapsed() < LOCK_TIMEOUT {
         match file.try_lock() {
             Ok(()) => {
-                file.set_modified(SystemTime::now()).doing("write", path)?;
+                file.set_modified(SystemTime::now())
+                    .context("write", path)?;
                 return Ok(Some(file));
             }
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
-            Err(TryLockError::Error(error)) => return Err(error).doing("lock", path),
+            Err(TryLockError::Error(error)) => return Err(error).context("lock", path),
         }
     }
     let taken_at = file
         .metadata()
         .and_then(|metadata| metadata.modified())
-        .doing("read", path)?;
+        .context("read", path)?;
     if taken_at.elapsed().is_ok_and(|held| held > HUNG_AFTER) {
         return Err(Error::input(
             path,

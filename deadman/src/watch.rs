@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use nightkit_core::project::{self, Project};
-use nightkit_core::text;
-use nightkit_core::units::Span;
+use nightkit_core::base::text;
+use nightkit_core::base::units::Span;
+use nightkit_core::sys::project::{self, Project};
 use serde_json::json;
 
 /// The flags that decide whether there is an alarm.

@@ -1,8 +1,8 @@
 //! Phrases that alarms, pages and errors share.
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::decisions::Decision;
-use nightkit_core::text;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::text;
+use nightkit_core::model::decisions::Decision;
 
 const QUOTE_LIMIT: usize = 500;
 const DECISIONS_SHOWN: usize = 20;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::EpisodeConfig;
-use nightkit_core::run::{Checkpoint, Outcome, Spend};
-use nightkit_core::units::{Money, Percent};
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::units::{Money, Percent};
+use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::model::run::{Checkpoint, Outcome, Spend};
 
 use crate::report::EpisodeReport;
 
@@ -190,8 +190,8 @@ fn stalled(config: &EpisodeConfig, report: &EpisodeReport, clocks: &Clocks) -> O
 
 #[cfg(test)]
 mod tests {
-    use nightkit_core::agents::{AgentEvent, ModelCall};
-    use nightkit_core::run::{Tokens, Window};
+    use nightkit_core::model::run::{Tokens, Window};
+    use nightkit_core::sys::agents::{AgentEvent, ModelCall};
     use serde_json::{Value, json};
 
     use super::*;

@@ -5,12 +5,13 @@ use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use nightkit_core::clock;
-use nightkit_core::config::EpisodeConfig;
-use nightkit_core::process::{self, Child, Leftovers, Signal, Signals, Wiring};
-use nightkit_core::project::{self, Project};
-use nightkit_core::run::{Ending, Outcome};
-use nightkit_core::{Doing, Error, Exit, Result, cli, snapshot};
+use nightkit_core::base::{cli, clock};
+use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::model::run::{Ending, Outcome};
+use nightkit_core::store::snapshot;
+use nightkit_core::sys::process::{self, Child, Leftovers, Signal, Signals, Wiring};
+use nightkit_core::sys::project::{self, Project};
+use nightkit_core::{Context, Error, Exit, Result};
 
 use crate::isolate::Sandbox;
 use crate::listener::{Listener, Passthrough};
@@ -32,7 +33,7 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
         PromptSource::Stdin => Stdio::from(read_prompt()?),
         PromptSource::Nothing => Stdio::null(),
     };
-    let cwd = std::env::current_dir().doing("find", "the current folder")?;
+    let cwd = std::env::current_dir().context("find", "the current folder")?;
     let mut preparation = Preparation::open(project)?;
     let mut config = preparation.config()?;
     options.overrides.apply_to(&mut config.episode);
@@ -122,7 +123,7 @@ fn read_prompt() -> Result<File> {
             "the prompt on stdin is empty, so nothing was started; did the command before the pipe fail?",
         ));
     }
-    unnamed_file(&prompt).doing("write in", std::env::temp_dir())
+    unnamed_file(&prompt).context("write in", std::env::temp_dir())
 }
 
 fn unnamed_file(content: &[u8]) -> io::Result<File> {

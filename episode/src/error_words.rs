@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use nightkit_core::run::Outcome;
+use nightkit_core::model::run::Outcome;
 use regex::{Regex, RegexBuilder};
 
 use crate::pattern::pattern;

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use nightkit_core::agents::{self, Transcript};
-use nightkit_core::clock::Time;
-use nightkit_core::config::EpisodeConfig;
-use nightkit_core::process::{Death, Stream};
-use nightkit_core::run::{Ending, Outcome};
+use nightkit_core::base::clock::Time;
+use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::model::run::{Ending, Outcome};
+use nightkit_core::sys::agents::{self, Transcript};
+use nightkit_core::sys::process::{Death, Stream};
 
 use crate::prices::Prices;
 use crate::report::{AgentResult, EpisodeReport};

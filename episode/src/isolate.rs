@@ -5,10 +5,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use nightkit_core::config::{Check, Config, GateConfig};
-use nightkit_core::process::IS_MACOS;
-use nightkit_core::project::{self, CONFIG, Project};
-use nightkit_core::{Error, Result, agents, home, vault};
+use nightkit_core::base::home;
+use nightkit_core::model::config::{Check, Config, GateConfig};
+use nightkit_core::store::vault;
+use nightkit_core::sys::agents;
+use nightkit_core::sys::process::IS_MACOS;
+use nightkit_core::sys::project::{self, CONFIG, Project};
+use nightkit_core::{Error, Result};
 
 use crate::recorder::Preparation;
 

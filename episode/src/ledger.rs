@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use nightkit_core::agents::{ModelCall, ModelTokens};
-use nightkit_core::clock::Time;
-use nightkit_core::run::{CacheUse, Spend, Tokens};
-use nightkit_core::units::Money;
+use nightkit_core::base::clock::Time;
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::{CacheUse, Spend, Tokens};
+use nightkit_core::sys::agents::{ModelCall, ModelTokens};
 
 use crate::prices::{Cost, Prices, TokensOf};
 

@@ -39,7 +39,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use nightkit_core::cli::{self, Place};
+use nightkit_core::base::cli::{self, Place};
 
 pub use isolate::sandbox_problem;
 use options::{Options, Overrides, PromptSource};

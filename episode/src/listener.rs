@@ -2,8 +2,8 @@
 
 use std::io;
 
-use nightkit_core::clock;
-use nightkit_core::process::{Relay, Sink, Stream};
+use nightkit_core::base::clock;
+use nightkit_core::sys::process::{Relay, Sink, Stream};
 
 use crate::report::EpisodeReport;
 use crate::saved_output::SavedOutput;

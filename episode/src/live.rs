@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use nightkit_core::config::EpisodeConfig;
-use nightkit_core::process::Relay;
-use nightkit_core::{clock, text};
+use nightkit_core::base::{clock, text};
+use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::sys::process::Relay;
 use unicode_truncate::UnicodeTruncateStr;
 
 use crate::bounds::{self, Cut, RunStatus};

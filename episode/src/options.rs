@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
-use nightkit_core::config::EpisodeConfig;
-use nightkit_core::units::{Money, Span};
+use nightkit_core::base::units::{Money, Span};
+use nightkit_core::model::config::EpisodeConfig;
 
 pub struct Options {
     pub program: OsString,

@@ -2,11 +2,12 @@
 
 use std::io::{self, ErrorKind};
 
-use nightkit_core::agents::AgentFailure;
-use nightkit_core::config::EpisodeConfig;
-use nightkit_core::process::Death;
-use nightkit_core::run::{Ending, Outcome, Spend};
-use nightkit_core::{Exit, text};
+use nightkit_core::Exit;
+use nightkit_core::base::text;
+use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::model::run::{Ending, Outcome, Spend};
+use nightkit_core::sys::agents::AgentFailure;
+use nightkit_core::sys::process::Death;
 
 use crate::bounds::{self, Cut, EndReason};
 use crate::report::{AgentResult, EpisodeReport};
@@ -224,9 +225,9 @@ impl OwnEnd<'_> {
 
 #[cfg(test)]
 mod tests {
-    use nightkit_core::agents::AgentEvent;
-    use nightkit_core::clock::Time;
-    use nightkit_core::run::HookUse;
+    use nightkit_core::base::clock::Time;
+    use nightkit_core::model::run::HookUse;
+    use nightkit_core::sys::agents::AgentEvent;
 
     use super::*;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Add;
 use std::sync::LazyLock;
 
-use nightkit_core::config::{Config, Price};
-use nightkit_core::run::Tokens;
-use nightkit_core::units::Money;
+use nightkit_core::base::units::Money;
+use nightkit_core::model::config::{Config, Price};
+use nightkit_core::model::run::Tokens;
 use regex::Regex;
 use serde::Deserialize;
 

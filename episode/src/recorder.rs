@@ -4,18 +4,18 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::agents::Agent;
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::{self, Check, Config};
-use nightkit_core::files::{self, Durability};
-use nightkit_core::night::Night;
-use nightkit_core::process::ProcessId;
-use nightkit_core::project::Project;
-use nightkit_core::run::{Conversation, Ending, Event, Opener, Outcome, Run, Spend};
-use nightkit_core::seal::{Scope, Seal};
-use nightkit_core::snapshot::{self, Snapshot};
-use nightkit_core::vault::{RunFolder, Stamp};
-use nightkit_core::{Doing, Result};
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::model::config::{self, Check, Config};
+use nightkit_core::model::run::{Conversation, Ending, Event, Opener, Outcome, Run, Spend};
+use nightkit_core::store::night::Night;
+use nightkit_core::store::snapshot::{self, Snapshot};
+use nightkit_core::store::vault::{RunFolder, Stamp};
+use nightkit_core::sys::agents::Agent;
+use nightkit_core::sys::process::ProcessId;
+use nightkit_core::sys::project::Project;
+use nightkit_core::sys::seal::{Scope, Seal};
+use nightkit_core::{Context, Result};
 
 use crate::bounds::RunStatus;
 use crate::outcome;
@@ -109,7 +109,7 @@ impl<'a> Preparation<'a> {
         let run = self.night.run();
         let path = snapshot::path(self.project);
         let snapshot = serde_json::to_vec(&snapshot_of(run, config, &beginning.marker, began))
-            .doing("write", &path)?;
+            .context("write", &path)?;
         files::replace(&path, &snapshot, Durability::Lazy)?;
         let folder = self.night.folder().clone();
         Ok(Recorder {

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use nightkit_core::agents::{Agent, Blocker, Permission, ToolCall};
-use nightkit_core::run::RefusedCall;
-use nightkit_core::text;
+use nightkit_core::base::text;
+use nightkit_core::model::run::RefusedCall;
+use nightkit_core::sys::agents::{Agent, Blocker, Permission, ToolCall};
 
 const MOST_REFUSED_CALLS: usize = 20;
 const MOST_RECENT_CALLS: usize = 100;

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use nightkit_core::agents::{
+use nightkit_core::base::clock::Time;
+use nightkit_core::model::run::{Conversation, Outcome, RefusedCall, Spend};
+use nightkit_core::sys::agents::{
     self, Agent, AgentEvent, AgentFailure, OutputEvents, PlainLine, ToolCall, Transcript,
     TranscriptContext,
 };
-use nightkit_core::clock::Time;
-use nightkit_core::process::Stream;
-use nightkit_core::run::{Conversation, Outcome, RefusedCall, Spend};
+use nightkit_core::sys::process::Stream;
 use serde_json::Value;
 
 use crate::prices::Prices;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use chrono::{Datelike, Month, NaiveDate, NaiveTime, TimeDelta, Weekday};
-use nightkit_core::clock::{self, Time};
+use nightkit_core::base::clock::{self, Time};
 use regex::{Captures, Regex};
 
 use crate::pattern::pattern;

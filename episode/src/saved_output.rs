@@ -8,7 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use nightkit_core::files;
+use nightkit_core::base::files;
 
 const HEAD_LIMIT: usize = 4 << 20;
 const TAIL_LIMIT: usize = 4 << 20;

@@ -1,10 +1,12 @@
 //! The conversations of an episode, and how much of each one's running totals is new.
 
-use nightkit_core::agents::{Agent, DollarTotals, KnownSession, ModelCall, ModelTokens, Usage};
-use nightkit_core::clock::Time;
-use nightkit_core::run::{CacheUse, Conversation, Spend, Tokens};
-use nightkit_core::text;
-use nightkit_core::units::Money;
+use nightkit_core::base::clock::Time;
+use nightkit_core::base::text;
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::{CacheUse, Conversation, Spend, Tokens};
+use nightkit_core::sys::agents::{
+    Agent, DollarTotals, KnownSession, ModelCall, ModelTokens, Usage,
+};
 
 use crate::ledger::Ledger;
 use crate::prices::Prices;

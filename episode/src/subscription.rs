@@ -1,7 +1,7 @@
 //! What the agent has said of its subscription's limits.
 
-use nightkit_core::clock::Time;
-use nightkit_core::run::Window;
+use nightkit_core::base::clock::Time;
+use nightkit_core::model::run::Window;
 
 const MOST_OTHER_WINDOWS: usize = 10;
 

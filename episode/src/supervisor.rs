@@ -12,11 +12,12 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use nightkit_core::config::EpisodeConfig;
-use nightkit_core::process::{Child, Signal, Signals};
-use nightkit_core::project::Project;
-use nightkit_core::run::{Ending, Outcome};
-use nightkit_core::{Doing, Error, Result, cli};
+use nightkit_core::base::cli;
+use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::model::run::{Ending, Outcome};
+use nightkit_core::sys::process::{Child, Signal, Signals};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Context, Error, Result};
 
 use crate::bounds::{self, Clocks, Cut};
 use crate::listener::Listener;
@@ -122,7 +123,7 @@ impl<'a> Supervisor<'a> {
             let until_poll = pause.saturating_sub(self.last_poll.elapsed());
             child
                 .advance(self.signals, until_poll, &mut self.listener)
-                .doing("watch", "the agent")?;
+                .context("watch", "the agent")?;
             if self.listener.take_had_output() {
                 self.last_activity = Instant::now();
             }

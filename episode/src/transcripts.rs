@@ -9,8 +9,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use nightkit_core::agents::{self, Agent, Transcript};
-use nightkit_core::files;
+use nightkit_core::base::files;
+use nightkit_core::sys::agents::{self, Agent, Transcript};
 
 use crate::report::EpisodeReport;
 use crate::sessions::{SessionCounts, Sessions};

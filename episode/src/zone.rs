@@ -3,7 +3,7 @@
 use chrono::{Datelike, FixedOffset, Local, NaiveDate, NaiveDateTime, Timelike};
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, TimeZone};
-use nightkit_core::clock::{self, Time};
+use nightkit_core::base::clock::{self, Time};
 
 pub enum Zone {
     Local,

@@ -1,8 +1,8 @@
 #![no_main]
 
-use nightkit_core::decisions::Desk;
-use nightkit_core::log::{Entry, Lines};
-use nightkit_core::run::Run;
+use nightkit_core::model::decisions::Desk;
+use nightkit_core::model::run::Run;
+use nightkit_core::sys::log::{Entry, Lines};
 
 // Whatever is read as an entry can be written again, and then says the same.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| nightkit_core::results::fuzz::test_results(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| nightkit_core::sys::results::fuzz::test_results(input));

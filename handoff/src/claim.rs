@@ -1,12 +1,13 @@
 //! `handoff claim`. A claim goes into `tasks.json` and its reason into the log, which the agent can always write.
 
-use nightkit_core::files::{self, Durability};
-use nightkit_core::log::{self, Entry, Extra, Level};
-use nightkit_core::night::View;
-use nightkit_core::project::Project;
-use nightkit_core::run::Run;
-use nightkit_core::tasks::{self, Claims, Task, TaskList, TaskState};
-use nightkit_core::{Error, Exit, Result, cli, clock, text};
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::base::{cli, clock, text};
+use nightkit_core::model::run::Run;
+use nightkit_core::model::tasks::{self, Claims, Task, TaskList, TaskState};
+use nightkit_core::store::night::View;
+use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 use serde_json::Value;
 
 use crate::tasks::{NO_LIST, find, with_unheard_claims};

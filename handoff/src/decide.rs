@@ -1,10 +1,11 @@
 //! `handoff reopen`, `skip` and `approve`, which are the person's.
 
-use nightkit_core::night::Night;
-use nightkit_core::project::Project;
-use nightkit_core::run::PersonsWord;
-use nightkit_core::tasks::{Task, TaskList, TaskState};
-use nightkit_core::{Error, Exit, Result, cli, text};
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::run::PersonsWord;
+use nightkit_core::model::tasks::{Task, TaskList, TaskState};
+use nightkit_core::store::night::Night;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 
 use crate::tasks::{NO_LIST, find};
 

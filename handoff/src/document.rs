@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use nightkit_core::handoff::{self, Part};
-use nightkit_core::text;
+use nightkit_core::base::text;
+use nightkit_core::sys::handoff::{self, Part};
 use pulldown_cmark::{Event, Parser, Tag};
 
 /// The text under a section's heading, if there is such a section.

@@ -1,10 +1,11 @@
 //! `handoff show` and `handoff history`.
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::handoff::{self, Part};
-use nightkit_core::project::{self, HANDOFF, Project};
-use nightkit_core::vault::Vault;
-use nightkit_core::{Error, Exit, Result, cli, files, text};
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::{cli, files, text};
+use nightkit_core::store::vault::Vault;
+use nightkit_core::sys::handoff::{self, Part};
+use nightkit_core::sys::project::{self, HANDOFF, Project};
+use nightkit_core::{Error, Exit, Result};
 use std::path::PathBuf;
 
 use crate::document;

@@ -12,12 +12,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::cli::{self, Place};
-use nightkit_core::git::Repo;
-use nightkit_core::night::View;
-use nightkit_core::project::{HANDOFF, Project};
-use nightkit_core::tasks::Layout;
-use nightkit_core::{Exit, Result, handoff};
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::model::tasks::Layout;
+use nightkit_core::store::night::View;
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::handoff;
+use nightkit_core::sys::project::{HANDOFF, Project};
+use nightkit_core::{Exit, Result};
 
 const EXAMPLES: &str = "\
 Examples:

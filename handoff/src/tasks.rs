@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use nightkit_core::night::{Night, View};
-use nightkit_core::project::Project;
-use nightkit_core::run::Run;
-use nightkit_core::tasks::{Layout, Task, TaskList, TaskState};
-use nightkit_core::{Error, Exit, Result, cli, text};
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::run::Run;
+use nightkit_core::model::tasks::{Layout, Task, TaskList, TaskState};
+use nightkit_core::store::night::{Night, View};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 
 pub const NO_LIST: &str =
     "there is no task list; write MISSION.md and run `runaway-guard start`, or `handoff init FILE`";

@@ -1,13 +1,15 @@
 //! `handoff write`.
 
-use nightkit_core::files::{self, Durability};
-use nightkit_core::handoff::{self, Part};
-use nightkit_core::log::{self, Entry, Extra, Level};
-use nightkit_core::night::View;
-use nightkit_core::project::{HANDOFF, Project};
-use nightkit_core::run::{Run, Verdict};
-use nightkit_core::tasks::TaskState;
-use nightkit_core::{Error, Exit, Result, clock, git, text};
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::base::{clock, text};
+use nightkit_core::model::run::{Run, Verdict};
+use nightkit_core::model::tasks::TaskState;
+use nightkit_core::store::night::View;
+use nightkit_core::sys::git;
+use nightkit_core::sys::handoff::{self, Part};
+use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::sys::project::{HANDOFF, Project};
+use nightkit_core::{Error, Exit, Result};
 
 use crate::document;
 

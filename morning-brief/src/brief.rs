@@ -1,14 +1,15 @@
 //! All that is known of one night. Every format is a plain function of this.
 
-use nightkit_core::clock::Time;
-use nightkit_core::config::Authority;
-use nightkit_core::decisions::{Decision, Desk};
-use nightkit_core::git::{self, Change, Repo};
-use nightkit_core::project::Project;
-use nightkit_core::run::{CheckResult, Run, Spend};
-use nightkit_core::tasks::Task;
-use nightkit_core::vault::{RunFolder, Vault};
-use nightkit_core::{Doing, Result, handoff};
+use nightkit_core::base::clock::Time;
+use nightkit_core::model::config::Authority;
+use nightkit_core::model::decisions::{Decision, Desk};
+use nightkit_core::model::run::{CheckResult, Run, Spend};
+use nightkit_core::model::tasks::Task;
+use nightkit_core::store::vault::{RunFolder, Vault};
+use nightkit_core::sys::git::{self, Change, Repo};
+use nightkit_core::sys::handoff;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Context, Result};
 
 use crate::log::Log;
 use crate::source::{Present, Source};
@@ -85,8 +86,8 @@ impl Brief {
         let tree = present.as_ref().and_then(|present| present.tree.as_deref());
         story.finish(&run, now);
         verified.finish(&run, tree);
-        let tally =
-            Tally::read(&log, &verified, &mut desk, run.id.is_empty()).doing("read", &log.path)?;
+        let tally = Tally::read(&log, &verified, &mut desk, run.id.is_empty())
+            .context("read", &log.path)?;
         let disagreements = tree.and_then(|_| troubles.note(handoff::disagreements(project, &run)));
         let driver = run
             .starter

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use nightkit_core::clock;
-use nightkit_core::log::Level;
-use nightkit_core::text::without_secrets;
+use nightkit_core::base::clock;
+use nightkit_core::base::text::without_secrets;
+use nightkit_core::sys::log::Level;
 use serde_json::{Value, json};
 
 use crate::brief::Brief;

@@ -22,9 +22,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use nightkit_core::cli::{self, Place};
-use nightkit_core::vault::Vault;
-use nightkit_core::{Error, Exit, Result, clock};
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::clock;
+use nightkit_core::store::vault::Vault;
+use nightkit_core::{Error, Exit, Result};
 
 use crate::brief::Brief;
 use crate::page::Page;

@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::log::{Entry, Lines, SIZE_LIMIT};
-use nightkit_core::{Doing, Error, Result, files};
+use nightkit_core::base::files;
+use nightkit_core::sys::log::{Entry, Lines, SIZE_LIMIT};
+use nightkit_core::{Context, Error, Result};
 
 /// Files that hold the same log, each further than the one before, and their lengths. Each byte comes from the first
 /// that has it: the vault's copy, and then whatever `night.log` has gained since.
@@ -24,13 +25,13 @@ impl Log {
         } else {
             path
         };
-        let Some(mut file) = files::if_present(File::open(path)).doing("read", path)? else {
+        let Some(mut file) = files::if_present(File::open(path)).context("read", path)? else {
             return Ok(None);
         };
-        if !file.metadata().doing("read", path)?.is_file() {
+        if !file.metadata().context("read", path)?.is_file() {
             let mut poured =
-                tempfile::tempfile().doing("create a file in", std::env::temp_dir())?;
-            io::copy(&mut file.take(SIZE_LIMIT + 1), &mut poured).doing("read", path)?;
+                tempfile::tempfile().context("create a file in", std::env::temp_dir())?;
+            io::copy(&mut file.take(SIZE_LIMIT + 1), &mut poured).context("read", path)?;
             file = poured;
         }
         let mut log = Self::default();

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use nightkit_core::clock;
+use nightkit_core::base::clock;
 
 use crate::page::{Page, Part, Row, shown};
 

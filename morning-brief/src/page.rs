@@ -2,9 +2,9 @@
 
 use std::io;
 
-use nightkit_core::log::{Entry, Level};
-use nightkit_core::run::{self, Outcome};
-use nightkit_core::{clock, text};
+use nightkit_core::base::{clock, text};
+use nightkit_core::model::run::{self, Outcome};
+use nightkit_core::sys::log::{Entry, Level};
 
 use crate::brief::Brief;
 use crate::sections;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use nightkit_core::config::ConfigText;
-use nightkit_core::git::Repo;
-use nightkit_core::night::{Night, View};
-use nightkit_core::project::{self, Project};
-use nightkit_core::run::Run;
-use nightkit_core::vault::{RunFolder, Vault};
+use nightkit_core::model::config::ConfigText;
+use nightkit_core::model::run::Run;
+use nightkit_core::store::night::{Night, View};
+use nightkit_core::store::vault::{RunFolder, Vault};
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
 use crate::log::Log;

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use nightkit_core::config::Authority;
-use nightkit_core::project::Project;
-use nightkit_core::run::{Run, StopReason};
-use nightkit_core::tasks::TaskState;
-use nightkit_core::text::count;
-use nightkit_core::units::Money;
-use nightkit_core::vault::Vault;
-use nightkit_core::{Exit, Result, cli, clock};
+use nightkit_core::base::text::count;
+use nightkit_core::base::units::Money;
+use nightkit_core::base::{cli, clock};
+use nightkit_core::model::config::Authority;
+use nightkit_core::model::run::{Run, StopReason};
+use nightkit_core::model::tasks::TaskState;
+use nightkit_core::store::vault::Vault;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Exit, Result};
 use serde_json::{Value, json};
 
 use crate::source::{self, Troubles};

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::Authority;
-use nightkit_core::project::Project;
-use nightkit_core::run::{CheckResult, Ending, Event, Finding, Gate, Run, Verdict, Wait};
-use nightkit_core::units::Money;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::units::Money;
+use nightkit_core::model::config::Authority;
+use nightkit_core::model::run::{CheckResult, Ending, Event, Finding, Gate, Run, Verdict, Wait};
+use nightkit_core::sys::project::Project;
 
 #[derive(Default)]
 pub struct Story {

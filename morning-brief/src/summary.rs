@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use nightkit_core::text::count;
-use nightkit_core::units::Money;
+use nightkit_core::base::text::count;
+use nightkit_core::base::units::Money;
 
 use crate::brief::Brief;
 use crate::page::clipped;

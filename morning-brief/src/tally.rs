@@ -2,10 +2,10 @@
 
 use std::io;
 
-use nightkit_core::clock::Time;
-use nightkit_core::decisions::Desk;
-use nightkit_core::log::{Entry, Level};
-use nightkit_core::run::Spend;
+use nightkit_core::base::clock::Time;
+use nightkit_core::model::decisions::Desk;
+use nightkit_core::model::run::Spend;
+use nightkit_core::sys::log::{Entry, Level};
 
 use crate::log::Log;
 use crate::verified::Verified;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use nightkit_core::clock;
-use nightkit_core::decisions::Kind;
-use nightkit_core::run::StopReason;
-use nightkit_core::tasks::{TaskList, TaskProof, TaskState};
-use nightkit_core::text::count;
+use nightkit_core::base::clock;
+use nightkit_core::base::text::count;
+use nightkit_core::model::decisions::Kind;
+use nightkit_core::model::run::StopReason;
+use nightkit_core::model::tasks::{TaskList, TaskProof, TaskState};
 
 use crate::brief::Brief;
 use crate::page::{clipped, listed};

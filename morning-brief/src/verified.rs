@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use nightkit_core::run::{Event, Gate, Run};
+use nightkit_core::model::run::{Event, Gate, Run};
 
 /// Offsets in the log, in order and without overlap.
 #[derive(Default)]

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use nightkit_core::Result;
-use nightkit_core::clock::Time;
-use nightkit_core::git::{self, Repo};
-use nightkit_core::snapshot::Snapshot;
+use nightkit_core::base::clock::Time;
+use nightkit_core::store::snapshot::Snapshot;
+use nightkit_core::sys::git::{self, Repo};
 
 use crate::session::Session;
 

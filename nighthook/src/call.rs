@@ -3,8 +3,9 @@
 
 use std::path::Path;
 
-use nightkit_core::agents::{self, HOOK_NAME, HookPoint, Hooks, ToolKind};
-use nightkit_core::{Error, Result, home};
+use nightkit_core::base::home;
+use nightkit_core::sys::agents::{self, HOOK_NAME, HookPoint, Hooks, ToolKind};
+use nightkit_core::{Error, Result};
 use serde_json::{Value, json};
 
 use crate::effect::Effect;

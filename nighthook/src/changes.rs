@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::project::resolve;
+use nightkit_core::sys::project::resolve;
 use nightkit_core::{Error, Result};
 use walkdir::WalkDir;
 

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::config::{Authority, Config};
-use nightkit_core::project::{self, Project};
-use nightkit_core::{Result, agents, seal, snapshot, text, vault};
+use nightkit_core::Result;
+use nightkit_core::base::text;
+use nightkit_core::model::config::{Authority, Config};
+use nightkit_core::store::{snapshot, vault};
+use nightkit_core::sys::project::{self, Project};
+use nightkit_core::sys::{agents, seal};
 
 use crate::baseline::RunBaseline;
 use crate::changes::{self, Edit, EditKind};

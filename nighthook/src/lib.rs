@@ -24,9 +24,9 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::agents::{Agent, Hooks};
-use nightkit_core::cli::{self, Place};
-use nightkit_core::project::{self, Project};
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::sys::agents::{Agent, Hooks};
+use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Exit, Result};
 
 pub use settings::{HookScope, Readiness, install, readiness};

@@ -5,9 +5,10 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use nightkit_core::clock::Time;
-use nightkit_core::snapshot::{self, HookNotes};
-use nightkit_core::{Doing, Result, files};
+use nightkit_core::base::clock::Time;
+use nightkit_core::base::files;
+use nightkit_core::store::snapshot::{self, HookNotes};
+use nightkit_core::{Context, Result};
 
 use crate::pace::Pace;
 use crate::session::Session;
@@ -29,14 +30,14 @@ impl NotesFile {
         let path = snapshot::hook_notes_path(&session.project);
         session.project.make_state()?;
         let mut options = File::options();
-        let file =
-            files::open(&path, options.read(true).write(true).create(true)).doing("open", &path)?;
+        let file = files::open(&path, options.read(true).write(true).create(true))
+            .context("open", &path)?;
         files::lock(&file, &path)?;
         let mut stored = Vec::with_capacity(1024);
         (&file)
             .take(SIZE_LIMIT)
             .read_to_end(&mut stored)
-            .doing("read", &path)?;
+            .context("read", &path)?;
 
         let mut notes = match serde_json::from_slice::<HookNotes<Pace>>(&stored) {
             Ok(notes) if notes.marker == session.marker => notes,
@@ -69,16 +70,16 @@ impl NotesFile {
 
     /// Writes the notes in place, since renaming over the file would defeat the lock.
     pub fn save(self) -> Result<()> {
-        let bytes = serde_json::to_vec(&self.notes).doing("write", &self.path)?;
+        let bytes = serde_json::to_vec(&self.notes).context("write", &self.path)?;
         if bytes == self.stored {
             return Ok(());
         }
         self.file
             .write_all_at(&bytes, 0)
-            .doing("write", &self.path)?;
+            .context("write", &self.path)?;
         self.file
             .set_len(bytes.len() as u64)
-            .doing("write", &self.path)
+            .context("write", &self.path)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::EpisodeConfig;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::config::EpisodeConfig;
 use serde::{Deserialize, Serialize};
 
 /// How much of `checkpoint_every` goes by before the first nudge, so that the checkpoint can still

@@ -1,12 +1,13 @@
 //! One hook call, from stdin to its answer.
 
-use nightkit_core::agents::HookPoint;
-use nightkit_core::cli::{self, Place};
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::{Config, EpisodeConfig};
-use nightkit_core::log::Lines;
-use nightkit_core::project::Project;
-use nightkit_core::{Result, handoff};
+use nightkit_core::Result;
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::config::{Config, EpisodeConfig};
+use nightkit_core::sys::agents::HookPoint;
+use nightkit_core::sys::handoff;
+use nightkit_core::sys::log::Lines;
+use nightkit_core::sys::project::Project;
 
 use crate::call::{self, HookCall};
 use crate::notes::NotesFile;

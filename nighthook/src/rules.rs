@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use nightkit_core::{clock, text};
+use nightkit_core::base::{clock, text};
 
 use crate::effect::Effect;
 use crate::shell::{self, GitCommand};

@@ -4,10 +4,10 @@
 use std::path::{Path, PathBuf};
 
 use nightkit_core::Result;
-use nightkit_core::clock::Time;
-use nightkit_core::config::Config;
-use nightkit_core::project::{self, Project};
-use nightkit_core::snapshot::Snapshot;
+use nightkit_core::base::clock::Time;
+use nightkit_core::model::config::Config;
+use nightkit_core::store::snapshot::Snapshot;
+use nightkit_core::sys::project::{self, Project};
 use serde::de::IgnoredAny;
 
 pub struct Session {

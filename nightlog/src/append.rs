@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 
-use nightkit_core::log::{self, Entry, Extra, Level};
-use nightkit_core::project::Project;
-use nightkit_core::units::Money;
-use nightkit_core::{Error, Result, cli, clock, files};
+use nightkit_core::base::units::Money;
+use nightkit_core::base::{cli, clock, files};
+use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Result};
 
 /// What is to be logged.
 pub struct NewEntry {

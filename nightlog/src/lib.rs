@@ -9,9 +9,9 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::cli::{self, Place};
-use nightkit_core::log::Level;
-use nightkit_core::units::{Count, Money};
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::units::{Count, Money};
+use nightkit_core::sys::log::Level;
 use nightkit_core::{Exit, Result};
 
 use append::NewEntry;

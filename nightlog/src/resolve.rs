@@ -1,12 +1,13 @@
 //! `nightlog resolve`. The answer goes into the record, where no line in the log can forge one.
 
-use nightkit_core::decisions::{Desk, Kind};
-use nightkit_core::log::{self, Entry, Extra, Level};
-use nightkit_core::night::Night;
-use nightkit_core::project::Project;
-use nightkit_core::run::{Event, PersonsWord};
-use nightkit_core::tasks::TaskState;
-use nightkit_core::{Error, Result, cli, clock, text};
+use nightkit_core::base::{cli, clock, text};
+use nightkit_core::model::decisions::{Desk, Kind};
+use nightkit_core::model::run::{Event, PersonsWord};
+use nightkit_core::model::tasks::TaskState;
+use nightkit_core::store::night::Night;
+use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Result};
 
 const ANSWER_LIMIT: usize = 10_000;
 

@@ -5,11 +5,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::log::{Entry, Extra, Level, Lines};
-use nightkit_core::project::Project;
-use nightkit_core::units::Span;
-use nightkit_core::{Result, cli, files, text};
+use nightkit_core::Result;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::units::Span;
+use nightkit_core::base::{cli, files, text};
+use nightkit_core::sys::log::{Entry, Extra, Level, Lines};
+use nightkit_core::sys::project::Project;
 use serde_json::json;
 
 const FOLLOW_EVERY: Duration = Duration::from_millis(200);

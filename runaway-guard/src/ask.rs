@@ -4,12 +4,14 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
 
-use nightkit_core::config::{ConfigText, Limits, on};
-use nightkit_core::night::{self, Night};
-use nightkit_core::process::{self, ProcessId};
-use nightkit_core::project::Project;
-use nightkit_core::run::{Event, Opener, Run, StopReason, Yes};
-use nightkit_core::{Error, Exit, Result, cli, clock, files, handoff, text};
+use nightkit_core::base::{cli, clock, files, text};
+use nightkit_core::model::config::{ConfigText, Limits, on};
+use nightkit_core::model::run::{Event, Opener, Run, StopReason, Yes};
+use nightkit_core::store::night::{self, Night};
+use nightkit_core::sys::handoff;
+use nightkit_core::sys::process::{self, ProcessId};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 
 use crate::reasons::{self, Facts};
 use crate::{status, wait};

@@ -1,11 +1,12 @@
 //! `stop` and `accept`: what a person does to a run from outside its loop.
 
-use nightkit_core::config::ConfigText;
-use nightkit_core::log::{self, Entry, Extra, Level};
-use nightkit_core::night::Night;
-use nightkit_core::project::{self, Project};
-use nightkit_core::run::{Event, Request};
-use nightkit_core::{Exit, Result, cli, clock, text};
+use nightkit_core::base::{cli, clock, text};
+use nightkit_core::model::config::ConfigText;
+use nightkit_core::model::run::{Event, Request};
+use nightkit_core::store::night::Night;
+use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::sys::project::{self, Project};
+use nightkit_core::{Exit, Result};
 
 pub fn stop(project: &Project, reason: &str, now: bool) -> Result<Exit> {
     let reason = if reason.trim().is_empty() {

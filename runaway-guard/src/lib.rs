@@ -11,8 +11,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use nightkit_core::Error;
-use nightkit_core::cli::{self, Place};
-use nightkit_core::config::Limits;
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::model::config::Limits;
 
 const EXAMPLE: &str = "\
 Example:

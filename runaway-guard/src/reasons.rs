@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::on;
-use nightkit_core::run::{Outcome, Run, StopReason, Verdict, WaitCause};
-use nightkit_core::tasks::TaskState;
-use nightkit_core::text::{self, count};
-use nightkit_core::units::Size;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::text::{self, count};
+use nightkit_core::base::units::Size;
+use nightkit_core::model::config::on;
+use nightkit_core::model::run::{Outcome, Run, StopReason, Verdict, WaitCause};
+use nightkit_core::model::tasks::TaskState;
 
 /// What the guard observed that the record does not hold.
 #[derive(Default)]
@@ -255,9 +255,9 @@ fn disk(run: &Run, facts: &Facts) -> Option<String> {
 mod tests {
     use std::time::Duration;
 
-    use nightkit_core::config::Limits;
-    use nightkit_core::run::{Ending, Event, Opener};
-    use nightkit_core::units::Span;
+    use nightkit_core::base::units::Span;
+    use nightkit_core::model::config::Limits;
+    use nightkit_core::model::run::{Ending, Event, Opener};
 
     use super::*;
 

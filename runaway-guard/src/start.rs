@@ -1,12 +1,13 @@
 //! `start`: resume the run, or archive it and begin another.
 
-use nightkit_core::config::ConfigText;
-use nightkit_core::night::{self, Mission, Night};
-use nightkit_core::process::ProcessId;
-use nightkit_core::project::Project;
-use nightkit_core::run::{Event, Opener, StopReason};
-use nightkit_core::tasks::{self, TaskState};
-use nightkit_core::{Doing, Exit, Result, cli, clock, files};
+use nightkit_core::base::{cli, clock, files};
+use nightkit_core::model::config::ConfigText;
+use nightkit_core::model::run::{Event, Opener, StopReason};
+use nightkit_core::model::tasks::{self, TaskState};
+use nightkit_core::store::night::{self, Mission, Night};
+use nightkit_core::sys::process::ProcessId;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Context, Exit, Result};
 
 use crate::status;
 
@@ -88,7 +89,7 @@ pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
         night.archive()?;
     }
     files::if_present(std::fs::remove_file(project.stop_file()))
-        .doing("remove", project.stop_file())?;
+        .context("remove", project.stop_file())?;
     night.freeze(mission)?;
     night.begin(Opener::Start)?;
     night.add(Event::Started {
@@ -101,7 +102,7 @@ pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
     // An empty log that is as old as the last night would look to `deadman` like a night that has died.
     std::fs::File::open(project.log())
         .and_then(|log| log.set_modified(now.into()))
-        .doing("touch", project.log())?;
+        .context("touch", project.log())?;
     let tasks = night.run().tasks.as_ref().map(|list| {
         let left = list
             .tasks

@@ -1,12 +1,13 @@
 //! `status`.
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::on;
-use nightkit_core::night::View;
-use nightkit_core::project::Project;
-use nightkit_core::run::{Run, StopReason};
-use nightkit_core::units::Money;
-use nightkit_core::{Exit, Result, cli, text};
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::units::Money;
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::config::on;
+use nightkit_core::model::run::{Run, StopReason};
+use nightkit_core::store::night::View;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Exit, Result};
 use serde_json::json;
 
 pub fn status(project: &Project, as_json: bool) -> Result<Exit> {

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use nightkit_core::night::Night;
-use nightkit_core::process::{self, Signal, Signals};
-use nightkit_core::project::Project;
-use nightkit_core::run::{Event, Wait};
-use nightkit_core::{Exit, Result, cli, clock};
+use nightkit_core::base::{cli, clock};
+use nightkit_core::model::run::{Event, Wait};
+use nightkit_core::store::night::Night;
+use nightkit_core::sys::process::{self, Signal, Signals};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Exit, Result};
 
 const GLANCE: Duration = Duration::from_millis(400);
 

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use nightkit_core::agents::NightScript;
-use nightkit_core::config::{Config, Limits};
-use nightkit_core::project::{CONFIG, Project, path_variable};
-use nightkit_core::units::Money;
-use nightkit_core::{Doing, Error, Result, home, text};
+use nightkit_core::base::units::Money;
+use nightkit_core::base::{home, text};
+use nightkit_core::model::config::{Config, Limits};
+use nightkit_core::sys::agents::NightScript;
+use nightkit_core::sys::project::{CONFIG, Project, path_variable};
+use nightkit_core::{Context, Error, Result};
 use nightkit_nighthook::Readiness;
 
 use super::Report;
@@ -55,7 +56,7 @@ fn has_good_syntax(path: &Path) -> Result<bool> {
     bash.args(["-O", "extglob", "-n"])
         .arg(path)
         .stdin(Stdio::null());
-    Ok(bash.output().doing("run bash on", path)?.status.success())
+    Ok(bash.output().context("run bash on", path)?.status.success())
 }
 
 fn find_tools(report: &mut Report, script: &Script) -> Result<()> {

@@ -6,9 +6,10 @@ mod work;
 
 use std::path::Path;
 
-use nightkit_core::config::ConfigText;
-use nightkit_core::project::Project;
-use nightkit_core::{Exit, Result, cli, text};
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::config::ConfigText;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Exit, Result};
 
 /// The findings, each printed as it is made, since checks can be slow.
 #[derive(Default)]

@@ -1,12 +1,14 @@
 //! Whether a run could begin and go on: what the last one left, the caps, the channels and the disk.
 
-use nightkit_core::config::{Config, Limits, on};
-use nightkit_core::git::Repo;
-use nightkit_core::night::{self, View};
-use nightkit_core::project::{CONFIG, Project};
-use nightkit_core::run::Run;
-use nightkit_core::units::{Size, Span};
-use nightkit_core::{Result, clock, files, text, vault};
+use nightkit_core::Result;
+use nightkit_core::base::units::{Size, Span};
+use nightkit_core::base::{clock, files, text};
+use nightkit_core::model::config::{Config, Limits, on};
+use nightkit_core::model::run::Run;
+use nightkit_core::store::night::{self, View};
+use nightkit_core::store::vault;
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::project::{CONFIG, Project};
 
 use super::Report;
 use crate::script::Script;

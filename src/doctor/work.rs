@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use nightkit_core::config::{Check, Config, ConfigText};
-use nightkit_core::project::{CONFIG, MISSION, Project};
-use nightkit_core::run::{CheckResult, Run, Verdict};
-use nightkit_core::seal::{Scope, Seal};
-use nightkit_core::tasks::{Task, TaskList, TaskState};
-use nightkit_core::units::Span;
-use nightkit_core::{Result, text};
+use nightkit_core::Result;
+use nightkit_core::base::text;
+use nightkit_core::base::units::Span;
+use nightkit_core::model::config::{Check, Config, ConfigText};
+use nightkit_core::model::run::{CheckResult, Run, Verdict};
+use nightkit_core::model::tasks::{Task, TaskList, TaskState};
+use nightkit_core::sys::project::{CONFIG, MISSION, Project};
+use nightkit_core::sys::seal::{Scope, Seal};
 use nightkit_verify_gate::try_out;
 
 use super::Report;
@@ -47,7 +48,7 @@ pub fn checks(
     let (seal, since) = (Seal::take(&scope)?, SystemTime::now());
     for check in config.checks.iter().chain(&hidden) {
         let name = text::one_line(&check.name);
-        if nightkit_core::agents::is_called_in(&check.run) {
+        if nightkit_core::sys::agents::is_called_in(&check.run) {
             report.note(format!(
                 "check `{name}` calls an agent, which costs money, so it was not run; try it yourself"
             ))?;
@@ -189,7 +190,7 @@ fn own_checks<'a>(
         };
         if !verdicts.contains_key(run)
             && verdicts.len() < VERIFY_LIMIT
-            && !nightkit_core::agents::is_called_in(run)
+            && !nightkit_core::sys::agents::is_called_in(run)
         {
             let check = Check {
                 timeout: Some(VERIFY_TIMEOUT),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use nightkit_core::agents::Agent;
+use nightkit_core::sys::agents::Agent;
 
 use super::stack::{NewCheck, Stack};
 use super::wrap;

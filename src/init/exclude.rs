@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::agents::Agent;
-use nightkit_core::git::Repo;
-use nightkit_core::{Doing, Result, cli};
+use nightkit_core::base::cli;
+use nightkit_core::sys::agents::Agent;
+use nightkit_core::sys::git::Repo;
+use nightkit_core::{Context, Result};
 
 use super::stack::{Stack, literal};
 
@@ -105,15 +106,15 @@ pub fn add_litter(repo: &Repo, stacks: &[Stack], agent: Agent) -> Result<()> {
 
     let path = repo.git_path("info/exclude")?;
     if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder).doing("create", folder)?;
+        fs::create_dir_all(folder).context("create", folder)?;
     }
     let mut file = File::options()
         .append(true)
         .create(true)
         .open(&path)
-        .doing("open", &path)?;
+        .context("open", &path)?;
     file.write_all(format!("\n# nightkit\n{}\n", lines.join("\n")).as_bytes())
-        .doing("write", &path)?;
+        .context("write", &path)?;
     cli::say(format!("added to git's info/exclude: {}", lines.join(" ")));
     Ok(())
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::{Error, Result, files};
+use nightkit_core::base::files;
+use nightkit_core::{Error, Result};
 
 /// How far below the top a project may lie, and how far below it a file is still seen.
 const PROJECT_DEPTH: usize = 3;

@@ -12,10 +12,11 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
-use nightkit_core::agents::{self, Agent};
-use nightkit_core::git::Repo;
-use nightkit_core::project::{CONFIG, MISSION, Project};
-use nightkit_core::{Doing, Exit, Result, cli};
+use nightkit_core::base::cli;
+use nightkit_core::sys::agents::{self, Agent};
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::project::{CONFIG, MISSION, Project};
+use nightkit_core::{Context, Exit, Result};
 use nightkit_nighthook::Readiness;
 
 use crate::script::{self, Script};
@@ -139,14 +140,14 @@ fn create(project: &Project, name: &str, mode: u32, text: &str, about: &str) -> 
             cli::say(format!("kept {name}, which was there"));
             return Ok(());
         }
-        opened => opened.doing("create", &path)?,
+        opened => opened.context("create", &path)?,
     };
     let written = file.write_all(text.as_bytes());
     if written.is_err() {
         // Half a file would be kept by the next call as if it were the person's.
         let _ = fs::remove_file(&path);
     }
-    written.doing("write", &path)?;
+    written.context("write", &path)?;
     cli::say(format!("wrote {name}: {about}"));
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The text of a new `night.sh`.
 
-use nightkit_core::agents::{Agent, NightNeeds};
+use nightkit_core::sys::agents::{Agent, NightNeeds};
 
 use super::stack::Stack;
 use super::wrap;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightkit_core::text;
+use nightkit_core::base::text;
 
 use super::folder::{Folder, is_among, parent};
 

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::config::{self, ConfigText, GateConfig};
-use nightkit_core::git::{self, Change, ChangeKind, Repo};
-use nightkit_core::project::{self, CONFIG, Project};
-use nightkit_core::run::{Gate, Losses, Verdict};
-use nightkit_core::seal::{self, Scope, Seal};
-use nightkit_core::units::Span;
-use nightkit_core::vault::{Vault, swap};
-use nightkit_core::{Error, Result, cli, files, text};
+use nightkit_core::base::units::Span;
+use nightkit_core::base::{cli, files, text};
+use nightkit_core::model::config::{self, ConfigText, GateConfig};
+use nightkit_core::model::run::{Gate, Losses, Verdict};
+use nightkit_core::store::vault::{Vault, swap};
+use nightkit_core::sys::git::{self, Change, ChangeKind, Repo};
+use nightkit_core::sys::project::{self, CONFIG, Project};
+use nightkit_core::sys::seal::{self, Scope, Seal};
+use nightkit_core::{Error, Result};
 
 use crate::check::{CheckRun, Excuses};
 use crate::losses::{self, LossCount};

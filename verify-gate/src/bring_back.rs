@@ -1,10 +1,11 @@
 //! `--bring-back`: put work that was set aside into the files again.
 
-use nightkit_core::git::{BroughtBack, Repo};
-use nightkit_core::night::Night;
-use nightkit_core::project::Project;
-use nightkit_core::run::Gate;
-use nightkit_core::{Exit, Result, cli, text};
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::run::Gate;
+use nightkit_core::store::night::Night;
+use nightkit_core::sys::git::{BroughtBack, Repo};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Exit, Result};
 
 use crate::request::Answer;
 

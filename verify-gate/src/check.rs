@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use nightkit_core::config::{Check, on};
-use nightkit_core::process::{self, Death, Relay, Sink, Stream, Wiring};
-use nightkit_core::results::{self, Collector};
-use nightkit_core::run::{CheckResult, FailedTest, Verdict};
-use nightkit_core::units::Span;
-use nightkit_core::{Error, Result, cli, text};
+use nightkit_core::base::units::Span;
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::config::{Check, on};
+use nightkit_core::model::run::{CheckResult, FailedTest, Verdict};
+use nightkit_core::sys::process::{self, Death, Relay, Sink, Stream, Wiring};
+use nightkit_core::sys::results::{self, Collector};
+use nightkit_core::{Error, Result};
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::tally::{Names, Tally};

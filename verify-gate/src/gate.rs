@@ -3,17 +3,18 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use nightkit_core::config::{Check, Config, ConfigText};
-use nightkit_core::files::{self, Durability};
-use nightkit_core::git::{self, Repo, Tree};
-use nightkit_core::log::{self, Entry, Extra, Level};
-use nightkit_core::night::{self, Night, View};
-use nightkit_core::project::{self, Project};
-use nightkit_core::run::{CheckResult, Event, Gate, Run, Verdict};
-use nightkit_core::seal::Scope;
-use nightkit_core::tasks::TaskState;
-use nightkit_core::vault::{Store, Vault};
-use nightkit_core::{Error, Exit, Result, cli, clock, text};
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::base::{cli, clock, text};
+use nightkit_core::model::config::{Check, Config, ConfigText};
+use nightkit_core::model::run::{CheckResult, Event, Gate, Run, Verdict};
+use nightkit_core::model::tasks::TaskState;
+use nightkit_core::store::night::{self, Night, View};
+use nightkit_core::store::vault::{Store, Vault};
+use nightkit_core::sys::git::{self, Repo, Tree};
+use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::sys::project::{self, Project};
+use nightkit_core::sys::seal::Scope;
+use nightkit_core::{Error, Exit, Result};
 
 use crate::check::{CheckRun, Echo, Excuses, Job};
 use crate::judge::{self, TaskFacts};

@@ -1,8 +1,8 @@
 //! Tests inside source files. The gate cannot run them as they were, so it says where they were edited.
 
 use nightkit_core::Result;
-use nightkit_core::config::GateConfig;
-use nightkit_core::git::{ChangeKind, Repo};
+use nightkit_core::model::config::GateConfig;
+use nightkit_core::sys::git::{ChangeKind, Repo};
 
 /// The kinds of source file that can hold tests.
 const EXTENSIONS: [&str; 8] = ["rs", "py", "js", "mjs", "jsx", "ts", "mts", "tsx"];

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use nightkit_core::config::{Authority, Charter};
-use nightkit_core::git::Change;
-use nightkit_core::project::CONFIG;
-use nightkit_core::run::{CheckResult, Gate, Run, Verdict};
-use nightkit_core::tasks::{ReviewCase, Task, TaskProof, TaskState};
-use nightkit_core::{seal, text};
+use nightkit_core::base::text;
+use nightkit_core::model::config::{Authority, Charter};
+use nightkit_core::model::run::{CheckResult, Gate, Run, Verdict};
+use nightkit_core::model::tasks::{ReviewCase, Task, TaskProof, TaskState};
+use nightkit_core::sys::git::Change;
+use nightkit_core::sys::project::CONFIG;
+use nightkit_core::sys::seal;
 
 const PATHS_NAMED: usize = 10;
 /// How many failing tasks keep their output in the record.

@@ -24,10 +24,10 @@ mod work;
 use std::process::ExitCode;
 
 use clap::Parser;
-use nightkit_core::cli::{self, Place};
-use nightkit_core::project::Project;
-use nightkit_core::run::Gate;
-use nightkit_core::units::Span;
+use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::units::Span;
+use nightkit_core::model::run::Gate;
+use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 
 pub use check::try_out;

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightkit_core::run::{CheckResult, FailedTest, Losses, Verdict};
-use nightkit_core::text;
+use nightkit_core::base::text;
+use nightkit_core::model::run::{CheckResult, FailedTest, Losses, Verdict};
 
 use crate::check::{CheckRun, TESTS_RECORDED};
 use crate::tally::{KnownTests, Names, Tally, failed_test};

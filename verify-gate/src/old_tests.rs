@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use nightkit_core::run::{Losses, OldTests, Run, TestVersion, Verdict};
-use nightkit_core::seal::Scope;
-use nightkit_core::vault::swap::FileChanges;
-use nightkit_core::vault::{Store, TestFiles};
-use nightkit_core::{Result, cli};
+use nightkit_core::Result;
+use nightkit_core::base::cli;
+use nightkit_core::model::run::{Losses, OldTests, Run, TestVersion, Verdict};
+use nightkit_core::store::vault::swap::FileChanges;
+use nightkit_core::store::vault::{Store, TestFiles};
+use nightkit_core::sys::seal::Scope;
 
 use crate::check::CheckRun;
 use crate::losses::{self, CheckLosses, LossCount};

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nightkit_core::config::{Check, Config, ConfigText};
-use nightkit_core::log::{self, Entry, Extra};
-use nightkit_core::project::Project;
-use nightkit_core::run::{CheckResult, Verdict};
-use nightkit_core::units::Span;
-use nightkit_core::{Error, Result, clock, text};
+use nightkit_core::base::units::Span;
+use nightkit_core::base::{clock, text};
+use nightkit_core::model::config::{Check, Config, ConfigText};
+use nightkit_core::model::run::{CheckResult, Verdict};
+use nightkit_core::sys::log::{self, Entry, Extra};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Result};
 
 use crate::check::{CheckRun, Echo, Excuses, Job};
 use crate::report;

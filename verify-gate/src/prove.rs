@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use nightkit_core::git::Repo;
-use nightkit_core::run::{Run, Verdict};
-use nightkit_core::seal::{self, Scope};
-use nightkit_core::vault::Store;
-use nightkit_core::{Result, cli};
+use nightkit_core::Result;
+use nightkit_core::base::cli;
+use nightkit_core::model::run::{Run, Verdict};
+use nightkit_core::store::vault::Store;
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::seal::{self, Scope};
 
 use crate::check::{CheckRun, Excuses};
 use crate::old_tests;

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::files::{self, Durability};
-use nightkit_core::night::Night;
-use nightkit_core::project::CONFIG;
-use nightkit_core::vault::swap::{self, FileChanges};
-use nightkit_core::vault::{SavedFile, Store};
-use nightkit_core::{Result, cli, tasks};
+use nightkit_core::Result;
+use nightkit_core::base::cli;
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::model::tasks;
+use nightkit_core::store::night::Night;
+use nightkit_core::store::vault::swap::{self, FileChanges};
+use nightkit_core::store::vault::{SavedFile, Store};
+use nightkit_core::sys::project::CONFIG;
 
 /// Puts right all that there is a copy of. What is overwritten is kept in the vault.
 pub fn put_right(night: &mut Night) -> Result<()> {

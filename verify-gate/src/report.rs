@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nightkit_core::git;
-use nightkit_core::project::Project;
-use nightkit_core::run::{CheckResult, FailedTest, Gate, Verdict};
-use nightkit_core::{Result, cli, clock, text};
+use nightkit_core::Result;
+use nightkit_core::base::{cli, clock, text};
+use nightkit_core::model::run::{CheckResult, FailedTest, Gate, Verdict};
+use nightkit_core::sys::git;
+use nightkit_core::sys::project::Project;
 use serde_json::json;
 
 pub fn check(result: &CheckResult, took: Duration) {

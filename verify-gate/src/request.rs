@@ -1,8 +1,8 @@
 //! What one call asks for, once its flags have been read, and what it answers.
 
 use nightkit_core::Exit;
-use nightkit_core::run::Gate;
-use nightkit_core::units::Span;
+use nightkit_core::base::units::Span;
+use nightkit_core::model::run::Gate;
 
 pub enum Request {
     Gate(GateRequest),

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::git::{self, Change, ChangeKind, Index, Point, Repo};
-use nightkit_core::night::Night;
-use nightkit_core::run::Event;
-use nightkit_core::tasks::TaskState;
-use nightkit_core::{Doing, Error, Result, cli, clock};
+use nightkit_core::base::{cli, clock};
+use nightkit_core::model::run::Event;
+use nightkit_core::model::tasks::TaskState;
+use nightkit_core::store::night::Night;
+use nightkit_core::sys::git::{self, Change, ChangeKind, Index, Point, Repo};
+use nightkit_core::{Context, Error, Result};
 
 use crate::put_right;
 
@@ -178,7 +179,7 @@ fn restore_files(repo: &Repo, good: &Point, changes: &[Change]) -> Result<Vec<Pa
 fn remove(top: &Path, path: &Path) -> Result<()> {
     let file = top.join(path);
     if file.symlink_metadata().is_ok_and(|it| !it.is_dir()) {
-        fs::remove_file(&file).doing("remove", &file)?;
+        fs::remove_file(&file).context("remove", &file)?;
         let _ = path
             .ancestors()
             .skip(1)

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use nightkit_core::Result;
-use nightkit_core::files::Durability;
-use nightkit_core::git::Repo;
-use nightkit_core::process::Signals;
-use nightkit_core::project::Project;
-use nightkit_core::run::Verdict;
-use nightkit_core::vault::swap::{FileChanges, Swap};
-use nightkit_core::vault::{Store, Vault};
+use nightkit_core::base::files::Durability;
+use nightkit_core::model::run::Verdict;
+use nightkit_core::store::vault::swap::{FileChanges, Swap};
+use nightkit_core::store::vault::{Store, Vault};
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::process::Signals;
+use nightkit_core::sys::project::Project;
 
 use crate::check::{CheckRun, Excuses};
 use crate::plan::{Plan, PlannedCheck};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightkit_core::results::{TestReport, TestStatus};
-use nightkit_core::run::{FailedTest, TestCounts};
-use nightkit_core::text;
+use nightkit_core::base::text;
+use nightkit_core::model::run::{FailedTest, TestCounts};
+use nightkit_core::sys::results::{TestReport, TestStatus};
 use serde::{Deserialize, Serialize};
 
 /// How many tests of each name there are.
@@ -159,7 +159,7 @@ pub type KnownResults = BTreeMap<String, KnownTests>;
 
 #[cfg(test)]
 pub mod tests {
-    use nightkit_core::results::TestResult;
+    use nightkit_core::sys::results::TestResult;
 
     use super::*;
 

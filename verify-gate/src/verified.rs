@@ -1,13 +1,14 @@
 //! `--verified`: what the evidence already recorded says of one tree.
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::ConfigText;
-use nightkit_core::git::{self, Repo};
-use nightkit_core::night::View;
-use nightkit_core::project::Project;
-use nightkit_core::run::{Event, Gate, Verdict};
-use nightkit_core::vault::{Vault, swap};
-use nightkit_core::{Error, Exit, Result, cli};
+use nightkit_core::base::cli;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::config::ConfigText;
+use nightkit_core::model::run::{Event, Gate, Verdict};
+use nightkit_core::store::night::View;
+use nightkit_core::store::vault::{Vault, swap};
+use nightkit_core::sys::git::{self, Repo};
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 
 use crate::request::Answer;
 

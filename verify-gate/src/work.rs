@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use nightkit_core::Result;
-use nightkit_core::git::{Change, ChangeKind, Tree};
-use nightkit_core::night::Night;
-use nightkit_core::seal;
+use nightkit_core::store::night::Night;
+use nightkit_core::sys::git::{Change, ChangeKind, Tree};
+use nightkit_core::sys::seal;
 
 /// The tree that the checks began on, the one that they left, and what lies between.
 pub struct Trees {

@@ -7,7 +7,7 @@ use lettre::message::header::ContentType;
 use lettre::message::{Mailbox, Mailboxes};
 use lettre::transport::smtp;
 use lettre::{Message, SmtpTransport, Transport};
-use nightkit_core::config::Channel;
+use nightkit_core::model::config::Channel;
 use url::Url;
 
 use super::{network, program};

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nightkit_core::config::ChannelKind;
-use nightkit_core::{Error, text};
+use nightkit_core::Error;
+use nightkit_core::base::text;
+use nightkit_core::model::config::ChannelKind;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use ureq::Body;

@@ -8,8 +8,8 @@ mod program;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::config::{Channel, ChannelKind};
-use nightkit_core::text;
+use nightkit_core::base::text;
+use nightkit_core::model::config::{Channel, ChannelKind};
 use serde_json::json;
 use url::Url;
 

@@ -1,6 +1,6 @@
 //! What HTTP and SMTP share.
 
-use nightkit_core::config::ChannelKind;
+use nightkit_core::model::config::ChannelKind;
 use nix::sys::signal::{SigSet, Signal};
 use url::Url;
 

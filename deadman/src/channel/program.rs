@@ -12,8 +12,8 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use nightkit_core::process::{self, IS_MACOS};
-use nightkit_core::text;
+use nightkit_core::base::text;
+use nightkit_core::sys::process::{self, IS_MACOS};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 

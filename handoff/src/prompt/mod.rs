@@ -5,13 +5,14 @@ mod template;
 mod watch;
 mod worker;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::{Config, on};
-use nightkit_core::decisions::{Desk, Memory};
-use nightkit_core::night::View;
-use nightkit_core::project::Project;
-use nightkit_core::run::Run;
-use nightkit_core::{Exit, Result, cli};
+use nightkit_core::base::cli;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::config::{Config, on};
+use nightkit_core::model::decisions::{Desk, Memory};
+use nightkit_core::model::run::Run;
+use nightkit_core::store::night::View;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Exit, Result};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Role {

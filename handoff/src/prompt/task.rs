@@ -1,8 +1,8 @@
 //! The part of the worker's prompt that gives it one task.
 
-use nightkit_core::run::Run;
-use nightkit_core::tasks::{Excerpt, Task};
-use nightkit_core::text;
+use nightkit_core::base::text;
+use nightkit_core::model::run::Run;
+use nightkit_core::model::tasks::{Excerpt, Task};
 
 use super::template::{bullets, quoted};
 

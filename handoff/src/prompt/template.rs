@@ -1,6 +1,6 @@
 //! Filling a template's `{{slots}}` within the size that a prompt may have.
 
-use nightkit_core::text;
+use nightkit_core::base::text;
 
 const SIZE_LIMIT: usize = 64_000;
 /// What the ordinary slots have between them, however long the mission is.

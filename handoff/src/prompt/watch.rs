@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::log::{Entry, Lines};
-use nightkit_core::night::View;
-use nightkit_core::project::Project;
-use nightkit_core::{Result, handoff, text};
+use nightkit_core::Result;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::text;
+use nightkit_core::store::night::View;
+use nightkit_core::sys::handoff;
+use nightkit_core::sys::log::{Entry, Lines};
+use nightkit_core::sys::project::Project;
 
 use super::template::{self, Keep, bullets, quoted, slot};
 

@@ -1,14 +1,15 @@
 //! The worker's prompt: the whole picture.
 
-use nightkit_core::clock::{self, Time};
-use nightkit_core::config::{Authority, Config, Globs};
-use nightkit_core::git::Repo;
-use nightkit_core::handoff::{self, Part};
-use nightkit_core::night::View;
-use nightkit_core::project::{MISSION, Project};
-use nightkit_core::run::{CheckResult, FailedTest, Outcome, Run, Verdict};
-use nightkit_core::tasks::{self, Task, TaskList};
-use nightkit_core::{Result, files, text};
+use nightkit_core::Result;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::{files, text};
+use nightkit_core::model::config::{Authority, Config, Globs};
+use nightkit_core::model::run::{CheckResult, FailedTest, Outcome, Run, Verdict};
+use nightkit_core::model::tasks::{self, Task, TaskList};
+use nightkit_core::store::night::View;
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::handoff::{self, Part};
+use nightkit_core::sys::project::{MISSION, Project};
 
 use super::task;
 use super::template::{self, Keep, bullets, quoted, slot};

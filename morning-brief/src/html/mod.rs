@@ -5,10 +5,10 @@ mod timeline;
 use std::io::{self, Write};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use nightkit_core::clock;
-use nightkit_core::run::Verdict;
-use nightkit_core::tasks::TaskState;
-use nightkit_core::units::Money;
+use nightkit_core::base::clock;
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::Verdict;
+use nightkit_core::model::tasks::TaskState;
 
 use crate::brief::Brief;
 use crate::page::{Page, Part, Row, Section, Tone, shown};

@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use chrono::Local;
 use maud::{Markup, html};
-use nightkit_core::clock::{self, Time};
-use nightkit_core::run::{Outcome, Verdict};
-use nightkit_core::units::Money;
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::{Outcome, Verdict};
 
 use crate::brief::Brief;
 use crate::page::Tone;

@@ -4,7 +4,7 @@ mod needs;
 mod usage;
 mod work;
 
-use nightkit_core::text::count;
+use nightkit_core::base::text::count;
 
 use crate::brief::Brief;
 use crate::page::{Part, Section};

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightkit_core::decisions::{Decision, Kind};
-use nightkit_core::run::StopReason;
-use nightkit_core::text::{self, count};
-use nightkit_core::{clock, git};
+use nightkit_core::base::clock;
+use nightkit_core::base::text::{self, count};
+use nightkit_core::model::decisions::{Decision, Kind};
+use nightkit_core::model::run::StopReason;
+use nightkit_core::sys::git;
 
 use crate::brief::Brief;
 use crate::page::{Part, Row, Tone};

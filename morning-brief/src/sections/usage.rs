@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use nightkit_core::clock;
-use nightkit_core::run::{Outcome, Tokens, WaitCause};
-use nightkit_core::text::count;
-use nightkit_core::units::Money;
+use nightkit_core::base::clock;
+use nightkit_core::base::text::count;
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::{Outcome, Tokens, WaitCause};
 
 use crate::brief::Brief;
 use crate::page::{Part, Row, Tone, listed};

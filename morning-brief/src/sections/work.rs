@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use nightkit_core::git::Change;
-use nightkit_core::run::Verdict;
-use nightkit_core::tasks::{Task, TaskProof, TaskState};
-use nightkit_core::text::{self, count};
-use nightkit_core::units::Money;
+use nightkit_core::base::text::{self, count};
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::Verdict;
+use nightkit_core::model::tasks::{Task, TaskProof, TaskState};
+use nightkit_core::sys::git::Change;
 
 use crate::brief::{Brief, Evidence};
 use crate::page::{Part, Row, Tone};

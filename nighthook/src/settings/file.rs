@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
-use nightkit_core::agents::{HOOK_NAME, Hooks, InstalledHandler};
-use nightkit_core::files::{self, Durability};
-use nightkit_core::{Doing, Error, Result};
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::sys::agents::{HOOK_NAME, Hooks, InstalledHandler};
+use nightkit_core::{Context, Error, Result};
 use serde_json::Value;
 
 use crate::shell;
@@ -152,11 +152,11 @@ impl SettingsFile {
         }
         let is_empty = text.split_whitespace().collect::<String>() == "{}";
         if is_empty && !self.path.is_symlink() {
-            fs::remove_file(&self.path).doing("remove", &self.path)?;
+            fs::remove_file(&self.path).context("remove", &self.path)?;
             return Ok(true);
         }
         if let Some(folder) = self.path.parent() {
-            fs::create_dir_all(folder).doing("create the folder of", &self.path)?;
+            fs::create_dir_all(folder).context("create the folder of", &self.path)?;
         }
         if self.has_byte_order_mark {
             text.insert_str(0, BYTE_ORDER_MARK);

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use nightkit_core::agents::{HOOK_NAME, HookPoint, Hooks};
-use nightkit_core::project::{self, Project};
-use nightkit_core::{Doing, Error, Result, text};
+use nightkit_core::base::text;
+use nightkit_core::sys::agents::{HOOK_NAME, HookPoint, Hooks};
+use nightkit_core::sys::project::{self, Project};
+use nightkit_core::{Context, Error, Result};
 
 use super::file::{HandlerFields, SettingsFile};
 
@@ -21,9 +22,9 @@ pub enum HookScope {
 pub fn install(project: &Project, hooks: &dyn Hooks, scope: HookScope) -> Result<bool> {
     // The program is named in full, since Codex and cron each have a `PATH` of their own.
     let program = std::env::current_exe()
-        .doing("find", HOOK_NAME)?
+        .context("find", HOOK_NAME)?
         .with_file_name(HOOK_NAME);
-    program.metadata().doing("find", &program)?;
+    program.metadata().context("find", &program)?;
     let settings = open_to_change(project, hooks)?;
     for event in hooks.events() {
         let fields = handler_fields(hooks, event.point, &program, scope);

@@ -1,9 +1,10 @@
 //! Whether an agent will call the hook. Every agent skips a hook without saying so.
 
-use nightkit_core::agents::{Agent, HookObstacle, Hooks, InstalledHook};
-use nightkit_core::git::Repo;
-use nightkit_core::project::{self, Project};
-use nightkit_core::{Result, text};
+use nightkit_core::Result;
+use nightkit_core::base::text;
+use nightkit_core::sys::agents::{Agent, HookObstacle, Hooks, InstalledHook};
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::project::{self, Project};
 
 use super::file::{Handler, SettingsFile};
 

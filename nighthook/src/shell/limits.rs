@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use brush_parser::Token;
-use nightkit_core::Doing;
+use nightkit_core::Context;
 
 const SIZE_LIMIT: usize = 1 << 20;
 const DEPTH_LIMIT: usize = 32;
@@ -41,7 +41,7 @@ pub fn contained<T: Send + 'static>(
             // Nobody listens once the time is up.
             let _ = sender.send(read());
         })
-        .doing("start", "the shell parser")?;
+        .context("start", "the shell parser")?;
     Ok(match receiver.recv_timeout(TIME_LIMIT) {
         Ok(result) => result,
         Err(RecvTimeoutError::Timeout) => Err(unreadable(format!(

@@ -21,7 +21,8 @@ mod words;
 
 use std::path::PathBuf;
 
-use nightkit_core::{Error, Result, text};
+use nightkit_core::base::text;
+use nightkit_core::{Error, Result};
 
 use crate::effect::Effect;
 pub use args::{GitCommand, program_name};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightkit_core::{Result, text};
+use nightkit_core::Result;
+use nightkit_core::base::text;
 
 use crate::init::folder::{Folder, file_name, parent};
 use crate::init::stack::{

@@ -1,6 +1,7 @@
 //! A Makefile's `test` rule, whose results cannot be read test by test.
 
-use nightkit_core::{Result, text};
+use nightkit_core::Result;
+use nightkit_core::base::text;
 
 use crate::init::folder::Folder;
 use crate::init::stack::{NewCheck, Stack, data_folders, strings, test_scripts_in};

@@ -6,7 +6,8 @@ mod make;
 mod node;
 mod pytest;
 
-use nightkit_core::{Result, cli};
+use nightkit_core::Result;
+use nightkit_core::base::cli;
 
 use super::folder::{Folder, Listing};
 use super::stack::Stack;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use nightkit_core::{Error, Result, text};
+use nightkit_core::base::text;
+use nightkit_core::{Error, Result};
 use serde_json::Value;
 
 use crate::init::folder::{Folder, file_name, parent};

@@ -7,7 +7,8 @@ mod runners;
 mod steps;
 mod words;
 
-use nightkit_core::{Result, text};
+use nightkit_core::Result;
+use nightkit_core::base::text;
 
 use crate::init::folder::{Folder, file_name, parent};
 use crate::init::stack::{

@@ -1,6 +1,7 @@
 //! A `package.json`, and the package manager that goes with it.
 
-use nightkit_core::{Error, Result, text};
+use nightkit_core::base::text;
+use nightkit_core::{Error, Result};
 use serde_json::Value;
 
 use crate::init::folder::Folder;

@@ -1,6 +1,6 @@
 //! Following a package's `test` script through the scripts that it calls, down to the runner's own command.
 
-use nightkit_core::text;
+use nightkit_core::base::text;
 
 use super::package::Package;
 use super::runner::Runner;

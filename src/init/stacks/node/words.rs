@@ -1,6 +1,6 @@
 //! Just enough shell to take a `package.json` script apart. Words keep their quotes, so they can be joined again.
 
-use nightkit_core::text;
+use nightkit_core::base::text;
 
 /// The words of one command, as they were written.
 pub type Words = Vec<String>;

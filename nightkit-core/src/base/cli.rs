@@ -1,0 +1,116 @@
+//! The manners that every tool shares: exit codes, `-C`, data on stdout and talk on stderr.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use serde::Serialize;
+
+use crate::base::text;
+use crate::sys::project::Project;
+use crate::{Context, Error, Result};
+
+/// The kit's one vocabulary of exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// Go on; it passed; all is well.
+    Yes = 0,
+    /// Stop; it failed; there is an alarm.
+    No = 1,
+    /// Could not tell: bad usage, bad config, unreadable state or a refused call.
+    Unknown = 2,
+    /// Try again later, as `EX_TEMPFAIL` of sysexits.
+    Later = 75,
+    /// Cut short, as timeout(1) reports it.
+    Cut = 124,
+}
+
+impl From<bool> for Exit {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+/// The flag that says where a tool works.
+#[derive(clap::Args, Debug, Default)]
+pub struct Place {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 900)]
+    dir: Option<PathBuf>,
+}
+
+impl Place {
+    /// Moves to the folder, and finds its project.
+    pub fn enter(&self) -> Result<Project> {
+        match &self.dir {
+            Some(dir) => std::env::set_current_dir(dir)
+                .context("enter", dir)
+                .and_then(|()| Project::find()),
+            None => Project::of_episode().map_or_else(Project::find, Ok),
+        }
+    }
+}
+
+static TOOL: OnceLock<&str> = OnceLock::new();
+
+/// Runs a tool's body, and turns what comes of it into an exit code.
+pub fn main(tool: &'static str, body: impl FnOnce() -> Result<Exit>) -> ExitCode {
+    TOOL.get_or_init(|| tool);
+    let exit = match body() {
+        Ok(exit) => exit,
+        Err(Error::ClosedPipe) => Exit::Yes,
+        Err(error) => {
+            say(error.to_string());
+            Exit::Unknown
+        }
+    };
+    ExitCode::from(exit as u8)
+}
+
+/// Tells the person something on stderr, as text whatever it holds. With nobody listening it does nothing.
+pub fn say(message: impl AsRef<str>) {
+    let message = text::printable(message.as_ref()).replace('\n', "\n  ");
+    let _ = io::stderr()
+        .write_all(format!("{}: {message}\n", TOOL.get().unwrap_or(&"nightkit")).as_bytes());
+}
+
+/// Writes `data` to stdout. A closed pipe is no failure, so the exit code still tells the verdict.
+pub fn print(data: impl AsRef<[u8]>) -> Result<()> {
+    match stream(|out| out.write_all(data.as_ref())) {
+        Err(Error::ClosedPipe) => Ok(()),
+        other => other,
+    }
+}
+
+/// Writes one line of JSON to stdout.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(serde_json::to_string(value).context("write", "stdout")? + "\n")
+}
+
+/// Lends a buffered stdout to `write`. A closed pipe ends it with [`Error::ClosedPipe`].
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Error::ClosedPipe),
+        Err(error) => Err(error.downcast().unwrap_or_else(|source| Error::Io {
+            action: "write",
+            path: "stdout".into(),
+            source,
+        })),
+        Ok(()) => Ok(()),
+    }
+}
+
+/// Reads all of stdin, and refuses more than `limit` bytes.
+pub fn read_stdin(limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::stdin()
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .context("read", "stdin")?;
+    if bytes.len() as u64 > limit {
+        return Err(crate::base::files::too_large("stdin".as_ref(), limit));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,192 @@
+//! Reading files that an agent may have replaced, and writing files that must survive a crash.
+
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use nix::fcntl::OFlag;
+use sha2::{Digest, Sha256};
+
+use crate::base::text;
+use crate::base::units::Size;
+use crate::{Context, Error, Result};
+
+/// Opens a regular file. A pipe or a device in its place is an error, where a plain open could hang for ever.
+pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let file = options.custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it is not a regular file; remove it"))
+    }
+}
+
+/// Turns "there is no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// Opens a regular file to read, if there is one.
+pub fn open_if_present(path: &Path) -> Result<Option<File>> {
+    if_present(open(path, File::options().read(true))).context("read", path)
+}
+
+/// The bytes of a file of at most `limit` bytes, if there is one.
+pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let Some(mut file) = open_if_present(path)? else {
+        return Ok(None);
+    };
+    if length(&file, path)? > limit {
+        return Err(too_large(path, limit));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).context("read", path)?;
+    Ok(Some(bytes))
+}
+
+/// The text of a file that a person saved, if there is one.
+pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    Ok(read(path, limit)?.map(|bytes| decode(&bytes)))
+}
+
+/// Text as an editor saved it, without its byte order mark and with Unix line ends.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8
+        .decode(bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+}
+
+pub(crate) fn too_large(path: &Path, limit: u64) -> Error {
+    Error::input(
+        path,
+        format!("it is larger than the limit of {}; shorten it", Size(limit)),
+    )
+}
+
+/// The length of an open file.
+pub fn length(file: &File, path: &Path) -> Result<u64> {
+    Ok(file.metadata().context("read", path)?.len())
+}
+
+/// The digest of a file's content, read once and in pieces, if there is such a file.
+pub fn digest(path: &Path) -> Result<Option<String>> {
+    let Some(file) = open_if_present(path)? else {
+        return Ok(None);
+    };
+    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 16, file), Sha256::new());
+    while let piece @ [_, ..] = reader.fill_buf().context("read", path)? {
+        hasher.update(piece);
+        let taken = piece.len();
+        reader.consume(taken);
+    }
+    Ok(Some(text::hex(hasher)))
+}
+
+/// Whether a write has to outlive a power cut.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// It is on the disk when the call returns.
+    Synced,
+    /// It can be made again, so the system may take its time.
+    Lazy,
+}
+
+/// Replaces a file so that a reader sees the old one or the new, never half. Its mode and any symlink to it stay.
+pub fn replace(path: &Path, bytes: impl AsRef<[u8]>, durability: Durability) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let target = if path.is_symlink() {
+            if_present(path.canonicalize())?
+        } else {
+            None
+        };
+        let target = std::path::absolute(target.as_deref().unwrap_or(path))?;
+        let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
+        let mode = Permissions::from_mode(0o666);
+        let mut new = tempfile::Builder::new()
+            .prefix(HALF_WRITTEN)
+            .permissions(mode)
+            .tempfile_in(folder)?;
+        if let Some(old) = if_present(fs::metadata(&target))? {
+            new.as_file().set_permissions(old.permissions())?;
+        }
+        new.write_all(bytes.as_ref())?;
+        if durability == Durability::Synced {
+            new.as_file().sync_data()?;
+        }
+        new.persist(&target)?;
+        if durability == Durability::Synced {
+            File::open(folder)?.sync_all()
+        } else {
+            Ok(())
+        }
+    };
+    write().context("write", path)
+}
+
+/// How the name begins of a file that [`replace`] was killed while writing.
+pub(crate) const HALF_WRITTEN: &str = ".nightkit-tmp";
+
+/// Puts a folder's list of files on the disk.
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    File::open(folder)
+        .and_then(|folder| folder.sync_all())
+        .context("sync", folder)
+}
+
+/// Takes the exclusive lock of an open file. It lasts until the file is closed, however the process ends.
+pub fn lock(file: &File, path: &Path) -> Result<()> {
+    file.lock().context("lock", path)
+}
+
+/// Takes the lock of a folder, for as long as the result is kept.
+pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
+    let file = File::open(folder).context("open", folder)?;
+    lock(&file, folder).map(|()| file)
+}
+
+/// Whether a living process holds the exclusive lock of `path`.
+pub(crate) fn is_locked(path: &Path) -> Result<bool> {
+    let Some(file) = open_if_present(path)? else {
+        return Ok(false);
+    };
+    match file.try_lock_shared() {
+        Ok(()) => Ok(false),
+        Err(fs::TryLockError::WouldBlock) => Ok(true),
+        Err(fs::TryLockError::Error(error)) => Err(error).context("lock", path),
+    }
+}
+
+/// The room left on the disk that holds `path`.
+pub fn free_space(path: &Path) -> Result<Size> {
+    let disk = nix::sys::statvfs::statvfs(path).context("measure the disk of", path)?;
+    #[allow(
+        clippy::useless_conversion,
+        reason = "the two numbers are narrower on some systems"
+    )]
+    Ok(Size(
+        u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into()),
+    ))
+}
+
+/// The names in a folder, sorted. A folder that is not there has none.
+pub fn names(folder: &Path) -> Result<Vec<String>> {
+    let entries = if_present(fs::read_dir(folder))
+        .context("list", folder)?
+        .into_iter()
+        .flatten();
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names
+        .collect::<io::Result<Vec<String>>>()
+        .context("list", folder)?;
+    names.retain(|name| !name.starts_with(HALF_WRITTEN));
+    names.sort();
+    Ok(names)
+}

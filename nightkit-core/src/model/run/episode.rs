@@ -1,0 +1,232 @@
+//! What the record keeps of an episode.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::clock::Time;
+use crate::base::units::{Money, Percent};
+
+/// How an episode ended. `docs/episode.md` has the table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum Outcome {
+    Ok,
+    #[default]
+    Failed,
+    Fatal,
+    RateLimited,
+    Overloaded,
+    Timeout,
+    Stalled,
+    Budget,
+    Stopped,
+    Crashed,
+}
+
+impl Outcome {
+    /// Whether the provider turned it away, which is no fault of the work.
+    pub fn is_limited(self) -> bool {
+        matches!(self, Self::RateLimited | Self::Overloaded)
+    }
+
+    /// Whether it was ended from outside, in the middle of its work.
+    pub(crate) fn is_cut(self) -> bool {
+        matches!(
+            self,
+            Self::Timeout | Self::Stalled | Self::Budget | Self::Stopped | Self::Crashed
+        )
+    }
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// Dollars and tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spend {
+    /// What goes into the ledger. Unless `priced`, it is a guess on the high side, or nothing.
+    pub usd: Money,
+    /// Input, cache and output tokens together.
+    pub tokens: u64,
+    /// Whether `usd` is the whole cost.
+    pub priced: bool,
+    /// The dearest single model call.
+    pub dearest_usd: Money,
+    /// The most tokens in a single model call.
+    pub dearest_tokens: u64,
+}
+
+impl Spend {
+    /// Both spends together.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            usd: self.usd + other.usd,
+            tokens: self.tokens.saturating_add(other.tokens),
+            priced: self.priced && other.priced,
+            dearest_usd: self.dearest_usd.max(other.dearest_usd),
+            dearest_tokens: self.dearest_tokens.max(other.dearest_tokens),
+        }
+    }
+
+    /// The cost, if it is known.
+    pub fn cost(self) -> Option<Money> {
+        self.priced.then_some(self.usd)
+    }
+
+    /// Why one more model call may not be made under these caps, if it may not.
+    pub fn exhausts(self, dollars: Option<Money>, tokens: Option<u64>) -> Option<String> {
+        let unfit = |dearest: String| {
+            format!(", and another call as dear as the dearest ({dearest}) would not fit")
+        };
+        if let Some(cap) =
+            dollars.filter(|&cap| self.usd >= cap || self.usd + self.dearest_usd > cap)
+        {
+            let more = if self.usd < cap {
+                unfit(self.dearest_usd.to_string())
+            } else {
+                String::new()
+            };
+            return Some(format!("{} of {cap} spent{more}", self.usd));
+        }
+        let cap = tokens.filter(|&cap| {
+            self.tokens >= cap || self.tokens.saturating_add(self.dearest_tokens) > cap
+        })?;
+        let more = if self.tokens < cap {
+            unfit(self.dearest_tokens.to_string())
+        } else {
+            String::new()
+        };
+        Some(format!("{} of {cap} tokens used{more}", self.tokens))
+    }
+}
+
+/// Tokens by how they are priced. No token is in two fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write_5m: u64,
+    pub cache_write_1h: u64,
+}
+
+impl Tokens {
+    /// All of them.
+    pub fn total(self) -> u64 {
+        self.all_input().saturating_add(self.output)
+    }
+
+    /// All but the output.
+    pub fn all_input(self) -> u64 {
+        [self.cache_read, self.cache_write_5m, self.cache_write_1h]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
+    }
+
+    /// Combines two counts field by field.
+    pub fn zip(self, other: Self, with: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: with(self.input, other.input),
+            output: with(self.output, other.output),
+            cache_read: with(self.cache_read, other.cache_read),
+            cache_write_5m: with(self.cache_write_5m, other.cache_write_5m),
+            cache_write_1h: with(self.cache_write_1h, other.cache_write_1h),
+        }
+    }
+}
+
+/// The running totals of a conversation, which an agent reports again when the conversation is resumed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs)]
+pub struct Conversation {
+    pub id: String,
+    pub usd: Money,
+    pub tokens: Tokens,
+}
+
+/// One window of a subscription.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Window {
+    pub name: String,
+    pub used: Percent,
+    pub resets_at: Time,
+}
+
+/// How Claude Code's calls used the prompt cache.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CacheUse {
+    /// The tokens of the calls that were seen one by one.
+    pub tokens: Tokens,
+    /// The gaps between two calls of one conversation that were longer than five minutes, in seconds.
+    pub long_gaps: Vec<u64>,
+}
+
+/// What the agent's hook did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HookUse {
+    /// Whether it answered at all.
+    pub fired: bool,
+    /// How often it asked for a checkpoint.
+    pub nudges: u64,
+    /// How many tool calls it denied.
+    pub denials: u64,
+}
+
+/// A tool call that the agent's own CLI refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefusedCall {
+    /// What the agent wanted to run, without secrets.
+    pub call: String,
+    /// The words to add to the agent's command line so that it is allowed, if there are any.
+    pub allow_with: Option<String>,
+}
+
+/// The end of an episode.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ending {
+    /// From 1 in each run.
+    pub number: u64,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Why, in a line.
+    pub detail: String,
+    /// `claude`, `codex` or `gemini`, if the output was one of theirs.
+    pub agent: Option<String>,
+    /// What it cost.
+    pub spend: Spend,
+    /// The agent's conversation, with its totals if the agent gave them.
+    pub conversation: Option<Conversation>,
+    /// When the limit that ended it lifts.
+    pub resets_at: Option<Time>,
+    /// The subscription's windows, as last reported.
+    pub windows: Vec<Window>,
+    /// Its use of the prompt cache.
+    pub cache: Option<CacheUse>,
+    /// What the hook did.
+    pub hook: HookUse,
+    /// Whether the hook was installed for this agent, which worked, and yet it never fired.
+    pub hook_skipped: bool,
+    /// The tool calls that the agent's own CLI refused.
+    pub refused: Vec<RefusedCall>,
+    /// When it was last known to be running, if that was before it was recorded.
+    pub last_seen: Option<Time>,
+    /// How many checkpoints it left.
+    pub checkpoints: u64,
+    /// Whether it changed the tree.
+    pub moved: bool,
+    /// The ref that keeps its tree.
+    pub kept: Option<String>,
+    /// The file that keeps its output, from the project's folder.
+    pub output: Option<String>,
+}

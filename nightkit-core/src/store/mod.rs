@@ -1,0 +1,5 @@
+//! The last layer: the vault, the record in it, and the open run through which the record grows.
+
+pub mod night;
+pub mod snapshot;
+pub mod vault;

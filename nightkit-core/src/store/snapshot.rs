@@ -1,0 +1,86 @@
+//! What `episode` leaves in the state folder for the agent's side, which may have no access to the vault.
+//!
+//! The agent can write here, so nothing that guards the run is decided from it. It lasts for one episode.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::clock::Time;
+use crate::base::files;
+use crate::model::config::Config;
+use crate::model::run::{HookUse, Run};
+use crate::sys::project::Project;
+use crate::{Error, Result};
+
+const SIZE_LIMIT: u64 = 128 << 20;
+
+/// The run as it stood when the episode began.
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot<R = Run> {
+    /// The episode's value of `NIGHTSHIFT_EPISODE`.
+    pub marker: String,
+    /// When the episode began.
+    pub began: Time,
+    /// When it will be cut, by its own limit or by the run's.
+    pub cut_at: Option<Time>,
+    /// How long the log was.
+    pub log_length: u64,
+    /// The task file, from the project's folder.
+    pub mission: Option<PathBuf>,
+    /// The config that binds it, without its channels and its hidden checks.
+    pub config: Config,
+    /// The state. A reader that does not need it passes over it with `serde::de::IgnoredAny`.
+    pub run: R,
+}
+
+/// Where the snapshot is.
+pub fn path(project: &Project) -> PathBuf {
+    project.state.join("episode.json")
+}
+
+impl<R: serde::de::DeserializeOwned> Snapshot<R> {
+    /// The snapshot of the running episode, if there is one.
+    pub fn read(project: &Project) -> Result<Option<Self>> {
+        let path = path(project);
+        let unreadable = |error| {
+            Error::input(
+                &path,
+                format!("{error}; `episode` writes it again within a second"),
+            )
+        };
+        files::read(&path, SIZE_LIMIT)?
+            .map(|bytes| serde_json::from_slice(&bytes).map_err(unreadable))
+            .transpose()
+    }
+}
+
+/// What `nighthook` notes during an episode, for itself and for the record.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HookNotes<Own> {
+    /// The episode that they are for.
+    pub marker: String,
+    /// What goes into the record.
+    pub used: HookUse,
+    /// What only the hook reads.
+    pub own: Own,
+}
+
+/// Where the hook's notes are.
+pub fn hook_notes_path(project: &Project) -> PathBuf {
+    project.state.join("hook.json")
+}
+
+/// What the hook did in the episode that `marker` names.
+pub(crate) fn hook_use(project: &Project, marker: &str) -> HookUse {
+    let bytes = files::read(&hook_notes_path(project), 1 << 20)
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let notes = serde_json::from_slice::<HookNotes<serde::de::IgnoredAny>>(&bytes).ok();
+    notes
+        .filter(|notes| notes.marker == marker)
+        .map(|notes| notes.used)
+        .unwrap_or_default()
+}

@@ -1,0 +1,280 @@
+//! Putting other versions of files in place for a while, so that checks meet them with the project's own
+//! dependencies and build cache.
+//!
+//! No file is touched until the store has its bytes and a journal on the disk names them. The journal goes only when
+//! all is back. So after a kill at any moment, [`recover`] puts back the same bytes and modes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Vault;
+use super::store::{SavedFile, Store, StoredPath};
+use crate::base::cli;
+use crate::base::file_image::{self, FileImage};
+use crate::base::files::{self, Durability};
+use crate::{Context, Error, Result};
+
+/// For each path from the project's folder, the file that should be there, or that none should.
+pub type FileChanges = BTreeMap<PathBuf, Option<SavedFile>>;
+
+/// How things stood before the swap.
+#[derive(Default)]
+struct Originals {
+    files: FileChanges,
+    /// The modes of the folders above those files, since a folder that the swap empties is removed.
+    folders: BTreeMap<PathBuf, u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    files: Vec<(StoredPath, Option<SavedFile>)>,
+    folders: Vec<(StoredPath, u32)>,
+}
+
+/// A swap under way. Call [`Self::end`]: one that is only dropped is left for the next tool to put back.
+pub struct Swap {
+    root: PathBuf,
+    vault: Vault,
+    originals: Originals,
+    _lock: File,
+}
+
+fn journal_path(vault: &Vault) -> PathBuf {
+    vault.dir.join("swap.json")
+}
+
+/// Takes the lock that the swapping process holds, unless that is alive.
+fn try_lock(vault: &Vault) -> Result<Option<File>> {
+    let path = vault.make("")?.join("swap.lock");
+    let file =
+        files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        Err(fs::TryLockError::Error(error)) => Err(error).context("lock", &path),
+    }
+}
+
+/// A process that was just killed holds its lock for a moment longer.
+fn lock_or_refuse(vault: &Vault) -> Result<File> {
+    for _ in 0..200 {
+        if let Some(lock) = try_lock(vault)? {
+            return Ok(lock);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Err(Error::refused(
+        "another gate has other versions of some files in place while its checks run. Wait for it to end, then try \
+         again.",
+    ))
+}
+
+/// Puts back what a killed gate left swapped. A swap that is still under way is left alone.
+pub fn recover(root: &Path, vault: &Vault) -> Result<()> {
+    if !journal_path(vault).exists() {
+        return Ok(());
+    }
+    match try_lock(vault)? {
+        Some(_lock) => recover_locked(root, vault),
+        None => Ok(()),
+    }
+}
+
+/// As [`recover`], for a caller that is about to judge the files, and so is refused during a swap.
+pub fn require_no_swap(root: &Path, vault: &Vault) -> Result<()> {
+    if !journal_path(vault).exists() {
+        return Ok(());
+    }
+    let _lock = lock_or_refuse(vault)?;
+    recover_locked(root, vault)
+}
+
+fn recover_locked(root: &Path, vault: &Vault) -> Result<()> {
+    let path = journal_path(vault);
+    let Some(bytes) = files::read(&path, 1 << 30)? else {
+        return Ok(());
+    };
+    let journal: Journal = serde_json::from_slice(&bytes).map_err(|error| {
+        Error::input(
+            &path,
+            format!(
+                "{error}. Some test files may be old versions: see `git status`, then remove this"
+            ),
+        )
+    })?;
+    let originals = Originals {
+        files: journal
+            .files
+            .into_iter()
+            .map(|(path, file)| (path.into_path(), file))
+            .collect(),
+        folders: journal
+            .folders
+            .into_iter()
+            .map(|(path, mode)| (path.into_path(), mode))
+            .collect(),
+    };
+    keep_later_edits(root, &Store::of(vault), &originals)?;
+    put_back(root, vault, &originals)?;
+    cli::say(
+        "a gate was interrupted while it had other versions of some files in place. They are back as they were",
+    );
+    Ok(())
+}
+
+/// The store has every version that the swap wrote. Anything else is somebody's work since the kill.
+fn keep_later_edits(root: &Path, store: &Store, originals: &Originals) -> Result<()> {
+    for path in originals.files.keys() {
+        let Some(image) = FileImage::read(&root.join(path))? else {
+            continue;
+        };
+        if !store.has(&image.bytes) {
+            let copy = store.path(&store.save(&image, Durability::Synced)?.digest);
+            cli::say(format!(
+                "{} was edited meanwhile. That version is kept as {}",
+                path.display(),
+                copy.display()
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn put_back(root: &Path, vault: &Vault, originals: &Originals) -> Result<()> {
+    apply(root, &Store::of(vault), &originals.files)?;
+    for (folder, &mode) in &originals.folders {
+        let folder = root.join(folder);
+        fs::create_dir_all(&folder).context("create", &folder)?;
+        if mode_of(&folder) != Some(mode) {
+            fs::set_permissions(&folder, Permissions::from_mode(mode))
+                .context("set the mode of", &folder)?;
+        }
+    }
+    let journal = journal_path(vault);
+    files::if_present(fs::remove_file(&journal)).context("remove", &journal)?;
+    files::sync_folder(&vault.dir)
+}
+
+/// Makes the files under `root` what `changes` says. It keeps nothing of what it overwrites.
+pub fn apply(root: &Path, store: &Store, changes: &FileChanges) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    file_image::wait_for_the_next_second();
+    // Removals come first, since a file may have to go where a folder was, or the other way round.
+    for (path, file) in changes {
+        if file.is_none() {
+            file_image::remove(root, path)?;
+        }
+    }
+    for (path, file) in changes {
+        if let Some(file) = file {
+            store.load(file)?.write(&root.join(path))?;
+        }
+    }
+    Ok(())
+}
+
+fn mode_of(folder: &Path) -> Option<u32> {
+    let metadata = folder.symlink_metadata().ok()?;
+    metadata
+        .is_dir()
+        .then(|| metadata.permissions().mode() & 0o7777)
+}
+
+impl Swap {
+    /// Begins a swap in the project at `root`. No file has changed yet.
+    pub fn begin(root: &Path, vault: &Vault) -> Result<Self> {
+        let lock = lock_or_refuse(vault)?;
+        recover_locked(root, vault)?;
+        Ok(Self {
+            root: root.into(),
+            vault: vault.clone(),
+            originals: Originals::default(),
+            _lock: lock,
+        })
+    }
+
+    /// Makes the project differ from how it stood before the swap by `changes`, and by nothing else.
+    pub fn switch_to(&mut self, changes: &FileChanges) -> Result<()> {
+        let mut changes = changes.clone();
+        for path in self.files_in_the_way(&changes) {
+            changes.entry(path).or_insert(None);
+        }
+        for path in changes.keys() {
+            self.remember(path)?;
+        }
+        self.write_journal()?;
+        let mut wanted = self.originals.files.clone();
+        wanted.extend(changes);
+        apply(&self.root, &Store::of(&self.vault), &wanted)
+    }
+
+    /// Puts everything back.
+    pub fn end(self) -> Result<()> {
+        put_back(&self.root, &self.vault, &self.originals)
+    }
+
+    /// The files that stand where `changes` needs a folder.
+    fn files_in_the_way(&self, changes: &FileChanges) -> BTreeSet<PathBuf> {
+        let mut found = BTreeSet::new();
+        for (path, _) in changes.iter().filter(|(_, file)| file.is_some()) {
+            for folder in path.ancestors().skip(1) {
+                let full = self.root.join(folder);
+                let was_a_file = matches!(self.originals.files.get(folder), Some(Some(_)));
+                if was_a_file || (full.symlink_metadata().is_ok() && !full.is_dir()) {
+                    found.insert(folder.to_owned());
+                }
+            }
+        }
+        found
+    }
+
+    fn remember(&mut self, path: &Path) -> Result<()> {
+        if self.originals.files.contains_key(path) {
+            return Ok(());
+        }
+        let saved = Store::of(&self.vault).save_path(&self.root.join(path), Durability::Synced)?;
+        for folder in path
+            .ancestors()
+            .filter(|folder| folder.file_name().is_some())
+        {
+            // A folder that an earlier switch made is not one to bring back.
+            let first_within = self.originals.files.range(folder.to_owned()..).next();
+            let is_known = first_within.is_some_and(|(known, _)| known.starts_with(folder));
+            if !is_known && let Some(mode) = mode_of(&self.root.join(folder)) {
+                self.originals.folders.insert(folder.into(), mode);
+            }
+        }
+        self.originals.files.insert(path.into(), saved);
+        Ok(())
+    }
+
+    fn write_journal(&self) -> Result<()> {
+        let journal = Journal {
+            files: self
+                .originals
+                .files
+                .iter()
+                .map(|(path, file)| (StoredPath::of(path), file.clone()))
+                .collect(),
+            folders: self
+                .originals
+                .folders
+                .iter()
+                .map(|(path, &mode)| (StoredPath::of(path), mode))
+                .collect(),
+        };
+        let path = journal_path(&self.vault);
+        files::replace(
+            &path,
+            serde_json::to_vec(&journal).context("write", &path)?,
+            Durability::Synced,
+        )
+    }
+}

@@ -1,0 +1,50 @@
+//! Reading single values of an agent's JSON, whose types may change from one version to the next.
+
+use serde_json::Value;
+
+use crate::base::clock::Time;
+use crate::base::text::clip;
+
+/// A count, rounded up. Anything else is 0.
+pub fn count(value: &Value) -> u64 {
+    if let Some(whole) = value.as_u64() {
+        return whole;
+    }
+    value.as_f64().map_or(0, |count| count.ceil() as u64)
+}
+
+/// A string that is not empty.
+pub fn text(value: &Value) -> Option<String> {
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(String::from)
+}
+
+/// An id that is short enough to remember, or an empty one.
+pub fn id(value: &Value) -> String {
+    clip(value.as_str().unwrap_or_default(), 200).into()
+}
+
+/// A time as RFC 3339, or as seconds or milliseconds since 1970.
+pub fn time(value: &Value) -> Option<Time> {
+    let Some(number) = value.as_f64() else {
+        return value.as_str()?.parse().ok();
+    };
+    let seconds = if number > 1e11 {
+        number / 1000.0
+    } else {
+        number
+    };
+    Time::from_timestamp(seconds as i64, 0)
+}
+
+/// The elements of an array. Anything else has none.
+pub fn elements(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The fields of an object. Anything else has none.
+pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}

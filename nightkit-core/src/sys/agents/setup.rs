@@ -1,0 +1,121 @@
+//! What `init` writes for an agent, and what `doctor` has to know of it.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::base::files;
+use crate::{Error, Result};
+
+/// Some agents keep their history in the file that holds their login.
+const SETTINGS_LIMIT: u64 = 64 << 20;
+
+/// What `night.sh` says of an agent that is given a list of commands.
+pub(super) const LISTED_COMMANDS_ONLY: &str =
+    "The agent may edit files here, and run the commands listed. Add any that the mission needs.";
+
+/// How an agent is run unattended, and who pays for it.
+pub trait SetUp {
+    /// The command that runs it unattended, with the prompt on stdin.
+    fn night_command(&self, needs: &NightNeeds) -> NightCommand;
+
+    /// The shell words to add to its command so that it has `permission`, if it takes such words.
+    fn allow(&self, _permission: Permission) -> Option<String> {
+        None
+    }
+
+    /// Why it will refuse the command that `script` gives it.
+    fn problem_in_command(&self, _script: &dyn NightScript) -> Option<&'static str> {
+        None
+    }
+
+    /// Patterns of its files in a project that are one person's, and stay out of git.
+    fn personal_files(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The variables whose key it takes over a login, without asking.
+    fn key_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether the person is logged in to a subscription.
+    fn has_login(&self) -> bool {
+        false
+    }
+
+    /// The model that the person has set for it outside the script.
+    fn default_model(&self) -> Option<String>;
+
+    /// Whether it reports dollars for any model that it picks for itself.
+    fn prices_own_models(&self) -> bool {
+        false
+    }
+
+    /// Whether it resolves this name for itself, to a model that it reports dollars for.
+    fn is_priced_alias(&self, _model: &str) -> bool {
+        false
+    }
+}
+
+/// Something that an agent may be allowed to use.
+#[derive(Clone, Copy)]
+pub enum Permission<'a> {
+    /// The shell commands that begin with these words.
+    Command(&'a str),
+    /// One of the agent's own tools, by its name.
+    Tool(&'a str),
+}
+
+/// What a project asks of the agent's command.
+pub struct NightNeeds<'a> {
+    /// The beginnings of the shell commands that the agent must be able to run.
+    pub commands: &'a [String],
+    /// Whether the project is in a git repository.
+    pub has_git: bool,
+}
+
+/// The agent's command in `night.sh`.
+pub struct NightCommand {
+    /// A sentence on what the command lets the agent do.
+    pub comment: &'static str,
+    /// The command's first line.
+    pub first_line: String,
+    /// The shell words that follow it, which may be spread over lines.
+    pub permissions: Vec<String>,
+}
+
+/// What can be learned of the person's script without running it.
+pub trait NightScript {
+    /// Whether the agent's command has this flag.
+    fn has_flag(&self, flag: &str) -> bool;
+
+    /// The value of a flag of the agent's command.
+    fn flag_value(&self, flag: &str) -> Option<String>;
+
+    /// Whether `text` stands anywhere in the script's code.
+    fn mentions(&self, text: &str) -> bool;
+}
+
+/// The value of a variable that is set and not empty.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Whether a JSON file has `key`. The value is a secret, and goes nowhere.
+pub(super) fn json_file_has_key(file: &Path, key: &str) -> bool {
+    let Ok(Some(text)) = files::read_text(file, SETTINGS_LIMIT) else {
+        return false;
+    };
+    serde_json::from_str::<Value>(&text).is_ok_and(|json| !json[key].is_null())
+}
+
+/// A file that is missing is empty.
+pub(super) fn read_toml(path: &Path) -> Result<Value> {
+    let text = files::read_text(path, 1 << 20)?.unwrap_or_default();
+    toml::from_str(&text).map_err(|error| {
+        // The parser's own report quotes the line, which may hold a key, so only its message is used.
+        let offset = error.span().map_or(0, |span| span.start);
+        Error::input_at(path, &text, offset, error.message())
+    })
+}

@@ -1,0 +1,322 @@
+//! Work that is set aside: kept in a commit byte for byte, taken out of the files, and brought back.
+//!
+//! The commit's first parent is the tree that the work began on, so `git show` shows the work. Its blobs have passed
+//! through none of git's filters, and its message has each file's whole mode, which a tree cannot hold.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::io::{BufRead, Read};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::{Index, Repo, as_path, fields};
+use crate::base::file_image::{self, FileImage, FileKind};
+use crate::{Context, Error, Result};
+
+const SUBJECT: &str = "Work set aside by nightkit";
+const SUBMODULE_MODE: &str = "160000";
+
+/// For each path from the top of the repository, a file or the lack of one.
+pub type Images = BTreeMap<PathBuf, Option<FileImage>>;
+
+/// Whether kept work came back.
+#[derive(Debug, PartialEq, Eq)]
+pub enum BroughtBack {
+    /// It is in the files again.
+    Applied,
+    /// This file has changed since, in a way that cannot be merged with it. Nothing was touched.
+    Conflict(PathBuf),
+}
+
+/// The command that puts the work that is kept under `name` into the files again.
+pub fn bring_back_command(name: &str) -> String {
+    format!(
+        "verify-gate --bring-back {}",
+        crate::base::text::shell_word(name)
+    )
+}
+
+fn scratch_folder() -> Result<TempDir> {
+    TempDir::with_prefix("nightkit-").context("write in", std::env::temp_dir())
+}
+
+fn name_in_message(path: &Path) -> String {
+    format!("\"{}\"", path.as_os_str().as_encoded_bytes().escape_ascii())
+}
+
+impl Repo {
+    /// Keeps the files at `paths`, from the top, as work done since the commit `base`. `history` is a commit that
+    /// holds what was committed and staged meanwhile.
+    pub fn set_aside(
+        &self,
+        name: &str,
+        base: &str,
+        paths: &[PathBuf],
+        history: &str,
+    ) -> Result<()> {
+        let scratch = scratch_folder()?;
+        let mut present = Vec::new();
+        let mut absent = Vec::new();
+        let mut copies = String::new();
+        for path in paths {
+            let file = self.top.join(path);
+            match FileImage::read(&file)? {
+                Some(image) => {
+                    let copy = scratch.path().join(present.len().to_string());
+                    fs::write(&copy, &image.bytes).context("write", &copy)?;
+                    copies += &format!("{}\n", copy.display());
+                    present.push((path, image.kind));
+                }
+                // A repository within this one is never touched.
+                None if file.join(".git").exists() => {}
+                None => absent.push(path),
+            }
+        }
+        let blobs = self
+            .git("hash-object -w --no-filters --stdin-paths")
+            .input(copies.as_bytes())?
+            .text()?;
+
+        let mut entries = Vec::new();
+        let mut message = format!("{SUBJECT}\n\n");
+        for ((path, kind), blob) in present.into_iter().zip(blobs.lines()) {
+            entries.extend(format!("{} {blob}\t", kind.git_mode()).bytes());
+            entries.extend(path.as_os_str().as_encoded_bytes());
+            entries.push(0);
+            if let FileKind::File(mode) = kind {
+                message += &format!("{mode:o} {}\n", name_in_message(path));
+            }
+        }
+        let index = Index::of_tree(self, base)?;
+        index.update("update-index --force-remove -z --stdin", &absent)?;
+        index
+            .git("update-index -z --index-info")
+            .input(&entries)?
+            .bytes()?;
+        let commit = self.commit_tree(
+            &index.write()?.whole,
+            &[base.into(), history.into()],
+            &message,
+        )?;
+        self.git("update-ref")
+            .arg(name)
+            .arg(commit)
+            .bytes()
+            .map(drop)
+    }
+
+    /// Takes the work that `name` keeps out of the files. A file that is no longer as it was kept is left alone, so
+    /// this loses nothing, and can be done again after a kill.
+    pub fn take_out(&self, name: &str) -> Result<()> {
+        let kept = self.kept_images(name)?;
+        let mut wanted = self.checked_out(&format!("{name}^"), kept.keys())?;
+        for (path, kept_image) in &kept {
+            if FileImage::read(&self.top.join(path))? != *kept_image {
+                wanted.remove(path);
+            } else if let (Some(Some(old)), Some(new)) = (wanted.get_mut(path), kept_image) {
+                keep_privacy(old, new);
+            }
+        }
+        file_image::wait_for_the_next_second();
+        // The ignore rules go back first, so that a file which only the agent's rules stopped ignoring stays.
+        let (rules, mut others): (Images, Images) = wanted
+            .into_iter()
+            .partition(|(it, _)| it.ends_with(".gitignore"));
+        self.write_images(&rules)?;
+        let additions = others
+            .iter()
+            .filter(|(_, image)| image.is_none())
+            .map(|(path, _)| Path::new(".").join(path));
+        let question = self
+            .git("check-ignore --no-index -z --stdin")
+            .paths(&Vec::from_iter(additions))?;
+        for ignored in fields(&question.raw_answer()?.unwrap_or_default()) {
+            others.remove(as_path(ignored.strip_prefix(b"./").unwrap_or(ignored)));
+        }
+        self.write_images(&others)
+    }
+
+    /// Puts the work that `name` keeps into the files again, merged with what has changed since, or does nothing.
+    pub fn bring_back(&self, name: &str) -> Result<BroughtBack> {
+        let kept = self.kept_images(name)?;
+        let base_commit = format!("{name}^");
+        let base = self.checked_out(&base_commit, kept.keys())?;
+        let changes = self.changes(&base_commit, &self.tree(&[])?.whole)?;
+        let changed_since: HashSet<&Path> =
+            changes.iter().map(|change| change.path.as_path()).collect();
+        let mut wanted = Images::new();
+        for (path, kept_image) in kept {
+            let present = FileImage::read(&self.top.join(&path))?;
+            let is_untouched = !changed_since.contains(path.as_path())
+                && present.is_some() == base[&path].is_some();
+            let is_back =
+                present.as_ref().map(|it| &it.bytes) == kept_image.as_ref().map(|it| &it.bytes);
+            if is_untouched || is_back {
+                wanted.insert(path, kept_image);
+                continue;
+            }
+            let (Some(present), Some(base), Some(kept_image)) = (present, &base[&path], kept_image)
+            else {
+                return Ok(BroughtBack::Conflict(path));
+            };
+            let Some(merged) = self.merge_file(&present, base, &kept_image)? else {
+                return Ok(BroughtBack::Conflict(path));
+            };
+            wanted.insert(path, Some(merged));
+        }
+        file_image::wait_for_the_next_second();
+        self.write_images(&wanted).map(|()| BroughtBack::Applied)
+    }
+
+    /// The files at `paths`, from the top, as a checkout of `commit` would write them.
+    pub fn checked_out<'a>(
+        &self,
+        commit: &str,
+        paths: impl Iterator<Item = &'a PathBuf>,
+    ) -> Result<Images> {
+        let index = Index::of_tree(self, commit)?;
+        let listed = index.git("ls-files -z").bytes()?;
+        let in_commit: HashSet<&Path> = fields(&listed).map(as_path).collect();
+        let paths = Vec::from_iter(paths);
+        let present = Vec::from_iter(
+            paths
+                .iter()
+                .filter(|path| in_commit.contains(path.as_path())),
+        );
+        let scratch = scratch_folder()?;
+        let checkout = index
+            .git("checkout-index -z --stdin --prefix")
+            .arg(scratch.path().join(""));
+        checkout.paths(&present)?.bytes()?;
+        let mut images = Images::new();
+        for path in paths {
+            let is_there = in_commit.contains(path.as_path());
+            let image = if is_there {
+                FileImage::read(&scratch.path().join(path))?
+            } else {
+                None
+            };
+            images.insert(path.clone(), image);
+        }
+        Ok(images)
+    }
+
+    /// The files that the work under `name` changed, as it left them.
+    fn kept_images(&self, name: &str) -> Result<Images> {
+        let message = match self.commit(name)? {
+            Some(commit) => self
+                .git("log -1 --no-show-signature --format=%B")
+                .arg(commit)
+                .arg("--")
+                .text()?,
+            None => String::new(),
+        };
+        if !message.starts_with(SUBJECT) {
+            return Err(Error::refused(format!(
+                "`{name}` is no work that was set aside; `git for-each-ref 'refs/nightshift/*/set-aside-*'` lists that"
+            )));
+        }
+        let modes: HashMap<&str, u32> = message
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .filter_map(|(mode, path)| Some((path, u32::from_str_radix(mode, 8).ok()?)))
+            .collect();
+
+        let diff = self
+            .git("diff-tree -r -z --no-renames --raw")
+            .arg(format!("{name}^"))
+            .arg(name)
+            .bytes()?;
+        let mut images = Images::new();
+        let mut blobs = String::new();
+        let mut to_read = Vec::new();
+        let mut diff = fields(&diff);
+        while let (Some(about), Some(path)) = (diff.next(), diff.next()) {
+            let (about, path) = (String::from_utf8_lossy(about), as_path(path));
+            let [_, new_mode, _, blob, status] = Vec::from_iter(about.split(' '))[..] else {
+                continue;
+            };
+            if status == "D" {
+                images.insert(path.into(), None);
+            } else if new_mode != SUBMODULE_MODE {
+                let mode = modes.get(name_in_message(path).as_str());
+                to_read.push((
+                    path,
+                    mode.map_or(FileKind::Link, |&mode| FileKind::File(mode)),
+                ));
+                blobs += &format!("{blob}\n");
+            }
+        }
+        let batch = self
+            .git("cat-file --batch=%(objectsize)")
+            .input(blobs.as_bytes())?
+            .bytes()?;
+        let mut batch = batch.as_slice();
+        for (path, kind) in to_read {
+            let bytes = next_blob(&mut batch).context("read the kept copy of", path)?;
+            images.insert(path.into(), Some(FileImage { bytes, kind }));
+        }
+        Ok(images)
+    }
+
+    /// Both sides' changes to `base` together, unless they conflict.
+    fn merge_file(
+        &self,
+        present: &FileImage,
+        base: &FileImage,
+        kept: &FileImage,
+    ) -> Result<Option<FileImage>> {
+        let scratch = scratch_folder()?;
+        let mut merge = self.git("merge-file -q -p");
+        for (name, image) in [("present", present), ("base", base), ("kept", kept)] {
+            if image.kind == FileKind::Link {
+                return Ok(None);
+            }
+            let copy = scratch.path().join(name);
+            fs::write(&copy, &image.bytes).context("write", &copy)?;
+            merge = merge.arg(copy);
+        }
+        // Its exit code is the number of conflicts, and it refuses a binary file.
+        Ok(merge.bytes().ok().map(|bytes| FileImage {
+            bytes,
+            kind: kept.kind,
+        }))
+    }
+
+    fn write_images(&self, images: &Images) -> Result<()> {
+        // Removals come first, since a file may have to go where a folder was, or the other way round.
+        for (path, image) in images {
+            if image.is_none() {
+                file_image::remove(&self.top, path)?;
+            }
+        }
+        for (path, image) in images {
+            if let Some(image) = image {
+                image.write(&self.top.join(path))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Git knows only whether a file may be run, so the rest of its mode stays as it is on the disk.
+fn keep_privacy(from_git: &mut FileImage, on_disk: &FileImage) {
+    if from_git.kind.git_mode() == on_disk.kind.git_mode() {
+        from_git.kind = on_disk.kind;
+    }
+}
+
+/// Reads a line with a size, that many bytes, and a line end.
+fn next_blob(batch: &mut &[u8]) -> std::io::Result<Vec<u8>> {
+    let mut size = String::new();
+    batch.read_line(&mut size)?;
+    let size: usize = size
+        .trim()
+        .parse()
+        .map_err(|_| std::io::Error::other("git no longer has it"))?;
+    let mut bytes = vec![0; size + 1];
+    batch.read_exact(&mut bytes)?;
+    bytes.pop();
+    Ok(bytes)
+}

@@ -1,0 +1,12 @@
+//! The third layer: the world outside. The project, processes, git, the log, and the readers of
+//! what people, test runners and agents write.
+
+pub mod agents;
+pub mod git;
+pub mod handoff;
+pub mod log;
+pub(crate) mod own_output;
+pub mod process;
+pub mod project;
+pub mod results;
+pub mod seal;
