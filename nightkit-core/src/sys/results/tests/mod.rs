@@ -42,7 +42,7 @@ impl CheckRun {
         for name in names.split(' ') {
             let bytes = fs::read(
                 Path::new(env!("CARGO_MANIFEST_DIR"))
-                    .join("src/results/captures")
+                    .join("src/sys/results/captures")
                     .join(name),
             )
             .unwrap();
