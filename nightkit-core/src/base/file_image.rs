@@ -53,8 +53,8 @@ pub struct FileImage {
 impl FileImage {
     /// The file or link at `path`. A folder, a pipe or a device is none.
     pub fn read(path: &Path) -> Result<Option<Self>> {
-        let Some(metadata) = files::if_present(path.symlink_metadata()).context("read", path)?
-        else {
+        let metadata = files::if_present(path.symlink_metadata()).context("read", path)?;
+        let Some(metadata) = metadata else {
             return Ok(None);
         };
         if metadata.is_symlink() {
@@ -84,20 +84,9 @@ impl FileImage {
         files::if_present(fs::remove_file(&draft))?;
         match self.kind {
             FileKind::Link => std::os::unix::fs::symlink(OsStr::from_bytes(&self.bytes), &draft)?,
-            FileKind::File(mode) => {
-                let mut file = File::options()
-                    .write(true)
-                    .create_new(true)
-                    .mode(0o600)
-                    .open(&draft)?;
-                file.write_all(&self.bytes)?;
-                file.set_permissions(Permissions::from_mode(mode))?;
-                // The system stamps files from a coarse clock, which can be behind the last build.
-                file.set_modified(SystemTime::now())?;
-                file.sync_all()?;
-            }
+            FileKind::File(mode) => create_file(&draft, &self.bytes, mode)?,
         }
-        if path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        if is_real_folder(path) {
             fs::remove_dir(path)?;
         }
         fs::rename(&draft, path)?;
@@ -105,21 +94,45 @@ impl FileImage {
     }
 }
 
+fn create_file(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let mut file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?;
+    file.write_all(bytes)?;
+    file.set_permissions(Permissions::from_mode(mode))?;
+    // The system stamps files from a coarse clock, which can be behind the last build.
+    file.set_modified(SystemTime::now())?;
+    file.sync_all()
+}
+
+/// Whether `path` is a folder, and not a link to one.
+fn is_real_folder(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_ok_and(|metadata| metadata.is_dir())
+}
+
 /// Removes the file or link at `path` within `root`, and the folders that this leaves empty. A folder at `path` stays.
 pub fn remove(root: &Path, path: &Path) -> Result<()> {
     let file = root.join(path);
-    if file.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+    if is_real_folder(&file) {
         return Ok(());
     }
     for leftover in [file.with_file_name(HALF_WRITTEN), file] {
         files::if_present(fs::remove_file(&leftover)).context("remove", &leftover)?;
     }
+    remove_empty_folders_above(root, path);
+    Ok(())
+}
+
+fn remove_empty_folders_above(root: &Path, path: &Path) {
     for folder in path.ancestors().skip(1) {
-        if folder.file_name().is_none() || fs::remove_dir(root.join(folder)).is_err() {
+        let is_the_root = folder.file_name().is_none();
+        if is_the_root || fs::remove_dir(root.join(folder)).is_err() {
             break;
         }
     }
-    Ok(())
 }
 
 /// Python's bytecode, and some builds, know a file by its size and its time in whole seconds. A file that is written
@@ -128,4 +141,40 @@ pub fn wait_for_the_next_second() {
     let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let past_the_second = Duration::from_nanos(since_1970.subsec_nanos().into());
     std::thread::sleep(Duration::from_secs(1) - past_the_second);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_and_a_link_read_back_as_they_were_written() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("a/b/file");
+        for kind in [FileKind::File(0o751), FileKind::Link] {
+            let image = FileImage {
+                bytes: b"bytes".to_vec(),
+                kind,
+            };
+            image.write(&path).unwrap();
+            assert_eq!(FileImage::read(&path).unwrap(), Some(image));
+        }
+    }
+
+    #[test]
+    fn removing_a_file_removes_only_the_folders_that_it_empties() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path();
+        fs::create_dir_all(root.join("a/b")).unwrap();
+        fs::write(root.join("a/b/file"), "").unwrap();
+        fs::write(root.join("a/other"), "").unwrap();
+
+        remove(root, Path::new("a/b/file")).unwrap();
+        assert!(!root.join("a/b").exists());
+        assert!(root.join("a/other").exists());
+
+        remove(root, Path::new("a/other")).unwrap();
+        assert!(!root.join("a").exists());
+        assert!(root.exists());
+    }
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nix::fcntl::OFlag;
 use sha2::{Digest, Sha256};
@@ -25,10 +25,11 @@ pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
 /// Turns "there is no such file" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        other => other.map(Some),
+        Ok(value) => Ok(Some(value)),
+        Err(error) => match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(None),
+            _ => Err(error),
+        },
     }
 }
 
@@ -57,11 +58,9 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
 
 /// Text as an editor saved it, without its byte order mark and with Unix line ends.
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8
-        .decode(bytes)
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
+    // A byte order mark overrules the UTF-8 that is asked for here.
+    let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(bytes);
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub(crate) fn too_large(path: &Path, limit: u64) -> Error {
@@ -81,8 +80,13 @@ pub fn digest(path: &Path) -> Result<Option<String>> {
     let Some(file) = open_if_present(path)? else {
         return Ok(None);
     };
-    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 16, file), Sha256::new());
-    while let piece @ [_, ..] = reader.fill_buf().context("read", path)? {
+    let mut reader = BufReader::with_capacity(64 * 1024, file);
+    let mut hasher = Sha256::new();
+    loop {
+        let piece = reader.fill_buf().context("read", path)?;
+        if piece.is_empty() {
+            break;
+        }
         hasher.update(piece);
         let taken = piece.len();
         reader.consume(taken);
@@ -101,34 +105,38 @@ pub enum Durability {
 
 /// Replaces a file so that a reader sees the old one or the new, never half. Its mode and any symlink to it stay.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>, durability: Durability) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let target = if path.is_symlink() {
-            if_present(path.canonicalize())?
-        } else {
-            None
-        };
-        let target = std::path::absolute(target.as_deref().unwrap_or(path))?;
-        let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
-        let mode = Permissions::from_mode(0o666);
-        let mut new = tempfile::Builder::new()
-            .prefix(HALF_WRITTEN)
-            .permissions(mode)
-            .tempfile_in(folder)?;
-        if let Some(old) = if_present(fs::metadata(&target))? {
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        new.write_all(bytes.as_ref())?;
-        if durability == Durability::Synced {
-            new.as_file().sync_data()?;
-        }
-        new.persist(&target)?;
-        if durability == Durability::Synced {
-            File::open(folder)?.sync_all()
-        } else {
-            Ok(())
-        }
-    };
-    write().context("write", path)
+    write_beside_and_rename(path, bytes.as_ref(), durability).context("write", path)
+}
+
+fn write_beside_and_rename(path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
+    let target = file_behind(path)?;
+    let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(HALF_WRITTEN)
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    if let Some(old) = if_present(fs::metadata(&target))? {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(bytes)?;
+    if durability == Durability::Synced {
+        draft.as_file().sync_data()?;
+    }
+    draft.persist(&target)?;
+    if durability == Durability::Synced {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// The absolute path of the file that `path` links to, or else of `path` itself.
+fn file_behind(path: &Path) -> io::Result<PathBuf> {
+    if path.is_symlink()
+        && let Some(target) = if_present(path.canonicalize())?
+    {
+        return Ok(target);
+    }
+    std::path::absolute(path)
 }
 
 /// How the name begins of a file that [`replace`] was killed while writing.
@@ -149,7 +157,8 @@ pub fn lock(file: &File, path: &Path) -> Result<()> {
 /// Takes the lock of a folder, for as long as the result is kept.
 pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
     let file = File::open(folder).context("open", folder)?;
-    lock(&file, folder).map(|()| file)
+    lock(&file, folder)?;
+    Ok(file)
 }
 
 /// Whether a living process holds the exclusive lock of `path`.
@@ -171,22 +180,61 @@ pub fn free_space(path: &Path) -> Result<Size> {
         clippy::useless_conversion,
         reason = "the two numbers are narrower on some systems"
     )]
-    Ok(Size(
-        u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into()),
-    ))
+    let bytes = u64::from(disk.blocks_available()).saturating_mul(disk.fragment_size().into());
+    Ok(Size(bytes))
 }
 
 /// The names in a folder, sorted. A folder that is not there has none.
 pub fn names(folder: &Path) -> Result<Vec<String>> {
-    let entries = if_present(fs::read_dir(folder))
-        .context("list", folder)?
-        .into_iter()
-        .flatten();
-    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names
-        .collect::<io::Result<Vec<String>>>()
-        .context("list", folder)?;
-    names.retain(|name| !name.starts_with(HALF_WRITTEN));
+    let Some(entries) = if_present(fs::read_dir(folder)).context("list", folder)? else {
+        return Ok(Vec::new());
+    };
+    let mut names = Vec::new();
+    for entry in entries {
+        let entry = entry.context("list", folder)?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with(HALF_WRITTEN) {
+            names.push(name);
+        }
+    }
     names.sort();
     Ok(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_decoded_as_an_editor_saved_it() {
+        assert_eq!(decode(b"\xef\xbb\xbfa\r\nb\rc"), "a\nb\nc");
+        assert_eq!(decode(b"\xff\xfea\0\r\0\n\0"), "a\n");
+    }
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode_and_its_link() {
+        let scratch = tempfile::tempdir().unwrap();
+        let file = scratch.path().join("file");
+        let link = scratch.path().join("link");
+        fs::write(&file, "old").unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o750)).unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+
+        replace(&link, "new", Durability::Lazy).unwrap();
+
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o750);
+        assert_eq!(digest(&file).unwrap(), Some(text::digest("new")));
+    }
+
+    #[test]
+    fn a_half_written_file_is_not_listed() {
+        let scratch = tempfile::tempdir().unwrap();
+        for name in ["b", "a", HALF_WRITTEN] {
+            fs::write(scratch.path().join(name), "").unwrap();
+        }
+        assert_eq!(names(scratch.path()).unwrap(), ["a", "b"]);
+        assert!(names(&scratch.path().join("absent")).unwrap().is_empty());
+    }
 }

@@ -1,12 +1,14 @@
 //! Keeping other people's text as text.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
+
 use std::fmt::Write;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use sha2::{Digest, Sha256};
+
+pub use super::secrets::without_secrets;
 
 /// Compiles a pattern that is part of the program.
 pub fn pattern(source: &'static str) -> Regex {
@@ -15,22 +17,24 @@ pub fn pattern(source: &'static str) -> Regex {
 
 /// Spells out whatever would steer a terminal or reorder a line. Line breaks and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(steers) {
+    if !text.contains(steers_a_terminal) {
         return text.into();
     }
-    text.chars()
-        .map(|c| {
-            if steers(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers_a_terminal(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown.into()
+}
+
+fn steers_a_terminal(c: char) -> bool {
+    let is_control = c.is_control() && c != '\n' && c != '\t';
+    let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    is_control || changes_direction
 }
 
 /// Turns tabs and line breaks into spaces.
@@ -44,17 +48,16 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     if text.len() <= most {
         return text.into();
     }
-    format!(
-        "{}…",
-        &text[..text.floor_char_boundary(most.saturating_sub('…'.len_utf8()))]
-    )
-    .into()
+    let room = most.saturating_sub('…'.len_utf8());
+    let kept = &text[..text.floor_char_boundary(room)];
+    format!("{kept}…").into()
 }
 
 /// `1 task`, `2 tasks`.
 pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
     let number = number.to_string();
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+    let ending = if number == "1" { "" } else { "s" };
+    format!("{number} {noun}{ending}")
 }
 
 /// `1 try`, `2 tries`.
@@ -89,64 +92,33 @@ pub fn in_brackets(words: &str) -> String {
 
 /// One word of a shell command, whatever it holds.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "/._-+:=@,".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+:=@,".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
         return word.into();
     }
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
-/// What a checkpoint says, with letter case, punctuation and times aside. A date with no time may be how far it has come.
+/// What a checkpoint says, with letter case, punctuation and times aside. A date with no time
+/// stays, since it may be how far the work has come.
 pub fn gist(text: &str) -> String {
     static TIMES: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(\d{4}-\d\d-\d\d[t ])?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m\b)?(z\b|[+-]\d\d:?\d\d| utc\b)?|\b\d\d?[ap]m\b",
-        )
-    });
-    let text = text.to_lowercase();
-    let text = TIMES.replace_all(&text, " ");
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<&str>>()
-        .join(" ")
-}
-
-/// Masks the values of this process's secret-looking variables, and what looks like a key or a password.
-pub fn without_secrets(text: &str) -> String {
-    static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            r"\b(?:sk-|gh[pousr]_|github_pat_|xox[a-z]-|AIza|AKIA)[\w-]{12,}",
-            r"|(?i:(bearer |[?&](?:api_?)?key=|(?:password|secret|token)=|api-key: |hooks\.slack\.com/|/api/webhooks/))[\w.~+/-]{8,}",
-            r"|(://[^\s/:@]+:)[^\s/@]+(@)"
+            // A time on the clock, with any date before it,
+            r"(\d{4}-\d\d-\d\d[t ])?\d\d?:\d\d(:\d\d(\.\d+)?)?",
+            // and any half of the day and zone after it.
+            r"( ?[ap]m\b)?(z\b|[+-]\d\d:?\d\d| utc\b)?",
+            // Or a bare hour, such as 3pm.
+            r"|\b\d\d?[ap]m\b",
         ))
     });
-    /// Every match has one of these. Looking for them is far quicker than the pattern, which shows in a long log.
-    const SIGNS: [&str; 9] = [
-        "key: ", "sk-", "_", "xox", "aiza", "akia", "bearer ", "=", "://",
-    ];
-    static VALUES: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let is_secret = |name: &OsStr| {
-            let name = name.to_string_lossy().to_uppercase();
-            ["KEY", "TOKEN", "SECRET", "PASSWORD", "WEBHOOK", "PAGER_URL"]
-                .iter()
-                .any(|it| name.contains(it))
-        };
-        let values = std::env::vars_os().filter(|(name, _)| is_secret(name));
-        values
-            .filter_map(|(_, value)| value.into_string().ok())
-            .filter(|value| value.len() >= 8)
-            .collect()
-    });
-    let lower = text.to_ascii_lowercase();
-    let suspect = SIGNS.iter().any(|sign| lower.contains(sign));
-    let text = if suspect {
-        SECRETS.replace_all(text, "$1$2[secret]$3").into_owned()
-    } else {
-        text.into()
-    };
-    VALUES
-        .iter()
-        .fold(text, |text, value| text.replace(value, "[secret]"))
+    let lower_case = text.to_lowercase();
+    let without_times = TIMES.replace_all(&lower_case, " ");
+    let words: Vec<&str> = without_times
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    words.join(" ")
 }
 
 /// The first 128 bits of the SHA-256 of `bytes`, in hex.
@@ -154,15 +126,14 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex(Sha256::new_with_prefix(bytes))
 }
 
+/// The [`digest`] of all that `hasher` has been given.
 pub(crate) fn hex(hasher: Sha256) -> String {
-    hasher
-        .finalize()
-        .iter()
-        .take(16)
-        .fold(String::new(), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
+    let mut hex = String::with_capacity(32);
+    for byte in &hasher.finalize()[..16] {
+        // Writing to a string cannot fail.
+        let _ = write!(hex, "{byte:02x}");
+    }
+    hex
 }
 
 #[cfg(test)]
@@ -180,36 +151,30 @@ mod tests {
     }
 
     #[test]
-    fn keys_and_passwords_are_masked() {
-        let text = without_secrets(
-            "bad key sk-ant-0123456789abcdef at https://me:hunter2@db/x?key=abcdefgh12",
-        );
+    fn what_steers_a_terminal_is_spelled_out() {
         assert_eq!(
-            text,
-            "bad key [secret] at https://me:[secret]@db/x?key=[secret]"
+            printable("a\tb\n\x1b[2J\u{202e}"),
+            "a\tb\n\\u{1b}[2J\\u{202e}"
         );
     }
 
     #[test]
-    fn each_kind_of_key_is_masked_on_its_own() {
-        for start in [
-            "sk-",
-            "ghp_",
-            "github_pat_",
-            "xoxb-",
-            "AIza",
-            "AKIA",
-            "BEARER ",
-            "?token=",
-            "password=",
-            "X-Api-Key: ",
-            "https://hooks.slack.com/",
-        ] {
-            assert!(
-                without_secrets(&format!("{start}0123456789abc")).ends_with("[secret]"),
-                "{start}"
-            );
-        }
+    fn a_shell_word_is_quoted_unless_it_is_plain() {
+        assert_eq!(shell_word("src/a-b.rs"), "src/a-b.rs");
+        assert_eq!(shell_word(""), "''");
+        assert_eq!(shell_word("it's $x"), r"'it'\''s $x'");
+    }
+
+    #[test]
+    fn a_long_list_of_names_says_how_many_are_left_out() {
+        let names = ["a", "b", "c"];
+        assert_eq!(some_of(names.into_iter(), 2, 5), "a, b and 3 more");
+        assert_eq!(some_of(names.into_iter(), 3, 3), "a, b, c");
+    }
+
+    #[test]
+    fn a_digest_is_the_first_half_of_the_sha_256() {
+        assert_eq!(digest("abc"), "ba7816bf8f01cfea414140de5dae2223");
     }
 
     #[test]

@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use crate::sys::process;
+
 /// How many programs of a pipeline are followed.
 const PIPELINE_LIMIT: usize = 3;
 
@@ -12,7 +14,7 @@ pub fn redirections() -> Vec<PathBuf> {
     let mut files = Vec::new();
     for descriptor in [1, 2] {
         if fs::metadata(format!("/dev/fd/{descriptor}")).is_ok_and(|it| it.is_file()) {
-            files.extend(path_of(descriptor));
+            files.extend(process::path_of_descriptor(descriptor));
         }
     }
     files
@@ -21,11 +23,10 @@ pub fn redirections() -> Vec<PathBuf> {
 /// The files that are written by the programs which read stdout and stderr. Only Linux tells.
 pub fn files_behind_pipes() -> Vec<PathBuf> {
     let mut files = Vec::new();
-    let mut pipes = Vec::from_iter(
-        ["/proc/self/fd/1", "/proc/self/fd/2"]
-            .into_iter()
-            .filter_map(pipe_name),
-    );
+    let mut pipes: Vec<PathBuf> = ["/proc/self/fd/1", "/proc/self/fd/2"]
+        .into_iter()
+        .filter_map(pipe_name)
+        .collect();
     for _ in 0..PIPELINE_LIMIT {
         let readers = readers_of(&pipes);
         pipes = readers
@@ -70,20 +71,4 @@ fn files_open_for_writing(descriptors: &Path) -> Vec<PathBuf> {
         }
     }
     files
-}
-
-#[cfg(target_os = "linux")]
-fn path_of(descriptor: i32) -> Option<PathBuf> {
-    fs::read_link(format!("/proc/self/fd/{descriptor}")).ok()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn path_of(descriptor: i32) -> Option<PathBuf> {
-    let file = fs::File::options()
-        .append(true)
-        .open(format!("/dev/fd/{descriptor}"))
-        .ok()?;
-    let mut path = PathBuf::new();
-    nix::fcntl::fcntl(&file, nix::fcntl::FcntlArg::F_GETPATH(&mut path)).ok()?;
-    Some(path)
 }

@@ -38,56 +38,78 @@ pub enum ChannelKind {
 impl ChannelKind {
     /// Its word in the config.
     pub fn word(self) -> &'static str {
-        [
-            "webhook", "slack", "discord", "ntfy", "email", "desktop", "command",
-        ][self as usize]
+        match self {
+            Self::Webhook => "webhook",
+            Self::Slack => "slack",
+            Self::Discord => "discord",
+            Self::Ntfy => "ntfy",
+            Self::Email => "email",
+            Self::Desktop => "desktop",
+            Self::Command => "command",
+        }
     }
 
     /// Says what would be right, unless `url` has a scheme that this kind speaks.
     pub fn check_scheme(self, url: &str) -> Result<(), String> {
         let plain = if self == Self::Email { "smtp" } else { "http" };
-        let scheme = url
-            .trim()
-            .split_once("://")
-            .map(|(scheme, _)| scheme.to_lowercase());
-        let fits =
-            scheme.is_some_and(|scheme| scheme.strip_suffix('s').unwrap_or(&scheme) == plain);
-        if fits {
-            Ok(())
-        } else {
-            Err(format!("the URL must begin with {plain}s:// or {plain}://"))
+        let secure = format!("{plain}s");
+        if let Some((scheme, _)) = url.trim().split_once("://") {
+            let scheme = scheme.to_lowercase();
+            if scheme == plain || scheme == secure {
+                return Ok(());
+            }
+        }
+        Err(format!("the URL must begin with {secure}:// or {plain}://"))
+    }
+
+    /// The keys of which a channel of this kind needs one.
+    fn needs_one_of(self) -> &'static [&'static str] {
+        match self {
+            Self::Webhook | Self::Slack | Self::Discord | Self::Ntfy => &["url", "url_env"],
+            Self::Email => &["to"],
+            Self::Command => &["run"],
+            Self::Desktop => &[],
+        }
+    }
+
+    /// The keys that it may have besides.
+    fn optional_keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Email => &["from", "url", "url_env"],
+            _ => &[],
         }
     }
 }
 
 impl Channel {
-    /// The channels that can still be read from a config that as a whole cannot, so that a page can say so.
+    /// The channels that can still be read from a config that as a whole cannot, so that a page can
+    /// say so.
     pub fn salvage(config: &str) -> Vec<Self> {
         #[derive(Deserialize)]
-        struct Part {
+        struct OnlyChannels {
             notify: Vec<Channel>,
         }
-        let mut tables = vec![String::new()];
-        for line in config.split_inclusive('\n') {
-            match tables.last_mut() {
-                Some(table) if !line.trim_start().starts_with('[') => table.push_str(line),
-                _ => tables.push(line.into()),
+        let mut channels = Vec::new();
+        for table in split_into_tables(config) {
+            if let Ok(read) = toml::from_str::<OnlyChannels>(&table) {
+                channels.extend(read.notify);
             }
         }
-        tables
-            .iter()
-            .filter_map(|table| toml::from_str::<Part>(table).ok())
-            .flat_map(|part| part.notify)
-            .collect()
+        channels
     }
 
     fn check(&self) -> Result<(), String> {
-        let (needs, takes): (&[&str], &[&str]) = match self.kind {
-            ChannelKind::Email => (&["to"], &["from", "url", "url_env"]),
-            ChannelKind::Desktop => (&[], &[]),
-            ChannelKind::Command => (&["run"], &[]),
-            _ => (&["url", "url_env"], &[]),
-        };
+        self.check_keys()?;
+        match (&self.url, &self.url_env) {
+            (Some(_), Some(_)) => Err("give `url` or `url_env`, not both".into()),
+            (Some(url), None) => self.kind.check_scheme(url),
+            (None, Some(name)) => check_variable_name(name),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// Refuses a key that is of no use, empty or missing.
+    fn check_keys(&self) -> Result<(), String> {
         let keys = [
             ("url", &self.url),
             ("url_env", &self.url_env),
@@ -95,59 +117,113 @@ impl Channel {
             ("from", &self.from),
             ("run", &self.run),
         ];
-        for (key, value) in keys
-            .iter()
-            .filter_map(|(key, value)| Some((key, value.as_ref()?)))
-        {
-            if !needs.contains(key) && !takes.contains(key) {
+        let needed = self.kind.needs_one_of();
+        let mut has_what_it_needs = needed.is_empty();
+        for (key, value) in keys {
+            let Some(value) = value else {
+                continue;
+            };
+            if needed.contains(&key) {
+                has_what_it_needs = true;
+            } else if !self.kind.optional_keys().contains(&key) {
                 return Err(format!("it has no use for `{key}`; take that out"));
             }
             if value.trim().is_empty() {
                 return Err(format!("`{key}` is empty; fill it in"));
             }
         }
-        if !needs.is_empty()
-            && !keys
-                .iter()
-                .any(|(key, value)| needs.contains(key) && value.is_some())
-        {
-            return Err(format!("it needs `{}`", needs.join("` or `")));
+        if !has_what_it_needs {
+            return Err(format!("it needs `{}`", needed.join("` or `")));
         }
-        match (&self.url, &self.url_env) {
-            (Some(_), Some(_)) => Err("give `url` or `url_env`, not both".into()),
-            (Some(url), None) => self.kind.check_scheme(url),
-            (None, Some(name)) if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
-                Err("`url_env` takes the name of a variable, such as PAGER_URL; a URL itself goes in `url`".into())
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
+}
+
+fn check_variable_name(name: &str) -> Result<(), String> {
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Ok(());
+    }
+    Err(
+        "`url_env` takes the name of a variable, such as PAGER_URL; a URL itself goes in `url`"
+            .into(),
+    )
+}
+
+/// Cuts TOML before each line that opens a table, without parsing it.
+fn split_into_tables(config: &str) -> Vec<String> {
+    let mut tables = Vec::new();
+    let mut table = String::new();
+    for line in config.split_inclusive('\n') {
+        if line.trim_start().starts_with('[') {
+            tables.push(std::mem::take(&mut table));
+        }
+        table.push_str(line);
+    }
+    tables.push(table);
+    tables
 }
 
 impl<'de> Deserialize<'de> for Channel {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        struct Table;
-        impl<'de> Visitor<'de> for Table {
-            type Value = Channel;
-            fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-                out.write_str("a [[notify]] table")
-            }
-            /// An error raised in here gets this table's line. One raised later would get the first table's.
-            fn visit_map<M: MapAccess<'de>>(self, keys: M) -> Result<Channel, M::Error> {
-                let channel = Channel::deserialize(MapAccessDeserializer::new(keys))?;
-                let kind = channel.kind.word();
-                channel.check().map_err(|problem| {
-                    M::Error::custom(format!("this {kind} channel: {problem}"))
-                })?;
-                Ok(channel)
-            }
+        source.deserialize_map(ChannelVisitor)
+    }
+}
+
+/// Checks a channel while its table is being read. An error raised then gets this table's line,
+/// where one raised later would get the first table's.
+struct ChannelVisitor;
+
+impl<'de> Visitor<'de> for ChannelVisitor {
+    type Value = Channel;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a [[notify]] table")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, keys: M) -> Result<Channel, M::Error> {
+        // This is the derived function, which `remote = "Self"` keeps apart from the trait's.
+        let channel = Channel::deserialize(MapAccessDeserializer::new(keys))?;
+        if let Err(problem) = channel.check() {
+            let kind = channel.kind.word();
+            return Err(M::Error::custom(format!("this {kind} channel: {problem}")));
         }
-        source.deserialize_map(Table)
+        Ok(channel)
     }
 }
 
 impl<'de> Deserialize<'de> for ChannelKind {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         super::one_of(source)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_channel_has_the_keys_of_its_kind_and_no_others() {
+        let cases = [
+            ("kind = 'slack'", "it needs `url` or `url_env`"),
+            ("kind = 'email'\nurl = 'smtp://a'", "it needs `to`"),
+            ("kind = 'desktop'\nto = 'a'", "it has no use for `to`"),
+            ("kind = 'command'\nrun = ' '", "`run` is empty"),
+            ("kind = 'ntfy'\nurl = 'http://a'\nurl_env = 'A'", "not both"),
+            ("kind = 'ntfy'\nurl = 'smtp://a'", "begin with https://"),
+            ("kind = 'ntfy'\nurl_env = 'http://a'", "name of a variable"),
+        ];
+        for (table, problem) in cases {
+            let error = toml::from_str::<Channel>(table).unwrap_err();
+            assert!(error.message().contains(problem), "{error}");
+        }
+        toml::from_str::<Channel>("kind = 'email'\nto = 'a'\nurl = 'SMTPS://a'").unwrap();
+    }
+
+    #[test]
+    fn good_channels_are_salvaged_from_a_broken_config() {
+        let config = "[limits\n[[notify]]\nkind = 'slack'\n[[notify]]\nkind = 'desktop'";
+        let channels = Channel::salvage(config);
+        let kinds: Vec<ChannelKind> = channels.iter().map(|channel| channel.kind).collect();
+        assert_eq!(kinds, [ChannelKind::Desktop]);
     }
 }

@@ -15,36 +15,54 @@ pub struct Globs {
     set: OnceLock<GlobSet>,
 }
 
-fn globs(source: &str) -> Result<[Glob; 2], globset::Error> {
-    let glob = |source: &str| GlobBuilder::new(source).literal_separator(true).build();
-    Ok([glob(source)?, glob(&format!("{source}/**"))?])
+/// The most bytes that a pattern may have.
+const PATTERN_LIMIT: usize = 500;
+/// See [`parse`].
+const GLOBS_PER_PATTERN: usize = 2;
+
+/// The globs that a pattern stands for: what it names, and all within that.
+fn parse(pattern: &str) -> Result<[Glob; GLOBS_PER_PATTERN], globset::Error> {
+    let glob = |text: &str| GlobBuilder::new(text).literal_separator(true).build();
+    Ok([glob(pattern)?, glob(&format!("{pattern}/**"))?])
+}
+
+/// A pattern in its simplest spelling, or what is wrong with it.
+fn normalize(given: &str) -> Result<String, String> {
+    let pattern = given.trim().trim_start_matches("./").trim_matches('/');
+    let leaves_the_project =
+        pattern.starts_with('~') || pattern.split('/').any(|part| part == "..");
+    if pattern.is_empty() || pattern.starts_with('!') || leaves_the_project {
+        return Err(format!(
+            "`{given}` is no pattern of files in the project; write one such as \"tests/**\""
+        ));
+    }
+    if pattern.len() > PATTERN_LIMIT {
+        return Err(format!(
+            "a pattern may have at most {PATTERN_LIMIT} characters"
+        ));
+    }
+    let pattern = if pattern == "." { "**" } else { pattern };
+    parse(pattern).map_err(|error| error.to_string())?;
+    Ok(pattern.to_owned())
+}
+
+/// The path that `pattern` spells out before its first wildcard.
+fn stem(pattern: &str) -> PathBuf {
+    pattern
+        .split('/')
+        .take_while(|part| !part.contains(['*', '?', '[', '{', '\\']))
+        .collect()
 }
 
 impl TryFrom<Vec<String>> for Globs {
     type Error = String;
+
     fn try_from(given: Vec<String>) -> Result<Self, String> {
-        let tidy = |given: &String| {
-            let source = given.trim().trim_start_matches("./").trim_matches('/');
-            if source.is_empty()
-                || source.starts_with(['!', '~'])
-                || source.split('/').any(|part| part == "..")
-            {
-                return Err(format!(
-                    "`{given}` is no pattern of files in the project; write one such as \"tests/**\""
-                ));
-            }
-            if source.len() > 500 {
-                return Err("a pattern may have at most 500 characters".into());
-            }
-            let source = if source == "." { "**" } else { source };
-            globs(source)
-                .map(|_| source.to_owned())
-                .map_err(|error| error.to_string())
-        };
-        Ok(Self {
-            sources: given.iter().map(tidy).collect::<Result<_, _>>()?,
-            set: OnceLock::new(),
-        })
+        let mut globs = Self::default();
+        for pattern in &given {
+            globs.sources.push(normalize(pattern)?);
+        }
+        Ok(globs)
     }
 }
 
@@ -80,25 +98,24 @@ impl Globs {
 
     /// The globs that cover none of `paths`.
     pub(crate) fn idle<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
-        let mut used = vec![false; self.sources.len()];
-        paths
-            .flat_map(|path| self.set().matches(path))
-            .for_each(|index| used[index / 2] = true);
-        self.sources
-            .iter()
-            .zip(used)
-            .filter(|(_, used)| !used)
-            .map(|(source, _)| source.clone())
-            .collect()
+        let mut is_used = vec![false; self.sources.len()];
+        for path in paths {
+            for glob_index in self.set().matches(path) {
+                is_used[glob_index / GLOBS_PER_PATTERN] = true;
+            }
+        }
+        let mut unused = Vec::new();
+        for (index, source) in self.sources.iter().enumerate() {
+            if !is_used[index] {
+                unused.push(source.clone());
+            }
+        }
+        unused
     }
 
     /// For each glob, the path that it spells out before its first wildcard. Nothing outside these can match.
     pub fn stems(&self) -> Vec<PathBuf> {
-        let literal = |part: &&str| !part.contains(['*', '?', '[', '{', '\\']);
-        self.sources
-            .iter()
-            .map(|source| source.split('/').take_while(literal).collect())
-            .collect()
+        self.sources.iter().map(|source| stem(source)).collect()
     }
 
     fn set(&self) -> &GlobSet {
@@ -106,7 +123,7 @@ impl Globs {
             let all = self
                 .sources
                 .iter()
-                .flat_map(|source| globs(source).expect("it parsed when it was read"));
+                .flat_map(|source| parse(source).expect("it parsed when it was read"));
             GlobSet::new(all).expect("the config is too small to outgrow a glob set")
         })
     }
@@ -127,5 +144,38 @@ impl TryFrom<String> for Expression {
                 error.kind()
             )),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn globs(patterns: &[&str]) -> Globs {
+        let patterns: Vec<String> = patterns.iter().map(|&pattern| pattern.into()).collect();
+        Globs::try_from(patterns).unwrap()
+    }
+
+    #[test]
+    fn a_folder_covers_all_in_it_and_a_star_stays_in_one() {
+        let globs = globs(&["./tests/", "src/*.rs"]);
+        assert!(globs.covers("tests/a/b.py"));
+        assert!(globs.covers("src/a.rs"));
+        assert!(!globs.covers("src/a/b.rs"));
+        assert_eq!(globs.stems(), [Path::new("tests"), Path::new("src")]);
+    }
+
+    #[test]
+    fn a_pattern_that_cannot_name_files_of_the_project_is_refused() {
+        for pattern in ["", "/", "!a", "~/a", "a/../b", "a[", &"a".repeat(501)] {
+            assert!(normalize(pattern).is_err(), "{pattern}");
+        }
+        assert_eq!(normalize(" . ").unwrap(), "**");
+    }
+
+    #[test]
+    fn a_pattern_that_covers_nothing_is_idle() {
+        let globs = globs(&["tests", "spec", "Makefile"]);
+        assert_eq!(globs.idle(["tests/a", "Makefile"].into_iter()), ["spec"]);
     }
 }

@@ -13,6 +13,7 @@ pub use child::{Child, Death, Leftovers};
 pub use id::ProcessId;
 pub use nix::sys::signal::Signal;
 pub use os::IS_MACOS;
+pub(crate) use os::path_of_descriptor;
 pub use output::{Sink, Stream, Wiring};
 pub use relay::Relay;
 pub(crate) use run::forget_git_hook;

@@ -7,7 +7,9 @@ use std::process::Command;
 use nix::libc;
 use nix::sys::signal::{SigHandler, SigSet, Signal};
 
-pub use system::{adopt_orphans, boot_id, command_line, has_variable, pids, process_info};
+pub use system::{
+    adopt_orphans, boot_id, command_line, has_variable, path_of_descriptor, pids, process_info,
+};
 
 /// Which of the two systems this is, for a tool that must name a program that only one has.
 pub const IS_MACOS: bool = cfg!(target_os = "macos");
@@ -57,6 +59,7 @@ pub fn detach(command: &mut Command) {
 mod system {
     use std::fs::{self, File};
     use std::io::{self, Read};
+    use std::path::PathBuf;
     use std::sync::LazyLock;
 
     use nix::sys::prctl;
@@ -118,6 +121,11 @@ mod system {
             .any(|entry| entry == assignment.as_bytes())
     }
 
+    /// The file that this process has open as `descriptor`.
+    pub fn path_of_descriptor(descriptor: i32) -> Option<PathBuf> {
+        fs::read_link(format!("/proc/self/fd/{descriptor}")).ok()
+    }
+
     /// Makes orphaned descendants this process's children, and says whether the system can.
     pub fn adopt_orphans() -> bool {
         prctl::set_child_subreaper(true).is_ok()
@@ -130,6 +138,10 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
+    use std::fs::File;
+    use std::path::PathBuf;
+
+    use nix::fcntl::{FcntlArg, fcntl};
     use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
     use super::ProcessInfo;
@@ -191,6 +203,16 @@ mod system {
             process.environ().iter().any(|entry| entry == assignment)
         })
         .unwrap_or(false)
+    }
+
+    pub fn path_of_descriptor(descriptor: i32) -> Option<PathBuf> {
+        let file = File::options()
+            .append(true)
+            .open(format!("/dev/fd/{descriptor}"))
+            .ok()?;
+        let mut path = PathBuf::new();
+        fcntl(&file, FcntlArg::F_GETPATH(&mut path)).ok()?;
+        Some(path)
     }
 
     pub fn adopt_orphans() -> bool {
