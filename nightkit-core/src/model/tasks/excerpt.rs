@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Odd, Task, TaskList, review};
+use super::{OnMalformed, Task, TaskList, review};
 
 /// Where a task's own words are. They can be long, so they are read from the file and never stored.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,42 +32,77 @@ pub struct Excerpt {
 impl TaskList {
     /// What `text`, a version of the task file, says of the task `id`.
     pub fn excerpt(&self, id: &str, text: &str) -> Option<Excerpt> {
-        let found = super::parse(&self.source, text, &self.layout, Odd::Skip).ok()?;
+        let in_file = super::parse(&self.source, text, &self.layout, OnMalformed::Skip).ok()?;
         let index = self.tasks.iter().position(|task| task.id == id)?;
-        let place = review::pair(&self.tasks, &found)[index]?;
-        match &found[place].origin {
+        let index_in_file = review::pair(&self.tasks, &in_file)[index]?;
+        match &in_file[index_in_file].origin {
             Origin::Stored => None,
             Origin::Json(object) => Some(Excerpt {
                 task: object.clone(),
                 mission: String::new(),
             }),
             Origin::Markdown { item, section } => {
-                let mission = without_tasks(text, 0..text.len(), &found);
-                let around = without_tasks(text, section.clone(), &found);
+                let mission = without_tasks(text, 0..text.len(), &in_file);
+                let section_prose = without_tasks(text, section.clone(), &in_file);
+                let own_words = text.get(item.clone())?.trim_end();
                 // Under the one heading of a short mission, all the prose is the mission's.
-                let around = if around == mission { "" } else { &around };
-                let task = format!("{around}\n\n{}", text.get(item.clone())?.trim_end());
-                Some(Excerpt {
-                    task: task.trim_start().into(),
-                    mission,
-                })
+                let task = if section_prose.is_empty() || section_prose == mission {
+                    own_words.trim_start().to_owned()
+                } else {
+                    format!("{section_prose}\n\n{own_words}")
+                };
+                Some(Excerpt { task, mission })
             }
         }
     }
 }
 
-fn without_tasks(text: &str, part: Range<usize>, tasks: &[Task]) -> String {
+/// A range of `text`, with every task in it cut out.
+fn without_tasks(text: &str, range: Range<usize>, tasks: &[Task]) -> String {
     let mut kept = String::new();
-    let mut from = part.start;
+    let mut rest = range;
     for task in tasks {
         let Origin::Markdown { item, .. } = &task.origin else {
             continue;
         };
-        if item.start >= from && item.start < part.end {
-            kept += text.get(from..item.start).unwrap_or_default();
-            from = item.end.min(part.end);
+        // A task within another went with that one.
+        if rest.contains(&item.start) {
+            kept.push_str(text.get(rest.start..item.start).unwrap_or_default());
+            rest.start = item.end.min(rest.end);
         }
     }
-    kept += text.get(from..part.end).unwrap_or_default();
+    kept.push_str(text.get(rest).unwrap_or_default());
     kept.trim().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn excerpt(text: &str, id: &str) -> Excerpt {
+        let mut list = TaskList {
+            source: "M.md".into(),
+            layout: Default::default(),
+            tasks: Vec::new(),
+        };
+        list.tasks =
+            super::super::parse(&list.source, text, &list.layout, OnMalformed::Refuse).unwrap();
+        list.excerpt(id, text).unwrap()
+    }
+
+    #[test]
+    fn a_task_comes_with_the_prose_of_its_section_and_without_its_neighbours() {
+        let text = "# Goal\nShip.\n## Parser\nBe strict.\n- [ ] one\n- [ ] two\n  - detail\n";
+        let excerpt = excerpt(text, "2");
+        assert_eq!(
+            excerpt.task,
+            "## Parser\nBe strict.\n\n- [ ] two\n  - detail"
+        );
+        assert_eq!(excerpt.mission, "# Goal\nShip.\n## Parser\nBe strict.");
+    }
+
+    #[test]
+    fn the_prose_of_a_mission_with_one_heading_is_not_given_twice() {
+        assert_eq!(excerpt("# Goal\nShip.\n- [ ] one\n", "1").task, "- [ ] one");
+    }
 }

@@ -1,30 +1,67 @@
 //! What a task file that is read again takes over from the list before it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::{Task, TaskState, review};
 
-/// Gives each task whose text is unchanged the state that it had in `old`, unless its box says otherwise now.
+/// Gives each task whose text is unchanged the state that it had in `old`, unless its box says
+/// otherwise now.
 pub fn inherit(tasks: &mut [Task], old: &[Task]) {
-    let pairs = review::pair(old, tasks).into_iter().zip(old);
-    let pairs: HashMap<usize, &Task> = pairs
-        .filter_map(|(place, was)| Some((place?, was)))
-        .collect();
-    if counts_by_old_ids(tasks, &pairs) {
-        let mut next = old
-            .iter()
-            .filter_map(|was| was.id.parse::<u32>().ok())
-            .max()
-            .map_or(0, u64::from);
-        for (place, task) in tasks.iter_mut().enumerate() {
-            next += u64::from(!pairs.contains_key(&place));
-            task.id = pairs
-                .get(&place)
-                .map_or_else(|| next.to_string(), |was| was.id.clone());
+    let predecessors = find_predecessors(tasks, old);
+    if counts_by_old_ids(tasks, &predecessors) {
+        keep_old_ids(tasks, &predecessors, old);
+    }
+    for (task, predecessor) in tasks.iter_mut().zip(predecessors) {
+        if let Some(was) = predecessor {
+            take_over(task, was);
         }
     }
-    for (place, was) in pairs {
-        take_over(&mut tasks[place], was);
+}
+
+/// For each of `tasks`, the task of `old` that it was.
+fn find_predecessors<'a>(tasks: &[Task], old: &'a [Task]) -> Vec<Option<&'a Task>> {
+    let mut predecessors = vec![None; tasks.len()];
+    for (was, new_index) in old.iter().zip(review::pair(old, tasks)) {
+        if let Some(index) = new_index {
+            predecessors[index] = Some(was);
+        }
+    }
+    predecessors
+}
+
+/// Whether the ids come from the order of the file, and every `after:` in it was written for the
+/// old order.
+fn counts_by_old_ids(tasks: &[Task], predecessors: &[Option<&Task>]) -> bool {
+    if tasks.iter().all(|task| task.after.is_empty()) {
+        return false;
+    }
+    let surviving_ids: HashSet<&String> =
+        predecessors.iter().flatten().map(|was| &was.id).collect();
+    for (index, task) in tasks.iter().enumerate() {
+        let is_numbered_by_order = task.id == (index + 1).to_string();
+        let waits_as_before = match predecessors[index] {
+            Some(was) => task.after == was.after,
+            None => task.after.is_empty(),
+        };
+        let waits_for_survivors = task.after.iter().all(|id| surviving_ids.contains(id));
+        if !(is_numbered_by_order && waits_as_before && waits_for_survivors) {
+            return false;
+        }
+    }
+    true
+}
+
+/// Gives each task the id that it had, and each new one a number that none had.
+fn keep_old_ids(tasks: &mut [Task], predecessors: &[Option<&Task>], old: &[Task]) {
+    let old_numbers = old.iter().filter_map(|was| was.id.parse::<u32>().ok());
+    let mut highest = u64::from(old_numbers.max().unwrap_or(0));
+    for (task, predecessor) in tasks.iter_mut().zip(predecessors) {
+        if let Some(was) = predecessor {
+            task.id = was.id.clone();
+        } else {
+            highest += 1;
+            task.id = highest.to_string();
+        }
     }
 }
 
@@ -71,13 +108,51 @@ pub fn refresh_tries(tasks: &mut [Task]) {
     }
 }
 
-/// Whether the ids come from the order of the file, and every `after:` in it was written for the old order.
-fn counts_by_old_ids(tasks: &[Task], pairs: &HashMap<usize, &Task>) -> bool {
-    let kept: HashSet<&String> = pairs.values().map(|was| &was.id).collect();
-    let is_as_written = |(place, task): (usize, &Task)| {
-        task.id == (place + 1).to_string()
-            && task.after == pairs.get(&place).map_or(&[][..], |was| &was.after)
-            && task.after.iter().all(|id| kept.contains(id))
-    };
-    tasks.iter().any(|task| !task.after.is_empty()) && tasks.iter().enumerate().all(is_as_written)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(descriptions: &[&str]) -> Vec<Task> {
+        let mut tasks = Vec::new();
+        for (index, &description) in descriptions.iter().enumerate() {
+            tasks.push(Task {
+                id: (index + 1).to_string(),
+                description: description.into(),
+                ..Task::default()
+            });
+        }
+        tasks
+    }
+
+    #[test]
+    fn a_task_that_is_put_first_does_not_change_what_the_others_wait_for() {
+        let mut old = numbered(&["a", "b"]);
+        old[1].after = vec!["1".into()];
+        let mut tasks = numbered(&["new", "a", "b"]);
+        tasks[2].after = vec!["1".into()];
+
+        inherit(&mut tasks, &old);
+
+        let ids: Vec<&str> = tasks.iter().map(|task| task.id.as_str()).collect();
+        assert_eq!(ids, ["3", "1", "2"]);
+    }
+
+    #[test]
+    fn a_task_stays_verified_only_while_its_box_and_its_check_do() {
+        let mut old = numbered(&["same", "new check", "unticked"]);
+        for task in &mut old {
+            task.ticked = true;
+            task.state = TaskState::Verified;
+        }
+        let mut tasks = old.clone();
+        tasks[0].state = TaskState::Claimed;
+        tasks[1].verify = Some("make".into());
+        tasks[2].ticked = false;
+
+        inherit(&mut tasks, &old);
+
+        assert_eq!(tasks[0].state, TaskState::Verified);
+        assert_eq!(tasks[1].state, TaskState::Claimed);
+        assert_eq!(tasks[2].state, TaskState::Open);
+    }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Task;
+use super::{Origin, Task};
 use crate::base::text;
 use crate::{Error, Result};
 
@@ -26,107 +26,198 @@ const CRITERIA: [&str; 5] = [
     "testStrategy",
     "description",
 ];
+/// The keys that say what a task is.
+const TITLES: [&str; 3] = ["title", "description", "name"];
+/// The keys that say what it waits for.
+const DEPENDENCIES: [&str; 4] = ["after", "dependencies", "dependsOn", "depends_on"];
+/// The keys that say how far it has come.
+const STATUSES: [&str; 4] = ["passes", "done", "completed", "status"];
+/// The statuses of a task that is said to be done.
+const DONE: [&str; 6] = ["true", "done", "complete", "completed", "passed", "passing"];
+/// The statuses of a task that is not wanted.
+const DROPPED: [&str; 3] = ["cancelled", "canceled", "deferred"];
 
 /// `section` is Task Master's tag.
 pub fn parse(path: &Path, text: &str, section: Option<&str>) -> Result<Vec<Task>> {
     let file: Value = serde_json::from_str(text)
         .map_err(|error| Error::input(path, format!("it is not JSON: {error}")))?;
-    let sole_tag = file
-        .as_object()
-        .filter(|tags| tags.len() == 1)
-        .and_then(|tags| tags.values().next());
-    let list = match section {
-        Some(section) => field(&file, &[section]).and_then(list),
-        None => list(&file).or_else(|| field(&file, &["master"]).or(sole_tag).and_then(list)),
-    };
-    let unknown = || match section {
-        Some(section) => format!("it has no list of tasks under `{section}`"),
-        None => format!(
-            "it is neither an array of tasks nor an object with one under {}",
-            LISTS.join(", ")
-        ),
-    };
-    let numbered = list
-        .ok_or_else(|| Error::input(path, unknown()))?
-        .iter()
-        .zip(1..);
-    let mut tasks = numbered
-        .map(|(it, place)| {
-            task(it).map_err(|problem| Error::input(path, format!("task {place} {problem}")))
-        })
-        .collect::<Result<Vec<Task>>>()?;
-    let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
-    for task in &mut tasks {
-        // To wait for Task Master's subtask 3.1 is to wait for task 3.
-        let whole = |id: &String| match id.split_once('.') {
-            Some((parent, _)) if !ids.contains(id) => {
-                (parent != task.id).then(|| parent.to_owned())
-            }
-            _ => Some(id.clone()),
+    let Some(list) = find_list(&file, section) else {
+        let problem = match section {
+            Some(section) => format!("it has no list of tasks under `{section}`"),
+            None => format!(
+                "it is neither an array of tasks nor an object with one under {}",
+                LISTS.join(", ")
+            ),
         };
-        task.after = task.after.iter().filter_map(whole).collect();
+        return Err(Error::input(path, problem));
+    };
+    let mut tasks = Vec::new();
+    for (index, object) in list.iter().enumerate() {
+        let number = index + 1;
+        let task = read_task(object)
+            .map_err(|problem| Error::input(path, format!("task {number} {problem}")))?;
+        tasks.push(task);
     }
+    wait_for_whole_tasks(&mut tasks);
     Ok(tasks)
 }
 
-fn list(value: &Value) -> Option<&Vec<Value>> {
-    value
-        .as_array()
-        .or_else(|| field(value, &LISTS)?.as_array())
+fn find_list<'a>(file: &'a Value, section: Option<&str>) -> Option<&'a Vec<Value>> {
+    if let Some(section) = section {
+        return list_in(field(file, section)?);
+    }
+    if let Some(list) = list_in(file) {
+        return Some(list);
+    }
+    list_in(default_tag(file)?)
 }
 
-/// The first of `names` that an object has, in any letter case.
-fn field<'a>(object: &'a Value, names: &[&str]) -> Option<&'a Value> {
-    let named = |name: &&str| {
-        object
-            .as_object()?
-            .iter()
-            .find(|(key, it)| key.eq_ignore_ascii_case(name) && !it.is_null())
-    };
-    names.iter().find_map(named).map(|(_, value)| value)
+/// Task Master's tag `master`, or else its only one.
+fn default_tag(file: &Value) -> Option<&Value> {
+    if let Some(master) = field(file, "master") {
+        return Some(master);
+    }
+    let tags = file.as_object()?;
+    if tags.len() != 1 {
+        return None;
+    }
+    tags.values().next()
 }
 
-fn word(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), |text| text::one_line(text.trim()))
+fn list_in(value: &Value) -> Option<&Vec<Value>> {
+    match value {
+        Value::Array(list) => Some(list),
+        _ => first_field(value, &LISTS)?.as_array(),
+    }
 }
 
-fn task(value: &Value) -> std::result::Result<Task, &'static str> {
-    let text_of = |name: &&str| {
-        field(value, &[name])?
-            .as_str()
-            .filter(|text| !text.trim().is_empty())
+/// To wait for Task Master's subtask 3.1 is to wait for task 3.
+fn wait_for_whole_tasks(tasks: &mut [Task]) {
+    let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
+    for task in tasks {
+        for id in std::mem::take(&mut task.after) {
+            if !ids.contains(&id)
+                && let Some((parent, _)) = id.split_once('.')
+            {
+                if parent != task.id {
+                    task.after.push(parent.to_owned());
+                }
+            } else {
+                task.after.push(id);
+            }
+        }
+    }
+}
+
+fn read_task(object: &Value) -> std::result::Result<Task, &'static str> {
+    let Some(description) = TITLES.iter().find_map(|name| text_field(object, name)) else {
+        return Err("has no title or description");
     };
-    let description = ["title", "description", "name"]
-        .iter()
-        .find_map(text_of)
-        .ok_or("has no title or description")?;
-    let verify = field(value, &["verify"])
-        .map(|_| text_of(&"verify").ok_or("has a `verify` that is no command"));
-    let after = match field(value, &["after", "dependencies", "dependsOn", "depends_on"]) {
-        Some(Value::Array(ids)) => ids.iter().map(word).collect(),
-        one => one.map(word).into_iter().collect(),
+    let verify = text_field(object, "verify");
+    if verify.is_none() && field(object, "verify").is_some() {
+        return Err("has a `verify` that is no command");
+    }
+    let after = match first_field(object, &DEPENDENCIES) {
+        Some(Value::Array(ids)) => ids.iter().map(as_line).collect(),
+        Some(id) => vec![as_line(id)],
+        None => Vec::new(),
     };
-    let criteria = CRITERIA
-        .iter()
-        .filter_map(|name| field(value, &[name]))
-        .filter(|it| it.as_str() != Some(description));
-    let criteria: String = criteria.map(Value::to_string).collect();
-    let mark = field(value, &["passes", "done", "completed", "status"])
-        .map(word)
-        .unwrap_or_default()
-        .to_lowercase();
+    let status = match first_field(object, &STATUSES) {
+        Some(status) => as_line(status).to_lowercase(),
+        None => String::new(),
+    };
     Ok(Task {
-        id: field(value, &["id"]).map(word).unwrap_or_default(),
+        id: field(object, "id").map(as_line).unwrap_or_default(),
         description: description.into(),
-        verify: verify.transpose()?.map(String::from),
+        verify: verify.map(String::from),
         after,
-        criteria: (!criteria.is_empty()).then(|| text::digest(criteria)),
-        ticked: ["true", "done", "complete", "completed", "passed", "passing"]
-            .contains(&mark.as_str()),
-        dropped: ["cancelled", "canceled", "deferred"].contains(&mark.as_str()),
-        origin: super::Origin::Json(format!("{value:#}")),
+        criteria: digest_of_criteria(object, description),
+        ticked: DONE.contains(&status.as_str()),
+        dropped: DROPPED.contains(&status.as_str()),
+        origin: Origin::Json(format!("{object:#}")),
         ..Task::default()
     })
+}
+
+fn digest_of_criteria(object: &Value, description: &str) -> Option<String> {
+    let mut criteria = String::new();
+    for name in CRITERIA {
+        if let Some(value) = field(object, name)
+            && value.as_str() != Some(description)
+        {
+            criteria.push_str(&value.to_string());
+        }
+    }
+    if criteria.is_empty() {
+        return None;
+    }
+    Some(text::digest(criteria))
+}
+
+/// What an object has under `name`, in any letter case. A null is nothing.
+fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    for (key, value) in object.as_object()? {
+        if key.eq_ignore_ascii_case(name) && !value.is_null() {
+            return Some(value);
+        }
+    }
+    None
+}
+
+fn first_field<'a>(object: &'a Value, names: &[&str]) -> Option<&'a Value> {
+    names.iter().find_map(|name| field(object, name))
+}
+
+/// A field that is a string, and not a blank one.
+fn text_field<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
+    let text = field(object, name)?.as_str()?;
+    if text.trim().is_empty() {
+        return None;
+    }
+    Some(text)
+}
+
+fn as_line(value: &Value) -> String {
+    match value {
+        Value::String(text) => text::one_line(text.trim()),
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Vec<Task>> {
+        parse(Path::new("tasks.json"), text, None)
+    }
+
+    #[test]
+    fn the_list_is_found_in_each_layout() {
+        for text in [
+            r#"[{"title": "a"}]"#,
+            r#"{"UserStories": [{"title": " ", "name": "a"}]}"#,
+            r#"{"master": {"tasks": [{"title": "a"}]}, "other": {}}"#,
+            r#"{"only": {"tasks": [{"title": "a"}]}}"#,
+        ] {
+            assert_eq!(read(text).unwrap()[0].description, "a", "{text}");
+        }
+        assert!(read(r#"{"a": {"tasks": []}, "b": {"tasks": []}}"#).is_err());
+    }
+
+    #[test]
+    fn a_task_waits_for_the_parent_of_a_subtask_but_not_for_itself() {
+        let text = r#"[{"id": 1, "title": "a", "dependencies": ["1.2", "3.1", "2.5", 4]},
+                       {"id": "2.5", "title": "b", "status": "Deferred"}]"#;
+        let tasks = read(text).unwrap();
+        assert_eq!(tasks[0].after, ["3", "2.5", "4"]);
+        assert!(tasks[1].dropped);
+    }
+
+    #[test]
+    fn a_task_needs_a_title_and_its_verify_must_be_a_command() {
+        assert!(read(r#"[{"id": 1}]"#).is_err());
+        assert!(read(r#"[{"title": "a", "verify": true}]"#).is_err());
+        assert!(read(r#"[{"title": "a", "verify": null}]"#).is_ok());
+    }
 }

@@ -22,6 +22,7 @@ pub use excerpt::{Excerpt, Origin};
 pub use history::{FailedTry, KeptWork, ParkCause, ReviewCase, TaskHistory, TaskProof};
 use inherit::inherit;
 pub use inherit::refresh_tries;
+use markdown::OnMalformed;
 pub use review::{Claims, Review};
 
 /// The most bytes that a task file may have.
@@ -175,17 +176,8 @@ pub struct TaskList {
     pub tasks: Vec<Task>,
 }
 
-/// What becomes of a line that begins like a `verify:` or an `after:` and is none.
-#[derive(Clone, Copy, PartialEq)]
-enum Odd {
-    /// The person meant something by it.
-    Refuse,
-    /// It is one of the agent's notes, such as "After: 1s".
-    Skip,
-}
-
 /// Reads the tasks of a file's text, of which there may be none.
-fn parse(path: &Path, text: &str, layout: &Layout, odd: Odd) -> Result<Vec<Task>> {
+fn parse(path: &Path, text: &str, layout: &Layout, on_malformed: OnMalformed) -> Result<Vec<Task>> {
     let is_json = path
         .extension()
         .is_some_and(|it| it.eq_ignore_ascii_case("json"))
@@ -199,7 +191,7 @@ fn parse(path: &Path, text: &str, layout: &Layout, odd: Odd) -> Result<Vec<Task>
     let mut tasks = if is_json {
         json::parse(path, text, layout.section.as_deref())
     } else {
-        markdown::parse(path, text, layout, odd)
+        markdown::parse(path, text, layout, on_malformed)
     }?;
     if tasks.len() > TASK_LIMIT {
         return Err(Error::input(
@@ -252,7 +244,7 @@ impl TaskList {
             )
         };
         let text = files::read_text(file, SIZE_LIMIT)?.ok_or_else(missing)?;
-        let mut tasks = parse(file, &text, &layout, Odd::Refuse)?;
+        let mut tasks = parse(file, &text, &layout, OnMalformed::Refuse)?;
         old.inspect(|old| inherit(&mut tasks, &old.tasks));
         check_order(&tasks).map_err(|problem| Error::input(file, problem))?;
         tasks.retain(|task| !task.dropped);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Odd, SIZE_LIMIT, Task, TaskList, TaskState};
+use super::{Layout, OnMalformed, SIZE_LIMIT, Task, TaskList, TaskState};
 use crate::Result;
 use crate::base::{files, text};
 use crate::sys::project::Project;
@@ -68,7 +68,7 @@ impl TaskList {
             review.in_mission.push("was removed".into());
             return Ok(());
         };
-        let in_section = super::parse(path, &text, &self.layout, Odd::Skip);
+        let in_section = super::parse(path, &text, &self.layout, OnMalformed::Skip);
         // A task may have moved out of its section, such as to a heading for finished work.
         let whole_file = Layout {
             section: None,
@@ -78,7 +78,7 @@ impl TaskList {
             .layout
             .section
             .as_ref()
-            .and_then(|_| super::parse(path, &text, &whole_file, Odd::Skip).ok());
+            .and_then(|_| super::parse(path, &text, &whole_file, OnMalformed::Skip).ok());
         let found = |now: &[Task]| pair(&self.tasks, now).iter().flatten().count();
         let wider = whole.filter(|whole| found(whole) > in_section.as_deref().map_or(0, found));
         let in_section =
@@ -123,7 +123,7 @@ impl TaskList {
             review.stale = true;
             return Ok(());
         };
-        let now = super::parse(path, &text, &Layout::default(), Odd::Skip)?;
+        let now = super::parse(path, &text, &Layout::default(), OnMalformed::Skip)?;
         for (task, index) in self.tasks.iter().zip(pair(&self.tasks, &now)) {
             match index.map(|index| now[index].ticked) {
                 None => review

@@ -19,6 +19,11 @@ use crate::base::file_image::{self, FileImage};
 use crate::base::files::{self, Durability};
 use crate::{Context, Error, Result};
 
+const JOURNAL_SIZE_LIMIT: u64 = 1 << 30;
+/// How often the lock is tried, and how long the pause between two tries is.
+const LOCK_TRIES: u32 = 200;
+const LOCK_PAUSE: Duration = Duration::from_millis(10);
+
 /// For each path from the project's folder, the file that should be there, or that none should.
 pub type FileChanges = BTreeMap<PathBuf, Option<SavedFile>>;
 
@@ -30,10 +35,55 @@ struct Originals {
     folders: BTreeMap<PathBuf, u32>,
 }
 
-#[derive(Serialize, Deserialize)]
+/// [`Originals`] as they are stored.
+#[derive(Default, Serialize, Deserialize)]
 struct Journal {
     files: Vec<(StoredPath, Option<SavedFile>)>,
     folders: Vec<(StoredPath, u32)>,
+}
+
+impl Originals {
+    /// What the journal says, if there is one.
+    fn read_journal(vault: &Vault) -> Result<Option<Self>> {
+        let path = journal_path(vault);
+        let Some(bytes) = files::read(&path, JOURNAL_SIZE_LIMIT)? else {
+            return Ok(None);
+        };
+        let journal: Journal = serde_json::from_slice(&bytes).map_err(|error| {
+            let advice = "Some test files may be old versions: see `git status`, then remove this";
+            Error::input(&path, format!("{error}. {advice}"))
+        })?;
+        let mut originals = Self::default();
+        for (path, file) in journal.files {
+            originals.files.insert(path.into_path(), file);
+        }
+        for (path, mode) in journal.folders {
+            originals.folders.insert(path.into_path(), mode);
+        }
+        Ok(Some(originals))
+    }
+
+    fn write_journal(&self, vault: &Vault) -> Result<()> {
+        let mut journal = Journal::default();
+        for (path, file) in &self.files {
+            journal.files.push((StoredPath::of(path), file.clone()));
+        }
+        for (path, &mode) in &self.folders {
+            journal.folders.push((StoredPath::of(path), mode));
+        }
+        let path = journal_path(vault);
+        let bytes = serde_json::to_vec(&journal).context("write", &path)?;
+        files::replace(&path, bytes, Durability::Synced)
+    }
+
+    /// Whether any path at or under `folder` is remembered.
+    fn has_any_within(&self, folder: &Path) -> bool {
+        // The paths are sorted, so such a one would come first.
+        let mut from_folder_on = self.files.range(folder.to_owned()..);
+        from_folder_on
+            .next()
+            .is_some_and(|(path, _)| path.starts_with(folder))
+    }
 }
 
 /// A swap under way. Call [`Self::end`]: one that is only dropped is left for the next tool to put back.
@@ -62,11 +112,11 @@ fn try_lock(vault: &Vault) -> Result<Option<File>> {
 
 /// A process that was just killed holds its lock for a moment longer.
 fn lock_or_refuse(vault: &Vault) -> Result<File> {
-    for _ in 0..200 {
+    for _ in 0..LOCK_TRIES {
         if let Some(lock) = try_lock(vault)? {
             return Ok(lock);
         }
-        std::thread::sleep(Duration::from_millis(10));
+        std::thread::sleep(LOCK_PAUSE);
     }
     Err(Error::refused(
         "another gate has other versions of some files in place while its checks run. Wait for it to end, then try \
@@ -95,29 +145,8 @@ pub fn require_no_swap(root: &Path, vault: &Vault) -> Result<()> {
 }
 
 fn recover_locked(root: &Path, vault: &Vault) -> Result<()> {
-    let path = journal_path(vault);
-    let Some(bytes) = files::read(&path, 1 << 30)? else {
+    let Some(originals) = Originals::read_journal(vault)? else {
         return Ok(());
-    };
-    let journal: Journal = serde_json::from_slice(&bytes).map_err(|error| {
-        Error::input(
-            &path,
-            format!(
-                "{error}. Some test files may be old versions: see `git status`, then remove this"
-            ),
-        )
-    })?;
-    let originals = Originals {
-        files: journal
-            .files
-            .into_iter()
-            .map(|(path, file)| (path.into_path(), file))
-            .collect(),
-        folders: journal
-            .folders
-            .into_iter()
-            .map(|(path, mode)| (path.into_path(), mode))
-            .collect(),
     };
     keep_later_edits(root, &Store::of(vault), &originals)?;
     put_back(root, vault, &originals)?;
@@ -134,7 +163,8 @@ fn keep_later_edits(root: &Path, store: &Store, originals: &Originals) -> Result
             continue;
         };
         if !store.has(&image.bytes) {
-            let copy = store.path(&store.save(&image, Durability::Synced)?.digest);
+            let saved = store.save(&image, Durability::Synced)?;
+            let copy = store.path(&saved.digest);
             cli::say(format!(
                 "{} was edited meanwhile. That version is kept as {}",
                 path.display(),
@@ -150,7 +180,7 @@ fn put_back(root: &Path, vault: &Vault, originals: &Originals) -> Result<()> {
     for (folder, &mode) in &originals.folders {
         let folder = root.join(folder);
         fs::create_dir_all(&folder).context("create", &folder)?;
-        if mode_of(&folder) != Some(mode) {
+        if folder_mode(&folder) != Some(mode) {
             fs::set_permissions(&folder, Permissions::from_mode(mode))
                 .context("set the mode of", &folder)?;
         }
@@ -180,11 +210,13 @@ pub fn apply(root: &Path, store: &Store, changes: &FileChanges) -> Result<()> {
     Ok(())
 }
 
-fn mode_of(folder: &Path) -> Option<u32> {
-    let metadata = folder.symlink_metadata().ok()?;
-    metadata
-        .is_dir()
-        .then(|| metadata.permissions().mode() & 0o7777)
+/// The mode of the folder at `path`, if it is one.
+fn folder_mode(path: &Path) -> Option<u32> {
+    let metadata = path.symlink_metadata().ok()?;
+    if !metadata.is_dir() {
+        return None;
+    }
+    Some(metadata.permissions().mode() & 0o7777)
 }
 
 impl Swap {
@@ -209,7 +241,7 @@ impl Swap {
         for path in changes.keys() {
             self.remember(path)?;
         }
-        self.write_journal()?;
+        self.originals.write_journal(&self.vault)?;
         let mut wanted = self.originals.files.clone();
         wanted.extend(changes);
         apply(&self.root, &Store::of(&self.vault), &wanted)
@@ -223,11 +255,12 @@ impl Swap {
     /// The files that stand where `changes` needs a folder.
     fn files_in_the_way(&self, changes: &FileChanges) -> BTreeSet<PathBuf> {
         let mut found = BTreeSet::new();
-        for (path, _) in changes.iter().filter(|(_, file)| file.is_some()) {
+        for (path, file) in changes {
+            if file.is_none() {
+                continue;
+            }
             for folder in path.ancestors().skip(1) {
-                let full = self.root.join(folder);
-                let was_a_file = matches!(self.originals.files.get(folder), Some(Some(_)));
-                if was_a_file || (full.symlink_metadata().is_ok() && !full.is_dir()) {
+                if self.is_or_was_a_file(folder) {
                     found.insert(folder.to_owned());
                 }
             }
@@ -235,46 +268,33 @@ impl Swap {
         found
     }
 
+    fn is_or_was_a_file(&self, path: &Path) -> bool {
+        if let Some(original) = self.originals.files.get(path)
+            && original.is_some()
+        {
+            return true;
+        }
+        let full = self.root.join(path);
+        full.symlink_metadata().is_ok() && !full.is_dir()
+    }
+
+    /// Saves what is at `path`, unless an earlier switch did.
     fn remember(&mut self, path: &Path) -> Result<()> {
         if self.originals.files.contains_key(path) {
             return Ok(());
         }
         let saved = Store::of(&self.vault).save_path(&self.root.join(path), Durability::Synced)?;
-        for folder in path
-            .ancestors()
-            .filter(|folder| folder.file_name().is_some())
-        {
+        for folder in path.ancestors() {
+            let is_the_root = folder.file_name().is_none();
             // A folder that an earlier switch made is not one to bring back.
-            let first_within = self.originals.files.range(folder.to_owned()..).next();
-            let is_known = first_within.is_some_and(|(known, _)| known.starts_with(folder));
-            if !is_known && let Some(mode) = mode_of(&self.root.join(folder)) {
+            if is_the_root || self.originals.has_any_within(folder) {
+                continue;
+            }
+            if let Some(mode) = folder_mode(&self.root.join(folder)) {
                 self.originals.folders.insert(folder.into(), mode);
             }
         }
         self.originals.files.insert(path.into(), saved);
         Ok(())
-    }
-
-    fn write_journal(&self) -> Result<()> {
-        let journal = Journal {
-            files: self
-                .originals
-                .files
-                .iter()
-                .map(|(path, file)| (StoredPath::of(path), file.clone()))
-                .collect(),
-            folders: self
-                .originals
-                .folders
-                .iter()
-                .map(|(path, &mode)| (StoredPath::of(path), mode))
-                .collect(),
-        };
-        let path = journal_path(&self.vault);
-        files::replace(
-            &path,
-            serde_json::to_vec(&journal).context("write", &path)?,
-            Durability::Synced,
-        )
     }
 }

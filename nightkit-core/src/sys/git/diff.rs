@@ -17,7 +17,11 @@ pub enum ChangeKind {
 impl ChangeKind {
     /// The word for it.
     pub fn word(self) -> &'static str {
-        ["added", "changed", "removed"][self as usize]
+        match self {
+            Self::Added => "added",
+            Self::Changed => "changed",
+            Self::Removed => "removed",
+        }
     }
 }
 

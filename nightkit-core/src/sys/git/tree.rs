@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::{io, thread};
 
 use tempfile::TempDir;
 
@@ -35,25 +36,21 @@ impl<'a> Index<'a> {
     /// An index that holds `tree`.
     pub fn of_tree(repo: &'a Repo, tree: &str) -> Result<Self> {
         let index = Self::empty(repo)?;
-        index.git("read-tree").arg(tree).bytes().map(|_| index)
+        index.git("read-tree").arg(tree).bytes()?;
+        Ok(index)
     }
 
     /// A copy of the user's index. Its record of sizes and times spares git from reading every file.
     pub(super) fn of_user(repo: &'a Repo) -> Result<Self> {
-        let (index, git_dir) = (Self::empty(repo)?, repo.top.join(".git"));
+        let index = Self::empty(repo)?;
+        let git_dir = repo.top.join(".git");
         let theirs = if git_dir.is_dir() {
             git_dir.join("index")
         } else {
             repo.git_path("index")?
         };
         if let Some(mut original) = files::open_if_present(&theirs)? {
-            let mut copy = || -> std::io::Result<()> {
-                let mut copy = File::create(index.path())?;
-                std::io::copy(&mut original, &mut copy)?;
-                // Git distrusts entries as new as the index itself, so the copy must be no newer than the original.
-                copy.set_modified(original.metadata()?.modified()?)
-            };
-            copy().context("write", index.path())?;
+            copy_index(&mut original, &index.path()).context("write", index.path())?;
         }
         Ok(index)
     }
@@ -73,11 +70,10 @@ impl<'a> Index<'a> {
 
     /// Runs an `update-index` on `paths`, unless there are none.
     pub fn update(&self, words: &'static str, paths: &[impl AsRef<Path>]) -> Result<()> {
-        if paths.is_empty() {
-            Ok(())
-        } else {
-            self.git(words).paths(paths)?.bytes().map(drop)
+        if !paths.is_empty() {
+            self.git(words).paths(paths)?.bytes()?;
         }
+        Ok(())
     }
 
     /// Stores what this index holds.
@@ -91,78 +87,169 @@ impl<'a> Index<'a> {
         }
         let mut name = std::ffi::OsString::from(format!("{whole}:"));
         name.push(&self.repo.prefix);
-        let id = self.git("rev-parse -q --verify").arg(name).answer()?;
-        Ok(Tree {
-            id: id.map_or_else(|| self.git("mktree").text(), Ok)?,
-            whole,
+        let id = match self.git("rev-parse -q --verify").arg(name).answer()? {
+            Some(id) => id,
+            // The project's folder has no files, so its tree is the empty one.
+            None => self.git("mktree").text()?,
+        };
+        Ok(Tree { id, whole })
+    }
+
+    /// Every file of the project that is tracked or not ignored, each after a tag and a space.
+    fn list_files(&self) -> Result<Vec<u8>> {
+        self.git("ls-files -z -v --cached --others --exclude-standard --")
+            .arg(self.repo.pathspec())
+            .bytes()
+    }
+
+    /// A status and a path for each tracked file of the project that differs from this index.
+    fn diff_files(&self) -> Result<Vec<u8>> {
+        self.git("diff-files -z --name-status --ignore-submodules=dirty --")
+            .arg(self.repo.pathspec())
+            .bytes()
+    }
+
+    /// Runs [`Self::list_files`] and [`Self::diff_files`] side by side, since each takes a while in
+    /// a large project.
+    fn list_and_diff_files(&self) -> Result<(Vec<u8>, Vec<u8>)> {
+        thread::scope(|scope| {
+            let diff_thread = thread::Builder::new().spawn_scoped(scope, || self.diff_files());
+            let listing = self.list_files();
+            let diff = if let Ok(thread) = diff_thread
+                && let Ok(diff) = thread.join()
+            {
+                diff
+            } else {
+                self.diff_files()
+            };
+            Ok((listing?, diff?))
         })
     }
 }
 
+fn copy_index(original: &mut File, destination: &Path) -> io::Result<()> {
+    let mut copy = File::create(destination)?;
+    io::copy(original, &mut copy)?;
+    // Git distrusts entries as new as the index itself, so the copy must be no newer than the
+    // original.
+    copy.set_modified(original.metadata()?.modified()?)
+}
+
 const REMOVE: &str = "update-index --force-remove -z --stdin";
 
+/// What must change in an index for it to hold the project's files as they stand.
+#[derive(Default)]
+struct IndexUpdates<'a> {
+    add: Vec<&'a Path>,
+    remove: Vec<&'a Path>,
+    /// The files that git has been told not to look at, whose changes a diff would miss.
+    unwatched: Vec<&'a Path>,
+}
+
 impl Repo {
-    /// The tree as it stands, without the kit's own files and those of `left_out`, from the project's folder.
+    /// The tree as it stands, without the kit's own files and those of `left_out`, from the
+    /// project's folder.
     pub fn tree(&self, left_out: &[PathBuf]) -> Result<Tree> {
         let index = Index::of_user(self)?;
-        let compare = || {
-            index
-                .git("diff-files -z --name-status --ignore-submodules=dirty --")
-                .arg(self.pathspec())
-                .bytes()
-        };
-        let (listed, compared) = std::thread::scope(|scope| {
-            let compared = std::thread::Builder::new().spawn_scoped(scope, compare);
-            let listed = index
-                .git("ls-files -z -v --cached --others --exclude-standard --")
-                .arg(self.pathspec())
-                .bytes();
-            (
-                listed,
-                compared
-                    .ok()
-                    .and_then(|thread| thread.join().ok())
-                    .unwrap_or_else(compare),
-            )
-        });
-        let (listed, mut compared) = (listed?, compared?);
+        let (listing, mut diff) = index.list_and_diff_files()?;
 
-        let (mut add, mut remove, mut unwatched) = (Vec::new(), Vec::new(), Vec::new());
-        for entry in fields(&listed) {
-            let [tag, _, name @ ..] = entry else { continue };
-            let path = as_path(name.strip_suffix(b"/").unwrap_or(name));
-            match tag {
-                b'?' if self.is_own(path, left_out) => {}
-                _ if self.is_own(path, left_out) => remove.push(path),
-                // Another work tree, such as a subagent's, is no part of this one.
-                b'?' if name.ends_with(b"/") && self.top.join(path).join(".git").is_file() => {}
-                // A repository within this one stands for its commit, and without a commit for nothing.
-                b'?' if name.ends_with(b"/") && !self.has_commit(path)? => {}
-                b'?' => add.push(path),
-                // Git is told not to look at these. One that a sparse checkout left out stays as it is.
-                b'S' | b's' if fs::symlink_metadata(self.top.join(path)).is_err() => {}
-                b'S' | b'a'..=b'z' => unwatched.push(path),
-                _ => {}
-            }
+        let mut updates = self.updates_from_listing(&listing, left_out)?;
+        if !updates.unwatched.is_empty() {
+            index.update(
+                "update-index --no-assume-unchanged -z --stdin",
+                &updates.unwatched,
+            )?;
+            index.update(
+                "update-index --no-skip-worktree -z --stdin",
+                &updates.unwatched,
+            )?;
+            diff = index.diff_files()?;
         }
-        if !unwatched.is_empty() {
-            index.update("update-index --no-assume-unchanged -z --stdin", &unwatched)?;
-            index.update("update-index --no-skip-worktree -z --stdin", &unwatched)?;
-            compared = compare()?;
-        }
-        let mut differences = fields(&compared);
-        while let Some((status, path)) = differences.next().zip(differences.next().map(as_path)) {
-            if !self.is_own(path, left_out) {
-                if status == b"D" {
-                    remove.push(path)
-                } else {
-                    add.push(path)
-                }
-            }
-        }
-        index.update(REMOVE, &remove)?;
-        index.update("update-index --add --remove --replace -z --stdin", &add)?;
+        self.add_updates_from_diff(&mut updates, &diff, left_out);
+
+        index.update(REMOVE, &updates.remove)?;
+        index.update(
+            "update-index --add --remove --replace -z --stdin",
+            &updates.add,
+        )?;
         index.write()
+    }
+
+    fn updates_from_listing<'a>(
+        &self,
+        listing: &'a [u8],
+        left_out: &[PathBuf],
+    ) -> Result<IndexUpdates<'a>> {
+        let mut updates = IndexUpdates::default();
+        for entry in fields(listing) {
+            let [tag, _space, name @ ..] = entry else {
+                continue;
+            };
+            // The only folders that git lists are repositories within this one.
+            let is_repository = name.ends_with(b"/");
+            let path = as_path(name.strip_suffix(b"/").unwrap_or(name));
+            let is_untracked = *tag == b'?';
+            if self.is_own(path, left_out) {
+                if !is_untracked {
+                    updates.remove.push(path);
+                }
+            } else if is_untracked {
+                if !is_repository || self.counts_inner_repository(path)? {
+                    updates.add.push(path);
+                }
+            } else if self.is_unwatched(*tag, path) {
+                updates.unwatched.push(path);
+            }
+        }
+        Ok(updates)
+    }
+
+    fn add_updates_from_diff<'a>(
+        &self,
+        updates: &mut IndexUpdates<'a>,
+        diff: &'a [u8],
+        left_out: &[PathBuf],
+    ) {
+        let mut fields = fields(diff);
+        while let Some(status) = fields.next()
+            && let Some(name) = fields.next()
+        {
+            let path = as_path(name);
+            if self.is_own(path, left_out) {
+                continue;
+            }
+            if status == b"D" {
+                updates.remove.push(path);
+            } else {
+                updates.add.push(path);
+            }
+        }
+    }
+
+    /// A repository within this one stands for its commit, and without a commit for nothing.
+    /// Another work tree, such as a subagent's, is no part of this one.
+    fn counts_inner_repository(&self, folder: &Path) -> Result<bool> {
+        let top = self.top.join(folder);
+        let is_work_tree = top.join(".git").is_file();
+        if is_work_tree {
+            return Ok(false);
+        }
+        let inner = Self {
+            top,
+            ..self.clone()
+        };
+        Ok(inner.commit("HEAD")?.is_some())
+    }
+
+    /// Whether the tag from `git ls-files -v` says that git does not look at a file.
+    fn is_unwatched(&self, tag: u8, path: &Path) -> bool {
+        let skips_work_tree = tag.eq_ignore_ascii_case(&b'S');
+        if skips_work_tree {
+            // One that a sparse checkout left out stays as it is.
+            return fs::symlink_metadata(self.top.join(path)).is_ok();
+        }
+        // Lower case means "assume unchanged".
+        tag.is_ascii_lowercase()
     }
 
     /// The tree that a checkout of `commit` would have.
@@ -178,23 +265,16 @@ impl Repo {
     }
 
     fn is_own(&self, from_top: &Path, left_out: &[PathBuf]) -> bool {
-        let path = if self.is_nested() {
-            from_top.strip_prefix(&self.prefix).ok()
-        } else {
-            Some(from_top)
-        };
-        path.is_some_and(|path| {
-            self.project.is_own(path, None)
-                || left_out.iter().any(|it| it.as_os_str() == path.as_os_str())
-        })
-    }
-
-    fn has_commit(&self, folder: &Path) -> Result<bool> {
-        Ok(Self {
-            top: self.top.join(folder),
-            ..self.clone()
+        let mut path = from_top;
+        if self.is_nested() {
+            let Ok(within_project) = from_top.strip_prefix(&self.prefix) else {
+                return false;
+            };
+            path = within_project;
         }
-        .commit("HEAD")?
-        .is_some())
+        self.project.is_own(path, None)
+            || left_out
+                .iter()
+                .any(|other| other.as_os_str() == path.as_os_str())
     }
 }

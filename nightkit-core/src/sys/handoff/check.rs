@@ -98,60 +98,123 @@ pub fn disagreements(project: &Project, run: &Run) -> Result<Vec<String>> {
     Ok(found)
 }
 
-/// Words of 7 to 40 hex digits with a digit and a letter, unless they are part of a path, a UUID or a colour.
+/// The words that may be commit ids, unless they are part of a path, a UUID or a colour.
 fn commit_like(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && !"-_/#".contains(c))
-        .filter(|word| {
-            let has = |kind: fn(&u8) -> bool| word.as_bytes().iter().any(kind);
-            (7..=40).contains(&word.len())
-                && !has(|byte| !byte.is_ascii_hexdigit())
-                && has(u8::is_ascii_digit)
-                && has(u8::is_ascii_alphabetic)
-        })
+        .filter(|word| is_commit_like(word))
+}
+
+/// 7 to 40 hex digits. Without a letter it is rather a number, and without a digit a word.
+fn is_commit_like(word: &str) -> bool {
+    (7..=40).contains(&word.len())
+        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && word.bytes().any(|byte| byte.is_ascii_digit())
+        && word.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
 /// The file that a list item or a table row begins with, from the project's folder.
 fn listed_path(line: &str, root: &Path) -> Option<PathBuf> {
-    let line = line
+    let item = item_text(line)?;
+    let name = if item.starts_with('`') {
+        before(item.trim_start_matches('`'), &['`']).trim()
+    } else {
+        unquoted_name(item, root)
+    };
+    let name = without_line_number(name);
+    if !root.join(name).exists() && !looks_like_a_path(name) {
+        return None;
+    }
+    let path = from_root(Path::new(name), root);
+    let is_glob = path.to_string_lossy().contains(['*', '{']);
+    if is_glob || path.as_os_str().is_empty() {
+        return None;
+    }
+    Some(path.into())
+}
+
+/// What follows the bullet, number or bar that `line` begins with, and any marks of bold or a link.
+fn item_text(line: &str) -> Option<&str> {
+    let after_number = line
         .trim_start()
         .trim_start_matches(|c: char| c.is_ascii_digit());
-    let item = line
-        .strip_prefix(['-', '*', '+', '|', '.', ')'])
-        .filter(|item| item.starts_with(' '))?;
-    let item = item.trim_start_matches([' ', '*', '[']);
-    let path = match item.strip_prefix('`') {
-        Some(quoted) => quoted.trim_start_matches('`').split('`').next()?.trim(),
-        None => {
-            // A name with spaces counts if there is such a file. Otherwise the first word does.
-            let word = item.split(' ').next()?.trim_end_matches([',', '.', ':']);
-            let phrase = item
-                .split([':', '(', '|', ']', '*', '—'])
-                .next()?
-                .split(" - ")
-                .next()?
-                .trim();
-            if root.join(word).is_file() {
-                word
-            } else if root.join(phrase).exists() {
-                phrase
-            } else {
-                phrase.split(' ').next()?.trim_end_matches([',', '.'])
-            }
+    let after_bullet = after_number.strip_prefix(['-', '*', '+', '|', '.', ')'])?;
+    let item = after_bullet.strip_prefix(' ')?;
+    Some(item.trim_start_matches([' ', '*', '[']))
+}
+
+/// A name with spaces counts if there is such a file. Otherwise the first word does.
+fn unquoted_name<'a>(item: &'a str, root: &Path) -> &'a str {
+    let first_word = before(item, &[' ']).trim_end_matches([',', '.', ':']);
+    if root.join(first_word).is_file() {
+        return first_word;
+    }
+    let mut phrase = before(item, &[':', '(', '|', ']', '*', '—']);
+    if let Some((name, _remark)) = phrase.split_once(" - ") {
+        phrase = name;
+    }
+    let phrase = phrase.trim();
+    if root.join(phrase).exists() {
+        return phrase;
+    }
+    before(phrase, &[' ']).trim_end_matches([',', '.'])
+}
+
+/// `text` up to the first of `ends`, or all of it.
+fn before<'a>(text: &'a str, ends: &[char]) -> &'a str {
+    match text.find(ends) {
+        Some(end) => &text[..end],
+        None => text,
+    }
+}
+
+fn without_line_number(name: &str) -> &str {
+    match name.split_once(':') {
+        Some((file, rest)) if rest.starts_with(|c: char| c.is_ascii_digit()) => file,
+        _ => name,
+    }
+}
+
+fn looks_like_a_path(name: &str) -> bool {
+    let is_abbreviation = ["n/a", "e.g", "i.e"]
+        .iter()
+        .any(|word| name.eq_ignore_ascii_case(word));
+    name.contains(['/', '.']) && !is_abbreviation
+}
+
+fn from_root<'a>(path: &'a Path, root: &Path) -> &'a Path {
+    if let Ok(within) = path.strip_prefix(root) {
+        return within;
+    }
+    path.strip_prefix(".").unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_words_colours_and_parts_of_names_are_no_commits() {
+        let text = "(4f1378a) 1234567 defaced #a1b2c3d4 out/4f1378b 123e4567-e89b abc123";
+        assert_eq!(commit_like(text).collect::<Vec<_>>(), ["4f1378a"]);
+    }
+
+    #[test]
+    fn a_listed_file_is_found_however_it_is_written() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path();
+        std::fs::write(root.join("my notes"), "").unwrap();
+        let cases = [
+            ("- `src/a.rs:12` parses", Some("src/a.rs")),
+            ("12. **./a.rs**: new", Some("a.rs")),
+            ("| a.rs | new |", Some("a.rs")),
+            ("* my notes - longer", Some("my notes")),
+            ("- N/A", None),
+            ("- `src/*.rs`", None),
+            ("- nothing yet", None),
+            ("a.rs", None),
+        ];
+        for (line, path) in cases {
+            assert_eq!(listed_path(line, root), path.map(PathBuf::from), "{line}");
         }
-    };
-    let path = path
-        .split_once(':')
-        .filter(|(_, line)| line.starts_with(|c: char| c.is_ascii_digit()))
-        .map_or(path, |it| it.0);
-    let is_path = root.join(path).exists()
-        || (path.contains(['/', '.'])
-            && !["n/a", "e.g", "i.e"]
-                .iter()
-                .any(|it| path.eq_ignore_ascii_case(it)));
-    let path = Path::new(path)
-        .strip_prefix(root)
-        .or(Path::new(path).strip_prefix("."))
-        .unwrap_or(Path::new(path));
-    (is_path && !path.as_os_str().is_empty() && !path.to_string_lossy().contains(['*', '{']))
-        .then(|| path.into())
+    }
 }

@@ -44,19 +44,26 @@ impl Part {
         }
     }
 
-    fn of(title: &str) -> Option<Self> {
-        let title = text::gist(&text::clip(title, 200));
-        let words: Vec<&str> = title.split(' ').collect();
-        let lists_files = words.len() <= 4
-            && words.contains(&"files")
-            && ["changed", "modified", "edited"]
-                .iter()
-                .any(|it| words.contains(it));
-        let named = Self::ALL
-            .into_iter()
-            .find(|part| part.title().to_lowercase().replace(" /", "") == title);
-        named.or((lists_files && !words.contains(&"not")).then_some(Self::Changed))
+    fn from_heading(heading: &str) -> Option<Self> {
+        let gist = text::gist(&text::clip(heading, 200));
+        for part in Self::ALL {
+            if part.title().to_lowercase().replace(" /", "") == gist {
+                return Some(part);
+            }
+        }
+        if is_title_of_changed_files(&gist) {
+            return Some(Self::Changed);
+        }
+        None
     }
+}
+
+/// Agents word this heading in many ways, such as "Modified files".
+fn is_title_of_changed_files(gist: &str) -> bool {
+    let words: Vec<&str> = gist.split(' ').collect();
+    let has = |word: &str| words.contains(&word);
+    let says_changed = has("changed") || has("modified") || has("edited");
+    words.len() <= 4 && has("files") && says_changed && !has("not")
 }
 
 /// A section that the kit knows, as it stands in the text.
@@ -71,36 +78,92 @@ pub struct Section {
 
 /// The known sections of `text`. A heading in a fence, a quote or a list is none.
 pub fn sections(text: &str) -> Vec<Section> {
-    let (mut found, mut open, mut depth) = (Vec::<Section>::new(), None::<HeadingLevel>, 0usize);
-    for (event, range) in Parser::new(text).into_offset_iter() {
-        if let (Event::Start(Tag::Heading { level, .. }), 0) = (&event, depth) {
-            let part = Part::of(&text[range.clone()]);
-            let start = text[..range.start]
-                .rfind(['\n', '\r'])
-                .map_or(0, |end| end + 1);
+    let mut sections: Vec<Section> = Vec::new();
+    // The level of the last section's heading, until a later heading ends that section.
+    let mut open_level = None;
+    for (level, heading) in outermost_headings(text) {
+        let part = Part::from_heading(&text[heading.clone()]);
+        let start = start_of_line(text, heading.start);
+        if let Some(open) = open_level
+            && let Some(last) = sections.last_mut()
+        {
             // Under a `# Goal`, a `## Notes` is still a section of its own.
-            let closes = open
-                .take_if(|open| part.is_some() || *level <= HeadingLevel::H2.max(*open))
-                .is_some();
-            found
-                .last_mut()
-                .filter(|_| closes)
-                .into_iter()
-                .for_each(|last| last.body.end = start);
-            if let Some(part) = part {
-                found.push(Section {
-                    part,
-                    start,
-                    body: range.end..text.len(),
-                });
-                open = Some(*level);
+            let is_subsection = part.is_none() && level > open && level > HeadingLevel::H2;
+            if is_subsection {
+                continue;
             }
+            last.body.end = start;
+            open_level = None;
         }
+        if let Some(part) = part {
+            sections.push(Section {
+                part,
+                start,
+                body: heading.end..text.len(),
+            });
+            open_level = Some(level);
+        }
+    }
+    sections
+}
+
+/// The level and the range of each heading that is within no other block.
+fn outermost_headings(text: &str) -> Vec<(HeadingLevel, Range<usize>)> {
+    let mut headings = Vec::new();
+    let mut depth = 0usize;
+    for (event, range) in Parser::new(text).into_offset_iter() {
         match event {
-            Event::Start(_) => depth += 1,
+            Event::Start(tag) => {
+                if depth == 0
+                    && let Tag::Heading { level, .. } = tag
+                {
+                    headings.push((level, range));
+                }
+                depth += 1;
+            }
             Event::End(_) => depth -= 1,
             _ => {}
         }
     }
-    found
+    headings
+}
+
+fn start_of_line(text: &str, offset: usize) -> usize {
+    match text[..offset].rfind(['\n', '\r']) {
+        Some(line_break) => line_break + 1,
+        None => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bodies(text: &str) -> Vec<(Part, &str)> {
+        sections(text)
+            .into_iter()
+            .map(|section| (section.part, &text[section.body]))
+            .collect()
+    }
+
+    #[test]
+    fn a_section_keeps_its_deeper_headings_and_ends_at_any_other() {
+        let text = "# Goal\na\n### Detail\nb\n## Notes\nc\n### Next action\nd\n";
+        let expected = [(Part::Goal, "a\n### Detail\nb\n"), (Part::Next, "d\n")];
+        assert_eq!(bodies(text), expected);
+    }
+
+    #[test]
+    fn a_heading_within_another_block_is_none() {
+        assert_eq!(bodies("> # Goal\n\n- # Goal\n\n```\n# Goal\n```\n"), []);
+    }
+
+    #[test]
+    fn changed_files_are_known_under_other_titles() {
+        assert_eq!(
+            Part::from_heading("## Modified files:"),
+            Some(Part::Changed)
+        );
+        assert_eq!(Part::from_heading("## Files not changed"), None);
+    }
 }

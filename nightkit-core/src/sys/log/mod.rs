@@ -57,15 +57,15 @@ impl Level {
 
     /// The level's word in the log.
     pub fn word(self) -> &'static str {
-        [
-            "done",
-            "blocked",
-            "note",
-            "cost",
-            "checkpoint",
-            "lesson",
-            "stop",
-        ][self as usize]
+        match self {
+            Self::Done => "done",
+            Self::Blocked => "blocked",
+            Self::Note => "note",
+            Self::Cost => "cost",
+            Self::Checkpoint => "checkpoint",
+            Self::Lesson => "lesson",
+            Self::Stop => "stop",
+        }
     }
 
     /// The level of a word in any letter case.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::ignores::{Ignores, Rules};
+use super::ignores::{IgnoreRules, Ignores};
 use crate::base::files;
 use crate::model::config::{GateConfig, Globs};
 use crate::sys::git::{self, Repo};
@@ -28,7 +28,7 @@ pub struct Scope<'a> {
 /// Which files count, as git had it at one moment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FileFilter {
-    ignores: Rules,
+    ignores: IgnoreRules,
     /// Files that git tracks although a rule ignores them.
     tracked: Vec<String>,
 }
