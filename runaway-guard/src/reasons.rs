@@ -6,7 +6,7 @@ use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::text::{self, count};
 use nightkit_core::base::units::Size;
 use nightkit_core::model::config::on;
-use nightkit_core::model::run::{Outcome, Run, StopReason, Verdict, WaitCause};
+use nightkit_core::model::run::{Outcome, Run, StopReason, WaitCause};
 use nightkit_core::model::tasks::TaskState;
 
 /// What the guard observed that the record does not hold.
@@ -96,21 +96,21 @@ fn no_baseline(run: &Run, _: &Facts) -> Option<String> {
     if run.max_tries().is_none() || run.iterations + run.episodes > 0 {
         return None;
     }
-    let check = run
-        .last_gate
-        .as_ref()?
-        .checks
-        .iter()
-        .find(|check| check.status == Verdict::Unknown)?;
-    let name = if check.hidden {
-        check.name.clone()
-    } else {
-        format!("the check \"{}\"", check.name)
-    };
-    Some(format!(
-        "before any work, {name} could not tell{}",
-        text::in_brackets(&check.why)
-    ))
+    for check in &run.last_gate.as_ref()?.checks {
+        let Some(obstacle) = check.obstacle() else {
+            continue;
+        };
+        let name = if check.hidden {
+            check.name.clone()
+        } else {
+            format!("the check \"{}\"", check.name)
+        };
+        return Some(format!(
+            "before any work, {name} could not tell{}",
+            text::in_brackets(&obstacle)
+        ));
+    }
+    None
 }
 
 fn blocked(run: &Run, facts: &Facts) -> Option<String> {

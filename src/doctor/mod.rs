@@ -1,15 +1,27 @@
 //! `doctor`: find tonight's failure before bed. It changes nothing of the kit's, and never runs the agent.
 
 mod agent;
+mod checks;
+mod cost;
+mod mission;
 mod night;
-mod work;
+mod own_checks;
+mod protected;
+mod rehearsal;
 
 use std::path::Path;
 
 use nightkit_core::base::{cli, text};
-use nightkit_core::model::config::ConfigText;
+use nightkit_core::model::config::{Config, ConfigText};
+use nightkit_core::model::run::Run;
+use nightkit_core::model::tasks::Task;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
+
+use crate::script::Script;
+
+/// How many tasks a finding names.
+const TASKS_NAMED: usize = 10;
 
 /// The findings, each printed as it is made, since checks can be slow.
 #[derive(Default)]
@@ -29,6 +41,17 @@ impl Report {
         line("note", text.as_ref())
     }
 
+    /// One note that holds for all of `tasks`, if there are any.
+    fn note_on_tasks(&mut self, tasks: &[&Task], finding: &str) -> Result<()> {
+        let ids = tasks.iter().map(|task| task.id.as_str());
+        let ids = text::some_of(ids, TASKS_NAMED, tasks.len() as u64);
+        match tasks.len() {
+            0 => Ok(()),
+            1 => self.note(format!("task {ids}: {finding}")),
+            _ => self.note(format!("tasks {ids}: {finding}")),
+        }
+    }
+
     fn fail(&mut self, text: impl AsRef<str>) -> Result<()> {
         self.failures += 1;
         line("FAIL", text.as_ref())
@@ -36,9 +59,29 @@ impl Report {
 
     /// What cannot be read now could not be read tonight either. It is one failure, and the rest is still looked at.
     fn attempt<T>(&mut self, look: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        look(self)
-            .map(Some)
-            .or_else(|error| self.fail(error.to_string()).map(|()| None))
+        match look(self) {
+            Ok(found) => Ok(Some(found)),
+            Err(error) => {
+                self.fail(error.to_string())?;
+                Ok(None)
+            }
+        }
+    }
+
+    fn conclusion(&self) -> String {
+        if self.failures > 0 {
+            format!(
+                "Not ready: {} to mend.",
+                text::count(self.failures, "thing")
+            )
+        } else if self.notes > 0 {
+            format!(
+                "Ready for the night, with {}.",
+                text::count(self.notes, "note")
+            )
+        } else {
+            "Ready for the night.".into()
+        }
     }
 }
 
@@ -49,35 +92,64 @@ fn line(mark: &str, text: &str) -> Result<()> {
     ))
 }
 
+/// The config, and the texts that it was read from.
+struct Terms {
+    config: Config,
+    texts: ConfigText,
+}
+
+impl Terms {
+    fn read(project: &Project) -> Result<Self> {
+        let texts = ConfigText::read(project)?;
+        let config = texts.parse(project)?;
+        Ok(Self { config, texts })
+    }
+}
+
 pub fn doctor(project: &Project, script: &Path) -> Result<Exit> {
     let mut report = Report::default();
     let script = report
         .attempt(|report| agent::script(report, project, script))?
         .unwrap_or_default();
-    let terms = report.attempt(|_| {
-        ConfigText::read(project).and_then(|texts| Ok((texts.parse(project)?, texts)))
-    })?;
+    let terms = report.attempt(|_| Terms::read(project))?;
     report.attempt(|report| agent::hook(report, project, &script))?;
     report.attempt(|report| agent::billing(report, &script))?;
     let last = report
         .attempt(|report| night::last_run(report, project))?
         .unwrap_or_default();
-    if let Some((config, texts)) = &terms {
-        let limits = night::caps(&mut report, &script, config)?;
-        agent::price(&mut report, &script, config, &limits)?;
-        night::surroundings(&mut report, project, &script, config)?;
-        report.attempt(|report| night::disk(report, project, &limits))?;
-        report.attempt(|report| work::checks(report, project, config, texts))?;
+    if let Some(terms) = &terms {
+        under_the_terms(&mut report, project, &script, terms, &last)?;
+    } else {
+        report.attempt(|report| mission::mission(report, project, &last))?;
     }
-    report.attempt(|report| work::mission(report, project, &last))?;
-
-    cli::print(match (report.failures, report.notes) {
-        (0, 0) => "\nReady for the night.\n".into(),
-        (0, notes) => format!(
-            "\nReady for the night, with {}.\n",
-            text::count(notes, "note")
-        ),
-        (failures, _) => format!("\nNot ready: {} to mend.\n", text::count(failures, "thing")),
-    })?;
+    cli::print(format!("\n{}\n", report.conclusion()))?;
     Ok((report.failures == 0).into())
+}
+
+/// All that can be judged only with a config that can be read.
+fn under_the_terms(
+    report: &mut Report,
+    project: &Project,
+    script: &Script,
+    terms: &Terms,
+    last: &Run,
+) -> Result<()> {
+    let Terms { config, texts } = terms;
+    let limits = night::caps(report, script, config)?;
+    agent::price(report, script, config, &limits)?;
+    night::surroundings(report, project, script, config)?;
+    report.attempt(|report| night::disk(report, project, &limits))?;
+    let time_of_checks = report
+        .attempt(|report| checks::checks(report, project, config, texts))?
+        .flatten();
+    let tasks = report
+        .attempt(|report| mission::mission(report, project, last))?
+        .unwrap_or_default();
+    if let Some(time) = time_of_checks {
+        cost::of_checks(report, time, &config.gate, &limits, tasks.len())?;
+    }
+    cost::in_iterations(report, &limits, tasks.len())?;
+    report.attempt(|report| protected::named_in_tasks(report, project, &config.gate, &tasks))?;
+    report.attempt(|report| own_checks::own_checks(report, project, &config.gate, &tasks))?;
+    Ok(())
 }

@@ -115,6 +115,21 @@ impl CheckResult {
         text::digest(format!("{} {}", self.hidden, self.name))
     }
 
+    /// Why it says nothing about the work, if that is so: it is unknown, or its runner is missing.
+    pub fn obstacle(&self) -> Option<String> {
+        // How launchers say that. They exit as they would for a failed test.
+        const NO_RUNNER: &str = "(?m)^.*(: No module named pytest$|Missing script: |\
+            No rule to make target .test'|could not find `Cargo.toml`|error: no such command: |\
+            rustup could not choose|\\] Error 127$).*";
+        let has_run_tests = self
+            .counts
+            .is_some_and(|counts| counts.passed + counts.failed > 0);
+        if !has_run_tests && let Some(line) = text::pattern(NO_RUNNER).find(&self.output) {
+            return Some(text::clip(line.as_str().trim(), 200).into());
+        }
+        (self.status == Verdict::Unknown).then(|| self.why.clone())
+    }
+
     /// The result as the agent may see it.
     pub fn masked(&self) -> Self {
         if self.hidden {

@@ -1,0 +1,168 @@
+//! The mission: can its tasks be read, and which of them would tonight's run take up?
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use nightkit_core::base::{clock, text};
+use nightkit_core::model::run::Run;
+use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
+use nightkit_core::sys::project::{MISSION, Project};
+use nightkit_core::{Error, Result};
+
+use super::Report;
+use crate::init::BLANK;
+
+/// Reports on the mission, and gives the tasks that tonight's run could work on.
+pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<Vec<Task>> {
+    let list = read(project, last)?;
+    let name = list.source.display();
+    if list.tasks.is_empty() {
+        let problem = format!(
+            "{name} has no tasks, so the night cannot end as complete; write each as \
+             `- [ ] Do this`"
+        );
+        // Only MISSION.md may be all prose.
+        if list.source != Path::new(MISSION) {
+            return Err(Error::refused(problem));
+        }
+        report.note(problem)?;
+        return Ok(Vec::new());
+    }
+    let to_do = within_reach(&list);
+    count_tasks(report, &list, to_do.len())?;
+    waiting_for_the_person(report, &list)?;
+    if !to_do.is_empty() && boxes_look_like_steps(&list) {
+        report.note(format!(
+            "the boxes in {name} look like steps, and each would be a task that has to pass the \
+             checks by itself; `{}` makes each heading one task",
+            by_heading_command(&list)
+        ))?;
+    }
+    Ok(to_do)
+}
+
+/// The list as `runaway-guard start` would have it.
+fn read(project: &Project, last: &Run) -> Result<TaskList> {
+    let source = last.mission().unwrap_or(Path::new(MISSION));
+    let name = source.display();
+    let file = project.root.join(source);
+    if !file.exists() {
+        return Err(Error::refused(format!(
+            "there is no {name}; write it, or name another with `handoff init FILE`"
+        )));
+    }
+    let old = last.tasks_to_inherit();
+    let layout = old.as_ref().map(|old| old.layout.clone());
+    let (mut list, text) =
+        TaskList::read(project, &file, layout.unwrap_or_default(), old.as_ref())?;
+    if let Some(index) = text.lines().position(|line| line.contains(BLANK)) {
+        return Err(Error::refused(format!(
+            "{name} is still the template at line {}; write over each {BLANK}",
+            index + 1
+        )));
+    }
+    if text.trim().is_empty() {
+        return Err(Error::refused(format!(
+            "{name} is empty; write what should be done"
+        )));
+    }
+    let would_resume = last.is_going() && last.unrecorded_end(clock::now()).is_none();
+    if !would_resume {
+        tasks::refresh_tries(&mut list.tasks);
+    }
+    Ok(list)
+}
+
+/// The tasks to do, less those that wait for one which is parked or skipped.
+fn within_reach(list: &TaskList) -> Vec<Task> {
+    let mut held_up = HashSet::new();
+    for task in &list.tasks {
+        if matches!(task.state, TaskState::Parked | TaskState::Skipped) {
+            held_up.extend(list.waiting_for(&task.id));
+        }
+    }
+    list.tasks
+        .iter()
+        .filter(|task| task.state.is_to_do() && !held_up.contains(&task.id))
+        .cloned()
+        .collect()
+}
+
+fn count_tasks(report: &mut Report, list: &TaskList, to_do: usize) -> Result<()> {
+    let name = list.source.display();
+    let verified = list.count(TaskState::Verified);
+    if verified == list.tasks.len() {
+        return report.note(format!(
+            "every task in {name} is verified, so the night would end at once; add some"
+        ));
+    }
+    let mut others = Vec::new();
+    if verified > 0 {
+        others.push(format!("{verified} verified"));
+    }
+    others.extend(list.rarer_counts());
+    let held_up = list.count(TaskState::Open) + list.count(TaskState::Claimed) - to_do;
+    if held_up > 0 {
+        others.push(format!("{held_up} waiting for one of those"));
+    }
+    let others = text::in_brackets(&others.join(", "));
+    if to_do == 0 {
+        return report.note(format!(
+            "{name} has no task to do{others}, so the night would end at once; add some"
+        ));
+    }
+    report.ok(format!(
+        "{name} has {} to do{others}",
+        text::count(to_do, "task")
+    ))
+}
+
+fn waiting_for_the_person(report: &mut Report, list: &TaskList) -> Result<()> {
+    let in_state = |state: TaskState| -> Vec<&Task> {
+        let tasks = list.tasks.iter();
+        tasks.filter(|task| task.state == state).collect()
+    };
+    report.note_on_tasks(
+        &in_state(TaskState::Review),
+        "in review, and tonight's work would build on it; `morning-brief` shows what to approve",
+    )?;
+    report.note_on_tasks(
+        &in_state(TaskState::Parked),
+        "parked until you answer or reopen it; `morning-brief` shows what it needs",
+    )
+}
+
+/// Whether several headings have several boxes each, and are worded as tasks or over steps.
+/// Headings such as "Backend" and "Docs" only sort tasks.
+fn boxes_look_like_steps(list: &TaskList) -> bool {
+    if list.layout.by_heading {
+        return false;
+    }
+    let groups: Vec<&[Task]> = list
+        .tasks
+        .chunk_by(|one, next| one.heading == next.heading)
+        .filter(|group| group.len() > 1 && group[0].heading.is_some())
+        .collect();
+    if groups.len() < 2 {
+        return false;
+    }
+    let task_heading = text::pattern(r"(?i)^\W*(task|story|ticket|issue|feature)\W*\d");
+    let step = text::pattern(r"(?i)^\W*step\W*\d");
+    let repeated = list.repeated_descriptions();
+    let is_step = |task: &Task| {
+        task_heading.is_match(task.heading.as_deref().unwrap_or_default())
+            || step.is_match(&task.description)
+            || repeated.contains(task.description.as_str())
+    };
+    let with_steps = groups.iter().filter(|group| group.iter().any(is_step));
+    with_steps.count() >= 2
+}
+
+fn by_heading_command(list: &TaskList) -> String {
+    let file = list.source.to_string_lossy();
+    let mut command = format!("handoff init {} --by-heading", text::shell_word(&file));
+    if let Some(section) = &list.layout.section {
+        command += &format!(" --section {}", text::shell_word(section));
+    }
+    command
+}
