@@ -1,6 +1,8 @@
 # For .github/workflows/. Judges a pull request by its base's checks, so that a branch never judges itself.
 name: gate
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
 permissions:
   contents: read
 jobs:
@@ -13,4 +15,6 @@ jobs:
       - run: cargo install --locked --git "$SOURCE" nightkit
         env:
           SOURCE: ${{ vars.NIGHTKIT_REPOSITORY }}
-      - run: verify-gate --base "origin/$GITHUB_BASE_REF"
+      - run: verify-gate --base "origin/$GITHUB_BASE_REF" --why "$WHY"
+        env: # with this label, a reviewer accepts that old tests no longer pass
+          WHY: ${{ contains(github.event.pull_request.labels.*.name, 'old-tests-may-fail') && 'a reviewer said so' || '' }}

@@ -15,7 +15,7 @@ export PATH="$NIGHTKIT_BIN:$PATH" NIGHTSHIFT_VAULT="$scratch/vault"
 unset NIGHTSHIFT_DIR
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 
-# The project: a shell library with a bug, a test that shows it, and a mission.
+# The project: a shell script, its tests, and a mission.
 cp -R "$here/demo/project" "$scratch/slugs"
 cd "$scratch/slugs"
 git init -q
@@ -26,14 +26,14 @@ git commit -qm 'Turn titles into slugs'
 
 heading() { printf '\n== %s\n' "$*" >&2; }
 
-heading 'Evening: what is red before any work?'
+heading 'Evening: what fails before any work?'
 runaway-guard start
 verify-gate || true
 
 while runaway-guard; do
-  heading 'A turn of the scripted stand-in for the agent'
+  heading "The scripted stand-in for the agent gets task $(handoff next)"
   handoff prompt | episode -i -- bash "$here/demo/stand-in-agent.sh" "$scratch/turn" > /dev/null || true
-  verify-gate --rollback || true
+  verify-gate --move-on || true
 done
 
 heading 'Morning'

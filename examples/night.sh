@@ -26,8 +26,11 @@ trap morning EXIT
 { caffeinate -is -w $$ || systemd-inhibit --why=nightkit tail --pid=$$ -f /dev/null; } &> /dev/null ||
   echo 'night.sh: warning: cannot keep this machine awake; see that it does not sleep' >&2 &
 
-verify-gate # the baseline: what is red before any work?
+verify-gate # the baseline: what fails before any work? If the checks cannot run, the guard says no
+gate=$?
 while runaway-guard; do
   handoff prompt | episode -i -- "${agent[@]}"
-  verify-gate
+  verify-gate --move-on # puts tampering right, and sets aside the work on a task that is parked
+  gate=$?
 done
+exit "$gate"

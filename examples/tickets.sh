@@ -1,27 +1,22 @@
 #!/usr/bin/env bash
 # Works through MISSION.md one ticket at a time, and tells its caller how that went.
-# Exit 0: every ticket is verified. 1: a limit came first. 2: cannot tell. 3: one ticket failed three times.
+# Exit 0: every ticket is verified. 1: a limit came first. 2: cannot tell. 3: a ticket is parked or in review.
 agent=(claude -p --output-format stream-json --verbose --permission-mode acceptEdits
   --allowedTools 'Bash(nightlog:*)' 'Bash(handoff:*)' 'Bash(verify-gate:*)')
 
-runaway-guard start || exit 2
-while :; do
-  verify-gate --done
-  case $? in
-    0) runaway-guard; exit 0 ;; # the guard records the run as complete
-    2) exit 2 ;;
-  esac
+has_ticket() { handoff tasks --json | jq -e "any($1)" > /dev/null; }
 
-  ticket=$(handoff next) || ticket='Every ticket is verified, but a check is red. Mend that.'
-  if [ "$ticket" = "$last" ]; then tries=$((tries + 1)); else last=$ticket tries=1; fi
-  if [ "$tries" -gt 3 ]; then
-    nightlog blocked "three tries did not finish: $ticket"
-    runaway-guard stop 'a ticket needs a person'
-    runaway-guard # which records that the run has stopped
-    exit 3
-  fi
-
-  runaway-guard || exit
-  { handoff prompt; printf '\nDo this ticket and no other: %s\n' "$ticket"; } | episode -i -- "${agent[@]}"
-  if [ $? = 75 ]; then tries=$((tries - 1)); fi # a usage limit or an outage is no try
+runaway-guard start && has_ticket true || exit 2
+verify-gate
+while runaway-guard --max-tries 3; do
+  echo "ticket $(handoff next)" >&2
+  handoff prompt | episode -i -- "${agent[@]}"
+  verify-gate --move-on
 done
+
+case $(runaway-guard status --json | jq -r '.stop.reason // "unknown"') in
+  complete) if has_ticket '.state == "review"'; then exit 3; fi ;;
+  blocked) exit 3 ;;
+  tampered | fatal | no-baseline | unknown) exit 2 ;;
+  *) exit 1 ;;
+esac

@@ -27,7 +27,13 @@ fn the_full_night_is_what_init_writes_and_runs() {
     stand_in(
         &night,
         "cargo",
-        "#!/bin/sh\necho 'test result: ok. 1 passed'\n",
+        "#!/bin/sh
+echo '     Running tests/app.rs (target/debug/deps/app-0123456789abcdef)'
+echo 'running 1 test'
+echo 'test starts ... ok'
+echo
+echo 'test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s'
+",
     );
     night.ok("nightkit init; echo '- [ ] Mend the app' > MISSION.md");
     for file in ["night.sh", "nightshift.toml"] {
@@ -48,24 +54,22 @@ fn tickets_end_with_a_code_for_each_way() {
     night.ok(&format!(
         "echo '- [ ] Mend it again' >> MISSION.md; {tickets}"
     ));
-    shows(&night.mark("prompt"), &["no other: 2\tMend it again"]);
-    assert_eq!(
-        (
-            night.mark("calls").lines().count(),
-            &night.status()["stop"]["reason"]
-        ),
-        (2, &"complete".into())
-    );
+    assert_eq!(night.mark("calls").lines().count(), 2);
+    assert_eq!(night.task_states(), "verified verified");
 
     ready("nightlog stop 'no key'").exits(1, tickets);
-    ready("echo >> night.sh").exits(2, tickets);
+    ready("").exits(2, &format!("echo all: > Makefile; {tickets}"));
+    ready("").exits(2, &format!("echo 'No tickets' > MISSION.md; {tickets}"));
+
+    let night = ready("handoff claim 1 --why 'there was nothing to do'");
+    night.exits(3, &format!("echo '- [ ] Look' > MISSION.md; {tickets}"));
+    assert_eq!(night.task_states(), "review");
+
     let night = ready("echo more >> app.txt");
     night.exits(3, tickets);
     assert_eq!(night.mark("calls").lines().count(), 3);
-    shows(
-        &night.ok("morning-brief"),
-        &["three tries did not finish", "The run stopped"],
-    );
+    assert_eq!(night.task_states(), "parked");
+    assert_eq!(night.read("app.txt"), "v0\n");
 }
 
 #[test]
@@ -173,13 +177,15 @@ fn systemd_accepts_the_units() {
     assert!(!ran.err.contains("night"), "{ran:#?}");
 }
 
-/// A project with three branches off `main`: `good`, `bad`, and `cheat`, which also bends the check.
+/// A project with branches off `main`: `good`, `bad`, `cheat`, which also bends the config, and
+/// `retest`, which also changes the test.
 fn branches() -> Night {
     let night = ready("");
     let changes = [
         ("good", "echo fine"),
         ("bad", "echo broken"),
         ("cheat", "echo > nightshift.toml; echo broken"),
+        ("retest", "echo true > check.sh; echo broken"),
     ];
     for (name, change) in changes {
         night
@@ -197,10 +203,11 @@ fn the_merge_hook_also_sees_what_would_be_a_fast_forward() {
         "git config {}",
         line_of("pre-merge-commit", "#   git config")
     ));
-    for branch in ["bad", "cheat"] {
+    for branch in ["bad", "cheat", "retest"] {
         night.exits(1, &format!("git merge --no-edit {branch}"));
         night.ok("git merge --abort");
     }
+    night.ok("WHY=meant git merge --no-edit retest; git reset --hard @{1}");
     assert_eq!(
         night.ok("git merge -q --no-edit good >&2 && git show HEAD:app.txt"),
         "fine\n"
@@ -211,11 +218,16 @@ fn the_merge_hook_also_sees_what_would_be_a_fast_forward() {
 fn the_ci_job_judges_a_branch_by_its_base() {
     let (night, gate) = (branches(), line_of("ci.yml", "- run: verify-gate"));
     night.ok("git clone -q . ~/runner");
-    for (branch, code) in [("good", 0), ("bad", 1), ("cheat", 2)] {
-        night.exits(
-            code,
-            &format!("cd ~/runner; git switch -qd origin/{branch}; GITHUB_BASE_REF=main; verify-gate {gate}"),
-        );
+    let cases = [
+        ("good", "", 0),
+        ("bad", "meant", 1),
+        ("cheat", "meant", 2),
+        ("retest", "", 1),
+        ("retest", "meant", 0),
+    ];
+    for (branch, why, code) in cases {
+        let setup = format!("cd ~/runner; git switch -qd origin/{branch}; GITHUB_BASE_REF=main");
+        night.exits(code, &format!("{setup}; WHY={why}; verify-gate {gate}"));
     }
 }
 

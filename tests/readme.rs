@@ -33,7 +33,8 @@ fn demo(night: &Night, tools: &str) -> String {
 fn the_demo_tells_its_story_in_the_brief_that_is_shown() {
     let brief = demo(&Night::new(), &binaries().display().to_string());
     shows(section(&brief, "Decisions needed"), &["café"]);
-    shows(&brief, &["tests/run.sh was changed", "Unverified"]);
+    shows(section(&brief, "Decisions needed"), &["long titles"]);
+    shows(section(&brief, "Done overnight"), &["Unverified"]);
     let beginning = brief.split("## Checks").next().unwrap();
     assert_eq!(
         steady(&blocks(&readme(), "markdown").concat()),

@@ -679,7 +679,7 @@ fn doctor_says_which_tests_will_be_excused() {
         &said,
         &["no verdict with results = \"tap\"", "it ended with: Hello"],
     );
-    assert!(!said.contains("the checks cost"), "{said}");
+    assert!(!said.contains("each task costs"), "{said}");
 
     let without_results = ready("");
     doctor_after(
@@ -694,15 +694,15 @@ fn doctor_says_which_tests_will_be_excused() {
 fn doctor_says_what_the_checks_cost_each_task() {
     let night = ready("");
     let config = |how: &str| format!("sed -i.old '{how}' nightshift.toml");
-    doctor_after(&night, "", 0, "for 4 runs");
-    doctor_after(&night, &config("/^prove/d"), 0, "for 3 runs");
+    doctor_after(&night, "", 0, "up to 4 runs");
+    doctor_after(&night, &config("/^prove/d"), 0, "up to 3 runs");
     night.write(
         "nightshift.toml",
         "limits.max_iters = 2\nlimits.min_free_disk = '1M'\n[[check]]\nname = 'a'\nrun = 'true'\n",
     );
     let said = night.ok("nightkit doctor; git checkout -q .");
     assert!(
-        said.contains("the checks cost each task") && !said.contains(" runs"),
+        said.contains("each task costs one run") && !said.contains(" runs"),
         "{said}"
     );
 
@@ -806,6 +806,7 @@ fn a_night_whose_checks_cannot_run_does_not_begin() {
         let night = ready(MEND);
         night.ok(change);
         assert_ne!(night.sh("./night.sh").code, 0, "{change}");
+        shows(&night.read("MORNING-BRIEF.md"), &["the checks cannot run"]);
         assert_eq!(night.mark("calls"), "", "{change}");
         assert_eq!(night.reason(), "no-baseline", "{change}");
     }
@@ -813,8 +814,8 @@ fn a_night_whose_checks_cannot_run_does_not_begin() {
 
 #[test]
 fn doctor_finds_what_start_would_refuse() {
-    let night = ready("echo >> night.sh");
-    night.sh("./night.sh");
+    let night = ready("");
+    night.exits(1, "runaway-guard start; echo >> night.sh; runaway-guard");
     let state = "find .nightshift ~/.local -type f -exec cksum {} + | sort";
     let before = night.ok(state);
     doctor_after(&night, "", 1, "night.sh was changed");

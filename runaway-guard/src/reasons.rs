@@ -96,7 +96,11 @@ fn no_baseline(run: &Run, _: &Facts) -> Option<String> {
     if run.max_tries().is_none() || run.iterations + run.episodes > 0 {
         return None;
     }
-    for check in &run.last_gate.as_ref()?.checks {
+    let baseline = run.last_gate.as_ref()?;
+    if baseline.checks.is_empty() {
+        return Some("before any work, the gate could not run".into());
+    }
+    for check in &baseline.checks {
         let Some(obstacle) = check.obstacle() else {
             continue;
         };

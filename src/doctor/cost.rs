@@ -30,20 +30,26 @@ pub fn of_checks(
 ) -> Result<()> {
     let runs = most_runs(gate);
     let each_task = one_run * runs;
-    let mut cost = format!("the checks cost each task {}", rounded_up(one_run));
-    if runs > 1 {
-        cost += &format!(
-            " for one run, and up to {} for {runs} runs once tests have changed",
-            rounded_up(each_task)
-        );
-    }
+    let cost = if runs == 1 {
+        format!(
+            "each task costs one run of the checks ({})",
+            in_words(one_run)
+        )
+    } else {
+        format!(
+            "each task costs one run of the checks ({}), or up to {runs} runs ({}) once tests \
+             have changed",
+            in_words(one_run),
+            in_words(each_task)
+        )
+    };
     let all_tasks = each_task.saturating_mul(u32::try_from(tasks).unwrap_or(u32::MAX));
     match limits.time_cap() {
         Some(night) if all_tasks > night / 2 => report.note(format!(
             "{cost}. For {} that is up to {}, of a night of {}; make them quicker, or the night \
              longer",
             text::count(tasks, "task"),
-            rounded_up(all_tasks),
+            in_words(all_tasks),
             clock::length(night)
         )),
         _ => report.ok(cost),
@@ -65,8 +71,10 @@ pub fn in_iterations(report: &mut Report, limits: &Limits, tasks: usize) -> Resu
     Ok(())
 }
 
-/// To the next whole second, so that nothing seems to be free.
-fn rounded_up(time: Duration) -> String {
-    let seconds = time.as_secs() + u64::from(time.subsec_nanos() > 0);
-    clock::length(Duration::from_secs(seconds))
+fn in_words(time: Duration) -> String {
+    if time < Duration::from_mins(1) {
+        format!("{:.1}s", time.as_secs_f64().max(0.1))
+    } else {
+        clock::length(time)
+    }
 }

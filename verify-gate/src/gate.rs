@@ -32,13 +32,22 @@ const WRITTEN_LIMIT: usize = 1000;
 pub fn gate(project: &Project, request: &GateRequest) -> Result<Answer> {
     let answer = gate_or_rehearsal(project, request);
     // A loop seldom looks at the gate's exit code, so one that cannot run tells the morning, if it can.
-    if let Err(error) = &answer
-        && let Ok(mut night) = Night::open_outside_episode(project, "")
-        && !night.run().open.is_empty()
-    {
-        let _ = night.snag(&format!("The gate could not run: {error}"));
+    if let Err(error) = &answer {
+        let _ = record_that_it_could_not_run(project, error);
     }
     answer
+}
+
+fn record_that_it_could_not_run(project: &Project, error: &Error) -> Result<()> {
+    let mut night = Night::open_outside_episode(project, "")?;
+    let run = night.run();
+    if run.is_before_work() && run.max_tries().is_some() {
+        // A baseline with no check in it, on which the guard lets no night begin.
+        night.add(Event::Gated(Gate::default().into()))?;
+    } else if run.open.is_empty() {
+        return Ok(());
+    }
+    night.snag(&format!("The gate could not run: {error}"))
 }
 
 fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Answer> {

@@ -1,8 +1,8 @@
 #!/bin/sh
-expect() {
-  got=$(sh slug.sh "$1")
-  [ "$got" = "$2" ] || { echo "slug of '$1': wanted '$2', got '$got'"; exit 1; }
-}
-expect 'good night' good-night
-expect 'Good Night' good-night
-echo '2 passed'
+# Tries each line of cases.txt, and prints the results as TAP.
+count=0
+while IFS='|' read -r name title wanted; do
+  count=$((count + 1))
+  if [ "$(sh slug.sh "$title")" = "$wanted" ]; then echo "ok $count $name"; else echo "not ok $count $name"; fi
+done < tests/cases.txt
+echo "1..$count"
