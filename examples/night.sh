@@ -12,6 +12,7 @@ agent=(claude -p --output-format stream-json --verbose --permission-mode acceptE
   'Bash(grep:*)' 'Bash(find:*)' 'Bash(diff:*)' 'Bash(sort:*)' 'Bash(sed:*)' 'Bash(echo:*)'
   'Bash(mkdir:*)' 'Bash(touch:*)' 'Bash(mv:*)' 'Bash(cp:*)' 'Bash(rm:*)' 'Bash(chmod:*)')
 
+# shellcheck disable=SC2317,SC2329 # the trap below calls it
 morning() {
   pkill -P $$; wait # a signal to this script alone leaves its episode running
   morning-brief --format html > MORNING-BRIEF.html

@@ -98,7 +98,18 @@ pub fn base(
             fork: &forked.id,
             tree: &tree,
         };
-        gate.losses = Stage::lend(project, |stage| branch.losses(stage, &plan, &runs))?;
+        let mut has_swapped = false;
+        let losses = Stage::lend(project, |stage| {
+            let losses = branch.losses(stage, &plan, &runs);
+            has_swapped = stage.has_swapped();
+            losses
+        });
+        if has_swapped {
+            // The files are back with new times, and `git merge --abort` would take them for edits.
+            // An index that is locked or read-only changes no verdict.
+            let _ = repo.git("update-index -q --refresh").answer();
+        }
+        gate.losses = losses?;
         if let Some(losses) = &mut gate.losses {
             losses.why = why;
         }

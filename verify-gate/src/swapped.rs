@@ -44,6 +44,11 @@ impl<'a> Stage<'a> {
         swap.end()
     }
 
+    /// Whether any file has been touched.
+    pub fn has_swapped(&self) -> bool {
+        self.swap.is_some()
+    }
+
     /// Makes the project differ from how it really stands by `changes`.
     pub fn show(&mut self, changes: &FileChanges) -> Result<()> {
         let (swap, _) = match &mut self.swap {
