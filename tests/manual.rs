@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
-use crate::harness::{Night, TOOLS, repository, shows};
+use crate::harness::{Night, Ran, TOOLS, repository, shows};
+use crate::setup::staffed;
 
 /// Every page, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
@@ -45,16 +46,40 @@ pub fn readme() -> String {
     fs::read_to_string(repository().join("README.md")).unwrap()
 }
 
+/// Runs a page's shell. Each command must exit 0, or with the code in its `# exits N`.
+fn run_shown(shell: &str) -> Ran {
+    let mut script = String::new();
+    for line in shell.lines() {
+        assert!(!line.contains("||"), "`{line}` would pass with any code");
+        script += &match line.split_once("# exits ") {
+            Some((command, code)) => format!("code=0; {command} || code=$?; test $code = {code}\n"),
+            None => format!("{line}\n"),
+        };
+    }
+    let night = staffed(Night::repo(&[]), "");
+    night.write("../page.sh", script);
+    night.sh("bash -ex -o pipefail ~/page.sh")
+}
+
 #[test]
 fn the_commands_of_each_page_of_the_manual_run_in_order() {
-    for (path, text) in pages()
-        .iter()
-        .filter(|(path, _)| path.parent().unwrap().ends_with("docs"))
-    {
-        let night = Night::repo(&[]);
-        night.write("../page.sh", blocks(text, "sh").concat());
-        let ran = night.sh("bash -ex ~/page.sh");
-        assert!(ran.code == 0, "{}: {}", path.display(), ran.err);
+    for (path, text) in pages() {
+        if path.parent().unwrap().ends_with("docs") {
+            let ran = run_shown(&blocks(&text, "sh").concat());
+            assert!(ran.code == 0, "{}: {}", path.display(), ran.err);
+        }
+    }
+}
+
+#[test]
+fn a_shown_command_must_give_the_shown_code() {
+    assert_eq!(run_shown("verify-gate false # exits 1\ntrue").code, 0);
+    for wrong in [
+        "verify-gate true # exits 1\ntrue",
+        "verify-gate false # exits 2\ntrue",
+        "verify-gate false | cat\ntrue",
+    ] {
+        assert_ne!(run_shown(wrong).code, 0, "{wrong}");
     }
 }
 
