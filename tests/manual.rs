@@ -64,7 +64,7 @@ fn run_shown(shell: &str) -> Ran {
 #[test]
 fn the_commands_of_each_page_of_the_manual_run_in_order() {
     for (path, text) in pages() {
-        if path.parent().unwrap().ends_with("docs") {
+        if path.starts_with(repository().join("docs")) {
             let ran = run_shown(&blocks(&text, "sh").concat());
             assert!(ran.code == 0, "{}: {}", path.display(), ran.err);
         }
