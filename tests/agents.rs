@@ -178,7 +178,7 @@ fn the_budget_cuts_as_soon_as_another_such_call_would_not_fit() {
             night.turns(
                 "",
                 guard,
-                &format!("episode {episode} -- sh -c 'cat out; sleep 200'")
+                &format!("exits 124 episode {episode} -- sh -c 'cat out; sleep 200'")
             ),
             1
         );
@@ -202,7 +202,7 @@ fn what_cannot_be_priced_is_unknown_and_never_free() {
             night.turns(
                 "",
                 "--max-usd 1 --max-iters 3 --backoff 0s",
-                "episode -- cat out"
+                "episode -- cat out || [ $? = 1 ]"
             ),
             turns,
             "{out}"
@@ -237,7 +237,7 @@ fn a_limit_costs_no_iteration_and_is_waited_out_unless_that_takes_too_long() {
         let (night, reset) = (Night::new(), in_seconds(seconds));
         night.write("out", format!("Claude AI usage limit reached|{reset}\n"));
         let body = format!(
-            "if [ $i = 1 ]; then episode -- sh -c 'cat out; exit 1'; elif [ $(date +%s) -lt {reset} ]; then exit 9; fi"
+            "if [ $i = 1 ]; then exits 75 episode -- sh -c 'cat out; exit 1'; elif [ $(date +%s) -lt {reset} ]; then exit 9; fi"
         );
         assert_eq!(
             (

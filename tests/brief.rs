@@ -105,7 +105,7 @@ fn a_named_log_is_read_alone_from_a_file_or_a_pipe() {
 fn only_the_last_gate_of_its_iteration_verifies_a_claim() {
     let night = Night::new();
     let body = "nightlog done $i; case $i in
-        1) verify-gate false; verify-gate true;; 2) verify-gate true; verify-gate false;; 3) nightlog note 'gate pass: x';;
+        1) exits 1 verify-gate false; verify-gate true;; 2) verify-gate true; exits 1 verify-gate false;; 3) nightlog note 'gate pass: x';;
     esac";
     night.turns("", "--max-iters 3", body);
     night.ok("verify-gate true");
@@ -115,7 +115,8 @@ fn only_the_last_gate_of_its_iteration_verifies_a_claim() {
 #[test]
 fn a_claim_after_the_gate_is_verified_only_while_the_tree_stands_still() {
     let night = Night::repo(&[]);
-    let body = "nightlog done before $i; verify-gate true; [ $i = 1 ] || echo $i > app.txt; nightlog done after $i";
+    let body = "touch work$i; nightlog done before $i; verify-gate true
+        [ $i = 1 ] || echo $i > app.txt; nightlog done after $i";
     night.turns("", "--max-iters 2", body);
     assert_eq!(verified(&night), ["before 1", "after 1", "before 2"]);
 }
@@ -151,7 +152,7 @@ fn work_that_was_rolled_back_is_shown_and_not_verified() {
         "nightshift.toml",
         "[[check]]\nname = 'tests'\nrun = 'grep v0 app.txt'\n",
     )]);
-    let body = "echo broken > app.txt; git commit -qam x; nightlog done broke it; verify-gate --rollback; verify-gate";
+    let body = "echo broken > app.txt; git commit -qam x; nightlog done broke it; exits 1 verify-gate --rollback; verify-gate";
     night.turns("runaway-guard start; verify-gate", "--max-iters 1", body);
     assert!(verified(&night).is_empty());
     let page = night.ok("morning-brief");
@@ -245,7 +246,7 @@ fn the_work_is_shown_with_its_scope_its_tier_and_whether_the_evidence_still_hold
 #[test]
 fn a_cheat_is_a_decision_until_it_is_put_right_and_then_still_shows() {
     let night = Night::repo(&[("nightshift.toml", "[gate]\nprotect = ['app.txt']\n")]);
-    night.ok("runaway-guard start; echo cheat > app.txt; verify-gate true; true");
+    night.ok("runaway-guard start; echo cheat > app.txt; exits 2 verify-gate true");
     shows(
         section(&night.ok("morning-brief"), "Decisions needed"),
         &["app.txt was changed", "undo it: `git restore"],
@@ -291,7 +292,7 @@ fn the_agent_never_reads_a_hidden_name() {
         "[[check]]\nname = 'zebra'\nrun = 'false'\nscope = 'zebra'\n",
     )
     .unwrap();
-    night.turns("", "--max-iters 1", "verify-gate");
+    night.turns("", "--max-iters 1", "exits 1 verify-gate");
     let id = night.brief()["run"].as_str().unwrap().to_string();
     for flags in [
         "--all",
@@ -377,7 +378,7 @@ fn a_real_episode_that_is_cut_gets_a_card_whose_command_shows_its_work() {
     night.turns(
         "",
         "--max-iters 1",
-        "episode --timeout 2s -- sh -c 'echo half > app.txt; exec sleep 60'",
+        "exits 124 episode --timeout 2s -- sh -c 'echo half > app.txt; exec sleep 60'",
     );
     assert_eq!(night.brief()["episodes"][0]["outcome"], "timeout");
     let page = night.ok("morning-brief");

@@ -55,7 +55,7 @@ fn a_fresh_log_is_silent_and_a_stale_one_says_why() {
 fn a_missing_file_is_an_alarm_and_the_look_creates_nothing() {
     let night = Night::new();
     shows(
-        &night.exits(1, "deadman; deadman --on-blocked").out,
+        &night.exits(1, "exits 1 deadman; deadman --on-blocked").out,
         &["night.log is missing"],
     );
     assert_eq!(night.ok("ls -A"), "");
@@ -91,7 +91,7 @@ fn only_a_run_that_ended_badly_is_an_alarm() {
     night.turns(
         "runaway-guard start",
         "--max-iters 9 --max-gate-failures 1",
-        "verify-gate false",
+        "exits 1 verify-gate false",
     );
     shows(&night.exits(1, "deadman").out, &["gate-failures"]);
     night.ok("touch job; deadman --file job");
@@ -132,7 +132,7 @@ fn a_wait_begins_no_incident_of_repeats_and_ends_none() {
         1,
         &format!("{guard}; for i in 1 2 3; do nightlog checkpoint same; done; {LOOK} --repeats 2"),
     );
-    night.exits(1, &format!("{guard}; {LOOK} --repeats 2"));
+    night.exits(1, &format!("exits 75 {guard}; {LOOK} --repeats 2"));
     night.ok(&format!("{LOOK} --repeats 3"));
     assert_eq!(pages(&night), ["ALARM"]);
 }
@@ -224,7 +224,7 @@ fn from_watches_one_speaker() {
             (5, "checkpoint\trow 9\t{\"from\":\"indexer\"}"),
         ],
     );
-    night.ok("deadman --from indexer && deadman --from indexer --checkpoint-age 1h");
+    night.ok("deadman --from indexer; deadman --from indexer --checkpoint-age 1h");
     night.ok("deadman --from loader --checkpoint-age 3h");
     shows(
         &night.exits(1, "deadman --from loader").out,
@@ -257,7 +257,7 @@ fn an_incident_pages_once_and_so_does_its_end() {
     night.exits(
         1,
         &format!(
-            "runaway-guard --max-iters 5; nightlog checkpoint 'row 7'; {STALE}; {LOOK}; {LOOK}"
+            "runaway-guard --max-iters 5; nightlog checkpoint 'row 7'; {STALE}; exits 1 {LOOK}; {LOOK}"
         ),
     );
     shows(
@@ -281,7 +281,7 @@ fn a_reminder_comes_only_when_it_is_due() {
     let night = Night::new();
     night.exits(
         1,
-        &format!("{LOOK} --remind 1h; {LOOK} --remind 1h; sleep 0.1; {LOOK} --remind 50ms"),
+        &format!("exits 1 {LOOK} --remind 1h; exits 1 {LOOK} --remind 1h; sleep 0.1; {LOOK} --remind 50ms"),
     );
     assert_eq!(pages(&night), ["ALARM", "STILL IN ALARM"]);
 }
@@ -289,8 +289,8 @@ fn a_reminder_comes_only_when_it_is_due() {
 #[test]
 fn two_watches_keep_their_own_incidents() {
     let night = Night::new();
-    night.sh(&format!(
-        "touch well; for i in 1 2; do {LOOK} --file gone; {LOOK} --file well; done"
+    night.ok(&format!(
+        "touch well; for i in 1 2; do exits 1 {LOOK} --file gone; {LOOK} --file well; done"
     ));
     assert_eq!(pages(&night), ["ALARM"]);
 }
@@ -308,7 +308,7 @@ fn each_new_decision_pages_once_and_again_if_it_is_asked_anew() {
     let night = Night::new();
     let look = format!("{LOOK} --on-blocked");
     night.ok(&format!(
-        "runaway-guard --max-iters 5; verify-gate false; {look}"
+        "runaway-guard --max-iters 5; exits 1 verify-gate false; {look}"
     ));
     let line = night
         .exits(1, &format!("nightlog blocked 'need a key'; {look}"))
@@ -317,7 +317,7 @@ fn each_new_decision_pages_once_and_again_if_it_is_asked_anew() {
     night.exits(1, &format!("nightlog blocked 'which port?'; {look}"));
     assert_eq!(night.mark("pages").matches("need a key").count(), 1);
     night.ok(&format!(
-        "nightlog resolve {} here && {look}",
+        "nightlog resolve {} here; {look}",
         &line["decision ".len()..][..6]
     ));
     night.exits(1, &format!("nightlog blocked 'need a key'; {look}"));
@@ -332,10 +332,12 @@ fn a_broken_config_is_exit_2_and_pages_what_is_left_without_hiding_an_alarm() {
         "[limits\n[[notify]]\nkind = 'command'\nrun = 'cat >> \"$OUT/pages\"'\n",
     );
     shows(
-        &night.exits(2, "nightlog note x; deadman; deadman").err,
+        &night
+            .exits(2, "nightlog note x; exits 2 deadman; deadman")
+            .err,
         &["nightshift.toml, line 1"],
     );
-    night.exits(2, &format!("{STALE}; deadman; deadman"));
+    night.exits(2, &format!("{STALE}; exits 2 deadman; deadman"));
     assert_eq!(pages(&night), ["ALARM", "ALARM"]);
     shows(&night.mark("pages"), &["cannot tell", "has been silent"]);
 }

@@ -56,7 +56,7 @@ fn each_way_to_stop_reaches_a_running_agent() {
     ] {
         let night = Night::new();
         let job = night.spawn(&format!(
-            "runaway-guard start; while runaway-guard --max-iters 9 --backoff 0s; do episode -- {HANG}; done"
+            "runaway-guard start; while runaway-guard --max-iters 9 --backoff 0s; do exits 124 episode -- {HANG}; done"
         ));
         night.pid("agent");
         match how {

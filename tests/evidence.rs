@@ -23,7 +23,7 @@ fn project(more_config: &str) -> Night {
 
 fn in_a_run(more_config: &str) -> Night {
     let night = project(more_config);
-    night.ok("runaway-guard start && runaway-guard --no-caps");
+    night.ok("runaway-guard start; runaway-guard --no-caps");
     night
 }
 
@@ -75,7 +75,7 @@ fn caches_new_tests_ignored_files_and_the_day_are_no_tampering() {
     night.ok("mkdir tests/{__pycache__,.pytest_cache}; touch tests/{__pycache__/a.pyc,.pytest_cache/v,out.log,test_b,test_a}; verify-gate");
     night.exits(1, "runaway-guard --max-iters 1");
     night.ok(
-        "echo true > tests/run.sh; echo '# mine' >> nightshift.toml; verify-gate && runaway-guard start && verify-gate",
+        "echo true > tests/run.sh; echo '# mine' >> nightshift.toml; verify-gate; runaway-guard start; verify-gate",
     );
 }
 
@@ -102,7 +102,7 @@ fn tampering_stands_through_every_way_to_begin_again_until_it_is_accepted() {
         section(&night.ok("morning-brief"), "Decisions needed"),
         &["tests/run.sh"],
     );
-    night.ok("runaway-guard accept && runaway-guard start && verify-gate");
+    night.ok("runaway-guard accept; runaway-guard start; verify-gate");
 }
 
 #[test]
@@ -160,10 +160,11 @@ fn a_rollback_mends_only_what_passed_on_the_good_tree_and_tells_what_it_left() {
     night.turns(
         "runaway-guard start",
         "--max-iters 1",
-        "echo v1 > app.txt; verify-gate --rollback false",
+        "echo v1 > app.txt; exits 1 verify-gate --rollback false",
     );
     shows(&night.ok("morning-brief --summary"), &["1 failing check"]);
-    let work = "echo junk > .gitignore; touch junk; verify-gate --rollback 'test ! -e junk'";
+    let work =
+        "echo junk > .gitignore; touch junk; exits 1 verify-gate --rollback 'test ! -e junk'";
     night.turns(
         "runaway-guard start; verify-gate 'test ! -e junk'",
         "--max-iters 1",
@@ -182,7 +183,7 @@ fn a_gate_that_cannot_run_in_the_loop_reaches_the_morning() {
         night.turns(
             "",
             "--max-iters 9 --max-gate-failures 2",
-            "verify-gate \"$UNSET\""
+            "exits 2 verify-gate \"$UNSET\""
         ),
         2
     );
@@ -193,7 +194,7 @@ fn a_gate_that_cannot_run_in_the_loop_reaches_the_morning() {
     night.turns(
         "runaway-guard start",
         "--max-iters 1",
-        "verify-gate; verify-gate true",
+        "exits 2 verify-gate; verify-gate true",
     );
     shows(&night.ok("morning-brief --summary"), &["Nothing needs you"]);
     night.turns("runaway-guard start", "", "true");
@@ -296,7 +297,7 @@ fn the_charter_binds_paths_since_the_start_and_lines_since_the_good_tree() {
     let night = project(
         "[charter]\nauthority = 'Fix'\nmay_edit = ['app.txt', '.gitattributes']\nmax_changed_lines = 20\n[[check]]\nname = 'b'\nrun = 'touch lock'",
     );
-    night.ok("runaway-guard start; verify-gate; runaway-guard --no-caps; seq 15 > app.txt; verify-gate && seq 30 > app.txt && verify-gate");
+    night.ok("runaway-guard start; verify-gate; runaway-guard --no-caps; seq 15 > app.txt; verify-gate; seq 30 > app.txt; verify-gate");
     shows(
         &night
             .exits(
@@ -362,7 +363,7 @@ fn rollback_reopens_the_claims_that_it_sets_aside_and_never_works_by_day() {
     );
     night.exits(
         2,
-        "runaway-guard --max-iters 1; echo broken > app.txt; verify-gate --rollback",
+        "exits 1 runaway-guard --max-iters 1; echo broken > app.txt; verify-gate --rollback",
     );
     assert_eq!(night.read("app.txt"), "broken\n");
 }

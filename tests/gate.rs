@@ -114,11 +114,11 @@ fn the_tree_is_what_git_would_commit_and_taking_it_touches_nothing() {
 #[test]
 fn a_repository_in_any_state_has_a_tree() {
     let night = Night::new();
-    let turn = "runaway-guard start --fresh && runaway-guard --no-caps && episode -- true && verify-gate --json true";
+    let turn = "runaway-guard start --fresh; runaway-guard --no-caps; episode -- true; verify-gate --json true";
     for state in [
         "git init -qb main; git config user.name a; git config user.email a@b; echo 0 > f",
         "git add f; git commit -qm 0; git checkout -q --detach",
-        "echo 1 > f; git commit -qam 1; git branch side; git checkout -q main; echo 2 > f; git commit -qam 2; ! git merge side",
+        "echo 1 > f; git commit -qam 1; git branch side; git checkout -q main; echo 2 > f; git commit -qam 2; exits 1 git merge side",
     ] {
         night.ok(state);
         assert!(night.json(turn)["tree"].is_string(), "{state}");
@@ -158,10 +158,11 @@ fn a_project_in_a_folder_of_a_repository_has_that_folders_tree() {
 #[test]
 fn what_is_red_in_the_baseline_closes_no_gate_until_it_has_passed() {
     let night = Night::new();
-    let body = "rm -f ok; [ $i = 4 ] && touch ok; verify-gate 'test -f ok'";
+    let body = "if [ $i = 4 ]; then touch ok; verify-gate 'test -f ok'; rm ok
+        else exits 1 verify-gate 'test -f ok'; fi";
     assert_eq!(
         night.turns(
-            "runaway-guard start; verify-gate 'test -f ok'",
+            "runaway-guard start; exits 1 verify-gate 'test -f ok'",
             "--max-iters 9 --max-gate-failures 1",
             body
         ),
@@ -172,7 +173,7 @@ fn what_is_red_in_the_baseline_closes_no_gate_until_it_has_passed() {
 #[test]
 fn a_secret_in_a_command_or_its_output_reaches_no_log_brief_or_prompt() {
     let night = Night::new();
-    let seen = night.ok("export MY_TOKEN=hunter2hunter2; runaway-guard --no-caps; verify-gate \"echo $MY_TOKEN; false\"; cat .nightshift/night.log; handoff prompt; morning-brief");
+    let seen = night.ok("export MY_TOKEN=hunter2hunter2; runaway-guard --no-caps; exits 1 verify-gate \"echo $MY_TOKEN; false\"; cat .nightshift/night.log; handoff prompt; morning-brief");
     assert!(
         seen.contains("[secret]") && !seen.contains("hunter2"),
         "{seen}"

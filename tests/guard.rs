@@ -50,7 +50,7 @@ fn each_reason_ends_the_loop_on_the_right_turn() {
         (
             "",
             "--max-iters 9 --max-gate-failures 2",
-            "verify-gate \"test $i = 2\"",
+            "exits $((i != 2)) verify-gate \"test $i = 2\"",
             4,
             "gate-failures",
         ),
@@ -79,11 +79,17 @@ fn each_reason_ends_the_loop_on_the_right_turn() {
         (
             "",
             "--max-iters 9 --max-errors 2 --backoff 0s",
-            "episode -- false",
+            "exits 1 episode -- false",
             2,
             "errors",
         ),
-        ("", "--max-iters 9", "episode -- no-such-agent", 1, "fatal"),
+        (
+            "",
+            "--max-iters 9",
+            "exits 2 episode -- no-such-agent",
+            1,
+            "fatal",
+        ),
     ] {
         let night = Night::new();
         assert_eq!(

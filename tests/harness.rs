@@ -14,6 +14,11 @@ use tempfile::TempDir;
 /// Only a hang should reach this, however busy the machine is.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// Stops a script at its first failing command, and gives it `exits`.
+const PRELUDE: &str = include_str!("prelude.sh");
+/// What the prelude ends a script with when a command before the last has failed.
+const STOPPED_EARLY: i32 = 99;
+
 pub const TOOLS: [&str; 9] = [
     "runaway-guard",
     "verify-gate",
@@ -101,16 +106,16 @@ impl Night {
         night.ok(
             "git init -qb main; git config user.name dev; git config user.email dev@example.com",
         );
-        night.ok("git add -A && git commit -qm base");
+        night.ok("git add -A; git commit -qm base");
         night
     }
 
     fn command(&self, script: &str) -> Command {
         let mut command = Command::new("bash");
-        // The last line keeps bash from replacing itself with the script's last command.
+        // The braces keep bash from replacing itself with the script's last command.
         command
             .arg("-c")
-            .arg(format!("{script}\nexit $?"))
+            .arg(format!("{PRELUDE}{{ :\n{script}\n}}"))
             .current_dir(&self.dir)
             .process_group(0);
         command
@@ -130,6 +135,8 @@ impl Night {
             .unwrap())
     }
 
+    /// Runs a script, whose last command alone may fail.
+    #[track_caller]
     pub fn sh(&self, script: &str) -> Ran {
         let [out, err] =
             [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.top.path()).unwrap());
@@ -144,7 +151,9 @@ impl Night {
         .wait_for(self.patience);
         let [out, err] =
             [out, err].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
-        Ran { code, out, err }
+        let ran = Ran { code, out, err };
+        assert_ne!(code, STOPPED_EARLY, "`{script}` gave {ran:#?}");
+        ran
     }
 
     #[track_caller]

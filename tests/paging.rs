@@ -207,7 +207,7 @@ fn only_the_channel_that_failed_is_tried_again() {
         &night.exits(1, "deadman").err,
         &["could not page channel 1 (webhook): HTTP 500"],
     );
-    night.ok("deadman; deadman; nightlog note back; deadman && deadman && deadman");
+    night.ok("exits 1 deadman; exits 1 deadman; nightlog note back; deadman; deadman; deadman");
     let events = |got: Receiver<Request>| {
         got.try_iter()
             .map(|page| page.json()["event"].clone())
@@ -256,10 +256,11 @@ fn channels_that_hang_hold_up_no_other_and_are_given_up() {
 fn a_job_that_exec_restarts_lives_on_and_holds_no_pipe_or_lock() {
     let night = Night::new();
     let look = r#"deadman --progress date --exec 'sleep 500 & echo $! > "$OUT/job"; cat > "$OUT/page"' 2>&1 | cat"#;
-    night.sh(&format!("{look}; nightlog note back"));
+    night.exits(1, look);
+    night.ok("nightlog note back");
     assert!(night.alive("job"));
     let job = night.pid("job");
-    night.sh(look);
+    night.ok(look);
     night.signal("job", Signal::SIGKILL);
     nix::sys::signal::kill(job, Signal::SIGKILL).unwrap();
     shows(&night.mark("page"), &["Recovered"]);
@@ -276,7 +277,7 @@ fn the_ping_reports_every_look_and_its_failure_changes_no_verdict() {
         &night.exits(0, &format!("nightlog note x; {look}")).err,
         &["could not ping", "no such check"],
     );
-    night.exits(1, &format!("{STALE}; {look}; {look}"));
+    night.exits(1, &format!("{STALE}; exits 1 {look}; {look}"));
     let paths: Vec<String> = got.try_iter().map(|ping| ping.path).collect();
     assert_eq!(
         paths,
@@ -400,9 +401,9 @@ fn a_bad_channel_is_named_by_its_line_and_never_by_its_url() {
 fn no_failure_shows_a_url() {
     let (url, _got) = server(&["404 No"]);
     let night = configured("[[notify]]\nkind = 'slack'\nurl_env = 'HOOK'\n");
-    for url in [&url, "http://127.0.0.1:port", "127.0.0.1"] {
+    for (url, code) in [(&*url, 1), ("http://127.0.0.1:port", 2), ("127.0.0.1", 2)] {
         let ran = night.sh(&format!(
-            "HOOK={url}/s3cret deadman --ping {url}/s3cret; grep -rh '' ~/.local/state"
+            "HOOK={url}/s3cret exits {code} deadman --ping {url}/s3cret; grep -rh '' ~/.local/state"
         ));
         assert!(
             ran.out.contains("is missing") && !(ran.out + &ran.err).contains("s3cret"),

@@ -51,8 +51,12 @@ fn play(steps: &[&str]) -> usize {
         ("tests/run.sh", &check),
     ]);
     night.ok("runaway-guard start");
+    // In a random order any command may be refused, and a real loop would go on.
     let said_after = |step: &&str| {
-        let is_complete = night.sh(step).err.contains("stop (complete)");
+        let is_complete = night
+            .sh(&format!("set +e; {step}"))
+            .err
+            .contains("stop (complete)");
         let (passed, is_verified) = (
             night.mark("passed"),
             night.sh("verify-gate --verified").code == 0,

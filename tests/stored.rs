@@ -9,7 +9,7 @@ const FIRST: &str = "20261225-1-cc6aa5";
 /// Puts the fixture in place as a project that has moved here, which takes its vault along.
 fn format_1() -> Night {
     let night = Night::new();
-    night.ok(r#"set -e; from=$REPO/tests/fixtures/format-1; vaults=~/.local/state/nightkit
+    night.ok(r#"from=$REPO/tests/fixtures/format-1; vaults=~/.local/state/nightkit
         git init -qb main; git fast-import --quiet < "$from/repository.fast-export"; git checkout -q main
         mkdir -p "$vaults"; cp -RP "$from/vault" "$vaults/old"; echo "$OUT/gone" > "$vaults/old/owner"
         cp -R "$from/state" .nightshift; echo "$vaults/old" > .nightshift/vault
@@ -69,13 +69,14 @@ fn both_nights_of_format_1_are_told_in_full() {
         &["first status", "second status"],
     );
     shows(&night.ok("morning-brief --stats"), &["$1.26"]);
-    night.ok("verify-gate --verified main~1; deadman --checkpoint-age 1s --exec true");
+    night.ok("verify-gate --verified main~1");
+    night.ok("deadman --checkpoint-age 1s --exec true");
 }
 
 #[test]
 fn a_new_night_goes_on_from_format_1() {
     let night = format_1();
-    night.ok("runaway-guard start && runaway-guard && verify-gate");
+    night.ok("runaway-guard start; runaway-guard; verify-gate");
     assert_eq!(night.task_states(), "verified verified open");
     shows(
         &night.ok("handoff prompt"),

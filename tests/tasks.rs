@@ -82,18 +82,27 @@ fn a_bad_task_file_is_refused_with_its_reason() {
 }
 
 #[test]
-fn a_claim_needs_work_and_a_pass_and_all_three_ways_to_claim_count() {
+fn a_claim_needs_a_pass_and_all_three_ways_to_claim_count() {
     let night = mission("- [ ] One\n- [ ] Two\n- [ ] Three\n");
-    night.exits(
-        1,
-        "episode -- handoff claim 1; sed -i.bak 's/.... Two/ [x] Two/' MISSION.md; rm *.bak; verify-gate --done",
-    );
+    night.ok("episode -- handoff claim 1; sed -i.bak 's/.... Two/ [x] Two/' MISSION.md; rm *.bak");
+    assert_eq!(night.task_states(), "claimed claimed open");
     night.exits(1, "sed -i.bak s/false/true/ .nightshift/tasks.json; echo broken > app.txt; verify-gate --done");
     night.ok("echo v1 > app.txt; verify-gate true");
     assert_eq!(night.task_states(), "claimed claimed claimed");
     night.ok("verify-gate --done");
-    night.ok("echo v2 > app.txt; runaway-guard --no-caps; verify-gate; ! runaway-guard --no-caps");
+    night.ok(
+        "echo v2 > app.txt; runaway-guard --no-caps; verify-gate; exits 1 runaway-guard --no-caps",
+    );
     assert_eq!(night.reason(), "complete");
+}
+
+#[test]
+fn a_claim_with_no_work_is_not_met_by_the_work_of_a_later_one() {
+    let night = mission("- [ ] One\n- [ ] Two\n");
+    night.exits(1, "handoff claim 1; verify-gate --done");
+    night.ok("echo v1 > app.txt; handoff claim 2; verify-gate");
+    assert_eq!(night.task_states(), "claimed verified");
+    night.ok("echo v2 > app.txt; verify-gate --done");
 }
 
 #[test]
@@ -109,7 +118,7 @@ fn a_claim_with_no_work_is_not_verified_by_the_next_nights_baseline() {
 #[test]
 fn a_gate_by_day_on_the_tree_from_before_the_night_undoes_nothing() {
     let night = mission("- [ ] One\n");
-    night.ok("echo v1 > app.txt; handoff claim 1; verify-gate; ! runaway-guard --no-caps; git stash; verify-gate");
+    night.ok("echo v1 > app.txt; handoff claim 1; verify-gate; exits 1 runaway-guard --no-caps; git stash; verify-gate");
     assert_eq!(night.task_states(), "verified");
 }
 
@@ -284,7 +293,7 @@ fn a_new_mission_keeps_the_state_of_unchanged_tasks() {
 fn returns_diminish_and_without_git_a_checkpoint_stands_in_for_work() {
     let night = Night::new();
     night.write("MISSION.md", "- [ ] a\n- [ ] b\n- [ ] c\n");
-    let body = "[ $i = 1 ] && handoff claim 1; [ $i = 2 ] && nightlog done a; verify-gate true; handoff tasks | grep -c verified >> \"$OUT/verified\"";
+    let body = "[ $i = 1 ] && handoff claim 1; [ $i = 2 ] && nightlog done a; verify-gate true; handoff tasks | awk '/verified/ { n++ } END { print n + 0 }' >> \"$OUT/verified\"";
     assert_eq!(
         night.turns("runaway-guard start", "--no-caps --pace-window 2", body),
         4
