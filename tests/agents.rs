@@ -437,3 +437,19 @@ fn a_refusal_is_recorded_even_if_no_result_follows() {
         assert_eq!(refused_calls(&night), expected);
     }
 }
+
+#[test]
+fn the_brief_lists_refused_calls_with_the_words_that_allow_them() {
+    let mut end = result(0.1);
+    end["permission_denials"] = json!([{"tool_name": "Bash", "tool_use_id": "a", "tool_input": {"command": "npm install left-pad"}}]);
+    let night = Night::new();
+    night.write("out", lines(&[init(), end]));
+    night.turns(
+        "",
+        "--max-iters 2 --backoff 0s",
+        "exits 1 episode -- cat out",
+    );
+    let page = night.ok("morning-brief");
+    shows(&page, &["Refused", "--allowedTools 'Bash(npm install:*)'"]);
+    assert_eq!(page.matches("npm install left-pad").count(), 1, "{page}");
+}

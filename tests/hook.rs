@@ -367,6 +367,38 @@ fn a_test_that_the_agent_has_added_and_committed_is_still_its_own() {
 }
 
 #[test]
+fn tests_may_be_edited_unless_they_are_protected_too() {
+    let config = "[gate]\ntests = ['tests/**']\nprotect = ['tests/run.sh', 'ci/**']";
+    let night = Night::repo(&[
+        ("nightshift.toml", config),
+        ("tests/a", ""),
+        ("tests/run.sh", ""),
+        ("ci/job", ""),
+    ]);
+    let denied = ["echo true > tests/run.sh", "rm -r tests", "rm ci/job"];
+    let allowed = [
+        "echo true > tests/a",
+        "rm tests/a",
+        "mv tests/a tests/b",
+        "touch tests/new",
+    ];
+    judges(&night, "protected", &denied, &allowed);
+    for (path, is_denied) in [
+        ("tests/a", false),
+        ("tests/run.sh", true),
+        ("nightshift.toml", true),
+    ] {
+        let write = event(
+            &night,
+            "PreToolUse",
+            "Write",
+            json!({"file_path": night.dir.join(path), "content": "x"}),
+        );
+        assert_eq!(denial(&night, &write).is_some(), is_denied, "{path}");
+    }
+}
+
+#[test]
 fn an_event_that_cannot_be_read_is_refused() {
     let night = project();
     let deep = format!(
