@@ -9,10 +9,13 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{SigHandler, Signal, kill, killpg};
 use nix::unistd::Pid;
 use serde_json::Value;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 /// Only a hang should reach this, however busy the machine is.
 const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Ends a loop that the guard fails to end.
+const TURN_LIMIT: u32 = 30;
 
 /// Stops a script at its first failing command, and gives it `exits`.
 const PRELUDE: &str = include_str!("prelude.sh");
@@ -41,6 +44,7 @@ pub struct Night {
     top: TempDir,
 }
 
+/// A script's exit code, stdout and stderr.
 #[derive(Debug)]
 pub struct Ran {
     pub code: i32,
@@ -50,6 +54,23 @@ pub struct Ran {
 
 /// A script in the background, in its own process group, which is killed when this is dropped.
 pub struct Job(Child);
+
+/// A file for a script's output. A pipe would stay open for as long as anything that the script left running.
+struct Capture(NamedTempFile);
+
+impl Capture {
+    fn new_in(folder: &Path) -> Self {
+        Self(NamedTempFile::new_in(folder).unwrap())
+    }
+
+    fn writer(&self) -> File {
+        File::options().append(true).open(&self.0).unwrap()
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.0).unwrap()).into_owned()
+    }
+}
 
 /// The root of the repository.
 pub fn repository() -> &'static Path {
@@ -64,33 +85,30 @@ pub fn binaries() -> &'static Path {
 impl Night {
     pub fn new() -> Self {
         let top = TempDir::with_prefix("night-").unwrap();
+        let scratch = top.path().canonicalize().unwrap();
+        let home = scratch.join("home");
         // The project lies in the home folder, so that the search for a state folder never leaves the scratch space.
-        let [home, dir, out] = ["home", "home/my project", "out"]
-            .map(|name| top.path().canonicalize().unwrap().join(name));
-        [&dir, &out]
-            .into_iter()
-            .for_each(|folder| fs::create_dir_all(folder).unwrap());
-        let env = [
-            (
-                "PATH",
-                format!(
-                    "{}:{}",
-                    binaries().display(),
-                    std::env::var("PATH").unwrap()
-                ),
-            ),
-            ("HOME", home.display().to_string()),
-            ("OUT", out.display().to_string()),
-            ("REPO", repository().display().to_string()),
-            ("TZ", "UTC".into()),
-            ("LANG", "C.UTF-8".into()),
-            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+        let dir = home.join("my project");
+        let out = scratch.join("out");
+        fs::create_dir_all(&dir).unwrap();
+        fs::create_dir(&out).unwrap();
+
+        let inherited_path = std::env::var("PATH").unwrap();
+        let path = format!("{}:{inherited_path}", binaries().display());
+        let env = vec![
+            ("PATH".into(), path),
+            ("HOME".into(), home.display().to_string()),
+            ("OUT".into(), out.display().to_string()),
+            ("REPO".into(), repository().display().to_string()),
+            ("TZ".into(), "UTC".into()),
+            ("LANG".into(), "C.UTF-8".into()),
+            ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
         ];
         Self {
             dir,
             home,
             out,
-            env: env.map(|(name, value)| (name.into(), value)).into(),
+            env,
             patience: PATIENCE,
             top,
         }
@@ -99,10 +117,10 @@ impl Night {
     /// A project that is a git repository, with `app.txt` and `files` committed.
     pub fn repo(files: &[(&str, &str)]) -> Self {
         let night = Self::new();
-        [("app.txt", "v0\n")]
-            .iter()
-            .chain(files)
-            .for_each(|(path, text)| night.write(path, text));
+        night.write("app.txt", "v0\n");
+        for (path, text) in files {
+            night.write(path, text);
+        }
         night.ok(
             "git init -qb main; git config user.name dev; git config user.email dev@example.com",
         );
@@ -126,36 +144,32 @@ impl Night {
         command
     }
 
+    /// Starts a script in the background. What it prints is dropped.
     pub fn spawn(&self, script: &str) -> Job {
-        Job(self
-            .command(script)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap())
+        let mut command = self.command(script);
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        Job(command.spawn().unwrap())
     }
 
     /// Runs a script, whose last command alone may fail.
     #[track_caller]
     pub fn sh(&self, script: &str) -> Ran {
-        let [out, err] =
-            [(); 2].map(|()| tempfile::NamedTempFile::new_in(self.top.path()).unwrap());
-        let [to_out, to_err] =
-            [&out, &err].map(|file| File::options().append(true).open(file).unwrap());
-        let code = Job(self
-            .command(script)
-            .stdout(to_out)
-            .stderr(to_err)
-            .spawn()
-            .unwrap())
-        .wait_for(self.patience);
-        let [out, err] =
-            [out, err].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
-        let ran = Ran { code, out, err };
-        assert_ne!(code, STOPPED_EARLY, "`{script}` gave {ran:#?}");
+        let out = Capture::new_in(self.top.path());
+        let err = Capture::new_in(self.top.path());
+        let mut command = self.command(script);
+        command.stdout(out.writer()).stderr(err.writer());
+        let job = Job(command.spawn().unwrap());
+        let code = job.wait_for(self.patience);
+        let ran = Ran {
+            code,
+            out: out.text(),
+            err: err.text(),
+        };
+        assert!(code != STOPPED_EARLY, "`{script}` gave {ran:#?}");
         ran
     }
 
+    /// Runs a script whose last command must exit with `code`.
     #[track_caller]
     pub fn exits(&self, code: i32, script: &str) -> Ran {
         let ran = self.sh(script);
@@ -169,19 +183,29 @@ impl Night {
         self.exits(0, script).out
     }
 
+    /// The JSON that a script prints, whatever its last command exits with.
     #[track_caller]
     pub fn json(&self, script: &str) -> Value {
         let ran = self.sh(script);
-        serde_json::from_str(&ran.out)
-            .unwrap_or_else(|_| panic!("no JSON from `{script}`: {ran:#?}"))
+        let Ok(json) = serde_json::from_str(&ran.out) else {
+            panic!("no JSON from `{script}`: {ran:#?}");
+        };
+        json
     }
 
     /// Runs `before`, then `while runaway-guard FLAGS; do BODY; done` with the turn in `$i`, and counts the turns.
     #[track_caller]
     pub fn turns(&self, before: &str, flags: &str, body: &str) -> u32 {
         let script = format!(
-            "{{ :\n{before}\n}} >&2; i=0\nwhile [ $i -lt 30 ] && runaway-guard {flags}; do\n\
-             i=$((i+1)); {{ {body}\n}} >&2\ndone; echo $i"
+            "{{ :
+               {before}
+             }} >&2
+             i=0
+             while [ $i -lt {TURN_LIMIT} ] && runaway-guard {flags}; do
+               i=$((i + 1))
+               {body}
+             done >&2
+             echo $i"
         );
         let ran = self.exits(0, &script);
         eprint!("{}", ran.err);
@@ -202,6 +226,7 @@ impl Night {
             .into()
     }
 
+    /// How the last episode ended, or nothing.
     #[track_caller]
     pub fn outcome(&self) -> String {
         self.status()["last_episode"]["outcome"]
@@ -250,8 +275,10 @@ impl Night {
 
     /// Whether the process whose pid is in `$OUT/name` is running.
     pub fn alive(&self, name: &str) -> bool {
-        let state = self.sh(&format!("ps -o stat= -p {}", self.pid(name))).out;
-        !state.trim().is_empty() && !state.trim().starts_with('Z')
+        let ran = self.sh(&format!("ps -o stat= -p {}", self.pid(name)));
+        let state = ran.out.trim();
+        let is_zombie = state.starts_with('Z');
+        !state.is_empty() && !is_zombie
     }
 
     /// Signals the process whose pid is in `$OUT/name`.
@@ -295,9 +322,10 @@ impl Job {
     fn wait_for(mut self, patience: Duration) -> i32 {
         within(patience, || self.0.try_wait().unwrap().is_some());
         let status = self.0.wait().unwrap();
-        status
-            .code()
-            .unwrap_or_else(|| 128 + status.signal().unwrap())
+        match status.signal() {
+            Some(signal) => 128 + signal,
+            None => status.code().unwrap(),
+        }
     }
 }
 
@@ -310,6 +338,7 @@ impl Drop for Job {
     }
 }
 
+/// Waits for `condition` to hold.
 #[track_caller]
 pub fn until(condition: impl FnMut() -> bool) {
     within(PATIENCE, condition);
@@ -334,9 +363,9 @@ pub fn ago(seconds: i64) -> String {
 /// The text under one `## heading` of a page.
 #[track_caller]
 pub fn section<'a>(page: &'a str, heading: &str) -> &'a str {
-    let (_, rest) = page
-        .split_once(&format!("## {heading}"))
-        .unwrap_or_else(|| panic!("no {heading} in {page}"));
+    let Some((_, rest)) = page.split_once(&format!("## {heading}")) else {
+        panic!("no {heading} in {page}");
+    };
     rest.split("\n## ").next().unwrap()
 }
 

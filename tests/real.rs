@@ -109,7 +109,7 @@ fn each_agent_is_cut_before_the_cap_in_each_of_its_formats() {
         night.turns(
             "",
             "--max-iters 1 --max-usd 1.5",
-            &format!("echo go | episode -i --timeout 100s -- {agent}"),
+            &format!("echo go | exits 124 episode -i --timeout 100s -- {agent}"),
         );
         assert_eq!(
             (night.outcome().as_str(), &night.status()["spent_usd"]),
