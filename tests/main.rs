@@ -6,6 +6,7 @@
 )]
 
 mod harness;
+mod suite;
 
 mod agents;
 mod brief;
@@ -19,13 +20,18 @@ mod handoff;
 mod hook;
 mod log;
 mod manual;
+mod old_tests;
 mod page;
 mod paging;
 mod prompt;
+mod proof;
 mod properties;
 mod readme;
 mod real;
+mod results;
+mod set_aside;
 mod setup;
 mod stats;
 mod stored;
 mod tasks;
+mod tries;
