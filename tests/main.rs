@@ -33,5 +33,6 @@ mod set_aside;
 mod setup;
 mod stats;
 mod stored;
+mod structure;
 mod tasks;
 mod tries;
