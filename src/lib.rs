@@ -12,7 +12,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
+use nightkit_core::store::place::Place;
 use nightkit_core::sys::agents::Agent;
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};

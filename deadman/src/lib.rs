@@ -23,9 +23,10 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
 use nightkit_core::base::files;
 use nightkit_core::base::units::Span;
+use nightkit_core::store::place::Place;
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};

@@ -39,7 +39,8 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
+use nightkit_core::store::place::Place;
 
 pub use isolate::sandbox_problem;
 use options::{Options, Overrides, PromptSource};

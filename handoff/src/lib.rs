@@ -12,9 +12,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
 use nightkit_core::model::tasks::Layout;
 use nightkit_core::store::night::View;
+use nightkit_core::store::place::Place;
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::handoff;
 use nightkit_core::sys::project::{HANDOFF, Project};

@@ -22,8 +22,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
 use nightkit_core::base::clock;
+use nightkit_core::store::place::Place;
 use nightkit_core::store::vault::Vault;
 use nightkit_core::{Error, Exit, Result};
 

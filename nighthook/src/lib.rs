@@ -24,7 +24,8 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
+use nightkit_core::store::place::Place;
 use nightkit_core::sys::agents::{Agent, Hooks};
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Exit, Result};

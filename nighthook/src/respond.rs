@@ -1,9 +1,10 @@
 //! One hook call, from stdin to its answer.
 
 use nightkit_core::Result;
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::model::config::{Config, EpisodeConfig};
+use nightkit_core::store::place::Place;
 use nightkit_core::sys::agents::HookPoint;
 use nightkit_core::sys::handoff;
 use nightkit_core::sys::log::Lines;

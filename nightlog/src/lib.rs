@@ -9,8 +9,9 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
 use nightkit_core::base::units::{Count, Money};
+use nightkit_core::store::place::Place;
 use nightkit_core::sys::log::Level;
 use nightkit_core::{Exit, Result};
 

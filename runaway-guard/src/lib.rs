@@ -11,8 +11,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use nightkit_core::Error;
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
 use nightkit_core::model::config::Limits;
+use nightkit_core::store::place::Place;
 
 const EXAMPLE: &str = "\
 Example:

@@ -24,9 +24,10 @@ mod work;
 use std::process::ExitCode;
 
 use clap::Parser;
-use nightkit_core::base::cli::{self, Place};
+use nightkit_core::base::cli;
 use nightkit_core::base::units::Span;
 use nightkit_core::model::run::Gate;
+use nightkit_core::store::place::Place;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 

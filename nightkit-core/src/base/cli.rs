@@ -1,14 +1,12 @@
-//! The manners that every tool shares: exit codes, `-C`, data on stdout and talk on stderr.
+//! The manners that every tool shares: exit codes, data on stdout and talk on stderr.
 
 use std::io::{self, BufWriter, Read, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use serde::Serialize;
 
 use crate::base::text;
-use crate::sys::project::Project;
 use crate::{Context, Error, Result};
 
 /// The kit's one vocabulary of exit codes.
@@ -29,26 +27,6 @@ pub enum Exit {
 impl From<bool> for Exit {
     fn from(yes: bool) -> Self {
         if yes { Self::Yes } else { Self::No }
-    }
-}
-
-/// The flag that says where a tool works.
-#[derive(clap::Args, Debug, Default)]
-pub struct Place {
-    /// Run as if started in DIR
-    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 900)]
-    dir: Option<PathBuf>,
-}
-
-impl Place {
-    /// Moves to the folder, and finds its project.
-    pub fn enter(&self) -> Result<Project> {
-        match &self.dir {
-            Some(dir) => std::env::set_current_dir(dir)
-                .context("enter", dir)
-                .and_then(|()| Project::find()),
-            None => Project::of_episode().map_or_else(Project::find, Ok),
-        }
     }
 }
 

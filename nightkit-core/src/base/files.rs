@@ -1,7 +1,9 @@
 //! Reading files that an agent may have replaced, and writing files that must survive a crash.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -137,6 +139,21 @@ fn file_behind(path: &Path) -> io::Result<PathBuf> {
         return Ok(target);
     }
     std::path::absolute(path)
+}
+
+/// The path that [`write_path`] left in `file`, if there is such a file.
+pub(crate) fn read_path(file: &Path) -> Result<Option<PathBuf>> {
+    let Some(line) = read(file, 64 * 1024)? else {
+        return Ok(None);
+    };
+    let path = line.strip_suffix(b"\n").unwrap_or(&line);
+    Ok(Some(OsStr::from_bytes(path).into()))
+}
+
+/// Makes `path` the one line of `file`.
+pub(crate) fn write_path(file: &Path, path: &Path) -> Result<()> {
+    let line = [path.as_os_str().as_bytes(), b"\n"].concat();
+    replace(file, line, Durability::Synced)
 }
 
 /// How the name begins of a file that [`replace`] was killed while writing.

@@ -1,8 +1,13 @@
-//! Paths in the user's home folder.
+//! Paths that the environment names, and those in the user's home folder.
 
 use std::path::{Path, PathBuf};
 
-use crate::sys::project::path_variable;
+/// A variable that holds a path. An empty one is unset.
+pub fn path_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
 
 /// A program's own folder: where `variable` says, or else `name` in the home folder.
 pub fn folder(variable: &str, name: &str) -> PathBuf {

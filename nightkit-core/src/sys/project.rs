@@ -8,6 +8,8 @@ use crate::base::files::{self, Durability};
 use crate::store::vault;
 use crate::{Context, Result};
 
+pub use crate::base::home::path_variable;
+
 /// The config, in the project's folder.
 pub const CONFIG: &str = "nightshift.toml";
 /// The handoff, in the project's folder.
@@ -32,13 +34,6 @@ pub struct Project {
     pub state: PathBuf,
     /// The top of the git work tree, if there is one.
     pub git_top: Option<PathBuf>,
-}
-
-/// A variable that holds a path. An empty one is unset.
-pub fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
 }
 
 /// Whether this process says that it runs for an agent. An agent can unset that, so no guard rests on it alone.

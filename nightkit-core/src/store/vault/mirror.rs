@@ -19,27 +19,6 @@ const END_SIZE: u64 = 4096;
 /// A longer line is merged in pieces.
 const LINE_LIMIT: u64 = 8 << 20;
 
-/// Adds to the copy what was just appended to a log of `length` bytes, so that an entry outlives a
-/// `git clean` that comes before the next guard call. An agent may have no access to the vault;
-/// then the next call does the copying.
-pub fn echo(project: &Project, length: u64, bytes: &[u8]) {
-    let Ok(Some(vault)) = super::read_path(&super::pointer(project)) else {
-        return;
-    };
-    let Ok(mut copy) = files::open(&vault.join("current/log"), File::options().append(true)) else {
-        return;
-    };
-    let is_up_to_date = copy
-        .metadata()
-        .is_ok_and(|metadata| metadata.len() == length);
-    if !is_up_to_date {
-        return;
-    }
-    if copy.write_all(bytes).is_err() {
-        let _ = copy.set_len(length);
-    }
-}
-
 /// The log, locked against the kit's writers, and its copy.
 pub struct Mirror {
     log: File,

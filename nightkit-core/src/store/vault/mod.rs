@@ -17,19 +17,19 @@ mod store;
 pub mod swap;
 mod test_files;
 
-use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use crate::base::clock::Time;
-use crate::base::files::{self, Durability};
+use crate::base::files;
 use crate::base::text;
+use crate::sys::log::vault_pointer;
 use crate::sys::project::{self, Project};
 use crate::{Context, Error, Result};
 
-pub(crate) use mirror::{Mirror, echo};
+pub(crate) use mirror::Mirror;
 pub(crate) use record::Record;
 pub use record::{RunFolder, Stamp};
 pub use store::{SavedFile, Store};
@@ -69,24 +69,6 @@ pub(crate) fn has_run_going(project: &Project) -> bool {
     run.is_some_and(|run| run.is_going() && !crate::store::night::may_begin_afresh(&run))
 }
 
-/// The file by which a state folder names its vault.
-pub(crate) fn pointer(project: &Project) -> PathBuf {
-    project.state.join("vault")
-}
-
-fn read_path(file: &Path) -> Result<Option<PathBuf>> {
-    Ok(files::read(file, 1 << 16)?
-        .map(|bytes| OsStr::from_bytes(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into()))
-}
-
-fn write_path(file: &Path, path: &Path) -> Result<()> {
-    files::replace(
-        file,
-        [path.as_os_str().as_bytes(), b"\n"].concat(),
-        Durability::Synced,
-    )
-}
-
 impl Vault {
     /// The vault that this environment gives the project, whichever one its state folder names.
     pub fn by_environment(project: &Project) -> Result<Self> {
@@ -108,8 +90,8 @@ impl Vault {
     /// The project's vault. An environment that points away from the one in use is an error.
     pub fn of(project: &Project) -> Result<Self> {
         let vault = Self::by_environment(project)?;
-        let named =
-            read_path(&pointer(project))?.filter(|named| *named != vault.dir && named.is_dir());
+        let named = files::read_path(&vault_pointer(project))?
+            .filter(|named| *named != vault.dir && named.is_dir());
         let Some(named) = named else { return Ok(vault) };
         if named.parent() != vault.dir.parent() {
             let right = named.parent().unwrap_or(&named).to_string_lossy();
@@ -123,7 +105,7 @@ impl Vault {
         }
         // A project that has moved takes its vault along. A copy of one begins its own.
         if !vault.dir.exists()
-            && read_path(&named.join("owner"))?.is_some_and(|owner| !owner.exists())
+            && files::read_path(&named.join("owner"))?.is_some_and(|owner| !owner.exists())
         {
             fs::rename(&named, &vault.dir).context("move", &named)?;
         }
@@ -148,14 +130,14 @@ impl Vault {
 
     /// Whether the state folder names this vault: `None` if it has no such file, as when it was deleted.
     pub(crate) fn is_named_by(&self, project: &Project) -> Result<Option<bool>> {
-        Ok(read_path(&pointer(project))?.map(|named| named == self.dir))
+        Ok(files::read_path(&vault_pointer(project))?.map(|named| named == self.dir))
     }
 
     /// Makes the state folder and this vault name each other.
     pub(crate) fn bind(&self, project: &Project) -> Result<()> {
         project.make_state()?;
-        write_path(&self.dir.join("owner"), &project.state)?;
-        write_path(&pointer(project), &self.dir)
+        files::write_path(&self.dir.join("owner"), &project.state)?;
+        files::write_path(&vault_pointer(project), &self.dir)
     }
 
     /// The newest run.

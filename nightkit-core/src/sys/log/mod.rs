@@ -1,5 +1,6 @@
 //! `night.log`: one claim a line.
 
+mod echo;
 mod read;
 mod write;
 
@@ -12,6 +13,7 @@ use crate::base::clock::{self, Time};
 use crate::base::text;
 use crate::base::units::Money;
 
+pub(crate) use echo::vault_pointer;
 pub use read::{Line, Lines};
 pub use write::append;
 pub(crate) use write::open_locked;

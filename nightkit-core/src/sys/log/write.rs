@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 
+use super::echo::echo;
 use super::{Entry, SIZE_LIMIT};
 use crate::base::files;
-use crate::store::vault;
 use crate::sys::project::Project;
 use crate::{Context, Result};
 
@@ -43,7 +43,7 @@ pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
         let _ = file.set_len(length);
         return Err(error).context("write", &path);
     }
-    vault::echo(project, length, &bytes);
+    echo(project, length, &bytes);
     file.sync_data().context("sync", &path)?;
     if length == 0 {
         files::sync_folder(&project.state)
