@@ -8,10 +8,10 @@ use nightkit_core::base::clock::Time;
 use nightkit_core::store::snapshot::Snapshot;
 use nightkit_core::sys::git::{self, Repo};
 
-use crate::session::Session;
+use crate::session::HookSession;
 
 pub struct RunBaseline<'a> {
-    session: &'a Session,
+    session: &'a HookSession,
     repo: Option<Repo>,
     /// Found on first use.
     old_files: Option<OldFiles>,
@@ -35,7 +35,7 @@ struct RunStart {
 }
 
 impl<'a> RunBaseline<'a> {
-    pub fn open(session: &'a Session) -> Result<Self> {
+    pub fn open(session: &'a HookSession) -> Result<Self> {
         Ok(Self {
             session,
             repo: Repo::of(&session.project)?,
@@ -106,7 +106,7 @@ impl<'a> RunBaseline<'a> {
     }
 }
 
-fn run_start(session: &Session) -> Result<RunStart> {
+fn run_start(session: &HookSession) -> Result<RunStart> {
     if session.episode.is_none() {
         return Ok(RunStart::default());
     }

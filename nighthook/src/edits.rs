@@ -14,10 +14,14 @@ use crate::baseline::RunBaseline;
 use crate::changes::{self, Edit, EditKind};
 use crate::effect::Effect;
 use crate::rules::ASK_A_PERSON;
-use crate::session::Session;
+use crate::session::HookSession;
 
 /// Why the edits among `effects` may not be made.
-pub fn denial(effects: &[Effect], session: &Session, config: &Config) -> Result<Option<String>> {
+pub fn denial(
+    effects: &[Effect],
+    session: &HookSession,
+    config: &Config,
+) -> Result<Option<String>> {
     let edits = changes::of(effects)?;
     if edits.is_empty() {
         return Ok(None);
@@ -72,7 +76,7 @@ fn first_edit_of<'a>(guarded: &Path, edits: &'a BTreeSet<Edit>) -> Option<&'a Ed
 /// Denies changes to protected files, and beyond the charter.
 fn project_denial(
     edits: &BTreeSet<Edit>,
-    session: &Session,
+    session: &HookSession,
     config: &Config,
 ) -> Result<Option<String>> {
     if config.gate.protect.is_empty() && config.charter.tier().is_none() {
@@ -107,7 +111,7 @@ fn project_denial(
 
 /// The edits of single files that are protected or beyond the charter, with their paths from the
 /// project's folder.
-fn restricted_edits(edits: &BTreeSet<Edit>, session: &Session, config: &Config) -> Vec<Edit> {
+fn restricted_edits(edits: &BTreeSet<Edit>, session: &HookSession, config: &Config) -> Vec<Edit> {
     let project = &session.project;
     let mut restricted = Vec::new();
     for edit in edits {

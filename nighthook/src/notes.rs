@@ -11,7 +11,7 @@ use nightkit_core::store::snapshot::{self, HookNotes};
 use nightkit_core::{Context, Result};
 
 use crate::pace::Pace;
-use crate::session::Session;
+use crate::session::HookSession;
 
 const SIZE_LIMIT: u64 = 1 << 16;
 
@@ -26,7 +26,7 @@ pub struct NotesFile {
 
 impl NotesFile {
     /// Notes that cannot be parsed begin afresh, which costs at most one more nudge.
-    pub fn open(session: &Session, now: Time) -> Result<Self> {
+    pub fn open(session: &HookSession, now: Time) -> Result<Self> {
         let path = snapshot::hook_notes_path(&session.project);
         session.project.make_state()?;
         let mut options = File::options();
@@ -84,7 +84,7 @@ impl NotesFile {
 }
 
 /// Counts from the episode's beginning or, where that is not known, from the first call.
-fn start_pace(pace: &mut Pace, session: &Session, now: Time) {
+fn start_pace(pace: &mut Pace, session: &HookSession, now: Time) {
     if let Some(episode) = &session.episode {
         if pace.began != episode.began {
             pace.began = episode.began;

@@ -13,7 +13,7 @@ use nightkit_core::sys::project::Project;
 use crate::call::{self, HookCall};
 use crate::notes::NotesFile;
 use crate::pace::Pace;
-use crate::session::Session;
+use crate::session::HookSession;
 use crate::{edits, rules};
 
 /// Reads a call from stdin, and prints the answer if there is one.
@@ -23,7 +23,7 @@ pub fn to_stdin(place: &Place) -> Result<()> {
         // If the agent has removed its folder, the one that the hook was started in will do.
         let _ = std::env::set_current_dir(folder);
     }
-    let (session, config) = Session::load(place.enter()?, call.session_id());
+    let (session, config) = HookSession::load(place.enter()?, call.session_id());
     let now = clock::now();
 
     let message = if call.point() == Some(HookPoint::BeforeTool) {
@@ -48,7 +48,7 @@ pub fn to_stdin(place: &Place) -> Result<()> {
 /// Why the tool may not run. A call that cannot be judged is denied.
 fn before_tool(
     call: &HookCall,
-    session: &Session,
+    session: &HookSession,
     config: Result<Config>,
     now: Time,
 ) -> Option<String> {
@@ -72,7 +72,7 @@ fn before_tool(
     denial
 }
 
-fn find_denial(call: &HookCall, session: &Session, config: &Config) -> Result<Option<String>> {
+fn find_denial(call: &HookCall, session: &HookSession, config: &Config) -> Result<Option<String>> {
     let effects = call.effects(&session.project.root)?;
     let max_sleep = config.episode.max_sleep();
     if let Some(denial) = rules::denial(&effects, max_sleep, &config.charter.deny_commands) {
@@ -84,7 +84,7 @@ fn find_denial(call: &HookCall, session: &Session, config: &Config) -> Result<Op
 /// The nudge after a tool call, or the refusal of a stop, if the agent owes a checkpoint.
 fn ask_for_checkpoint(
     call: &HookCall,
-    session: &Session,
+    session: &HookSession,
     timers: &EpisodeConfig,
     now: Time,
 ) -> Result<Option<String>> {

@@ -10,7 +10,7 @@ use nightkit_core::store::snapshot::Snapshot;
 use nightkit_core::sys::project::{self, Project};
 use serde::de::IgnoredAny;
 
-pub struct Session {
+pub struct HookSession {
     pub project: Project,
     /// Tells this session's notes from an earlier one's.
     pub marker: String,
@@ -26,7 +26,7 @@ pub struct RunningEpisode {
     pub mission: Option<PathBuf>,
 }
 
-impl Session {
+impl HookSession {
     /// The session, and the config that binds it. The config has a result of its own, so that only
     /// a decision that needs it fails with it.
     pub fn load(project: Project, session_id: &str) -> (Self, Result<Config>) {

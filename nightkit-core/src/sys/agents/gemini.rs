@@ -255,7 +255,7 @@ impl ReadOutput for Gemini {
         if !used.is_object() || context.is_old(at) {
             return None;
         }
-        let counts = Counts {
+        let counts = TokenCounts {
             prompt: count(&used["input"]),
             cached: count(&used["cached"]),
             output: count(&used["output"]).saturating_add(count(&used["thoughts"])),
@@ -361,13 +361,13 @@ fn tokens_by_model(stats: &Value) -> Vec<ModelTokens> {
 /// `json` has the counts under `tokens`, and `stream-json` beside the other figures.
 fn tokens_in_stats(stats: &Value) -> Tokens {
     let counts = match stats.get("tokens") {
-        Some(used) => Counts {
+        Some(used) => TokenCounts {
             prompt: count(&used["prompt"]),
             cached: count(&used["cached"]),
             output: count(&used["candidates"]),
             total: count(&used["total"]),
         },
-        None => Counts {
+        None => TokenCounts {
             prompt: count(&stats["input_tokens"]),
             cached: count(&stats["cached"]),
             output: count(&stats["output_tokens"]),
@@ -378,14 +378,14 @@ fn tokens_in_stats(stats: &Value) -> Tokens {
 }
 
 /// The prompt includes what was cached. Thinking is billed as output, and may show only in the total.
-struct Counts {
+struct TokenCounts {
     prompt: u64,
     cached: u64,
     output: u64,
     total: u64,
 }
 
-impl Counts {
+impl TokenCounts {
     fn tokens(&self) -> Tokens {
         Tokens {
             input: self.prompt.saturating_sub(self.cached),

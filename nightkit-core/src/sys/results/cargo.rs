@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::libtest::TestRun;
-use super::reader::{self, Excerpt, Found, Reader};
+use super::reader::{self, Found, MessageStart, ResultsReader};
 use super::report::{TestResult, TestStatus};
 use crate::base::{files, text};
 
@@ -15,8 +15,8 @@ const DEPENDENCY_FILE_LIMIT: u64 = 1 << 20;
 #[derive(Default)]
 pub struct Cargo {
     /// The targets that have ended.
-    targets: Vec<Target>,
-    target: Target,
+    targets: Vec<CargoTarget>,
+    target: CargoTarget,
     run: Option<TestRun>,
     build: BuildErrors,
     /// Whether a target has failed, and cargo has not yet shown that it went on to the end.
@@ -26,7 +26,7 @@ pub struct Cargo {
 }
 
 #[derive(Default)]
-struct Target {
+struct CargoTarget {
     /// Its first source file, from its package's folder. Empty if cargo did not say, as with `--quiet`.
     source: String,
     /// Its program. Doctests have none.
@@ -37,10 +37,10 @@ struct Target {
     is_unit_tests: bool,
     has_failed: bool,
     /// What it printed outside the harness's lines.
-    output: Excerpt,
+    output: MessageStart,
 }
 
-impl Reader for Cargo {
+impl ResultsReader for Cargo {
     fn line(&mut self, line: &str, found: &mut Found) {
         let is_quoted = self.run.as_ref().is_some_and(TestRun::is_quoting);
         if !is_quoted && self.cargo_line(line, found) {
@@ -76,7 +76,7 @@ impl Reader for Cargo {
         if self.run.is_some() || (is_silent && self.target.is_unit_tests) {
             return Err(reader::cut("the last target has no `test result:` line"));
         }
-        self.next_target(Target::default(), found);
+        self.next_target(CargoTarget::default(), found);
         if self.may_have_stopped {
             found.error("cargo stopped at the first target that failed. Give it `--no-fail-fast`.");
         }
@@ -93,7 +93,7 @@ impl Reader for Cargo {
 impl Cargo {
     /// Takes a line if cargo itself printed it.
     fn cargo_line(&mut self, line: &str, found: &mut Found) -> bool {
-        if let Some(target) = Target::begun_by(line) {
+        if let Some(target) = CargoTarget::begun_by(line) {
             self.next_target(target, found);
         } else if line.contains("error: test failed, to rerun")
             || line.contains("error: doctest failed, to rerun")
@@ -142,7 +142,7 @@ impl Cargo {
         self.target.tests.extend(run.finished_tests());
     }
 
-    fn next_target(&mut self, next: Target, found: &mut Found) {
+    fn next_target(&mut self, next: CargoTarget, found: &mut Found) {
         self.end_broken_run(found);
         let target = std::mem::replace(&mut self.target, next);
         if found.has_room_for(target.source.len() + target.output.text().len() + 1000) {
@@ -151,7 +151,7 @@ impl Cargo {
     }
 }
 
-impl Target {
+impl CargoTarget {
     fn begun_by(line: &str) -> Option<Self> {
         static RUNNING: LazyLock<Regex> = LazyLock::new(|| {
             text::pattern(r"     Running (?:unittests )?([^`]{1,300}\.rs) \((.{1,900})\)$")
@@ -230,7 +230,7 @@ impl Target {
 /// The compiler's errors with their places, which tell why a build failed.
 #[derive(Default)]
 pub struct BuildErrors {
-    errors: Excerpt,
+    errors: MessageStart,
     follows_error: bool,
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::formats::Choice;
-use super::lines::Lines;
-use super::reader::{Found, Reader};
+use super::lines::LineSplitter;
+use super::reader::{Found, ResultsReader};
 use super::report::TestReport;
 use super::report_files::{self, ReportGlob, Stamps};
 use crate::base::files;
@@ -27,8 +27,8 @@ pub struct Collector {
     report_path: PathBuf,
     /// What the glob matched before the check began.
     before: Stamps,
-    lines: Lines,
-    reader: Box<dyn Reader>,
+    lines: LineSplitter,
+    reader: Box<dyn ResultsReader>,
     found: Found,
 }
 
@@ -55,7 +55,7 @@ impl Collector {
             report_path: scratch.path().join(file_name),
             _scratch: scratch,
             before,
-            lines: Lines::default(),
+            lines: LineSplitter::default(),
             reader: (choice.format.reader)(),
             found: Found::new(folder),
             choice,

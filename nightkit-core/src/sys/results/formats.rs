@@ -7,74 +7,74 @@ use super::junit::Junit;
 use super::mocha::Mocha;
 use super::nextest::Nextest;
 use super::pytest::Pytest;
-use super::reader::Reader;
+use super::reader::ResultsReader;
 use super::report_files::ReportGlob;
 use super::tap::Tap;
 use super::vitest::Vitest;
 use crate::base::text;
 
-pub struct Format {
+pub struct ResultsFormat {
     pub name: &'static str,
-    pub reader: fn() -> Box<dyn Reader>,
+    pub reader: fn() -> Box<dyn ResultsReader>,
     /// Completes "have the check …", for one that reported nothing.
     pub advice: &'static str,
 }
 
-pub const FORMATS: &[Format] = &[
-    Format {
+pub const FORMATS: &[ResultsFormat] = &[
+    ResultsFormat {
         name: "pytest",
         reader: new::<Pytest>,
         advice: "run pytest with `-rfEsxXp`",
     },
-    Format {
+    ResultsFormat {
         name: "cargo",
         reader: new::<Cargo>,
         advice: "run `cargo test --no-fail-fast`",
     },
-    Format {
+    ResultsFormat {
         name: "nextest",
         reader: new::<Nextest>,
         advice: "run `cargo nextest run --status-level all`",
     },
-    Format {
+    ResultsFormat {
         name: "go",
         reader: new::<Go>,
         advice: "run `go test` with `-v` or `-json`",
     },
-    Format {
+    ResultsFormat {
         name: "jest",
         reader: new::<Jest>,
         advice: "give Jest `--json --outputFile=\"$NIGHTSHIFT_RESULTS\"`",
     },
-    Format {
+    ResultsFormat {
         name: "vitest",
         reader: new::<Vitest>,
         advice: "give Vitest `--reporter=default --reporter=json --outputFile.json=\"$NIGHTSHIFT_RESULTS\"`",
     },
-    Format {
+    ResultsFormat {
         name: "mocha",
         reader: new::<Mocha>,
         advice: "give Mocha `--reporter json --reporter-option output=\"$NIGHTSHIFT_RESULTS\"`",
     },
-    Format {
+    ResultsFormat {
         name: "junit",
         reader: new::<Junit>,
         advice: "write JUnit XML to \"$NIGHTSHIFT_RESULTS\"",
     },
-    Format {
+    ResultsFormat {
         name: "tap",
         reader: new::<Tap>,
         advice: "print TAP, as `node --test --test-reporter=tap` does",
     },
 ];
 
-fn new<R: Reader + Default + 'static>() -> Box<dyn Reader> {
+fn new<R: ResultsReader + Default + 'static>() -> Box<dyn ResultsReader> {
     Box::new(R::default())
 }
 
 /// A check's `results` value, understood.
 pub struct Choice {
-    pub format: &'static Format,
+    pub format: &'static ResultsFormat,
     /// Where the reports are, if they are in the project.
     pub glob: Option<ReportGlob>,
 }

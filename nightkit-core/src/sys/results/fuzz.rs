@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use super::formats::{FORMATS, Format};
-use super::lines::Lines;
+use super::formats::{FORMATS, ResultsFormat};
+use super::lines::LineSplitter;
 use super::reader::{Found, MESSAGE_LIMIT};
 use super::report::TestReport;
 
 /// Reads `input` as a check's output, in pieces of `size`, and then as its report file.
-fn read(format: &Format, input: &[u8], size: usize) -> TestReport {
+fn read(format: &ResultsFormat, input: &[u8], size: usize) -> TestReport {
     let mut found = Found::new(Path::new("/project"));
     let mut reader = (format.reader)();
-    let mut lines = Lines::default();
+    let mut lines = LineSplitter::default();
     for piece in input.chunks(size) {
         lines.feed(piece, |line| reader.line(line, &mut found));
     }

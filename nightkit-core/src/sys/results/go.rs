@@ -4,54 +4,54 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
-use super::reader::{self, Excerpt, Found, Reader};
+use super::reader::{self, Found, MessageStart, ResultsReader};
 use super::report::{TestResult, TestStatus};
 use crate::base::text;
 
 #[derive(Default)]
 pub struct Go {
     /// The open packages of JSON output, by name.
-    packages: BTreeMap<String, Package>,
+    packages: BTreeMap<String, GoPackage>,
     /// The open package of plain output, which is named only at its end.
-    plain: Package,
+    plain: GoPackage,
     /// What the compiler said of each package, and the package that it is speaking of.
-    builds: BTreeMap<String, Excerpt>,
+    builds: BTreeMap<String, MessageStart>,
     building: Option<String>,
     /// What the `go` command itself complained of.
-    complaints: Excerpt,
+    complaints: MessageStart,
 }
 
 #[derive(Default)]
-struct Package {
+struct GoPackage {
     /// The tests that have begun and not ended, with what they printed.
-    running: BTreeMap<String, Output>,
+    running: BTreeMap<String, TestOutput>,
     /// In plain output, the test that is printing.
     current: String,
     tests: Vec<TestResult>,
     /// Whether the test program printed its last line, `PASS` or `FAIL`, and did not crash after it.
     has_ended: bool,
     /// What was printed outside tests, or from the start of a crash.
-    trouble: Excerpt,
+    trouble: MessageStart,
     has_crashed: bool,
 }
 
 /// Go prints a test's logs and its errors alike, and the error tends to come last. So both ends are kept.
 #[derive(Default)]
-struct Output {
-    first: Excerpt,
-    last_entry: Excerpt,
+struct TestOutput {
+    first: MessageStart,
+    last_entry: MessageStart,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Event {
+struct GoEvent {
     action: String,
     package: String,
     test: Option<String>,
     output: String,
 }
 
-impl Reader for Go {
+impl ResultsReader for Go {
     fn line(&mut self, line: &str, found: &mut Found) {
         let is_event = ["{\"Time\":", "{\"Action\":", "{\"ImportPath\":"]
             .iter()
@@ -81,7 +81,7 @@ impl Reader for Go {
 }
 
 impl Go {
-    fn event(&mut self, event: &Event, found: &mut Found) {
+    fn event(&mut self, event: &GoEvent, found: &mut Found) {
         let output = event.output.trim_end();
         if event.action == "build-output" {
             self.build_line(output, found);
@@ -114,7 +114,7 @@ impl Go {
             let name = rest.split(['\t', ' ']).next().unwrap_or_default();
             // Go reports a package that it could not set up at once, even while another is printing.
             let mut package = if is_not_built(line) {
-                Package::default()
+                GoPackage::default()
             } else {
                 std::mem::take(&mut self.plain)
             };
@@ -160,7 +160,7 @@ impl Go {
     fn end_package(
         &mut self,
         name: &str,
-        mut package: Package,
+        mut package: GoPackage,
         has_failed: bool,
         found: &mut Found,
     ) {
@@ -244,7 +244,7 @@ fn without_ordinals(name: &str, names: &HashSet<&str>) -> String {
     parts.join("/")
 }
 
-impl Package {
+impl GoPackage {
     fn has_begun(&self) -> bool {
         !self.running.is_empty() || !self.tests.is_empty()
     }
@@ -286,12 +286,12 @@ impl Package {
 
     fn begin_test(&mut self, test: &str, found: &mut Found) {
         if !self.has_begun() {
-            self.trouble = Excerpt::default();
+            self.trouble = MessageStart::default();
         }
         self.has_ended = false;
         self.current = test.into();
         if found.has_room_for(test.len() + 2 * reader::EXCERPT_ROOM) {
-            self.running.insert(test.into(), Output::default());
+            self.running.insert(test.into(), TestOutput::default());
         }
     }
 
@@ -337,7 +337,7 @@ impl Package {
             .any(|start| line.starts_with(start))
         {
             if !self.has_crashed {
-                self.trouble = Excerpt::default();
+                self.trouble = MessageStart::default();
             }
             self.has_crashed = true;
             self.has_ended = false;
@@ -361,10 +361,10 @@ impl Package {
     }
 }
 
-impl Output {
+impl TestOutput {
     fn push(&mut self, line: &str) {
         if line.starts_with("    ") && !line.starts_with("     ") && line.contains(".go:") {
-            self.last_entry = Excerpt::default();
+            self.last_entry = MessageStart::default();
         }
         self.first.push(line);
         self.last_entry.push(line);

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::json;
-use super::reader::{self, Found, Reader};
+use super::reader::{self, Found, ResultsReader};
 use super::report::TestStatus;
 
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub struct Jest {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct JsonReport {
+pub struct JestReport {
     pub success: bool,
     test_results: Vec<TestFile>,
     #[serde(default)]
@@ -28,12 +28,12 @@ struct TestFile {
     name: String,
     status: String,
     message: Option<String>,
-    assertion_results: Vec<Test>,
+    assertion_results: Vec<JestTest>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Test {
+struct JestTest {
     #[serde(default)]
     ancestor_titles: Vec<String>,
     title: String,
@@ -47,7 +47,7 @@ struct Test {
 /// Jest's heading for an error that is no test's.
 const FILE_ERROR: &str = "Test suite failed to run";
 
-impl Reader for Jest {
+impl ResultsReader for Jest {
     fn line(&mut self, line: &str, _found: &mut Found) {
         if line.contains("Test results written to: ") {
             self.reports_written += 1;
@@ -55,7 +55,7 @@ impl Reader for Jest {
     }
 
     fn file(&mut self, text: &str, found: &mut Found) -> Result<(), String> {
-        let report: JsonReport = json::parse(text, "Jest")?;
+        let report: JestReport = json::parse(text, "Jest")?;
         report.add_tests(found, |message| {
             message.split_once(FILE_ERROR).map(|(_, error)| error)
         });
@@ -67,7 +67,7 @@ impl Reader for Jest {
     }
 }
 
-impl JsonReport {
+impl JestReport {
     /// `own_error` finds in a file's message the error that belongs to none of its tests.
     pub fn add_tests(&self, found: &mut Found, own_error: fn(&str) -> Option<&str>) {
         for file in &self.test_results {
@@ -148,7 +148,7 @@ impl TestFile {
     }
 }
 
-impl Test {
+impl JestTest {
     fn status(&self) -> TestStatus {
         match self.status.as_str() {
             "passed" if self.failing => TestStatus::Skipped,

@@ -3,7 +3,7 @@
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::reader::{self, DEPTH_LIMIT, Excerpt, Found, Reader};
+use super::reader::{self, DEPTH_LIMIT, Found, MessageStart, ResultsReader};
 use super::report::TestStatus;
 use crate::base::text;
 
@@ -13,7 +13,7 @@ const DETAIL_LIMIT: usize = 1 << 16;
 #[derive(Default)]
 pub struct Junit;
 
-impl Reader for Junit {
+impl ResultsReader for Junit {
     fn file(&mut self, text: &str, found: &mut Found) -> Result<(), String> {
         let mut xml = quick_xml::Reader::from_str(text);
         xml.config_mut().expand_empty_elements = true;
@@ -55,7 +55,7 @@ struct Document {
 struct Case {
     name: String,
     status: TestStatus,
-    message: Excerpt,
+    message: MessageStart,
     /// Node reports a test that is expected to fail as both skipped and failed.
     is_todo: bool,
 }
@@ -98,7 +98,7 @@ impl Document {
                 self.case = Some(Case {
                     name: self.name_of(tag),
                     status,
-                    message: Excerpt::default(),
+                    message: MessageStart::default(),
                     is_todo: false,
                 });
             }
@@ -205,8 +205,8 @@ impl Document {
 }
 
 impl Problem {
-    fn message(&self) -> Excerpt {
-        let mut message = Excerpt::default();
+    fn message(&self) -> MessageStart {
+        let mut message = MessageStart::default();
         // pytest quotes the test's source first, marks the error's lines with `E`, and ends with the place.
         let marked: Vec<&str> = self
             .detail

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::reader::{self, Excerpt, Found, UNNAMED};
+use super::reader::{self, Found, MessageStart, UNNAMED};
 use super::report::{TestResult, TestStatus};
 use crate::base::text;
 
@@ -50,7 +50,7 @@ impl TestRun {
     /// Gives the tests once the run has ended.
     pub fn line(&mut self, line: &str, found: &mut Found) -> Option<Vec<TestResult>> {
         if let Some((_, counts)) = line.split_once("test result: ") {
-            let counts = Counts::parse(counts);
+            let counts = SummaryCounts::parse(counts);
             // Other counts are those of a harness that a test started.
             if counts.total() == self.announced {
                 return Some(std::mem::take(self).settle(&counts, found));
@@ -121,7 +121,7 @@ impl TestRun {
         tests
     }
 
-    fn settle(mut self, counts: &Counts, found: &mut Found) -> Vec<TestResult> {
+    fn settle(mut self, counts: &SummaryCounts, found: &mut Found) -> Vec<TestResult> {
         if counts.failed == 0 {
             self.failures.clear();
         }
@@ -236,13 +236,13 @@ fn status_of(text: &str) -> Option<TestStatus> {
     }
 }
 
-struct Counts {
+struct SummaryCounts {
     passed: usize,
     failed: usize,
     ignored: usize,
 }
 
-impl Counts {
+impl SummaryCounts {
     fn parse(text: &str) -> Self {
         let count = |word| reader::count_of(word, text);
         Self {
@@ -262,7 +262,7 @@ impl Counts {
 /// Picks the error out of what a failed Rust test printed.
 #[derive(Default)]
 pub struct Panic {
-    message: Excerpt,
+    message: MessageStart,
     has_panicked: bool,
     is_complete: bool,
 }
@@ -280,11 +280,11 @@ impl Panic {
             && let Some(start) = line.find("panicked at ")
         {
             self.has_panicked = true;
-            self.message = Excerpt::default();
+            self.message = MessageStart::default();
             self.message.push(&line[start..]);
         } else {
             if !self.has_panicked && line.starts_with("Error: ") {
-                self.message = Excerpt::default();
+                self.message = MessageStart::default();
             }
             self.message.push(line);
         }

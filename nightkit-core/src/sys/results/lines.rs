@@ -7,11 +7,11 @@ const LINE_LIMIT: usize = 1 << 20;
 const END_KEPT: usize = 4096;
 
 #[derive(Default)]
-pub struct Lines {
+pub struct LineSplitter {
     unfinished: Vec<u8>,
 }
 
-impl Lines {
+impl LineSplitter {
     /// Calls `each` for every line that `bytes` completes.
     pub fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&str)) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {

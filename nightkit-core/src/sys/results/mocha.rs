@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::json;
-use super::reader::{self, Excerpt, Found, Reader};
+use super::reader::{self, Found, MessageStart, ResultsReader};
 use super::report::TestStatus;
 
 #[derive(Default)]
@@ -14,21 +14,21 @@ pub struct Mocha {
     printing: Option<String>,
     has_file: bool,
     /// Why Mocha could not load the tests. One file that cannot load stops them all.
-    load_error: Option<Excerpt>,
+    load_error: Option<MessageStart>,
     /// Whether the last line is the one with which Node ends after an uncaught error.
     has_crashed: bool,
 }
 
 #[derive(Deserialize)]
-struct JsonReport {
-    passes: Vec<Test>,
-    pending: Vec<Test>,
-    failures: Vec<Test>,
+struct MochaReport {
+    passes: Vec<MochaTest>,
+    pending: Vec<MochaTest>,
+    failures: Vec<MochaTest>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Test {
+struct MochaTest {
     title: String,
     full_title: String,
     file: Option<String>,
@@ -37,7 +37,7 @@ struct Test {
     err: Value,
 }
 
-impl Reader for Mocha {
+impl ResultsReader for Mocha {
     fn line(&mut self, line: &str, found: &mut Found) {
         if let Some(json) = &mut self.printing {
             if line.starts_with('}') {
@@ -92,7 +92,7 @@ impl Reader for Mocha {
 }
 
 fn add_report(text: &str, found: &mut Found) -> Result<(), String> {
-    let report: JsonReport = json::parse(text, "Mocha")?;
+    let report: MochaReport = json::parse(text, "Mocha")?;
     for test in &report.passes {
         found.test(&test.name(), TestStatus::Passed, "");
     }
@@ -123,7 +123,7 @@ fn add_report(text: &str, found: &mut Found) -> Result<(), String> {
     Ok(())
 }
 
-impl Test {
+impl MochaTest {
     fn name(&self) -> String {
         reader::join([self.file.as_deref().unwrap_or_default(), &self.full_title])
     }

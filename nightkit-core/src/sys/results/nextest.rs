@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cargo::BuildErrors;
 use super::libtest::Panic;
-use super::reader::{self, Found, Reader};
+use super::reader::{self, Found, ResultsReader};
 use super::report::TestStatus;
 
 /// nextest puts a status at the right of this many columns, and indents what tests print.
@@ -12,33 +12,33 @@ const STATUS_WIDTH: usize = 12;
 
 #[derive(Default)]
 pub struct Nextest {
-    run: Option<Run>,
+    run: Option<NextestRun>,
     build: BuildErrors,
     is_cut: bool,
 }
 
 #[derive(Default)]
-struct Run {
+struct NextestRun {
     /// A test is shown for each try, and again at the end. The last line counts.
-    tests: BTreeMap<String, Test>,
+    tests: BTreeMap<String, ShownTest>,
     /// The failed test whose output follows.
     quoted: Option<String>,
     /// The counts at the end, such as `8 tests run: 7 passed, 1 failed`.
     summary: Option<String>,
 }
 
-struct Test {
+struct ShownTest {
     status: TestStatus,
     /// nextest's word for it.
     word: String,
     output: Panic,
 }
 
-impl Reader for Nextest {
+impl ResultsReader for Nextest {
     fn line(&mut self, line: &str, found: &mut Found) {
         if line.starts_with("    Starting ") && line.contains(" across ") {
             self.end_run(found);
-            self.run = Some(Run::default());
+            self.run = Some(NextestRun::default());
             return;
         }
         if self.run.as_ref().is_none_or(|run| run.summary.is_some())
@@ -73,7 +73,7 @@ impl Nextest {
     }
 }
 
-impl Run {
+impl NextestRun {
     fn line(&mut self, line: &str, found: &mut Found) {
         let Some((word, rest)) = status_line(line) else {
             if let Some(name) = &self.quoted
@@ -119,7 +119,7 @@ impl Run {
         }
         self.tests.insert(
             name,
-            Test {
+            ShownTest {
                 status,
                 word: word.into(),
                 output,

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::reader::{self, Excerpt, Found, Reader};
+use super::reader::{self, Found, MessageStart, ResultsReader};
 use super::report::{TestResult, TestStatus};
 use crate::base::text;
 
 #[derive(Default)]
 pub struct Pytest {
-    session: Option<Session>,
+    session: Option<PytestSession>,
     has_ended_a_session: bool,
     /// How many sessions deep the output is within a test that runs pytest.
     nesting: usize,
@@ -22,8 +22,8 @@ pub struct Pytest {
 }
 
 #[derive(Default)]
-struct Session {
-    part: Part,
+struct PytestSession {
+    part: PytestSection,
     /// The errors of the `FAILURES` and `ERRORS` parts by their titles. Tests of two files may share a title.
     tracebacks: HashMap<String, VecDeque<Traceback>>,
     title: Option<String>,
@@ -34,7 +34,7 @@ struct Session {
 }
 
 #[derive(Default, PartialEq)]
-enum Part {
+enum PytestSection {
     #[default]
     Other,
     Tracebacks,
@@ -45,11 +45,11 @@ enum Part {
 struct Traceback {
     place: String,
     /// The lines that pytest marks with `E`.
-    marked: Excerpt,
-    others: Excerpt,
+    marked: MessageStart,
+    others: MessageStart,
 }
 
-impl Reader for Pytest {
+impl ResultsReader for Pytest {
     fn line(&mut self, line: &str, found: &mut Found) {
         // With `-s`, a heading may follow a test's output on one line. An error may quote one.
         if line.contains("= test session starts =")
@@ -98,7 +98,7 @@ impl Reader for Pytest {
         if let Some(counts) = &self.bare_counts
             && !self.has_ended_a_session
         {
-            Session::default().end(counts, found);
+            PytestSession::default().end(counts, found);
         }
         Ok(())
     }
@@ -118,10 +118,10 @@ impl Pytest {
 
     fn heading(&mut self, heading: &str) {
         let part = match heading {
-            "FAILURES" | "ERRORS" => Part::Tracebacks,
-            "short test summary info" => Part::Summary,
+            "FAILURES" | "ERRORS" => PytestSection::Tracebacks,
+            "short test summary info" => PytestSection::Summary,
             "warnings summary" | "PASSES" | "XFAILURES" | "XPASSES" if self.session.is_some() => {
-                Part::Other
+                PytestSection::Other
             }
             _ => return,
         };
@@ -137,7 +137,7 @@ impl Pytest {
             traceback.line(line);
         } else if is_progress_line(line) {
             // With `-q`, a line of progress is the first sign of a session.
-            self.session = Some(Session::default());
+            self.session = Some(PytestSession::default());
         } else {
             note_stop(line, found);
         }
@@ -159,15 +159,15 @@ fn note_stop(line: &str, found: &mut Found) {
     }
 }
 
-impl Session {
+impl PytestSession {
     fn line(&mut self, line: &str, found: &mut Found) {
-        if self.part == Part::Tracebacks {
+        if self.part == PytestSection::Tracebacks {
             self.traceback_line(line, found);
-        } else if self.part == Part::Summary {
+        } else if self.part == PytestSection::Summary {
             self.summary_line(line, found);
         }
         // What a failed test printed is quoted among the tracebacks, and may hold the crash of its subprocess.
-        if self.part != Part::Tracebacks || line.starts_with('!') {
+        if self.part != PytestSection::Tracebacks || line.starts_with('!') {
             note_stop(line, found);
         }
     }

@@ -9,8 +9,8 @@ use crate::base::text;
 /// The name of each test that a runner counts and does not name.
 pub const UNNAMED: &str = "(unnamed)";
 pub const MESSAGE_LIMIT: usize = 600;
-/// The most that an [`Excerpt`] holds.
-pub const EXCERPT_ROOM: usize = 2 * Excerpt::LIMIT;
+/// The most that a [`MessageStart`] holds.
+pub const EXCERPT_ROOM: usize = 2 * MessageStart::LIMIT;
 const ERROR_LIMIT: usize = 20;
 /// For all the names and messages of a report.
 const MEMORY_LIMIT: usize = 128 << 20;
@@ -20,7 +20,7 @@ const ENTRY_SIZE: usize = 100;
 pub const DEPTH_LIMIT: usize = 100;
 
 /// Reads one format. An `Err` is the reason why the results are unknown.
-pub trait Reader: Send {
+pub trait ResultsReader: Send {
     /// Takes a line of the check's output, without its colour and its line end.
     fn line(&mut self, _line: &str, _found: &mut Found) {}
 
@@ -123,7 +123,7 @@ impl Found {
 
     fn tidy(&self, message: &str) -> String {
         let message = super::lines::without_colour(message);
-        let mut excerpt = Excerpt::default();
+        let mut excerpt = MessageStart::default();
         for line in message.lines() {
             excerpt.push(&self.places.relative(line));
         }
@@ -134,9 +134,9 @@ impl Found {
 
 /// The first lines of a message that are not blank, up to somewhat more than a report keeps.
 #[derive(Clone, Default)]
-pub struct Excerpt(String);
+pub struct MessageStart(String);
 
-impl Excerpt {
+impl MessageStart {
     const LIMIT: usize = 2 * MESSAGE_LIMIT;
 
     pub fn push(&mut self, line: &str) {
@@ -179,7 +179,7 @@ pub fn cut(sign: &str) -> String {
 }
 
 /// An error as JavaScript and Java print it, with only the first frame of its stack that is not a library's.
-pub fn before_stack(error: &str) -> Excerpt {
+pub fn before_stack(error: &str) -> MessageStart {
     const LIBRARIES: [&str; 8] = [
         "node_modules",
         "node:",
@@ -193,11 +193,11 @@ pub fn before_stack(error: &str) -> Excerpt {
     let error = super::lines::without_colour(error);
     let is_frame =
         |line: &&str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
-    let mut words = Excerpt::default();
+    let mut words = MessageStart::default();
     for line in error.lines().take_while(|line| !is_frame(line)) {
         words.push(line);
     }
-    let mut message = Excerpt::default();
+    let mut message = MessageStart::default();
     // The place must survive a long diff.
     message.push(&text::clip(words.text(), MESSAGE_LIMIT * 3 / 4));
     let mut frames = error.lines().filter(is_frame);

@@ -20,7 +20,7 @@ pub struct ReportGlob {
 
 /// Changes whenever a file is written, even with the same bytes.
 #[derive(PartialEq)]
-pub struct Stamp {
+pub struct FileStamp {
     inode: u64,
     length: u64,
     changed_seconds: i64,
@@ -28,7 +28,7 @@ pub struct Stamp {
 }
 
 /// Files by path.
-pub type Stamps = BTreeMap<PathBuf, Stamp>;
+pub type Stamps = BTreeMap<PathBuf, FileStamp>;
 
 impl ReportGlob {
     pub fn parse(given: &str) -> std::result::Result<Self, String> {
@@ -78,7 +78,7 @@ impl ReportGlob {
             let Some(file) = files::if_present(path.metadata()).context("read", &path)? else {
                 continue;
             };
-            let stamp = Stamp {
+            let stamp = FileStamp {
                 inode: file.ino(),
                 length: file.len(),
                 changed_seconds: file.ctime(),

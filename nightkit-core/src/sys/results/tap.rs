@@ -4,14 +4,14 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::reader::{self, DEPTH_LIMIT, Excerpt, Found, Reader};
+use super::reader::{self, DEPTH_LIMIT, Found, MessageStart, ResultsReader};
 use super::report::TestStatus;
 use crate::base::text;
 
 #[derive(Default)]
 pub struct Tap {
     /// The stream, then each open level of subtests.
-    levels: Vec<Level>,
+    levels: Vec<NestingLevel>,
     /// Whether the stream began with `TAP version`.
     has_version: bool,
     /// Whether such a stream has yet to give its plan.
@@ -19,7 +19,7 @@ pub struct Tap {
     /// The last comment. tape names a test in one, and gives its assertions names such as "should be equal".
     heading: String,
     /// The comments since the last test. Node prints there why a file did not load.
-    comments: Excerpt,
+    comments: MessageStart,
     /// Whether the last line that meant something was a test's.
     follows_test: bool,
     block: Option<Block>,
@@ -27,7 +27,7 @@ pub struct Tap {
 }
 
 #[derive(Default)]
-struct Level {
+struct NestingLevel {
     indent: usize,
     /// A plan that came before its tests.
     plan: Option<usize>,
@@ -36,14 +36,14 @@ struct Level {
     /// The tests that no plan has accounted for yet.
     count: usize,
     /// A subtest's full name is known only when its parent ends, so tests wait here.
-    tests: Vec<Test>,
+    tests: Vec<TapTest>,
 }
 
-struct Test {
+struct TapTest {
     name: String,
     status: TestStatus,
-    message: Excerpt,
-    comments_before: Excerpt,
+    message: MessageStart,
+    comments_before: MessageStart,
 }
 
 /// The YAML that follows a test. Runners do not all print valid YAML, so it is read by lines.
@@ -51,14 +51,14 @@ struct Test {
 struct Block {
     indent: usize,
     key: String,
-    details: Excerpt,
+    details: MessageStart,
     place: String,
     /// Node gives these two for a file whose process failed.
     has_exit_code: bool,
     signal: Option<String>,
 }
 
-impl Reader for Tap {
+impl ResultsReader for Tap {
     fn line(&mut self, line: &str, found: &mut Found) {
         let content = line.trim_start();
         let indent = line.len() - content.len();
@@ -84,7 +84,7 @@ impl Reader for Tap {
             self.awaits_plan = true;
         } else if let Some(planned) = plan(content) {
             self.plan(planned, indent, found);
-        } else if let Some(point) = Point::parse(content) {
+        } else if let Some(point) = TestPoint::parse(content) {
             self.point(&point, indent, found);
         }
     }
@@ -103,7 +103,7 @@ impl Reader for Tap {
             ));
         }
         let lacks_plan =
-            |level: &Level| level.count > 0 && level.plan.is_none() && !level.met_a_plan;
+            |level: &NestingLevel| level.count > 0 && level.plan.is_none() && !level.met_a_plan;
         let is_in_subtest = self.levels.last().is_some_and(|level| level.indent > 0);
         let is_open = self.awaits_plan
             || is_in_subtest
@@ -120,7 +120,7 @@ impl Reader for Tap {
 }
 
 impl Tap {
-    fn last_test(&mut self) -> Option<&mut Test> {
+    fn last_test(&mut self) -> Option<&mut TapTest> {
         self.levels.last_mut()?.tests.last_mut()
     }
 
@@ -140,7 +140,7 @@ impl Tap {
             .next()
             .is_some_and(|word| word.ends_with("Error:") || word.ends_with("Error"))
         {
-            self.comments = Excerpt::default();
+            self.comments = MessageStart::default();
         }
         self.comments.push(comment);
         // In plain TAP, the comments after a failure explain it.
@@ -159,7 +159,7 @@ impl Tap {
         };
         let is_end = indent == block.indent && content == "...";
         let is_outside = indent < block.indent.max(1)
-            && (Point::parse(content).is_some() || plan(content).is_some());
+            && (TestPoint::parse(content).is_some() || plan(content).is_some());
         if is_end || is_outside {
             self.end_block(found);
             return is_end;
@@ -192,7 +192,7 @@ impl Tap {
     }
 
     /// Makes the level at `indent` the last one, and gives the tests of the deeper levels that this ends.
-    fn enter(&mut self, indent: usize, found: &mut Found) -> Vec<Test> {
+    fn enter(&mut self, indent: usize, found: &mut Found) -> Vec<TapTest> {
         let mut subtests = Vec::new();
         while let Some(mut level) = self.levels.pop_if(|level| level.indent > indent) {
             level.check_plan(found);
@@ -201,9 +201,9 @@ impl Tap {
         if self.levels.len() >= DEPTH_LIMIT {
             self.is_too_deep = true;
         } else if self.levels.last().is_none_or(|level| level.indent < indent) {
-            self.levels.push(Level {
+            self.levels.push(NestingLevel {
                 indent,
-                ..Level::default()
+                ..NestingLevel::default()
             });
         }
         subtests
@@ -232,7 +232,7 @@ impl Tap {
         }
     }
 
-    fn point(&mut self, point: &Point, indent: usize, found: &mut Found) {
+    fn point(&mut self, point: &TestPoint, indent: usize, found: &mut Found) {
         let mut name = point.name.clone();
         if self.has_version && !point.has_dash && !self.heading.is_empty() {
             name = format!("{} > {name}", self.heading);
@@ -255,7 +255,7 @@ impl Tap {
         let comments_before = if point.status.is_failure() {
             comments
         } else {
-            Excerpt::default()
+            MessageStart::default()
         };
         let message_room = if point.status.is_failure() {
             2 * reader::EXCERPT_ROOM
@@ -263,10 +263,10 @@ impl Tap {
             0
         };
         if found.has_room_for(name.len() + message_room) {
-            level.tests.push(Test {
+            level.tests.push(TapTest {
                 name,
                 status: point.status,
-                message: Excerpt::default(),
+                message: MessageStart::default(),
                 comments_before,
             });
         }
@@ -289,7 +289,7 @@ impl Tap {
     }
 }
 
-impl Level {
+impl NestingLevel {
     /// Settles the tests since the last plan.
     fn check_plan(&mut self, found: &mut Found) {
         let count = std::mem::take(&mut self.count);
@@ -351,13 +351,13 @@ fn plan(content: &str) -> Option<usize> {
 }
 
 /// A line such as `not ok 3 - adds # TODO`.
-struct Point {
+struct TestPoint {
     name: String,
     status: TestStatus,
     has_dash: bool,
 }
 
-impl Point {
+impl TestPoint {
     fn parse(content: &str) -> Option<Self> {
         static DIRECTIVE: LazyLock<Regex> =
             LazyLock::new(|| text::pattern(r"(?i)(^|\s)#\s*(skip(ped)?\b|todo\b|time=)"));

@@ -1,17 +1,17 @@
 //! Vitest's JSON, and from its terminal output what the JSON leaves out: unhandled errors and the hooks of a suite.
 
-use super::jest::JsonReport;
+use super::jest::JestReport;
 use super::json;
-use super::reader::{self, Excerpt, Found, Reader};
+use super::reader::{self, Found, MessageStart, ResultsReader};
 use super::report::TestStatus;
 use crate::base::text;
 
 #[derive(Default)]
 pub struct Vitest {
-    part: Part,
+    part: VitestSection,
     /// The suites whose error comes next. Suites with one error share it.
     suites: Vec<String>,
-    unhandled: Option<Excerpt>,
+    unhandled: Option<MessageStart>,
     has_summary: bool,
     reports_written: usize,
     failed_suites: Vec<FailedSuite>,
@@ -19,7 +19,7 @@ pub struct Vitest {
 }
 
 #[derive(Default, PartialEq)]
-enum Part {
+enum VitestSection {
     #[default]
     Other,
     FailedSuites,
@@ -31,19 +31,19 @@ struct FailedSuite {
     error: String,
 }
 
-impl Reader for Vitest {
+impl ResultsReader for Vitest {
     fn line(&mut self, line: &str, found: &mut Found) {
         let line = line.trim();
         if line.starts_with('⎯') {
             self.heading(line.trim_matches(['⎯', ' ']));
         } else if line.starts_with("Test Files ") {
             self.has_summary = true;
-            self.part = Part::Other;
+            self.part = VitestSection::Other;
         } else if line.contains("JSON report written to ") {
             self.reports_written += 1;
-        } else if self.part == Part::FailedSuites {
+        } else if self.part == VitestSection::FailedSuites {
             self.suite_line(line, found);
-        } else if self.part == Part::Unhandled
+        } else if self.part == VitestSection::Unhandled
             && let Some(errors) = &mut self.unhandled
         {
             errors.push(line);
@@ -51,7 +51,7 @@ impl Reader for Vitest {
     }
 
     fn file(&mut self, text: &str, found: &mut Found) -> Result<(), String> {
-        let report: JsonReport = json::parse(text, "Vitest")?;
+        let report: JestReport = json::parse(text, "Vitest")?;
         self.has_report = true;
         report.add_tests(found, |message| {
             if message.is_empty() {
@@ -87,18 +87,18 @@ impl Reader for Vitest {
 impl Vitest {
     fn heading(&mut self, heading: &str) {
         if heading.starts_with("Failed Suites") {
-            self.part = Part::FailedSuites;
+            self.part = VitestSection::FailedSuites;
         } else if heading == "Unhandled Errors" {
-            self.part = Part::Other;
+            self.part = VitestSection::Other;
             self.unhandled.get_or_insert_default();
         } else if ["Unhandled", "Uncaught", "Startup Error"]
             .iter()
             .any(|start| heading.starts_with(start))
         {
-            self.part = Part::Unhandled;
+            self.part = VitestSection::Unhandled;
             self.unhandled.get_or_insert_default();
         } else if !heading.starts_with('[') {
-            self.part = Part::Other;
+            self.part = VitestSection::Other;
         }
     }
 

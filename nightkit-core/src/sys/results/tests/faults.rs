@@ -5,7 +5,7 @@ use std::path::Path;
 
 use proptest::prelude::*;
 
-use super::{CheckRun, assert_tests};
+use super::{RunnerOutput, assert_tests};
 use crate::model::config::ConfigText;
 use crate::sys::results::{Collector, TestReport, check_format, fuzz};
 
@@ -27,7 +27,7 @@ const COMPLETE: [(&str, &str); 13] = [
 ];
 
 /// Why the results are unknown, or the errors beside them.
-fn trouble(run: &CheckRun) -> String {
+fn trouble(run: &RunnerOutput) -> String {
     match run.read() {
         Ok(report) => report.errors.join("\n"),
         Err(cause) => cause,
@@ -101,7 +101,7 @@ fn a_crash_or_an_early_stop_never_looks_like_failed_tests_alone() {
         ("junit", "cargo.txt", "missing"),
     ];
     for (format, names, sign) in captures {
-        let trouble = trouble(&CheckRun::captured(format, names));
+        let trouble = trouble(&RunnerOutput::captured(format, names));
         assert!(trouble.contains(sign), "{names}: {trouble}");
     }
 }
@@ -149,11 +149,11 @@ fn results_that_do_not_add_up_are_trouble() {
         ),
     ];
     for (format, output, sign) in outputs {
-        let trouble = trouble(&CheckRun::printing(format, output));
+        let trouble = trouble(&RunnerOutput::printing(format, output));
         assert!(trouble.contains(sign), "{output}: {trouble}");
     }
     let suite = r#"<testsuite errors="1"><testcase name="a"/></testsuite>"#;
-    assert!(trouble(&CheckRun::writing("junit", suite)).contains("none of its tests shows"));
+    assert!(trouble(&RunnerOutput::writing("junit", suite)).contains("none of its tests shows"));
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn pieces_line_ends_a_byte_order_mark_and_colour_change_nothing() {
         )
     };
     for (format, names) in COMPLETE {
-        let run = CheckRun::captured(format, names);
+        let run = RunnerOutput::captured(format, names);
         assert_eq!(
             run.read_in(Path::new("/project"), 1).unwrap(),
             run.report(),
@@ -176,7 +176,7 @@ fn pieces_line_ends_a_byte_order_mark_and_colour_change_nothing() {
             .into_bytes();
         let file = run.file.as_ref().map(|file| on_windows(file).into_bytes());
         assert_eq!(
-            CheckRun {
+            RunnerOutput {
                 format,
                 output,
                 file
@@ -196,8 +196,8 @@ fn another_work_tree_gives_the_same_report() {
             .into_bytes()
     };
     for (format, names) in COMPLETE {
-        let run = CheckRun::captured(format, names);
-        let elsewhere = CheckRun {
+        let run = RunnerOutput::captured(format, names);
+        let elsewhere = RunnerOutput {
             format,
             output: moved(&run.output),
             file: run.file.as_deref().map(moved),
@@ -213,7 +213,7 @@ fn another_work_tree_gives_the_same_report() {
 #[test]
 fn a_report_that_is_cut_never_reads_as_complete() {
     for (format, names) in COMPLETE {
-        let whole = CheckRun::captured(format, names);
+        let whole = RunnerOutput::captured(format, names);
         let expected = super::listing(&whole.report());
         let bytes = whole.file.as_ref().unwrap_or(&whole.output);
         for length in 0..bytes.len() {
@@ -252,14 +252,14 @@ fn is_whole_packages(part: &TestReport, whole: &TestReport) -> bool {
 fn a_missing_empty_or_huge_report_is_unknown() {
     for (format, _) in COMPLETE {
         assert!(
-            CheckRun::printing(format, "all is well\n")
+            RunnerOutput::printing(format, "all is well\n")
                 .read()
                 .unwrap_err()
                 .contains("is missing"),
             "{format}"
         );
     }
-    let cause = |file: &str| CheckRun::writing("junit", file).read().unwrap_err();
+    let cause = |file: &str| RunnerOutput::writing("junit", file).read().unwrap_err();
     assert!(cause(" \n").starts_with("$NIGHTSHIFT_RESULTS: the test report is empty"));
     assert!(cause("<testsuite/>").contains("names no test"));
     assert!(cause("passed").contains("not XML"));
@@ -277,7 +277,7 @@ fn a_missing_empty_or_huge_report_is_unknown() {
             .contains("larger than the limit")
     );
     assert!(
-        CheckRun::printing("pytest", "99999999999 passed\n")
+        RunnerOutput::printing("pytest", "99999999999 passed\n")
             .read()
             .unwrap_err()
             .contains("too large")
@@ -286,7 +286,7 @@ fn a_missing_empty_or_huge_report_is_unknown() {
         .map(|indent| format!("{}ok\n", " ".repeat(indent)))
         .collect();
     assert!(
-        CheckRun::printing("tap", &deep)
+        RunnerOutput::printing("tap", &deep)
             .read()
             .unwrap_err()
             .contains("limit of 100")
@@ -300,7 +300,7 @@ fn a_very_long_line_hides_no_result_at_its_end() {
         "x".repeat(5 << 20)
     );
     assert_tests(
-        &CheckRun::printing("go", &output).report(),
+        &RunnerOutput::printing("go", &output).report(),
         "Passed m > TestA",
     );
 }
@@ -310,7 +310,7 @@ fn entities_that_a_report_defines_are_not_expanded() {
     let xml = r#"<!DOCTYPE t [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]>
         <testsuite><testcase name="&b;"/><testcase name="x &lt; y"/></testsuite>"#;
     assert_tests(
-        &CheckRun::writing("junit", xml).report(),
+        &RunnerOutput::writing("junit", xml).report(),
         "Passed &b;\nPassed x < y",
     );
 }
@@ -394,7 +394,7 @@ proptest! {
 
     #[test]
     fn lines_of_all_runners_in_any_order_break_no_reader(picks in prop::collection::vec(any::<prop::sample::Index>(), 0..60)) {
-        let output: Vec<u8> = COMPLETE.iter().flat_map(|(format, names)| CheckRun::captured(format, names).output).collect();
+        let output: Vec<u8> = COMPLETE.iter().flat_map(|(format, names)| RunnerOutput::captured(format, names).output).collect();
         let lines: Vec<&[u8]> = output.split_inclusive(|&byte| byte == b'\n').collect();
         let mixed: Vec<u8> = picks.iter().flat_map(|pick| pick.get(&lines).to_vec()).collect();
         fuzz::test_results(&mixed);

@@ -10,13 +10,13 @@ use super::{Collector, TestReport};
 
 /// What a check printed, and what it wrote to its report path.
 #[derive(Clone, Default)]
-struct CheckRun {
+struct RunnerOutput {
     format: &'static str,
     output: Vec<u8>,
     file: Option<Vec<u8>>,
 }
 
-impl CheckRun {
+impl RunnerOutput {
     fn printing(format: &'static str, output: &str) -> Self {
         Self {
             format,

@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use super::{CheckRun, assert_tests, listing, message};
+use super::{RunnerOutput, assert_tests, listing, message};
 
 #[test]
 fn pytest() {
     for capture in ["pytest.txt", "pytest-quiet-colour.txt", "pytest-xdist.txt"] {
-        let report = CheckRun::captured("pytest", capture).report();
+        let report = RunnerOutput::captured("pytest", capture).report();
         let two = if capture == "pytest-xdist.txt" {
             "'2'"
         } else {
@@ -47,11 +47,11 @@ fn pytest() {
 #[test]
 fn passes_that_pytest_only_counts_have_one_name() {
     assert_tests(
-        &CheckRun::printing("pytest", "1 passed\n").report(),
+        &RunnerOutput::printing("pytest", "1 passed\n").report(),
         "Passed (unnamed)",
     );
     let report =
-        CheckRun::printing("pytest", "..s [100%]\n2 passed, 1 skipped in 0.01s\n").report();
+        RunnerOutput::printing("pytest", "..s [100%]\n2 passed, 1 skipped in 0.01s\n").report();
     assert_tests(
         &report,
         "Passed (unnamed)\nPassed (unnamed)\nSkipped (unnamed)",
@@ -60,13 +60,13 @@ fn passes_that_pytest_only_counts_have_one_name() {
 
 #[test]
 fn a_session_of_pytest_within_a_test_is_not_read() {
-    let inner = String::from_utf8(CheckRun::captured("pytest", "pytest-x.txt").output).unwrap();
-    let outer = String::from_utf8(CheckRun::captured("pytest", "pytest.txt").output).unwrap();
+    let inner = String::from_utf8(RunnerOutput::captured("pytest", "pytest-x.txt").output).unwrap();
+    let outer = String::from_utf8(RunnerOutput::captured("pytest", "pytest.txt").output).unwrap();
     let nested = outer.replace("\nsome output\n", &format!("\n{inner}"));
     assert_ne!(nested, outer);
     assert_eq!(
-        CheckRun::printing("pytest", &nested).report(),
-        CheckRun::printing("pytest", &outer).report()
+        RunnerOutput::printing("pytest", &nested).report(),
+        RunnerOutput::printing("pytest", &outer).report()
     );
 }
 
@@ -90,7 +90,7 @@ const RUST_PANIC: &str =
 #[test]
 fn cargo() {
     for capture in ["cargo.txt", "cargo-one-thread.txt"] {
-        let report = CheckRun::captured("cargo", capture).report();
+        let report = RunnerOutput::captured("cargo", capture).report();
         assert_tests(&report, CARGO_TESTS);
         assert_eq!(message(&report, "src/lib.rs (one) > fails"), RUST_PANIC);
         assert_eq!(
@@ -98,7 +98,7 @@ fn cargo() {
             "Error: \"no luck\""
         );
     }
-    let uncaptured = CheckRun::captured("cargo", "cargo-nocapture.txt").report();
+    let uncaptured = RunnerOutput::captured("cargo", "cargo-nocapture.txt").report();
     assert!(message(&uncaptured, "src/lib.rs (one) > fails").starts_with(RUST_PANIC));
 }
 
@@ -107,7 +107,7 @@ fn quiet_cargo_names_only_its_failures() {
     let expected = "Passed (unnamed)\n".repeat(8)
         + "Skipped (unnamed)\nFailed fails\nFailed returns\nFailed stays_calm\nFailed one/src/lib.rs - two";
     assert_tests(
-        &CheckRun::captured("cargo", "cargo-quiet.txt").report(),
+        &RunnerOutput::captured("cargo", "cargo-quiet.txt").report(),
         &expected,
     );
 }
@@ -127,7 +127,7 @@ fn cargo_targets_of_one_name_are_told_apart_by_their_packages() {
         "/t/api-b76c2f3900b15f32.d: two/tests/api.rs x.rs\n",
     )
     .unwrap();
-    let report = CheckRun::captured("cargo", "cargo.txt")
+    let report = RunnerOutput::captured("cargo", "cargo.txt")
         .read_in(project.path(), 4096)
         .unwrap();
     let expected = CARGO_TESTS.replacen("tests/api.rs (api)", "one/tests/api.rs", 1);
@@ -139,14 +139,14 @@ fn cargo_targets_of_one_name_are_told_apart_by_their_packages() {
 
 #[test]
 fn a_custom_harness_that_fails_is_one_failed_test() {
-    let report = CheckRun::captured("cargo", "cargo-crash.txt").report();
+    let report = RunnerOutput::captured("cargo", "cargo-crash.txt").report();
     assert_eq!(message(&report, "tests/custom.rs (custom)"), "all fine");
 }
 
 #[test]
 fn nextest() {
     for capture in ["nextest.txt", "nextest-retries.txt"] {
-        let report = CheckRun::captured("nextest", capture).report();
+        let report = RunnerOutput::captured("nextest", capture).report();
         let expected = "Passed one > adds
             Failed one > fails
             Passed one > panics
@@ -165,7 +165,7 @@ fn nextest() {
 #[test]
 fn go() {
     for capture in ["go.txt", "go.jsonl"] {
-        let report = CheckRun::captured("go", capture).report();
+        let report = RunnerOutput::captured("go", capture).report();
         let expected = "Passed example.com/m/a > TestAdds
             Failed example.com/m/a > TestFails
             Skipped example.com/m/a > TestSkipped
@@ -191,7 +191,7 @@ fn go() {
 
 #[test]
 fn jest() {
-    let report = CheckRun::captured("jest", "jest.json").report();
+    let report = RunnerOutput::captured("jest", "jest.json").report();
     let expected = "Passed a.test.js > sums > adds
         Passed a.test.js > sums > adds
         Failed a.test.js > sums > fails
@@ -212,14 +212,14 @@ fn jest() {
 fn half_a_surrogate_pair_in_a_name_is_kept_as_text() {
     let json = r#"{"passes": [{"title": "", "fullTitle": "\ud800 \ud83d\ude00 \\ud800"}], "pending": [], "failures": []}"#;
     assert_tests(
-        &CheckRun::writing("mocha", json).report(),
+        &RunnerOutput::writing("mocha", json).report(),
         r"Passed \ud800 😀 \ud800",
     );
 }
 
 #[test]
 fn vitest() {
-    let report = CheckRun::captured("vitest", "vitest.txt vitest.json").report();
+    let report = RunnerOutput::captured("vitest", "vitest.txt vitest.json").report();
     let expected = "Passed a.test.mjs > sums > adds
         Passed a.test.mjs > sums > adds
         Failed a.test.mjs > sums > fails
@@ -239,7 +239,7 @@ fn vitest() {
 #[test]
 fn mocha() {
     for capture in ["mocha.json", "mocha-stdout.txt"] {
-        let report = CheckRun::captured("mocha", capture).report();
+        let report = RunnerOutput::captured("mocha", capture).report();
         let expected = [
             "Failed a.test.js > sums fails",
             "Passed a.test.js > sums adds",
@@ -257,7 +257,7 @@ fn mocha() {
 
 #[test]
 fn node() {
-    let report = CheckRun::captured("tap", "node.tap").report();
+    let report = RunnerOutput::captured("tap", "node.tap").report();
     let expected = "Failed sums
         Passed sums > adds
         Passed sums > adds
@@ -279,7 +279,7 @@ fn node() {
 
 #[test]
 fn tape() {
-    let report = CheckRun::captured("tap", "tape.tap").report();
+    let report = RunnerOutput::captured("tap", "tape.tap").report();
     let expected = "Passed sums > should be strictly equal
         Passed sums > should be strictly equal
         Failed sums > fails
@@ -295,7 +295,7 @@ fn tape() {
 #[test]
 fn plain_tap_with_its_plan_first_or_last() {
     let output = "1..2\nok 1 quick in 12ms\nnot ok 2 slow\n# why\nokay, noise\nok 1 - greets\nok 2 - parts # SKIP\nok\n1..3";
-    let report = CheckRun::printing("tap", output).report();
+    let report = RunnerOutput::printing("tap", output).report();
     assert_tests(
         &report,
         "Passed quick\nFailed slow\nPassed greets\nSkipped parts\nPassed (unnamed)",
@@ -305,7 +305,7 @@ fn plain_tap_with_its_plan_first_or_last() {
 
 #[test]
 fn junit() {
-    let report = CheckRun::captured("junit", "junit-node.xml").report();
+    let report = RunnerOutput::captured("junit", "junit-node.xml").report();
     let expected = "Passed sums > test > adds
         Passed sums > test > adds
         Failed sums > test > fails
@@ -316,7 +316,7 @@ fn junit() {
         Failed test > c.test.js";
     assert_tests(&report, expected);
 
-    let report = CheckRun::captured("junit", "junit-pytest.xml").report();
+    let report = RunnerOutput::captured("junit", "junit-pytest.xml").report();
     assert_eq!(report.tests.len(), 14);
     assert!(listing(&report).contains(&"NotLoaded pytest > tests.test_c".into()));
     let error = message(&report, "pytest > tests.test_a > test_fails");
@@ -338,8 +338,8 @@ fn runs_in_a_row_add_up() {
         ("tap", "tape.tap"),
     ];
     for (format, capture) in captures {
-        let once = listing(&CheckRun::captured(format, capture).report()).join("\n");
-        let twice = CheckRun::captured(format, &format!("{capture} {capture}")).report();
+        let once = listing(&RunnerOutput::captured(format, capture).report()).join("\n");
+        let twice = RunnerOutput::captured(format, &format!("{capture} {capture}")).report();
         assert_tests(&twice, &format!("{once}\n{once}"));
     }
 }
@@ -368,7 +368,7 @@ fn names_lose_what_changes_between_runs_and_keep_the_rest() {
     ];
     for (printed, name) in names {
         assert_eq!(
-            CheckRun::printing("tap", &format!("ok 7 - {printed}\n1..1\n"))
+            RunnerOutput::printing("tap", &format!("ok 7 - {printed}\n1..1\n"))
                 .report()
                 .tests[0]
                 .name,
@@ -376,7 +376,7 @@ fn names_lose_what_changes_between_runs_and_keep_the_rest() {
         );
     }
     let long = "x".repeat(5000);
-    let tests = CheckRun::printing("tap", &format!("ok {long}1\nok {long}2\n1..2\n"))
+    let tests = RunnerOutput::printing("tap", &format!("ok {long}1\nok {long}2\n1..2\n"))
         .report()
         .tests;
     assert!(tests[0].name != tests[1].name && tests[0].name.len() <= 1000);
