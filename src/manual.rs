@@ -33,18 +33,17 @@ pub fn man(folder: &Path) -> Result<Exit> {
 
 pub fn completions(shell: Shell, folder: Option<&Path>) -> Result<Exit> {
     for mut command in commands() {
+        let name = command.get_name().to_owned();
         // Into memory first, since the generator panics when a write fails.
-        let (name, mut script) = (command.get_name().to_owned(), Vec::new());
+        let mut script = Vec::new();
         clap_complete::generate(shell, &mut command, &name, &mut script);
-        match folder {
-            None => cli::print(script)?,
-            Some(folder) => {
-                let file = folder.join(shell.file_name(&name));
-                fs::create_dir_all(folder)
-                    .and_then(|()| fs::write(&file, script))
-                    .context("write", &file)?;
-            }
-        }
+        let Some(folder) = folder else {
+            cli::print(script)?;
+            continue;
+        };
+        let file = folder.join(shell.file_name(&name));
+        fs::create_dir_all(folder).context("create", folder)?;
+        fs::write(&file, script).context("write", &file)?;
     }
     Ok(Exit::Yes)
 }

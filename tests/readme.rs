@@ -68,10 +68,9 @@ fn the_loop_by_hand_runs() {
         ]),
         MEND,
     );
-    shows(
-        &night.ok(&block("while runaway-guard")),
-        &["# Morning brief"],
-    );
+    // It is a script of its own, since it goes on after a gate that fails.
+    night.write("../loop.sh", block("while runaway-guard"));
+    shows(&night.ok("bash ~/loop.sh"), &["# Morning brief"]);
     assert_eq!(night.reason(), "complete");
 }
 

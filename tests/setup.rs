@@ -78,6 +78,7 @@ fn three_commands_make_a_night_and_then_another() {
             "Bash(verify-gate:*)",
         ],
     );
+    shows(&night.mark("prompt"), &["makes an old test wrong", "--why"]);
     shows(&night.read("MORNING-BRIEF.html"), &["mended the app"]);
     assert_eq!(night.status()["stop"]["reason"], "complete");
     assert!(!night.ok("git status --short").contains("BRIEF"));

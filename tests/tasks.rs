@@ -303,3 +303,16 @@ fn returns_diminish_and_without_git_a_checkpoint_stands_in_for_work() {
         ("diminishing-returns", "0\n1\n1\n1\n")
     );
 }
+
+#[test]
+fn a_no_break_space_hides_no_task_and_no_heading() {
+    let mission = "## Dates\n- [ ] Parse\n  verify: `true`\n## Money\n- [x] Round\n  after: 1\n";
+    let night = Night::repo(&[("PLAN.md", &mission.replace(' ', "\u{a0}"))]);
+    let listed = |flags: &str| {
+        night.ok(&format!(
+            "handoff init PLAN.md {flags}; handoff tasks | xargs"
+        ))
+    };
+    assert_eq!(listed(""), "1 open Parse 2 claimed Round\n");
+    assert_eq!(listed("--by-heading"), "1 open Dates 2 claimed Money\n");
+}

@@ -26,6 +26,10 @@ const ANY_TASK: &str = "\
   other work.
 - If nothing useful is left to do: `nightlog stop \"why\"`.";
 
+const OLD_TEST_IS_WRONG: &str = "\
+If the task itself makes an old test wrong, change or remove that test, and claim with \
+`handoff claim ID --why \"the reason\"`. A person then reviews it. Your own `verify-gate` does not run the old tests.";
+
 pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
     let run = &crate::tasks::with_unheard_claims(project, view);
     let config = view.config(project)?;
@@ -170,6 +174,7 @@ fn charter(config: &Config) -> String {
             "You may add, change and delete tests, but the old ones must still pass on your code",
             gate.tests.sources(),
         ),
+        (!gate.tests.is_empty()).then(|| OLD_TEST_IS_WRONG.into()),
         gate.prove
             .then(|| "Add a test that fails without your change, where you can. That is what proves a task.".into()),
         list("The person is shown every change to", gate.watch.sources()),
@@ -353,9 +358,14 @@ fn next(run: &Run, noted: Option<&str>) -> String {
         .assigned_task()
         .is_some_and(|task| task.history.failed.is_empty());
     let noted = if is_new_task { None } else { noted };
+    let doubt = if run.assigned_task().is_some() {
+        ", and perhaps about an earlier task"
+    } else {
+        ""
+    };
     let noted = noted.filter(|noted| !noted.is_empty()).map(|noted| {
         format!(
-            "The next action, as the last operator saw it (a claim):\n{}",
+            "The next action, as the last operator saw it (a claim{doubt}):\n{}",
             quoted(noted)
         )
     });

@@ -23,7 +23,7 @@ pub fn done(brief: &Brief) -> Vec<Part> {
         (
             Pile::Claimed,
             "unverified claim",
-            "Unverified claims, with no passing gate behind them",
+            "Unverified claims, which no gate has borne out",
         ),
     ];
     let parts = piles.into_iter().filter_map(|(pile, noun, lead)| {

@@ -267,7 +267,8 @@ fn uv_flags(folder: &Folder) -> Result<String> {
 
 /// What `uv run` has to be told so that it installs pytest, and what else the tests need. Each flag follows a space.
 fn uv_flags_for(manifest: &Value) -> String {
-    let (project, uv) = (&manifest["project"], &manifest["tool"]["uv"]);
+    let project = &manifest["project"];
+    let uv = &manifest["tool"]["uv"];
     let groups = &manifest["dependency-groups"];
     let mut flags = String::new();
     if uv["workspace"].is_object() {

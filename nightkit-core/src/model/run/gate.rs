@@ -151,19 +151,17 @@ impl CheckResult {
             return "a hidden check did not pass".into();
         }
         let new_failures = Vec::from_iter(self.failures.iter().filter(|test| !test.excused));
-        let cause = match new_failures.first() {
-            Some(first) => {
-                let names = text::some_of(
-                    new_failures.iter().map(|it| it.name.as_str()),
-                    5,
-                    new_failures.len() as u64,
-                );
-                let error = text::one_line(&text::clip(&first.message, 200));
-                if error.is_empty() {
-                    names
-                } else {
-                    format!("{names}: {error}")
+        let cause = match new_failures.split_first() {
+            Some((first, others)) => {
+                let mut cause = text::one_line(&text::clip(&first.name, 200));
+                if !first.message.is_empty() {
+                    cause += &format!(": {}", text::one_line(&text::clip(&first.message, 200)));
                 }
+                if !others.is_empty() {
+                    let names = others.iter().map(|test| test.name.as_str());
+                    cause += &format!("; also {}", text::some_of(names, 4, others.len() as u64));
+                }
+                cause
             }
             None => self.why.clone(),
         };

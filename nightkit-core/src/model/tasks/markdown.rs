@@ -40,6 +40,7 @@ pub fn parse(
     layout: &Layout,
     on_malformed: OnMalformed,
 ) -> Result<Vec<Task>> {
+    let text = &*with_plain_spaces(text);
     let mut parser = ChecklistParser {
         path,
         text,
@@ -445,6 +446,18 @@ fn sole_command(value: &str) -> Option<String> {
         }
     }
     found
+}
+
+/// Pasted text has no-break spaces, after which Markdown sees no list item and no heading. Each
+/// becomes two spaces, so that every offset holds. A command in backticks is left as it is.
+fn with_plain_spaces(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let (prose, code) = line.split_at(line.find('`').unwrap_or(line.len()));
+        plain.push_str(&prose.replace('\u{a0}', "  "));
+        plain.push_str(code);
+    }
+    plain
 }
 
 /// A task with steps is ticked when they all are, and must pass every `verify:` that they have.
