@@ -1,7 +1,7 @@
 //! Work that is set aside is kept byte for byte, and comes back.
 
 use crate::harness::{Night, shows};
-use crate::suite::{THREE_TASKS, command_in, project};
+use crate::suite::{THREE_TASKS, begun, command_in, project};
 
 /// Work that git alone would not give back as it was.
 const AWKWARD_WORK: &str = r"printf 'one\r\ntwo\r\n' > dos.txt; echo 'lower case' > note.up
@@ -125,4 +125,57 @@ fn the_persons_uncommitted_and_ignored_files_stay_as_they_were() {
         &format!(": > .gitignore; echo more | tee -a app.txt notes; {ASK}"),
     );
     assert_eq!(listing(&night), before);
+}
+
+#[test]
+fn files_folders_and_links_may_take_each_others_places() {
+    let night = project(THREE_TASKS, "");
+    night.ok(
+        "mkdir lib docs ../elsewhere; echo a > lib/a; echo b > docs/b; echo theirs > ../elsewhere/a
+        echo c > conf; ln -s ../elsewhere shared; git add -A; git commit -qm more",
+    );
+    let before = listing(&night);
+    night.ok("runaway-guard start; verify-gate; runaway-guard
+        rm -r lib docs conf shared; ln -s ../elsewhere lib; echo d > docs; mkdir conf shared; touch conf/e shared/a");
+    let worked = listing(&night);
+    let said = night.exits(0, &format!("{ASK}; verify-gate --move-on")).err;
+    assert_eq!(listing(&night), before);
+    for _ in 0..2 {
+        night.ok(command_in(&said, "verify-gate --bring-back"));
+        assert_eq!(listing(&night), worked);
+    }
+    assert_eq!(night.read("../elsewhere/a"), "theirs\n");
+}
+
+#[test]
+fn an_ignored_file_in_the_way_of_going_back_is_moved_and_not_lost() {
+    let night = project(THREE_TASKS, "");
+    night.ok("echo '*.o' > .gitignore; runaway-guard start; verify-gate");
+    night.iteration(
+        0,
+        &format!("rm app.txt; mkdir app.txt; touch app.txt/a.c; echo built > app.txt/a.o; {ASK}"),
+    );
+    assert_eq!(
+        night.ok("cat app.txt app.txt.*/a.o; ls app.txt.*"),
+        "v0\nbuilt\na.o\n"
+    );
+}
+
+#[test]
+fn work_whose_place_a_later_task_has_taken_begins_afresh() {
+    for (parked, later) in [
+        ("touch new", "mkdir new; touch new/a"),
+        ("mkdir new; touch new/a", "touch new"),
+        ("mkdir new; touch new/a", "ln -s tests new"),
+    ] {
+        let night = begun(THREE_TASKS, "");
+        night.iteration(0, &format!("{parked}; {ASK}"));
+        night.iteration(0, &format!("{later}; handoff claim 2"));
+        let before = listing(&night);
+        shows(
+            &night.exits(0, "handoff reopen 1; runaway-guard").err,
+            &["begins afresh"],
+        );
+        assert_eq!(listing(&night), before);
+    }
 }

@@ -9,9 +9,11 @@ use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::{Index, Repo, as_path, fields};
 use crate::base::file_image::{self, FileImage, FileKind};
+use crate::base::{cli, clock};
 use crate::{Context, Error, Result};
 
 const SUBJECT: &str = "Work set aside by nightkit";
@@ -61,7 +63,7 @@ impl Repo {
         let mut copies = String::new();
         for path in paths {
             let file = self.top.join(path);
-            match FileImage::read(&file)? {
+            match self.image_at(path)? {
                 Some(image) => {
                     let copy = scratch.path().join(present.len().to_string());
                     fs::write(&copy, &image.bytes).context("write", &copy)?;
@@ -112,7 +114,7 @@ impl Repo {
         let kept = self.kept_images(name)?;
         let mut wanted = self.checked_out(&format!("{name}^"), kept.keys())?;
         for (path, kept_image) in &kept {
-            if FileImage::read(&self.top.join(path))? != *kept_image {
+            if self.image_at(path)? != *kept_image {
                 wanted.remove(path);
             } else if let (Some(Some(old)), Some(new)) = (wanted.get_mut(path), kept_image) {
                 keep_privacy(old, new);
@@ -134,6 +136,12 @@ impl Repo {
         for ignored in fields(&question.raw_answer()?.unwrap_or_default()) {
             others.remove(as_path(ignored.strip_prefix(b"./").unwrap_or(ignored)));
         }
+        self.remove_absent(&others)?;
+        for path in others.keys() {
+            if let Some(obstacle) = self.obstacle_to(path, &others) {
+                self.move_out_of_the_way(&obstacle)?;
+            }
+        }
         self.write_images(&others)
     }
 
@@ -147,7 +155,7 @@ impl Repo {
             changes.iter().map(|change| change.path.as_path()).collect();
         let mut wanted = Images::new();
         for (path, kept_image) in kept {
-            let present = FileImage::read(&self.top.join(&path))?;
+            let present = self.image_at(&path)?;
             let is_untouched = !changed_since.contains(path.as_path())
                 && present.is_some() == base[&path].is_some();
             let is_back =
@@ -164,6 +172,11 @@ impl Repo {
                 return Ok(BroughtBack::Conflict(path));
             };
             wanted.insert(path, Some(merged));
+        }
+        for path in wanted.keys() {
+            if let Some(obstacle) = self.obstacle_to(path, &wanted) {
+                return Ok(BroughtBack::Conflict(obstacle));
+            }
         }
         file_image::wait_for_the_next_second();
         self.write_images(&wanted).map(|()| BroughtBack::Applied)
@@ -284,13 +297,78 @@ impl Repo {
         }))
     }
 
-    fn write_images(&self, images: &Images) -> Result<()> {
-        // Removals come first, since a file may have to go where a folder was, or the other way round.
+    /// The file at `path` as git sees it. What can be reached only through a link is somewhere else.
+    fn image_at(&self, path: &Path) -> Result<Option<FileImage>> {
+        if self.file_above(path).is_some() {
+            return Ok(None);
+        }
+        FileImage::read(&self.top.join(path))
+    }
+
+    /// The file or link that stands where `path` has a folder.
+    fn file_above(&self, path: &Path) -> Option<PathBuf> {
+        let mut folder = PathBuf::new();
+        for name in path.parent()? {
+            folder.push(name);
+            if !self.top.join(&folder).symlink_metadata().ok()?.is_dir() {
+                return Some(folder);
+            }
+        }
+        None
+    }
+
+    /// What would still keep `images` from having its file at `path`, once the files that it lacks are removed.
+    fn obstacle_to(&self, path: &Path, images: &Images) -> Option<PathBuf> {
+        let Some(Some(_)) = images.get(path) else {
+            return None;
+        };
+        let is_removed = |path: &Path| images.get(path) == Some(&None);
+        if let Some(file) = self.file_above(path) {
+            return if is_removed(&file) { None } else { Some(file) };
+        }
+        let within = WalkDir::new(self.top.join(path))
+            .follow_root_links(false)
+            .min_depth(1);
+        for entry in within.into_iter().flatten() {
+            let stays = if entry.file_type().is_dir() {
+                // A folder goes with its last file, so only an empty one stays.
+                fs::read_dir(entry.path()).is_ok_and(|mut names| names.next().is_none())
+            } else {
+                !entry.path().strip_prefix(&self.top).is_ok_and(is_removed)
+            };
+            if stays {
+                return Some(path.into());
+            }
+        }
+        None
+    }
+
+    /// Git ignores it, or somebody has changed it since, so there may be no copy.
+    fn move_out_of_the_way(&self, path: &Path) -> Result<()> {
+        let from = self.top.join(path);
+        let to =
+            from.with_added_extension(format!("in-the-way-{}", clock::now().timestamp_millis()));
+        fs::rename(&from, &to).context("move", &from)?;
+        cli::say(format!(
+            "{} was in the way of going back, and is now {}",
+            path.display(),
+            to.display()
+        ));
+        Ok(())
+    }
+
+    fn remove_absent(&self, images: &Images) -> Result<()> {
         for (path, image) in images {
-            if image.is_none() {
+            if image.is_none() && self.file_above(path).is_none() {
                 file_image::remove(&self.top, path)?;
             }
         }
+        Ok(())
+    }
+
+    fn write_images(&self, images: &Images) -> Result<()> {
+        // Removals come first, since a file may have to go where a folder was, or the other way round.
+        self.remove_absent(images)?;
         for (path, image) in images {
             if let Some(image) = image {
                 image.write(&self.top.join(path))?;
