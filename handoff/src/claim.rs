@@ -1,33 +1,28 @@
 //! `handoff claim`. A claim goes into `tasks.json` and its reason into the log, which the agent can always write.
 
-use nightkit_core::base::files::{self, Durability};
 use nightkit_core::base::{cli, clock, text};
 use nightkit_core::model::run::Run;
-use nightkit_core::model::tasks::{self, Claims, Task, TaskList, TaskState};
+use nightkit_core::model::tasks::{Task, TaskState};
 use nightkit_core::store::night::View;
 use nightkit_core::sys::log::{self, Entry, Extra, Level};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
-use serde_json::Value;
 
-use crate::tasks::{NO_LIST, find, with_unheard_claims};
+use crate::published_tasks;
+use crate::task_list::{self, NO_LIST};
 
 const REASON_LIMIT: usize = 10_000;
 
 pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exit> {
-    let why = why.map(str::trim);
-    if why.is_some_and(|why| why.is_empty() || why.len() > REASON_LIMIT) {
-        return Err(Error::refused(format!(
-            "a reason must have some words, and at most {REASON_LIMIT} bytes"
-        )));
-    }
-    let run = with_unheard_claims(project, &View::fresh(project)?);
+    let why = why.map(checked_reason).transpose()?;
+    let run = task_list::current_run(project)?;
     let named = named_tasks(&run, ids)?;
     if named.is_empty() {
-        log::append(project, &[logged_claim(None, why)])?;
+        log::append(project, &[claim_entry(None, why)])?;
         cli::say("the reason is noted; the next gate decides");
         return Ok(Exit::Yes);
     }
+
     let mut claimed = Vec::new();
     let mut refusals = Vec::new();
     for task in named {
@@ -36,43 +31,40 @@ pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exi
             None => claimed.push(task),
         }
     }
-    // `tasks.json` can show neither a reason, nor that a claim which stands is made again.
-    let logged = claimed
-        .iter()
-        .filter(|task| why.is_some() || task.state == TaskState::Claimed);
-    let entries = Vec::from_iter(logged.map(|task| logged_claim(Some(task), why)));
-    if !entries.is_empty() {
-        log::append(project, &entries)?;
-    }
+    log_claims(project, &claimed, why)?;
     if let Some(list) = &run.tasks {
-        mark_as_passing(project, list, &claimed)?;
+        published_tasks::mark_as_passing(project, list, &claimed)?;
     }
+    // Outside an episode, this takes the claims into the record at once.
     View::fresh(project)?;
+
     for task in claimed {
-        cli::say(match task.state {
-            TaskState::Verified => format!("task {} is verified already", task.id),
-            TaskState::Review => format!(
-                "task {} is finished already, and waits for a person's review",
-                task.id
-            ),
-            _ => format!("task {} is claimed; the next gate decides", task.id),
-        });
+        cli::say(confirmation(task));
     }
-    if refusals.is_empty() {
-        Ok(Exit::Yes)
-    } else {
-        Err(Error::refused(refusals.join("\n")))
+    if !refusals.is_empty() {
+        return Err(Error::refused(refusals.join("\n")));
     }
+    Ok(Exit::Yes)
 }
 
-/// With no ids, a reason is for the task that is held, or for no task if none is left to do.
+fn checked_reason(why: &str) -> Result<&str> {
+    let why = why.trim();
+    if why.is_empty() || why.len() > REASON_LIMIT {
+        return Err(Error::refused(format!(
+            "a reason must have some words, and at most {REASON_LIMIT} bytes"
+        )));
+    }
+    Ok(why)
+}
+
+/// With no ids, a reason is for the task that is assigned, or for no task if none is left to do.
 fn named_tasks<'a>(run: &'a Run, ids: &[String]) -> Result<Vec<&'a Task>> {
     if !ids.is_empty() {
         let list = run.tasks.as_ref().ok_or_else(|| Error::refused(NO_LIST))?;
-        return ids.iter().map(|id| find(list, id)).collect();
+        return ids.iter().map(|id| task_list::find(list, id)).collect();
     }
-    if let Some(held) = run.assigned_task() {
-        return Ok(vec![held]);
+    if let Some(assigned) = run.assigned_task() {
+        return Ok(vec![assigned]);
     }
     if run.has_tasks_to_do() {
         return Err(Error::refused(
@@ -93,14 +85,14 @@ fn refusal(run: &Run, task: &Task) -> Option<String> {
     if task.state.is_finished() || run.may_claim(task) {
         return None;
     }
-    let held = &run.assigned_task()?.id;
+    let assigned = &run.assigned_task()?.id;
     Some(format!(
-        "task {id} is not claimed: this iteration is for task {held} alone, and task {id} has no `verify:` of its \
+        "task {id} is not claimed: this iteration is for task {assigned} alone, and task {id} has no `verify:` of its \
          own. It will have its turn."
     ))
 }
 
-fn logged_claim(task: Option<&Task>, why: Option<&str>) -> Entry<'static> {
+fn claim_entry(task: Option<&Task>, why: Option<&str>) -> Entry<'static> {
     let subject = task.map_or("the work".into(), |task| format!("task {}", task.id));
     let message = match why {
         Some(why) => format!("{subject} is claimed, with a reason: {why}"),
@@ -114,32 +106,27 @@ fn logged_claim(task: Option<&Task>, why: Option<&str>) -> Entry<'static> {
     Entry::new(clock::now(), Level::Note, &message, &extra)
 }
 
-fn mark_as_passing(project: &Project, list: &TaskList, claimed: &[&Task]) -> Result<()> {
-    let _lock = project.lock_state()?;
-    let path = tasks::published(project);
-    let text = files::read_text(&path, 2 * tasks::SIZE_LIMIT)?.unwrap_or_default();
-    if text.trim().is_empty() {
-        let mut list = list.clone();
-        let claims = Claims {
-            claimed: claimed.iter().map(|task| task.id.clone()).collect(),
-            ..Claims::default()
-        };
-        list.apply(&claims, None, None);
-        return list.publish(project);
+/// Logs what `tasks.json` cannot show: a reason, or that a claim which stands is made again.
+fn log_claims(project: &Project, claimed: &[&Task], why: Option<&str>) -> Result<()> {
+    let mut entries = Vec::new();
+    for task in claimed {
+        if why.is_some() || task.state == TaskState::Claimed {
+            entries.push(claim_entry(Some(task), why));
+        }
     }
-    // Edited in place, so that neither the agent's proposals nor its tampering is written over.
-    let edited = with_passes(&text, claimed)
-        .ok_or_else(|| Error::input(&path, "it has been rewritten; remove it"))?;
-    files::replace(&path, edited, Durability::Synced)
+    if entries.is_empty() {
+        return Ok(());
+    }
+    log::append(project, &entries)
 }
 
-fn with_passes(text: &str, claimed: &[&Task]) -> Option<String> {
-    let mut items: Vec<Value> = serde_json::from_str(text).ok()?;
-    for task in claimed {
-        let is_it = |item: &&mut Value| {
-            item["id"] == *task.id || task.id.parse().is_ok_and(|id: u64| item["id"] == id)
-        };
-        items.iter_mut().find(is_it)?["passes"] = true.into();
+fn confirmation(task: &Task) -> String {
+    let id = &task.id;
+    match task.state {
+        TaskState::Verified => format!("task {id} is verified already"),
+        TaskState::Review => {
+            format!("task {id} is finished already, and waits for a person's review")
+        }
+        _ => format!("task {id} is claimed; the next gate decides"),
     }
-    Some(serde_json::to_string_pretty(&items).ok()? + "\n")
 }

@@ -7,99 +7,95 @@ use nightkit_core::store::night::Night;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
-use crate::tasks::{NO_LIST, find};
+use crate::task_list::{self, NO_LIST};
 
 const NOTE_LIMIT: usize = 10_000;
+const DEPENDENTS_SHOWN: usize = 20;
 
 pub fn reopen(project: &Project, id: &str, why: &str) -> Result<Exit> {
-    let why = text::one_line(why.trim());
-    if why.len() > NOTE_LIMIT {
-        return Err(Error::refused(format!(
-            "a reason may have at most {NOTE_LIMIT} bytes"
-        )));
-    }
-    let (mut night, list) = open(project, "`handoff reopen`")?;
-    let task = find(&list, id)?;
-    night.decide_task(
-        &task.id,
-        PersonsWord::Reopen {
-            why: (!why.is_empty()).then_some(why),
-        },
-    )?;
-    let with_it = list
+    let why = checked_note(why)?;
+    let mut night = Night::open_outside_episode(project, "`handoff reopen`")?;
+    let list = current_list(&mut night)?;
+    let id = &task_list::find(&list, id)?.id;
+    night.decide_task(id, PersonsWord::Reopen { why })?;
+
+    let dependents = list
         .tasks
         .iter()
-        .filter(|other| other.history.skipped_with.as_ref() == Some(&task.id));
-    cli::say(format!(
-        "task {} is open, with fresh tries{}",
-        task.id,
-        and_so_are(with_it)
-    ));
+        .filter(|other| other.history.skipped_with.as_ref() == Some(id));
+    let clause = dependents_clause(dependents);
+    cli::say(format!("task {id} is open, with fresh tries{clause}"));
     Ok(Exit::Yes)
 }
 
 pub fn skip(project: &Project, id: &str) -> Result<Exit> {
-    let (mut night, list) = open(project, "`handoff skip`")?;
-    let task = find(&list, id)?;
+    let mut night = Night::open_outside_episode(project, "`handoff skip`")?;
+    let list = current_list(&mut night)?;
+    let task = task_list::find(&list, id)?;
+    let id = &task.id;
     if task.state.is_finished() {
         return Err(Error::refused(format!(
-            "task {} is finished, and its work is in the files. To be rid of it, undo that work and `handoff reopen` \
-             the task first.",
-            task.id
+            "task {id} is finished, and its work is in the files. To be rid of it, undo that work and \
+             `handoff reopen` the task first."
         )));
     }
-    night.decide_task(&task.id, PersonsWord::Skip)?;
-    let waiting = list.waiting_for(&task.id);
-    let with_it = list
+    night.decide_task(id, PersonsWord::Skip)?;
+
+    let waiting = list.waiting_for(id);
+    let dependents = list
         .tasks
         .iter()
         .filter(|other| waiting.contains(&other.id));
-    cli::say(format!(
-        "task {} is skipped{}",
-        task.id,
-        and_so_are(with_it)
-    ));
+    let clause = dependents_clause(dependents);
+    cli::say(format!("task {id} is skipped{clause}"));
     Ok(Exit::Yes)
 }
 
 pub fn approve(project: &Project, id: &str) -> Result<Exit> {
-    let (mut night, list) = open(project, "`handoff approve`")?;
-    let task = find(&list, id)?;
+    let mut night = Night::open_outside_episode(project, "`handoff approve`")?;
+    let list = current_list(&mut night)?;
+    let task = task_list::find(&list, id)?;
+    let id = &task.id;
     match task.state {
-        TaskState::Review => night.decide_task(&task.id, PersonsWord::Approve)?,
+        TaskState::Review => night.decide_task(id, PersonsWord::Approve)?,
         TaskState::Verified => {}
-        other => {
+        state => {
             return Err(Error::refused(format!(
-                "task {} is {other}, and only one in review can be approved",
-                task.id
+                "task {id} is {state}, and only one in review can be approved"
             )));
         }
     }
-    cli::say(format!("task {} is verified", task.id));
+    cli::say(format!("task {id} is verified"));
     Ok(Exit::Yes)
 }
 
-fn open(project: &Project, call: &str) -> Result<(Night, TaskList)> {
-    let mut night = Night::open_outside_episode(project, call)?;
+/// The person's note as one line, or `None` if it has no words.
+fn checked_note(why: &str) -> Result<Option<String>> {
+    let note = text::one_line(why.trim());
+    if note.len() > NOTE_LIMIT {
+        return Err(Error::refused(format!(
+            "a reason may have at most {NOTE_LIMIT} bytes"
+        )));
+    }
+    Ok(if note.is_empty() { None } else { Some(note) })
+}
+
+/// Records the claims made so far, and gives the list as it then stands.
+fn current_list(night: &mut Night) -> Result<TaskList> {
     night.hear_claims()?;
-    let list = night
-        .run()
-        .tasks
-        .clone()
-        .ok_or_else(|| Error::refused(NO_LIST))?;
-    Ok((night, list))
+    let list = night.run().tasks.clone();
+    list.ok_or_else(|| Error::refused(NO_LIST))
 }
 
 /// `, and so is what waits for it: 2 ("Ship it")`.
-fn and_so_are<'a>(tasks: impl Iterator<Item = &'a Task>) -> String {
-    let named = Vec::from_iter(
-        tasks.map(|task| format!("{} (\"{}\")", task.id, text::clip(&task.description, 60))),
-    );
-    if named.is_empty() {
+fn dependents_clause<'a>(dependents: impl Iterator<Item = &'a Task>) -> String {
+    let names: Vec<String> = dependents
+        .map(|task| format!("{} (\"{}\")", task.id, text::clip(&task.description, 60)))
+        .collect();
+    if names.is_empty() {
         return String::new();
     }
-    format!(
-        ", and so is what waits for it: {}",
-        text::some_of(named.iter().map(String::as_str), 20, named.len() as u64)
-    )
+    let total = names.len() as u64;
+    let shown = text::some_of(names.iter().map(String::as_str), DEPENDENTS_SHOWN, total);
+    format!(", and so is what waits for it: {shown}")
 }

@@ -1,11 +1,19 @@
 //! `handoff`: carry the work from one episode to the next. This crate serves the binary: it has no stable API.
+//!
+//! Each command has a module. `document` and `markdown` edit HANDOFF.md, and `task_list` finds the tasks as they stand.
 
+mod check;
 mod claim;
 mod decide;
 mod document;
 mod history;
+mod markdown;
+mod memory;
 mod prompt;
+mod published_tasks;
+mod task_list;
 mod tasks;
+mod verified_section;
 mod write;
 
 use std::path::PathBuf;
@@ -14,11 +22,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
 use nightkit_core::model::tasks::Layout;
-use nightkit_core::store::night::View;
 use nightkit_core::store::place::Place;
-use nightkit_core::sys::git::Repo;
-use nightkit_core::sys::handoff;
-use nightkit_core::sys::project::{HANDOFF, Project};
 use nightkit_core::{Exit, Result};
 
 const EXAMPLES: &str = "\
@@ -42,7 +46,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Replace the given sections of HANDOFF.md, and keep all others
-    Write(write::Sections),
+    Write(write::WriteArgs),
     /// Print the handoff, or an earlier version
     #[command(after_help = "Example:\n  diff <(handoff show 3) HANDOFF.md")]
     Show {
@@ -120,48 +124,34 @@ enum Command {
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
     let args = Cli::parse();
-    cli::main("handoff", || {
-        let project = &args.place.enter()?;
-        match args.command {
-            Command::Write(sections) => write::write(project, &sections),
-            Command::Show { version } => history::show(project, version),
-            Command::History => history::history(project),
-            Command::Check => check(project),
-            Command::Init {
-                file,
-                section,
-                by_heading,
-            } => tasks::init(
-                project,
-                &file,
-                Layout {
-                    section,
-                    by_heading,
-                },
-            ),
-            Command::Claim { ids, why } => claim::claim(project, &ids, why.as_deref()),
-            Command::Approve { id } => decide::approve(project, &id),
-            Command::Reopen { id, why } => decide::reopen(project, &id, &why.join(" ")),
-            Command::Skip { id } => decide::skip(project, &id),
-            Command::Tasks { json: true } => tasks::list_as_json(project),
-            Command::Tasks { json: false } => tasks::list(project),
-            Command::Next => tasks::next(project),
-            Command::Prompt { role } => prompt::prompt(project, role),
-        }
-    })
+    cli::main("handoff", || run(args))
 }
 
-fn check(project: &Project) -> Result<Exit> {
-    if handoff::read(project)?.is_none() {
-        cli::say(format!("there is no {HANDOFF}; `handoff write` makes one"));
-        return Ok(Exit::No);
+fn run(args: Cli) -> Result<Exit> {
+    let project = &args.place.enter()?;
+    match args.command {
+        Command::Write(flags) => write::write(project, &flags.into_update()),
+        Command::Show { version } => history::show(project, version),
+        Command::History => history::list(project),
+        Command::Check => check::check(project),
+        Command::Init {
+            file,
+            section,
+            by_heading,
+        } => {
+            let layout = Layout {
+                section,
+                by_heading,
+            };
+            tasks::init(project, &file, layout)
+        }
+        Command::Claim { ids, why } => claim::claim(project, &ids, why.as_deref()),
+        Command::Approve { id } => decide::approve(project, &id),
+        Command::Reopen { id, why } => decide::reopen(project, &id, &why.join(" ")),
+        Command::Skip { id } => decide::skip(project, &id),
+        Command::Tasks { json: true } => tasks::list_as_json(project),
+        Command::Tasks { json: false } => tasks::list(project),
+        Command::Next => tasks::next(project),
+        Command::Prompt { role } => prompt::print(project, role),
     }
-    if Repo::of(project)?.is_none() {
-        cli::say("there is no git here to compare the handoff with");
-    }
-    let found = handoff::disagreements(project, &View::as_recorded(project)?.run)?;
-    found
-        .iter()
-        .for_each(|line| cli::say(format!("git disagrees with {HANDOFF}: {line}")));
-    Ok(found.is_empty().into())
 }

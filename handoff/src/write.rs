@@ -1,26 +1,24 @@
 //! `handoff write`.
 
+use std::path::Path;
+
 use nightkit_core::base::files::{self, Durability};
 use nightkit_core::base::{clock, text};
-use nightkit_core::model::run::{Run, Verdict};
-use nightkit_core::model::tasks::TaskState;
+use nightkit_core::model::run::Run;
 use nightkit_core::store::night::View;
-use nightkit_core::sys::git;
 use nightkit_core::sys::handoff::{self, Part};
 use nightkit_core::sys::log::{self, Entry, Extra, Level};
 use nightkit_core::sys::project::{HANDOFF, Project};
 use nightkit_core::{Error, Exit, Result};
 
-use crate::document;
-
-const TASKS_LISTED: usize = 50;
+use crate::{document, markdown, memory, verified_section};
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 #[command(
     after_help = "Example:\n  handoff write --status 'half way' --next 'batch 9' --trap 'do not re-run batch 3'"
 )]
-pub struct Sections {
+pub struct WriteArgs {
     /// What the work is for
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     goal: Option<String>,
@@ -41,154 +39,164 @@ pub struct Sections {
     changed: Vec<String>,
 }
 
-pub fn write(project: &Project, given: &Sections) -> Result<Exit> {
+/// What one call changes in the handoff.
+pub struct Update {
+    sections: Vec<NewSection>,
+    /// The questions for a person, as they were given.
+    questions: Vec<String>,
+}
+
+struct NewSection {
+    part: Part,
+    /// Markdown that is safe to put under the heading.
+    body: String,
+}
+
+impl WriteArgs {
+    pub fn into_update(self) -> Update {
+        let mut sections = Vec::new();
+        let mut replace = |part, body| sections.push(NewSection { part, body });
+        if let Some(goal) = &self.goal {
+            replace(Part::Goal, markdown::as_prose(goal));
+        }
+        if let Some(status) = &self.status {
+            replace(Part::Status, markdown::as_prose(status));
+        }
+        if let Some(next) = &self.next {
+            replace(Part::Next, markdown::as_prose(next));
+        }
+        if !self.trap.is_empty() {
+            replace(Part::Traps, markdown::as_list(&self.trap));
+        }
+        if !self.decision.is_empty() {
+            replace(Part::Decisions, markdown::as_list(&self.decision));
+        }
+        if !self.changed.is_empty() {
+            let paths = self.changed.iter().filter(|path| !path.is_empty());
+            replace(
+                Part::Changed,
+                markdown::as_list(paths.map(|path| format!("`{path}`"))),
+            );
+        }
+        Update {
+            sections,
+            questions: self.decision,
+        }
+    }
+}
+
+pub fn write(project: &Project, update: &Update) -> Result<Exit> {
     // The agent's notes must be kept even on a night when the vault cannot be read.
     let run = View::as_recorded(project).ok().map(|view| view.run);
-    let verified = run
-        .as_ref()
-        .map_or("Unknown: the record cannot be read.".into(), verified);
-    let (_lock, path) = (project.lock_state()?, project.root.join(HANDOFF));
-    let old = files::read(&path, handoff::SIZE_LIMIT)?;
-    let before = old
-        .as_deref()
-        .map(files::decode)
-        .filter(|text| !text.trim().is_empty())
-        .unwrap_or_else(blank);
+    let verified = NewSection {
+        part: Part::Verified,
+        body: verified_section::body(run.as_ref()),
+    };
 
-    let prose = |text: &Option<String>| text.as_deref().map(document::as_prose);
-    let list = |items: &[String]| (!items.is_empty()).then(|| document::as_list(items));
-    let changed: Vec<String> = given
-        .changed
-        .iter()
-        .filter(|path| !path.is_empty())
-        .map(|path| format!("`{path}`"))
-        .collect();
-    let bodies = [
-        (Part::Goal, prose(&given.goal)),
-        (Part::Status, prose(&given.status)),
-        (Part::Next, prose(&given.next)),
-        (Part::Traps, list(&given.trap)),
-        (Part::Decisions, list(&given.decision)),
-        (
-            Part::Changed,
-            (!given.changed.is_empty()).then(|| document::as_list(changed)),
-        ),
-        (Part::Verified, Some(verified)),
-    ];
-    let mut bodies = bodies
-        .into_iter()
-        .filter_map(|(part, body)| Some((part, body?)));
-    let after = bodies.try_fold(before.clone(), |text, (part, body)| {
-        document::with(&text, part, &body)
-    });
-    let after = after.ok_or_else(|| {
-        Error::input(
-            &path,
-            "a code fence or a comment in it is never closed; close it",
-        )
-    })?;
-    if after.len() as u64 > handoff::SIZE_LIMIT {
+    let _lock = project.lock_state()?;
+    let path = project.root.join(HANDOFF);
+    let old_bytes = files::read(&path, handoff::SIZE_LIMIT)?;
+    let before = match old_bytes.as_deref().map(files::decode) {
+        Some(text) if !text.trim().is_empty() => text,
+        _ => document::blank(),
+    };
+    let after = replace_sections(&path, &before, update.sections.iter().chain([&verified]))?;
+
+    let questions = new_questions(project, &before, &update.questions)?;
+    log_questions(project, run.as_ref(), &questions)?;
+
+    if let Some(old_bytes) = &old_bytes {
+        handoff::keep(project, old_bytes)?;
+    }
+    handoff::keep(project, after.as_bytes())?;
+    files::replace(&path, after, Durability::Synced)?;
+    Ok(Exit::Yes)
+}
+
+fn replace_sections<'a>(
+    path: &Path,
+    before: &str,
+    sections: impl Iterator<Item = &'a NewSection>,
+) -> Result<String> {
+    let mut text = before.to_owned();
+    for section in sections {
+        let Some(edited) = document::with_section(&text, section.part, &section.body) else {
+            return Err(Error::input(
+                path,
+                "a code fence or a comment in it is never closed; close it",
+            ));
+        };
+        text = edited;
+    }
+    if text.len() as u64 > handoff::SIZE_LIMIT {
         return Err(Error::input(
-            &path,
+            path,
             "it would be larger than a handoff may be; shorten it",
         ));
     }
+    Ok(text)
+}
 
-    // A question that is merely repeated must not reopen a decision that has been answered. The log is asked too,
-    // since an agent that edits the file logs nothing.
-    let asked = asked_before(
-        project,
-        document::body(&before, Part::Decisions).unwrap_or_default(),
-        &given.decision,
-    )?;
-    let new = given
-        .decision
-        .iter()
-        .map(|it| it.trim())
-        .filter(|it| !it.is_empty() && !asked.contains(&text::one_line(it)));
+/// A question that is merely repeated must not reopen a decision that has been answered.
+fn new_questions<'a>(
+    project: &Project,
+    before: &str,
+    questions: &'a [String],
+) -> Result<Vec<&'a str>> {
+    let repeated = repeated_questions(project, before, questions)?;
+    let mut new = Vec::new();
+    for question in questions {
+        let question = question.trim();
+        if !question.is_empty() && !repeated.contains(&text::one_line(question)) {
+            new.push(question);
+        }
+    }
+    Ok(new)
+}
+
+/// Those of `questions` that the handoff lists already and that have been logged or answered. Being listed is not
+/// enough, since an agent that edits the file logs nothing.
+fn repeated_questions(
+    project: &Project,
+    before: &str,
+    questions: &[String],
+) -> Result<Vec<String>> {
+    let section = document::section_body(before, Part::Decisions).unwrap_or_default();
+    let mut listed = Vec::new();
+    for question in questions {
+        let item = markdown::as_list([question]);
+        if section.lines().any(|line| line == item.trim_end()) {
+            listed.push(text::one_line(question.trim()));
+        }
+    }
+    if listed.is_empty() {
+        return Ok(listed);
+    }
+
+    let view = View::as_recorded(project).unwrap_or_default();
+    let memory = memory::read(project, &view)?;
+    listed.retain(|question| {
+        let is_open = memory.questions.iter().any(|open| open.text == *question);
+        is_open
+            || memory
+                .answers
+                .iter()
+                .any(|answer| answer.question == *question)
+    });
+    Ok(listed)
+}
+
+fn log_questions(project: &Project, run: Option<&Run>, questions: &[&str]) -> Result<()> {
+    if questions.is_empty() {
+        return Ok(());
+    }
     let extra = Extra {
         can_wait: run.is_some_and(|run| run.assignment.is_some()),
         ..Extra::default()
     };
-    let entries: Vec<Entry> = new
-        .map(|it| Entry::new(clock::now(), Level::Blocked, it, &extra))
-        .collect();
-    if !entries.is_empty() {
-        log::append(project, &entries)?;
-    }
-    old.iter().try_for_each(|old| handoff::keep(project, old))?;
-    handoff::keep(project, after.as_bytes())?;
-    files::replace(&path, after, Durability::Synced).map(|()| Exit::Yes)
-}
-
-/// Those of `questions` that the section lists already and that have been logged or answered.
-fn asked_before(project: &Project, section: &str, questions: &[String]) -> Result<Vec<String>> {
-    let is_listed = |question: &&String| {
-        section
-            .lines()
-            .any(|line| line == document::as_list([question]).trim_end())
-    };
-    let listed: Vec<String> = questions
+    let entries: Vec<Entry> = questions
         .iter()
-        .filter(is_listed)
-        .map(|it| text::one_line(it.trim()))
+        .map(|question| Entry::new(clock::now(), Level::Blocked, question, &extra))
         .collect();
-    if listed.is_empty() {
-        return Ok(listed);
-    }
-    let memory = crate::prompt::memory(project, &View::as_recorded(project).unwrap_or_default())?;
-    let known = memory
-        .questions
-        .into_iter()
-        .map(|it| it.text)
-        .chain(memory.answers.into_iter().map(|it| it.question));
-    Ok(known.filter(|question| listed.contains(question)).collect())
-}
-
-fn blank() -> String {
-    let parts = Part::ALL.into_iter().filter(|&part| part != Part::Changed);
-    parts.fold("# Handoff\n".into(), |text, part| {
-        format!("{text}\n## {}\n", part.title())
-    })
-}
-
-/// What the evidence shows, and nothing that anyone merely says.
-fn verified(run: &Run) -> String {
-    let gate = run.last_gate.iter().flat_map(|gate| {
-        let on = gate
-            .trees
-            .first()
-            .map(|tree| format!(" on tree {}", git::short(tree)))
-            .unwrap_or_default();
-        let passed = gate
-            .checks
-            .iter()
-            .filter(|check| check.status == Verdict::Pass && !check.hidden);
-        let passed = passed
-            .map(move |check| format!("Check \"{}\" passed{on}", text::clip(&check.name, 200)));
-        (gate.verdict != Verdict::Pass)
-            .then(|| "The last gate did not pass as a whole".to_owned())
-            .into_iter()
-            .chain(passed)
-    });
-    let tasks = run
-        .tasks
-        .iter()
-        .flat_map(|list| &list.tasks)
-        .filter(|task| task.state == TaskState::Verified);
-    let more = tasks
-        .clone()
-        .count()
-        .checked_sub(TASKS_LISTED)
-        .filter(|&more| more > 0)
-        .map(|more| text::count(more, "more task"));
-    let tasks = tasks
-        .take(TASKS_LISTED)
-        .map(|task| format!("Task {}: {}", task.id, text::clip(&task.description, 200)));
-    let list = document::as_list(gate.chain(tasks).chain(more));
-    if list.is_empty() {
-        "Nothing yet. `handoff write` fills this section from the gate's evidence.".into()
-    } else {
-        list
-    }
+    log::append(project, &entries)
 }

@@ -1,29 +1,56 @@
-//! The part of the worker's prompt that gives it one task.
+//! The sections of the worker's prompt that describe tasks.
 
 use nightkit_core::base::text;
 use nightkit_core::model::run::Run;
 use nightkit_core::model::tasks::{Excerpt, Task};
 
-use super::template::{bullets, quoted};
+use crate::markdown::{bullets, quoted};
+
+/// Every task, or only their counts for a worker that has been given one.
+pub fn overview(run: &Run) -> String {
+    let Some(list) = &run.tasks else {
+        return String::new();
+    };
+    if run.assigned_task().is_some() {
+        let total = text::count(list.tasks.len(), "task");
+        return format!("Of {total}: {}.", list.counts_in_words());
+    }
+    // What is left to do comes first, since the end of the list is what a cut takes.
+    let to_do = list.tasks.iter().filter(|task| task.state.is_to_do());
+    let others = list.tasks.iter().filter(|task| !task.state.is_to_do());
+    bullets(to_do.chain(others).map(overview_line))
+}
+
+fn overview_line(task: &Task) -> String {
+    let mut line = format!("{} [{}] {}", task.id, task.state, task.description);
+    if let Some(command) = &task.verify {
+        line += &format!(" (its check: `{command}`)");
+    }
+    if !task.after.is_empty() {
+        line += &format!(" (after {})", task.after.join(", "));
+    }
+    if let Some(note) = &task.history.note
+        && task.state.is_to_do()
+    {
+        line += &format!(" (the person says: {note})");
+    }
+    line
+}
 
 /// The task whole, and where its file is.
 pub fn in_full(run: &Run, task: &Task, excerpt: Option<&Excerpt>) -> String {
-    let file = run
-        .mission()
-        .map(|file| format!(", in {}", file.display()))
-        .unwrap_or_default();
-    let under = task
-        .heading
-        .as_ref()
-        .map(|heading| format!(", under \"{heading}\""))
-        .unwrap_or_default();
-    let mut text = format!("Task {}{file}{under}. In the person's words:\n\n", task.id);
+    let mut text = format!("Task {}", task.id);
+    if let Some(file) = run.mission() {
+        text += &format!(", in {}", file.display());
+    }
+    if let Some(heading) = &task.heading {
+        text += &format!(", under \"{heading}\"");
+    }
+    text += ". In the person's words:\n\n";
     text += &quoted(excerpt.map_or(&task.description, |excerpt| &excerpt.task));
     if let Some(note) = &task.history.note {
-        text += &format!(
-            "\nThe person has opened this task again, and says:\n\n{}",
-            quoted(note)
-        );
+        text += "\nThe person has opened this task again, and says:\n\n";
+        text += &quoted(note);
     }
     text
 }
@@ -45,30 +72,31 @@ pub fn earlier_tries(run: &Run, task: &Task) -> String {
     text
 }
 
-/// What to do with the task, and when to stop.
-pub fn orders(run: &Run, task: &Task) -> String {
-    let id = text::shell_word(&task.id);
-    let mut text = format!(
-        "Do task {}, and no other: {}\n",
-        task.id,
-        text::clip(&task.description, 500)
-    );
-    if let Some(most) = run.max_tries() {
-        text += &format!(
-            "This is try {} of {most}. After the last, the task is parked.\n",
-            task.history.tries + 1
+#[cfg(test)]
+mod tests {
+    use nightkit_core::model::tasks::TaskState;
+
+    use super::*;
+
+    #[test]
+    fn the_persons_note_is_shown_only_while_the_task_is_to_do() {
+        let mut task = Task {
+            id: "2".into(),
+            description: "Ship".into(),
+            verify: Some("make".into()),
+            after: vec!["1".into()],
+            state: TaskState::Open,
+            ..Task::default()
+        };
+        task.history.note = Some("use staging".into());
+        assert_eq!(
+            overview_line(&task),
+            "2 [open] Ship (its check: `make`) (after 1) (the person says: use staging)"
+        );
+        task.state = TaskState::Verified;
+        assert_eq!(
+            overview_line(&task),
+            "2 [verified] Ship (its check: `make`) (after 1)"
         );
     }
-    let check = task
-        .verify
-        .as_ref()
-        .map(|command| format!(" and `{}` passes", text::clip(command, 500)));
-    text += &format!(
-        "\nWhen it is done{}: `handoff claim {id}`. Claim it even if an earlier try did.\n\
-         If you cannot go on without the person: `nightlog blocked \"the question\"`, which parks the task until they \
-         answer.\n\
-         Stop as soon as you have done either. The next shift takes the next task.\n",
-        check.unwrap_or_default()
-    );
-    text
 }

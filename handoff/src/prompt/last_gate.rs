@@ -1,0 +1,160 @@
+//! The prompt's section on the last gate: what did not pass, and what to do about it.
+
+use nightkit_core::base::text;
+use nightkit_core::model::run::{CheckResult, FailedTest, Finding, Gate, Losses, Run, Verdict};
+
+use crate::markdown::{bullets, quoted};
+
+const HIDDEN_CHECK_FAILED: &str = "\nA hidden check did not pass. You cannot see it: make the work right in \
+    general, not for the tests you can see.\n";
+
+pub fn section(run: &Run) -> String {
+    let Some(gate) = &run.last_gate else {
+        return String::new();
+    };
+    if judged_another_task(run) {
+        return "It judged another task's work, which has been set aside since.".to_owned();
+    }
+    let mut text = format!("Its verdict: {}.\n", gate.verdict);
+    text += &bullets(&gate.breaches);
+    text += &bullets(run.tampering.iter().map(tampering_line));
+    text += &failed_checks(run, gate);
+    if let Some(losses) = gate.unexplained_losses() {
+        text += &lost_tests(run, losses);
+    }
+    text += &rejected_claims(gate);
+    if let Some(kept) = &run.set_aside {
+        text += &format!(
+            "\nThat work was then rolled back, so the files are as they were before it. It is kept at {kept}.\n"
+        );
+    }
+    text
+}
+
+fn judged_another_task(run: &Run) -> bool {
+    let Some(assignment) = &run.assignment else {
+        return false;
+    };
+    run.max_tries().is_some() && assignment.last_gated.is_none() && run.set_aside.is_some()
+}
+
+fn tampering_line(finding: &Finding) -> String {
+    let undo = finding.undo.as_deref().unwrap_or("by hand");
+    format!("{} {}. Put it back: {undo}", finding.path, finding.what)
+}
+
+fn failed_checks(run: &Run, gate: &Gate) -> String {
+    let failed: Vec<&CheckResult> = gate
+        .checks
+        .iter()
+        .filter(|check| check.status != Verdict::Pass)
+        .collect();
+    let mut text = String::new();
+    if failed.iter().any(|check| check.hidden) {
+        text += HIDDEN_CHECK_FAILED;
+    }
+    for check in failed.iter().filter(|check| !check.hidden) {
+        let mut subject = format!("The check `{}`", text::one_line(&check.name));
+        if check.excused || run.red.contains(&check.key()) {
+            subject += ", red since before the night began,";
+        }
+        text += &failure(&subject, check);
+    }
+    text
+}
+
+fn failure(subject: &str, check: &CheckResult) -> String {
+    let output = quoted(&check.output);
+    format!("\n{subject} did not pass ({}).\n{output}", check.why)
+}
+
+fn lost_tests(run: &Run, losses: &Losses) -> String {
+    let summary = losses.in_words();
+    let tests = quoted(&FailedTest::lines(&losses.tests));
+    let claim = claim_command(run);
+    format!(
+        "\nThe checks pass, but not with the tests as they were: {summary}.\n{tests}\n\
+         If the code is at fault, mend it and put the tests back. If the task really asks for this change, say so \
+         with `{claim} --why \"the reason\"`, and a person will review it.\n"
+    )
+}
+
+fn claim_command(run: &Run) -> String {
+    if !run.has_tasks_to_do() {
+        return "handoff claim".to_owned();
+    }
+    match run.assigned_task() {
+        Some(task) => format!("handoff claim {}", text::shell_word(&task.id)),
+        None => "handoff claim ID".to_owned(),
+    }
+}
+
+fn rejected_claims(gate: &Gate) -> String {
+    let mut text = String::new();
+    for check in &gate.refuted {
+        let subject = format!("Task {} is claimed, but its own check", check.name);
+        text += &failure(&subject, check);
+    }
+    if !gate.baseless.is_empty() {
+        let ids = text::one_line(&gate.baseless.join(", "));
+        text += &format!(
+            "\nThese tasks are claimed, but nothing has changed for them: {}. If one needs no work, say so with \
+             `handoff claim ID --why \"the reason\"`, and a person will review it.\n",
+            text::clip(&ids, 300)
+        );
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failing_check() -> CheckResult {
+        CheckResult {
+            name: "unit".into(),
+            status: Verdict::Fail,
+            why: "exit 1".into(),
+            output: "2 != 3".into(),
+            ..CheckResult::default()
+        }
+    }
+
+    fn gate_of(check: CheckResult) -> Gate {
+        Gate {
+            checks: vec![check],
+            ..Gate::default()
+        }
+    }
+
+    #[test]
+    fn a_failed_check_is_shown_with_its_output() {
+        let text = failed_checks(&Run::default(), &gate_of(failing_check()));
+        assert_eq!(
+            text,
+            "\nThe check `unit` did not pass (exit 1).\n> 2 != 3\n"
+        );
+    }
+
+    #[test]
+    fn a_hidden_check_gives_nothing_away() {
+        let hidden = CheckResult {
+            hidden: true,
+            ..failing_check()
+        };
+        assert_eq!(
+            failed_checks(&Run::default(), &gate_of(hidden)),
+            HIDDEN_CHECK_FAILED
+        );
+    }
+
+    #[test]
+    fn an_old_failure_is_marked_as_old() {
+        let old = CheckResult {
+            excused: true,
+            ..failing_check()
+        };
+        let text = failed_checks(&Run::default(), &gate_of(old));
+        assert!(text.contains("`unit`, red since before the night began, did not pass"));
+    }
+}
