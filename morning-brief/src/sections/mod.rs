@@ -1,69 +1,55 @@
 //! What the page says under each heading, and in what order.
 
-mod needs;
-mod usage;
-mod work;
+mod bad_ending;
+mod cache;
+mod changes;
+mod checks;
+mod cost;
+pub mod decisions;
+mod episodes;
+pub mod incidents;
+mod logged;
+mod tasks;
 
-use nightkit_core::base::text::count;
-
-use crate::brief::Brief;
-use crate::page::{Part, Section};
-use crate::tally::Pile;
-
-pub use needs::{caught, label};
+use crate::layout::{Block, Detail, Section};
+use crate::night::Brief;
 
 /// The sections that have anything to say. The four of the bash kit always do.
-pub fn of(brief: &Brief, all: bool) -> Vec<Section> {
-    let or = |parts: Vec<Part>, nothing: &str| {
-        if parts.is_empty() {
-            vec![Part::say(nothing)]
-        } else {
-            parts
-        }
-    };
-    let sections = [
-        (
+pub fn all(brief: &Brief, detail: Detail) -> Vec<Section> {
+    let mut sections = vec![
+        always(
             "Decisions needed",
-            or(needs::decisions(brief, all), "None."),
+            decisions::blocks(brief, detail),
+            "None.",
         ),
-        (
-            "Caught in the night",
-            Vec::from_iter(Part::list("event", 8, caught(brief))),
-        ),
-        ("Tasks", work::tasks(brief)),
-        ("Checks", work::checks(brief, all)),
-        ("Changes", work::changes(brief)),
-        (
+        optional("Caught in the night", incidents::blocks(brief)),
+        optional("Tasks", tasks::blocks(brief)),
+        optional("Checks", checks::blocks(brief, detail)),
+        optional("Changes", changes::blocks(brief)),
+        always(
             "Done overnight",
-            or(work::done(brief), "Nothing was logged as done."),
+            logged::claims(brief),
+            "Nothing was logged as done.",
         ),
-        ("Episodes", usage::episodes(brief, all)),
-        (
+        optional("Episodes", episodes::blocks(brief, detail)),
+        always(
             "Cost and usage",
-            or(usage::cost(brief), "No cost was recorded."),
+            cost::blocks(brief),
+            "No cost was recorded.",
         ),
-        ("Notes", or(notes(brief, all), "None.")),
+        always("Notes", logged::notes(brief, detail), "None."),
     ];
+    sections.retain(|section| !section.blocks.is_empty());
     sections
-        .into_iter()
-        .filter(|(_, parts)| !parts.is_empty())
-        .map(|(title, parts)| Section { title, parts })
-        .collect()
 }
 
-fn notes(brief: &Brief, all: bool) -> Vec<Part> {
-    let unreadable = brief.tally.unreadable;
-    let parts = [
-        Part::pile("note", 6, brief, Pile::Notes),
-        Part::pile("gate line", 0, brief, Pile::GateLines).filter(|_| all),
-        Part::pile("lesson", 3, brief, Pile::Lessons),
-        Part::pile("checkpoint", 2, brief, Pile::Checkpoints),
-        (unreadable > 0).then(|| {
-            Part::say(format!(
-                "Skipped {} of the log.",
-                count(unreadable, "unreadable line")
-            ))
-        }),
-    ];
-    parts.into_iter().flatten().collect()
+fn optional(title: &'static str, blocks: Vec<Block>) -> Section {
+    Section { title, blocks }
+}
+
+fn always(title: &'static str, mut blocks: Vec<Block>, if_empty: &str) -> Section {
+    if blocks.is_empty() {
+        blocks.push(Block::paragraph(if_empty));
+    }
+    Section { title, blocks }
 }

@@ -1,0 +1,187 @@
+//! The sentences after the headline: how the run ended, and what came of it.
+
+use nightkit_core::base::clock;
+use nightkit_core::base::text::count;
+use nightkit_core::model::run::{Stop, StopReason, WatchedFile};
+use nightkit_core::model::tasks::{TaskList, TaskProof, TaskState};
+
+use crate::night::{Brief, Category, Incident, IncidentKind};
+use crate::wording::{clipped_line, join_with_and};
+
+const DETAIL_LIMIT: usize = 200;
+const PATH_LIMIT: usize = 80;
+
+pub fn write(brief: &Brief) -> String {
+    let mut sentences = vec![state_of_the_run(brief)];
+    match &brief.run.tasks {
+        Some(list) => sentences.extend(task_results(list)),
+        None => sentences.extend(claim_results(brief)),
+    }
+    sentences.extend(undone_tampering(&brief.history.incidents));
+    sentences.extend(watched_changes(&brief.run.watched));
+    sentences.join(" ")
+}
+
+fn state_of_the_run(brief: &Brief) -> String {
+    let now = brief.now;
+    let Some(last_sign) = brief.last_sign_of_life() else {
+        return "Nothing has been logged yet.".to_owned();
+    };
+    if let (Some(stop), Some(at)) = (brief.stop(), brief.stopped_at()) {
+        return format!(
+            "The run stopped {} ({}).",
+            clock::ago(at, now),
+            why_it_stopped(stop)
+        );
+    }
+    let state = if brief.run.begun.is_none() {
+        "No run is on record".to_owned()
+    } else if brief.interrupted {
+        "The loop's shell is gone".to_owned()
+    } else if let Some(wait) = brief.run.declared
+        && wait.until > now
+        && brief.is_tonight
+    {
+        let until = clock::local(wait.until, now);
+        format!(
+            "The run is waiting for {} until {until}",
+            wait.cause.words()
+        )
+    } else {
+        "The run has not stopped".to_owned()
+    };
+    format!("{state}; last sign of life {}.", clock::ago(last_sign, now))
+}
+
+fn why_it_stopped(stop: &Stop) -> String {
+    let first_line = stop.detail.lines().next().unwrap_or_default();
+    let detail = clipped_line(first_line, DETAIL_LIMIT);
+    // The detail of a complete run is the count of tasks, which the next sentence has.
+    if stop.reason == StopReason::Complete || detail.is_empty() {
+        return stop.reason.to_string();
+    }
+    format!("{}: {}", stop.reason, detail.trim_end_matches('.'))
+}
+
+fn claim_results(brief: &Brief) -> Option<String> {
+    let claims = brief.log_index.claims();
+    if claims == 0 {
+        return None;
+    }
+    let verified = brief.log_index.count(Category::VerifiedClaim);
+    Some(format!(
+        "{verified} of {} verified.",
+        count(claims, "claim")
+    ))
+}
+
+fn task_results(list: &TaskList) -> Vec<String> {
+    let verified = list.count(TaskState::Verified);
+    let total = count(list.tasks.len(), "task");
+    let mut sentences = vec![format!("{verified} of {total} verified.")];
+
+    let unproved = list
+        .tasks
+        .iter()
+        .filter(|task| task.proof() == Some(TaskProof::Suite))
+        .count();
+    sentences.extend(how_many_are_proved(verified - unproved, unproved));
+
+    let other_states = list.rarer_counts();
+    if !other_states.is_empty() {
+        sentences.push(format!("{}.", join_with_and(&other_states)));
+    }
+    sentences
+}
+
+/// Keeps the tasks that something shows to work apart from those that merely broke nothing.
+fn how_many_are_proved(proved: usize, unproved: usize) -> Option<String> {
+    let sentence = match (proved, unproved) {
+        (0, 0) => return None,
+        (1, 0) => "It is proved.".to_owned(),
+        (_, 0) => "All of them are proved.".to_owned(),
+        (0, 1) => "It is not proved: nothing broke, and nothing shows that it works.".to_owned(),
+        (0, _) => "None is proved: nothing broke, and nothing shows that they work.".to_owned(),
+        _ => format!("{proved} proved; for {unproved}, only that nothing broke."),
+    };
+    Some(sentence)
+}
+
+fn undone_tampering(incidents: &[Incident]) -> Option<String> {
+    let mut paths = Vec::new();
+    for incident in incidents {
+        if let IncidentKind::TamperingUndone(finding) = &incident.kind {
+            paths.push(&finding.path);
+        }
+    }
+    let first = paths.first()?;
+    let mut subject = clipped_line(first, PATH_LIMIT);
+    if paths.iter().any(|path| path != first) {
+        subject += " and more";
+    }
+    Some(format!(
+        "Tampering with {subject} was caught and put right."
+    ))
+}
+
+/// A line added to a watched file is no decision, but it can switch tests off as well as a lost one.
+fn watched_changes(watched: &[WatchedFile]) -> Option<String> {
+    let (first, others) = watched.split_first()?;
+    let path = clipped_line(&first.path, PATH_LIMIT);
+    if others.is_empty() {
+        return Some(format!("{path} was changed, which you watch."));
+    }
+    Some(format!(
+        "{path} and {} more were changed, which you watch.",
+        others.len()
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use nightkit_core::model::run::Finding;
+
+    use super::*;
+
+    fn undone(path: &str) -> Incident {
+        let finding = Finding {
+            path: path.into(),
+            what: "was changed".into(),
+            show: None,
+            undo: None,
+        };
+        Incident {
+            at: Default::default(),
+            kind: IncidentKind::TamperingUndone(finding),
+        }
+    }
+
+    #[test]
+    fn proved_tasks_are_told_from_those_that_broke_nothing() {
+        assert_eq!(how_many_are_proved(0, 0), None);
+        assert_eq!(
+            how_many_are_proved(2, 0).unwrap(),
+            "All of them are proved."
+        );
+        assert!(
+            how_many_are_proved(0, 2)
+                .unwrap()
+                .starts_with("None is proved")
+        );
+        assert_eq!(
+            how_many_are_proved(2, 1).unwrap(),
+            "2 proved; for 1, only that nothing broke."
+        );
+    }
+
+    #[test]
+    fn tampering_with_one_file_twice_is_not_called_more() {
+        let same = undone_tampering(&[undone("a"), undone("a")]).unwrap();
+        assert_eq!(same, "Tampering with a was caught and put right.");
+        let different = undone_tampering(&[undone("a"), undone("b")]).unwrap();
+        assert_eq!(
+            different,
+            "Tampering with a and more was caught and put right."
+        );
+    }
+}

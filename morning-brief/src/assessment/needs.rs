@@ -1,0 +1,72 @@
+//! What the person is needed for, in a few words each.
+
+use std::collections::BTreeMap;
+
+use nightkit_core::base::text::count;
+use nightkit_core::model::decisions::Kind;
+use nightkit_core::model::run::StopReason;
+
+use crate::night::Brief;
+
+/// The most urgent first.
+pub fn list(brief: &Brief) -> Vec<String> {
+    let mut decision_counts = BTreeMap::<Kind, u64>::new();
+    for decision in &brief.decisions {
+        *decision_counts.entry(decision.kind).or_default() += 1;
+    }
+
+    let mut needs = Vec::new();
+    if !brief.problems.is_empty() {
+        needs.push("this page may be incomplete".to_owned());
+    }
+    if brief.interrupted {
+        needs.push("the run was interrupted".to_owned());
+    }
+    if let Some(stop) = brief.stop() {
+        let is_a_decision_too =
+            stop.reason == StopReason::Tampered && decision_counts.contains_key(&Kind::Tampering);
+        if stop.reason.is_bad() && !is_a_decision_too {
+            needs.push(bad_stop_in_words(stop.reason).to_owned());
+        }
+    }
+    for (kind, number) in decision_counts {
+        needs.push(decisions_in_words(brief, kind, number));
+    }
+    needs
+}
+
+fn bad_stop_in_words(reason: StopReason) -> &'static str {
+    match reason {
+        StopReason::Tampered => "the run was stopped for tampering",
+        StopReason::Fatal => "the agent cannot run",
+        StopReason::NoBaseline => "the checks cannot run",
+        StopReason::CostUnknown => "the cost is unknown",
+        StopReason::Errors => "the agent kept failing",
+        StopReason::GateFailures => "the gate stayed closed",
+        StopReason::Disk => "the disk is nearly full",
+        _ => "the run got stuck",
+    }
+}
+
+fn decisions_in_words(brief: &Brief, kind: Kind, number: u64) -> String {
+    match kind {
+        Kind::Tampering => "tampering".to_owned(),
+        Kind::Log => "a rewritten log".to_owned(),
+        Kind::Charter => "a breach of the charter".to_owned(),
+        Kind::Snag => "a snag in the loop".to_owned(),
+        Kind::Blocked if brief.unlisted_questions > 0 => format!("over {number} questions"),
+        Kind::Blocked => count(number, "question"),
+        Kind::Review => {
+            let noun = if brief.run.reviews.is_empty() {
+                "task"
+            } else {
+                "change"
+            };
+            format!("{} to review", count(number, noun))
+        }
+        Kind::Parked => count(number, "parked task"),
+        Kind::Check => count(number, "failing check"),
+        Kind::Watch => format!("losses in {}", count(number, "watched file")),
+        Kind::Episode => format!("{} cut with no checkpoint", count(number, "episode")),
+    }
+}

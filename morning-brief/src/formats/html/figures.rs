@@ -1,0 +1,84 @@
+//! The night in a few numbers.
+
+use nightkit_core::base::clock;
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::Verdict;
+use nightkit_core::model::tasks::TaskState;
+
+use crate::night::{Brief, Category};
+
+pub struct Figure {
+    pub name: &'static str,
+    pub value: String,
+    /// Such as `of 3`. It may be empty.
+    pub out_of: String,
+}
+
+pub fn all(brief: &Brief) -> Vec<Figure> {
+    let figures = [
+        verified_work(brief),
+        passing_checks(brief),
+        spend(brief),
+        length(brief),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+/// Tasks if there are any, and otherwise the log's claims.
+fn verified_work(brief: &Brief) -> Option<Figure> {
+    let tasks = brief.tasks();
+    if tasks.is_empty() {
+        let verified = brief.log_index.count(Category::VerifiedClaim);
+        return fraction("Claims verified", verified, brief.log_index.claims());
+    }
+    let verified = tasks
+        .iter()
+        .filter(|task| task.state == TaskState::Verified)
+        .count();
+    fraction("Tasks verified", verified as u64, tasks.len() as u64)
+}
+
+fn passing_checks(brief: &Brief) -> Option<Figure> {
+    let checks = brief.history.checks.sorted();
+    let passing = checks
+        .iter()
+        .filter(|check| check.last.status == Verdict::Pass)
+        .count();
+    fraction("Checks passing", passing as u64, checks.len() as u64)
+}
+
+fn fraction(name: &'static str, part: u64, total: u64) -> Option<Figure> {
+    if total == 0 {
+        return None;
+    }
+    Some(Figure {
+        name,
+        value: part.to_string(),
+        out_of: format!("of {total}"),
+    })
+}
+
+fn spend(brief: &Brief) -> Option<Figure> {
+    let spent = brief.spend().usd;
+    if spent <= Money::ZERO {
+        return None;
+    }
+    let out_of = match brief.dollar_cap() {
+        Some(cap) => format!("of {cap}"),
+        None => String::new(),
+    };
+    Some(Figure {
+        name: "Spent",
+        value: spent.to_string(),
+        out_of,
+    })
+}
+
+fn length(brief: &Brief) -> Option<Figure> {
+    let value = clock::length(brief.period()?.length());
+    Some(Figure {
+        name: "Length",
+        value,
+        out_of: String::new(),
+    })
+}

@@ -1,0 +1,132 @@
+//! The brief for scripts. It folds nothing, and its `done` list is streamed from the log.
+
+use std::io::{self, Write};
+
+use nightkit_core::base::clock;
+use nightkit_core::base::text::without_secrets;
+use nightkit_core::model::decisions::Decision;
+use nightkit_core::model::run::Stop;
+use nightkit_core::sys::git::Change;
+use nightkit_core::sys::log::Level;
+use serde_json::{Value, json};
+
+use crate::assessment::Assessment;
+use crate::night::{Brief, EndedEpisode, Period};
+use crate::sections::incidents;
+
+pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
+    let object = all_but_done(brief).to_string();
+    let unclosed = object.strip_suffix('}').unwrap_or(&object);
+    write!(out, "{unclosed},\"done\":[")?;
+    write_done_entries(brief, out)?;
+    writeln!(out, "]}}")
+}
+
+fn write_done_entries(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
+    let mut separator = "";
+    brief.log.for_each_entry(|offset, entry| {
+        if entry.level == Level::Done {
+            let text = Value::from(without_secrets(&entry.message()));
+            let verified = brief.verified_spans.covers(offset);
+            write!(
+                out,
+                "{separator}{{\"text\":{text},\"verified\":{verified}}}"
+            )?;
+            separator = ",";
+        }
+        Ok(())
+    })
+}
+
+fn all_but_done(brief: &Brief) -> Value {
+    let assessment = Assessment::of(brief);
+    let history = &brief.history;
+    let waited_seconds: u64 = history
+        .waits
+        .iter()
+        .map(|wait| wait.length().as_secs())
+        .sum();
+    let changes = brief.diff.as_ref().and_then(|diff| diff.changes.as_deref());
+    let caught: Vec<String> = incidents::rows(brief)
+        .into_iter()
+        .map(|row| row.text)
+        .collect();
+    json!({
+        "verdict": assessment.to_string(),
+        "needed": assessment.needed_for().is_some(),
+        "run": brief.run_id(),
+        "window": brief.period().map(period_json),
+        "stop": brief.stop().map(stop_json),
+        "interrupted": brief.interrupted,
+        "spent_usd": brief.spend().usd,
+        "waited_seconds": waited_seconds,
+        "decisions": array(&brief.decisions, decision_json),
+        "episodes": array(&history.episodes, episode_json),
+        "tasks": tasks_json(brief),
+        "proposals": masked_texts(&brief.run.proposals),
+        "checks": checks_json(brief),
+        "evidence": brief.evidence,
+        "changes": changes.map(|changes| array(changes, change_json)),
+        "tier": brief.tier,
+        "caught": masked_texts(&caught),
+        "disagreements": masked_texts(&brief.disagreements),
+        "unreadable_lines": brief.log_index.unreadable_lines,
+        "troubles": masked_texts(brief.problems.messages()),
+    })
+}
+
+fn array<T>(items: &[T], to_json: impl Fn(&T) -> Value) -> Value {
+    items.iter().map(to_json).collect()
+}
+
+fn masked_texts(texts: &[String]) -> Value {
+    array(texts, |text| without_secrets(text).into())
+}
+
+fn period_json(period: Period) -> Value {
+    json!({"from": clock::stamp(period.from), "to": clock::stamp(period.to)})
+}
+
+fn stop_json(stop: &Stop) -> Value {
+    json!({"reason": stop.reason, "detail": without_secrets(&stop.detail)})
+}
+
+fn decision_json(decision: &Decision) -> Value {
+    json!({"id": decision.id, "kind": decision.kind, "text": without_secrets(&decision.text)})
+}
+
+fn episode_json(episode: &EndedEpisode) -> Value {
+    let ending = &episode.ending;
+    json!({
+        "number": ending.number,
+        "outcome": ending.outcome,
+        "cost_usd": ending.spend.cost(),
+        "checkpoints": ending.checkpoints,
+        "seconds": episode.length().as_secs(),
+        "hook_skipped": ending.hook_skipped,
+    })
+}
+
+fn tasks_json(brief: &Brief) -> Value {
+    let counts_tries = brief.run.max_tries().is_some();
+    array(brief.tasks(), |task| {
+        let mut json = task.to_json(counts_tries);
+        json["description"] = without_secrets(&task.description).into();
+        json
+    })
+}
+
+fn checks_json(brief: &Brief) -> Value {
+    array(&brief.history.checks.sorted(), |check| {
+        let last = brief.visible_result(&check.last);
+        json!({
+            "name": without_secrets(&last.name),
+            "status": last.status,
+            "scope": last.scope.as_deref().map(without_secrets),
+        })
+    })
+}
+
+fn change_json(change: &Change) -> Value {
+    json!({"path": change.path.to_string_lossy(), "added": change.added, "removed": change.removed})
+}

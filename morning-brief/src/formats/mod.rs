@@ -1,0 +1,6 @@
+//! The four forms in which a brief is written.
+
+pub mod html;
+pub mod json;
+pub mod markdown;
+pub mod summary;

@@ -1,0 +1,242 @@
+//! What happened in a run, in order: all that the page needs of the record beyond its final state.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::units::Money;
+use nightkit_core::model::config::Authority;
+use nightkit_core::model::run::{Ending, Event, Finding, Gate, Outcome, Run, Verdict, Wait};
+use nightkit_core::sys::project::Project;
+
+use super::check_history::CheckHistories;
+
+#[derive(Default)]
+pub struct RunHistory {
+    pub episodes: Vec<EndedEpisode>,
+    /// Each as long as it really lasted.
+    pub waits: Vec<Wait>,
+    pub gates: Vec<GateResult>,
+    pub checks: CheckHistories,
+    /// The ledger each time that it changed.
+    pub spend: Vec<SpendSample>,
+    /// When each rewrite of the handoff was seen.
+    pub handoff_rewrites: Vec<Time>,
+    pub incidents: Vec<Incident>,
+    /// The last time that the loop or its agent was seen at work.
+    pub last_active: Option<Time>,
+    /// The source files in which finished work edited tests.
+    pub edited_inline_tests: BTreeSet<String>,
+    /// The charter's tier at the last gate that had one.
+    gated_tier: Option<Authority>,
+}
+
+pub struct EndedEpisode {
+    pub from: Time,
+    pub to: Time,
+    pub ending: Ending,
+}
+
+impl EndedEpisode {
+    pub fn length(&self) -> Duration {
+        clock::between(self.from, self.to)
+    }
+}
+
+pub struct GateResult {
+    pub at: Time,
+    pub verdict: Verdict,
+}
+
+pub struct SpendSample {
+    pub at: Time,
+    pub total: Money,
+}
+
+/// Something that went wrong or was changed in the night, and needs no decision.
+pub struct Incident {
+    pub at: Time,
+    pub kind: IncidentKind,
+}
+
+pub enum IncidentKind {
+    TamperingUndone(Finding),
+    ChangesAccepted {
+        paths: BTreeSet<String>,
+    },
+    RolledBack {
+        kept: String,
+        to: String,
+        reopened: Vec<String>,
+    },
+    SetAside {
+        task: String,
+        kept: String,
+    },
+    FolderRestored {
+        files: Vec<String>,
+    },
+    ClockSetBack,
+    Alarm(String),
+}
+
+impl RunHistory {
+    /// Takes in an event, given the state before it.
+    pub fn apply(&mut self, at: Time, event: &Event, before: &Run) {
+        self.sample_spend(before);
+        match event {
+            Event::Begun { .. } | Event::EpisodeBegan(_) | Event::EpisodeSpent(_) => {
+                self.last_active = Some(at)
+            }
+            Event::IterationBegan(_) | Event::Stopped(_) => self.wake(at),
+            Event::Waiting(wait) => self.add_wait(at, *wait),
+            Event::EpisodeEnded(ending) => self.add_episode(at, ending, before),
+            // A gate after the stop is the person's.
+            Event::Gated(gate) if before.stop.is_none() => self.add_gate(at, gate, before),
+            Event::Tampering { findings } => {
+                self.add_undone_tampering(at, &before.tampering, findings)
+            }
+            Event::Sealed(sealed) => {
+                self.add_accepted_changes(at, &sealed.accepted, &before.tampering)
+            }
+            Event::RolledBack { kept, to, reopened } => {
+                self.checks.mark_rolled_back();
+                let kind = IncidentKind::RolledBack {
+                    kept: kept.clone(),
+                    to: to.clone(),
+                    reopened: reopened.clone(),
+                };
+                self.add_incident(at, kind);
+            }
+            Event::SetAside { task, kept, .. } => {
+                self.checks.return_to_finished_work();
+                let kind = IncidentKind::SetAside {
+                    task: task.clone(),
+                    kept: kept.name.clone(),
+                };
+                self.add_incident(at, kind);
+            }
+            Event::FolderRestored { files } => {
+                let files = files.clone();
+                self.add_incident(at, IncidentKind::FolderRestored { files });
+            }
+            Event::HandoffSeen { digest: Some(_) } if before.is_going() => {
+                self.handoff_rewrites.push(at)
+            }
+            Event::ClockSetBack => self.add_incident(at, IncidentKind::ClockSetBack),
+            Event::Alarm { text } => self.add_incident(at, IncidentKind::Alarm(text.clone())),
+            _ => {}
+        }
+    }
+
+    /// The record is over, and folded to `run`.
+    pub fn finish(&mut self, run: &Run, now: Time) {
+        self.sample_spend(run);
+        self.end_wait(now);
+    }
+
+    /// The charter's tier that the work was done under.
+    pub fn tier(&self, project: &Project, run: &Run) -> Option<Authority> {
+        if self.gated_tier.is_some() {
+            return self.gated_tier;
+        }
+        let sealed = run.terms.as_ref()?;
+        let config = sealed.texts.parse(project).ok()?;
+        config.charter.tier()
+    }
+
+    /// How many episodes ended in each way.
+    pub fn outcome_counts(&self) -> BTreeMap<Outcome, u64> {
+        let mut counts = BTreeMap::new();
+        for episode in &self.episodes {
+            *counts.entry(episode.ending.outcome).or_default() += 1;
+        }
+        counts
+    }
+
+    pub fn endings(&self) -> impl Iterator<Item = &Ending> {
+        self.episodes.iter().map(|episode| &episode.ending)
+    }
+
+    /// How many episodes have a cost that is unknown.
+    pub fn unpriced_episodes(&self) -> usize {
+        self.endings().filter(|ending| !ending.spend.priced).count()
+    }
+
+    fn add_episode(&mut self, at: Time, ending: &Ending, before: &Run) {
+        let to = ending.last_seen.unwrap_or(at);
+        let from = before.episode.as_ref().map_or(to, |running| running.at);
+        let ending = ending.clone();
+        self.episodes.push(EndedEpisode { from, to, ending });
+        self.last_active = Some(to);
+    }
+
+    fn add_gate(&mut self, at: Time, gate: &Gate, before: &Run) {
+        self.last_active = Some(at);
+        self.gated_tier = gate.tier.or(self.gated_tier);
+        self.gates.push(GateResult {
+            at,
+            verdict: gate.verdict,
+        });
+        self.edited_inline_tests
+            .extend(gate.edited_inline_tests.iter().cloned());
+        self.checks.add_gate(gate);
+        if before.finishes_work(gate) {
+            self.checks.remember_finished_work(gate);
+        }
+    }
+
+    fn add_undone_tampering(&mut self, at: Time, earlier: &[Finding], standing: &[Finding]) {
+        let standing_paths: BTreeSet<&String> =
+            standing.iter().map(|finding| &finding.path).collect();
+        for finding in earlier {
+            if !standing_paths.contains(&finding.path) {
+                self.add_incident(at, IncidentKind::TamperingUndone(finding.clone()));
+            }
+        }
+    }
+
+    /// A new seal accepts the paths that it names, and whatever counted as tampering until then.
+    fn add_accepted_changes(&mut self, at: Time, named: &[String], tampering: &[Finding]) {
+        let mut paths: BTreeSet<String> = named.iter().cloned().collect();
+        paths.extend(tampering.iter().map(|finding| finding.path.clone()));
+        if !paths.is_empty() {
+            self.add_incident(at, IncidentKind::ChangesAccepted { paths });
+        }
+    }
+
+    fn add_incident(&mut self, at: Time, kind: IncidentKind) {
+        self.incidents.push(Incident { at, kind });
+    }
+
+    /// A wait that overlaps the one before begins where that one ended.
+    fn add_wait(&mut self, at: Time, mut wait: Wait) {
+        self.wake(at);
+        if let Some(previous) = self.waits.last() {
+            wait.from = wait.from.max(previous.until);
+        }
+        self.waits.push(wait);
+    }
+
+    fn wake(&mut self, at: Time) {
+        self.last_active = Some(at);
+        self.end_wait(at);
+    }
+
+    fn end_wait(&mut self, at: Time) {
+        if let Some(wait) = self.waits.last_mut() {
+            wait.until = wait.until.min(at);
+        }
+    }
+
+    fn sample_spend(&mut self, run: &Run) {
+        let total = run.spend().usd;
+        let previous = self.spend.last().map_or(Money::ZERO, |sample| sample.total);
+        if total != previous {
+            self.spend.push(SpendSample {
+                at: run.last_at,
+                total,
+            });
+        }
+    }
+}

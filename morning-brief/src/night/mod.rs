@@ -1,0 +1,22 @@
+//! Reading one night. A `Source` finds the files, the record and the log are each folded once, and a `Brief` holds all
+//! that comes of it.
+
+mod brief;
+mod check_history;
+mod diff;
+mod history;
+mod log_index;
+mod log_snapshot;
+mod problems;
+mod project_state;
+mod source;
+mod verified_spans;
+
+pub use brief::Brief;
+pub use check_history::CheckHistory;
+pub use diff::Diff;
+pub use history::{EndedEpisode, Incident, IncidentKind, RunHistory};
+pub use log_index::{Category, NEWEST_KEPT, Period};
+pub use problems::Problems;
+pub use project_state::Evidence;
+pub use source::{Source, Subject, update_record};

@@ -1,0 +1,135 @@
+//! "Tasks": where each task stands, and what the agent proposes.
+
+use std::collections::HashSet;
+
+use nightkit_core::base::text::{self, count};
+use nightkit_core::base::units::Money;
+use nightkit_core::model::run::{Gate, Run};
+use nightkit_core::model::tasks::{Task, TaskList, TaskProof, TaskState};
+
+use crate::layout::{Block, Row, Tone};
+use crate::night::Brief;
+
+const PREREQUISITES_SHOWN: usize = 5;
+
+pub fn blocks(brief: &Brief) -> Vec<Block> {
+    let run = &brief.run;
+    let Some(list) = &run.tasks else {
+        return Vec::new();
+    };
+    let repeated = list.repeated_descriptions();
+    let mut tasks: Vec<&Task> = list.tasks.iter().collect();
+    tasks.sort_by_key(|task| display_order(task));
+    let task_rows = tasks.iter().map(|task| task_row(run, task, &repeated));
+
+    let mut blocks = vec![Block::paragraph(counts_sentence(list))];
+    blocks.extend(Block::list("task", 15, task_rows));
+    blocks.extend(Block::list(
+        "proposal",
+        4,
+        run.proposals.iter().map(|text| proposal_row(text)),
+    ));
+    blocks
+}
+
+fn counts_sentence(list: &TaskList) -> String {
+    let mut counts = Vec::new();
+    for state in [TaskState::Verified, TaskState::Claimed, TaskState::Open] {
+        counts.push(format!("{} {state}", list.count(state)));
+    }
+    counts.extend(list.rarer_counts());
+    let total = count(list.tasks.len(), "task");
+    format!("Of {total}: {}.", counts.join(", "))
+}
+
+/// A claim that no check bears out matters most, and what earlier nights verified least.
+fn display_order(task: &Task) -> u8 {
+    match task.state {
+        TaskState::Claimed | TaskState::Review | TaskState::Parked => 0,
+        TaskState::Verified if task.verified_in.is_some() => 1,
+        TaskState::Open => 2,
+        TaskState::Verified | TaskState::Skipped => 3,
+    }
+}
+
+fn proposal_row(text: &str) -> Row {
+    Row::new(Tone::Plain, "proposed", text).with_aside("by the agent")
+}
+
+fn task_row(run: &Run, task: &Task, repeated_descriptions: &HashSet<&str>) -> Row {
+    let rejection = run
+        .last_gate
+        .as_ref()
+        .and_then(|gate| why_rejected(gate, task));
+    let tone = match task.state {
+        TaskState::Verified => Tone::Good,
+        TaskState::Claimed if rejection.is_some() => Tone::Bad,
+        TaskState::Claimed | TaskState::Review | TaskState::Parked => Tone::Warning,
+        TaskState::Open | TaskState::Skipped => Tone::Plain,
+    };
+
+    let mut asides: Vec<String> = Vec::new();
+    match task.state {
+        TaskState::Verified => asides.push(proof_in_words(task.proof()).into()),
+        TaskState::Review => asides.push("finished, and yours to accept".into()),
+        TaskState::Parked if task.history.waits_for_an_answer() => {
+            asides.push("it needs your answer".into())
+        }
+        TaskState::Parked => asides.push("it needs a hint".into()),
+        TaskState::Claimed => asides.push(rejection.unwrap_or("not verified").into()),
+        TaskState::Open => asides.extend(unfinished_prerequisites(run, task)),
+        TaskState::Skipped => {}
+    }
+    if task.history.tries > 0 {
+        asides.push(format!("{} failed", text::tries(task.history.tries)));
+    }
+    if let Some(cost) = task.history.cost
+        && cost > Money::ZERO
+    {
+        asides.push(cost.to_string());
+    }
+
+    let text = match &task.heading {
+        Some(heading) if repeated_descriptions.contains(task.description.as_str()) => {
+            format!("{}. {heading}: {}", task.id, task.description)
+        }
+        _ => format!("{}. {}", task.id, task.description),
+    };
+    Row::new(tone, task.state.to_string(), text).with_aside(asides.join("; "))
+}
+
+/// Why the gate rejected a claim that still stands, if it did.
+fn why_rejected(gate: &Gate, task: &Task) -> Option<&'static str> {
+    if task.state != TaskState::Claimed {
+        return None;
+    }
+    if gate.baseless.contains(&task.id) {
+        return Some("no work stands behind it");
+    }
+    if gate.refuted.iter().any(|check| check.name == task.id) {
+        return Some("its own check fails");
+    }
+    None
+}
+
+fn unfinished_prerequisites(run: &Run, task: &Task) -> Option<String> {
+    let is_unfinished = |id: &&str| run.task(id).is_some_and(|other| !other.state.is_finished());
+    let prerequisites = task.after.iter().map(String::as_str);
+    let ids: Vec<&str> = prerequisites
+        .filter(is_unfinished)
+        .take(PREREQUISITES_SHOWN)
+        .collect();
+    if ids.is_empty() {
+        return None;
+    }
+    Some(format!("it waits for task {}", ids.join(", ")))
+}
+
+fn proof_in_words(proof: Option<TaskProof>) -> &'static str {
+    match proof {
+        Some(TaskProof::OwnCheck) => "proved by its own check",
+        Some(TaskProof::NewTests) => "proved by its new tests",
+        Some(TaskProof::Approved) => "approved by you",
+        Some(TaskProof::Suite) | None => "only the general checks speak for it",
+    }
+}
