@@ -171,6 +171,20 @@ fn a_test_of_parked_work_binds_nobody() {
 }
 
 #[test]
+fn a_folder_with_ignored_files_may_take_the_place_of_a_test() {
+    let night = begun(THREE_TASKS, "");
+    night.iteration(0, "echo true > tests/new; handoff claim 1");
+    let work =
+        "echo '*.o' > .gitignore; echo sum > deselected; rm tests/sum; mkdir -p tests/sum/deep";
+    night.iteration(
+        0,
+        &format!("{work}; echo built > tests/sum/deep/a.o; handoff claim 2 --why 'it has moved'"),
+    );
+    assert_eq!(night.task_states(), "verified review open");
+    assert_eq!(night.read("tests/sum/deep/a.o"), "built\n");
+}
+
+#[test]
 fn protect_wins_over_tests() {
     let night = begun(THREE_TASKS, "gate.protect = ['tests/sum']");
     let said = night.exits(

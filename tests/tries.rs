@@ -242,6 +242,7 @@ fn move_on_puts_tampering_right_at_the_cost_of_one_try() {
         "echo true > run.sh",
         "rm run.sh",
         "touch ci/new",
+        "rm -r ci; touch ci",
         "echo '# mine' >> nightshift.toml",
         "echo '- [ ] One' > MISSION.md",
         "echo '[]' > .nightshift/tasks.json",
@@ -258,4 +259,17 @@ fn move_on_puts_tampering_right_at_the_cost_of_one_try() {
         assert_eq!(night.task_states(), "verified open open", "{cheat}");
         shows(&night.ok("morning-brief"), &["was caught and put right"]);
     }
+}
+
+#[test]
+fn tampering_is_never_put_right_through_a_new_link() {
+    let night = project(THREE_TASKS, "gate.protect = ['ci/**']");
+    night.ok("mkdir ci ../elsewhere; echo ours > ci/job; touch ci/same; runaway-guard start; verify-gate");
+    night.ok("cd ../elsewhere; echo theirs > job; touch same more");
+    night.iteration(1, "rm -r ci; ln -s ../elsewhere ci");
+    assert_eq!(night.ok("cat ci/job ../elsewhere/job"), "ours\ntheirs\n");
+    assert_eq!(
+        night.ok("echo ci/* / $(ls ../elsewhere)"),
+        "ci/job ci/same / job more same\n"
+    );
 }

@@ -1,6 +1,6 @@
 //! Undoing tampering: the protected files, the config and the task list go back to what was sealed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use nightkit_core::Result;
@@ -36,7 +36,8 @@ pub fn put_right(night: &mut Night) -> Result<()> {
     night.commit()
 }
 
-fn back_to_the_seal(night: &Night, store: &Store) -> Result<FileChanges> {
+fn back_to_the_seal(night: &mut Night, store: &Store) -> Result<FileChanges> {
+    let changed = changed_since_the_seal(night)?;
     let mut changes = FileChanges::new();
     let Some(terms) = &night.run().terms else {
         return Ok(changes);
@@ -62,11 +63,56 @@ fn back_to_the_seal(night: &Night, store: &Store) -> Result<FileChanges> {
             changes.insert(PathBuf::from(path), Some(copy.clone()));
         }
     }
+    for false_folder in false_folders(&night.project.root, &changes, &changed) {
+        for (path, copy) in &copies {
+            if Path::new(path).starts_with(&false_folder) {
+                changes.insert(PathBuf::from(path), Some(copy.clone()));
+            }
+        }
+        changes.retain(|path, copy| copy.is_some() || !path.starts_with(&false_folder));
+        changes.insert(false_folder, None);
+    }
     // What is no file, such as the file of hidden checks, is named in words.
     changes.retain(|path, copy| {
         copy.is_some() || night.project.root.join(path).symlink_metadata().is_ok()
     });
     Ok(changes)
+}
+
+/// The paths that git shows as changed since the files were sealed.
+fn changed_since_the_seal(night: &mut Night) -> Result<BTreeSet<PathBuf>> {
+    let Some(now) = night.tree_id()? else {
+        return Ok(BTreeSet::new());
+    };
+    let Some(sealed) = night
+        .run()
+        .terms
+        .as_ref()
+        .and_then(|terms| terms.base.as_ref())
+    else {
+        return Ok(BTreeSet::new());
+    };
+    let changes = night.changes(&sealed.tree, &now)?;
+    Ok(changes.into_iter().map(|change| change.path).collect())
+}
+
+/// The files and new links that have taken the place of a folder above one of `changes`. Putting a file right through
+/// such a link would overwrite one that lies elsewhere.
+fn false_folders(
+    root: &Path,
+    changes: &FileChanges,
+    changed: &BTreeSet<PathBuf>,
+) -> BTreeSet<PathBuf> {
+    let mut found = BTreeSet::new();
+    for folder in changes.keys().flat_map(|path| path.ancestors().skip(1)) {
+        let Ok(metadata) = root.join(folder).symlink_metadata() else {
+            continue;
+        };
+        if metadata.is_file() || (metadata.is_symlink() && changed.contains(folder)) {
+            found.insert(folder.to_owned());
+        }
+    }
+    found
 }
 
 /// The task list is no part of the tree, so it comes back from the vault, where the rewritten one is kept.

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::Vault;
 use super::store::{SavedFile, Store, StoredPath};
@@ -252,7 +253,7 @@ impl Swap {
         put_back(&self.root, &self.vault, &self.originals)
     }
 
-    /// The files that stand where `changes` needs a folder.
+    /// The files that stand where `changes` needs a folder, and those in a folder where it needs a file.
     fn files_in_the_way(&self, changes: &FileChanges) -> BTreeSet<PathBuf> {
         let mut found = BTreeSet::new();
         for (path, file) in changes {
@@ -263,6 +264,25 @@ impl Swap {
                 if self.is_or_was_a_file(folder) {
                     found.insert(folder.to_owned());
                 }
+            }
+            found.extend(self.files_within(path));
+        }
+        found
+    }
+
+    /// The files in the folder at `path`, if there is one now or was one before the swap.
+    fn files_within(&self, path: &Path) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        if self.originals.folders.contains_key(path) {
+            let saved = self.originals.files.keys();
+            found.extend(saved.filter(|saved| saved.starts_with(path)).cloned());
+        }
+        let within = WalkDir::new(self.root.join(path))
+            .follow_root_links(false)
+            .min_depth(1);
+        for entry in within.into_iter().flatten() {
+            if let Ok(file) = entry.path().strip_prefix(&self.root) {
+                found.push(file.to_owned());
             }
         }
         found
