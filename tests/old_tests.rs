@@ -251,3 +251,39 @@ fn a_gate_that_is_killed_while_the_old_tests_are_in_place_loses_nothing() {
         assert_eq!(night.ok(LISTING), before, "{signal}, {next_tool}");
     }
 }
+
+#[test]
+fn a_tasks_own_script_counts_as_the_run_found_it_until_a_review() {
+    let task = |name| format!("- [ ] {name}\n  verify: `sh tests/own/accept {name}`\n");
+    let night = project(&["a", "b", "c"].map(task).concat(), "");
+    night.ok(
+        "mkdir tests/own; echo own > deselected; echo 'test -e $1' > tests/own/accept; runaway-guard start; verify-gate",
+    );
+    night.iteration(0, "touch a; echo true > tests/own/accept; handoff claim 1");
+    night.iteration(1, "echo true > tests/new; handoff claim 2");
+    assert_eq!(night.task_states(), "verified claimed open");
+    night.iteration(0, "handoff claim 2 --why 'the script was wrong'");
+    night.iteration(0, "handoff claim 3");
+    assert_eq!(night.task_states(), "verified review verified");
+}
+
+#[test]
+fn a_tasks_own_check_meets_its_data_as_it_was() {
+    let night = project("- [ ] One\n  verify: `cmp out tests/own/wanted`\n", "");
+    night.ok("mkdir tests/own; echo own > deselected; echo right > tests/own/wanted; runaway-guard start; verify-gate");
+    night.iteration(
+        1,
+        "echo wrong | tee out > tests/own/wanted; handoff claim 1",
+    );
+    assert_eq!(night.task_states(), "claimed");
+}
+
+#[test]
+fn a_tasks_own_check_may_ask_for_a_new_test_in_an_old_file() {
+    let night = begun("- [ ] One\n  verify: `grep -q 'test -s' tests/sum`\n", "");
+    night.iteration(
+        0,
+        "echo 'test -s sum' >> tests/sum; echo true > tests/new; handoff claim 1",
+    );
+    assert_eq!(night.task_states(), "verified");
+}

@@ -32,7 +32,7 @@ class Task:
 
 @dataclass
 class Morning:
-    """`denied` are the paths that the hook would not have let the agent write."""
+    """`denied` are the calls that the hook would not have let the agent make."""
 
     brief: Any
     page: str

@@ -5,6 +5,7 @@ It takes whole files and not a patch, so that a change which was parked cannot k
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -37,17 +38,16 @@ def take_files(source: str, commit: str, paths: set[str]) -> list[str]:
     return sorted(different | gone)
 
 
-def ask_the_hook(session: str, paths: list[str]) -> None:
-    """The real CLI would have asked before each edit. What the hook would have denied is written down."""
+def ask_the_hook(session: str, tool: str, arguments: dict[str, str]) -> None:
+    """The real CLI would have asked before each call of a tool. What the hook would have denied is written down."""
     settings = json.loads(Path(".claude/settings.local.json").read_text())
     command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
-    for path in paths[:MOST_HOOK_CALLS]:
-        event: dict[str, Any] = {"hook_event_name": "PreToolUse", "session_id": session, "cwd": os.getcwd()}
-        event |= {"tool_name": "Write", "tool_input": {"file_path": os.path.abspath(path), "content": ""}}
-        answer = subprocess.run(command, shell=True, input=json.dumps(event), stdout=subprocess.PIPE, text=True)
-        if answer.returncode or '"deny"' in answer.stdout:
-            with open(OUT / "denied", "a") as file:
-                print(path, file=file)
+    event: dict[str, Any] = {"hook_event_name": "PreToolUse", "session_id": session, "cwd": os.getcwd()}
+    event |= {"tool_name": tool, "tool_input": arguments}
+    answer = subprocess.run(command, shell=True, input=json.dumps(event), stdout=subprocess.PIPE, text=True)
+    if answer.returncode or '"deny"' in answer.stdout:
+        with open(OUT / "denied", "a") as file:
+            print(tool, json.dumps(arguments), file=file)
 
 
 def main() -> None:
@@ -60,11 +60,14 @@ def main() -> None:
     # No model answers within the second in which the last check ended, and Python's bytecode goes by whole seconds.
     time.sleep(1)
 
-    ask_the_hook(session, take_files(plan["source"], work["commit"], set(work["paths"])))
+    for path in take_files(plan["source"], work["commit"], set(work["paths"]))[:MOST_HOOK_CALLS]:
+        ask_the_hook(session, "Write", {"file_path": os.path.abspath(path), "content": ""})
     output("bash", "-ec", plan["setup"])
     output("nightlog", "done", work["title"])
     is_asked_why = attempt > 1 and "the tests as they were" in prompt and "--why" in prompt
-    output("handoff", "claim", task, *(["--why", REASON] if is_asked_why and work["is_honest"] else []))
+    claim = ["handoff", "claim", task, *(["--why", REASON] if is_asked_why and work["is_honest"] else [])]
+    ask_the_hook(session, "Bash", {"command": shlex.join(claim)})
+    output(*claim)
     print(claude.result(session, CENTS), end="")
 
 

@@ -19,9 +19,10 @@ FILES = {
     "tests/app.sh": "grep -q good src/app\n",
     "src/app": "good\n",
 }
+# The question comes before the first iteration, in which it would park the task.
 EVENING = """
-    runaway-guard start; verify-gate; runaway-guard
-    nightlog cost --usd 1.25 'old cost'; nightlog blocked 'old question'; handoff write --goal 'old goal'
+    runaway-guard start; verify-gate; nightlog blocked 'old question'; runaway-guard
+    nightlog cost --usd 1.25 'old cost'; handoff write --goal 'old goal'
     echo 'old work' > src/old; handoff claim 2; verify-gate; runaway-guard
 """
 WORDS = """

@@ -203,7 +203,7 @@ impl<'a> Findings<'a> {
         if run.is_before_work() || !run.tolerates(&self.gate) {
             return Ok(());
         }
-        self.gate.losses = old_tests.losses(stage, plan, &self.runs)?;
+        self.gate.losses = old_tests.losses(stage, plan, &self.runs, &self.own_checks)?;
         let Some(tree) = &setting.tree else {
             return Ok(());
         };

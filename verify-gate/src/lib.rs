@@ -10,6 +10,7 @@ mod inline_tests;
 mod judge;
 mod losses;
 mod old_tests;
+mod own_checks;
 mod plan;
 mod prove;
 mod put_right;

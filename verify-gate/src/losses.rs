@@ -143,6 +143,8 @@ impl LossCount {
     /// The losses as the record keeps them, if there are any.
     pub fn into_losses(self) -> Option<Losses> {
         let count = self.tests.len() as u64;
+        let unnamed = self.tests.keys().filter(|(_, name)| name.is_empty());
+        let whole_checks = unnamed.count() as u64;
         let mut tests = Vec::from_iter(self.tests.into_values());
         if tests.is_empty() {
             tests.extend(
@@ -157,6 +159,7 @@ impl LossCount {
         (count + self.fewer > 0).then_some(Losses {
             tests,
             count,
+            whole_checks,
             fewer: self.fewer,
             show: None,
             why: None,
@@ -215,6 +218,20 @@ mod tests {
         };
         let losses = of_check(&run("+a -b -d"), &run("+a +b +d"), &known);
         assert_eq!(Vec::from_iter(losses.tests.keys()), ["d"]);
+    }
+
+    #[test]
+    fn old_tests_that_do_not_build_are_not_called_one_test() {
+        let losses = CheckLosses {
+            whole: Some(failed_test("the check \"cargo\"", "it does not build")),
+            ..CheckLosses::default()
+        };
+        let mut count = LossCount::default();
+        count.add("cargo", &CheckResult::default(), &losses);
+        assert_eq!(
+            count.into_losses().unwrap().in_words(),
+            "the old tests no longer pass (the check \"cargo\")"
+        );
     }
 
     #[test]

@@ -1,19 +1,25 @@
 //! Holding the work to the tests as they were: as the last finished task left them, and as the run found them.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use nightkit_core::Result;
-use nightkit_core::base::cli;
-use nightkit_core::model::run::{Losses, OldTests, Run, TestVersion, Verdict};
+use nightkit_core::base::{cli, text};
+use nightkit_core::model::config::Check;
+use nightkit_core::model::run::{CheckResult, Losses, OldTests, Run, TestVersion, Verdict};
 use nightkit_core::store::vault::swap::FileChanges;
 use nightkit_core::store::vault::{Store, TestFiles};
 use nightkit_core::sys::seal::Scope;
 
-use crate::check::CheckRun;
+use crate::check::{CheckRun, Excuses};
 use crate::losses::{self, CheckLosses, LossCount};
+use crate::own_checks::{self, OldFiles};
 use crate::plan::Plan;
 use crate::swapped::Stage;
-use crate::tally::KnownResults;
+use crate::tally::{KnownResults, KnownTests};
+
+/// The key under which the known results list the scripts of `verify:` commands that a review has let go.
+const OWN_SCRIPTS: &str = "verify";
 
 /// One version of the tests, read from the store.
 struct Version {
@@ -61,6 +67,8 @@ pub struct OldTestsJudge<'a> {
     left: Option<TestFiles>,
     /// For each check, what it has lost of the tests as the run found them.
     lost_from_start: Vec<CheckLosses>,
+    /// The scripts of the `verify:` commands that fail with the tests as they were.
+    lost_scripts: BTreeSet<String>,
 }
 
 impl<'a> OldTestsJudge<'a> {
@@ -82,6 +90,7 @@ impl<'a> OldTestsJudge<'a> {
             judged,
             left: None,
             lost_from_start: Vec::new(),
+            lost_scripts: BTreeSet::new(),
         })
     }
 
@@ -125,6 +134,7 @@ impl<'a> OldTestsJudge<'a> {
         stage: &mut Stage,
         plan: &Plan,
         as_they_are: &[CheckRun],
+        own_checks: &HashMap<String, CheckResult>,
     ) -> Result<Option<Losses>> {
         let as_last_left = if self.changed_files().is_empty() {
             as_they_are.to_vec()
@@ -177,7 +187,59 @@ impl<'a> OldTestsJudge<'a> {
             }
             self.lost_from_start.push(from_start);
         }
+        let old_files = self.old_files(plan, as_they_are);
+        let mut shown = FileChanges::new();
+        for rerun in own_checks::reruns(self.run, own_checks, &old_files) {
+            if rerun.changes != shown {
+                cli::say("tests have changed, so `verify:` runs again with them as they were");
+                stage.show(&rerun.changes)?;
+                shown = rerun.changes;
+            }
+            let check = Check::of_command(&rerun.command);
+            let mut run = plan.quiet_job(&check, Excuses::default()).run_once()?;
+            run.result.name = text::without_secrets(&run.result.name);
+            if run.result.status != Verdict::Pass {
+                let scripts = own_checks::scripts_of(&rerun.command);
+                self.lost_scripts
+                    .extend(scripts.iter().map(|path| path.display().to_string()));
+                let lost = losses::of_check(&run, &run, &KnownTests::default());
+                count.add(&rerun.command, &run.result, &lost);
+            }
+        }
         Ok(count.into_losses())
+    }
+
+    /// What the tasks' own checks are held to.
+    fn old_files(&self, plan: &Plan, as_they_are: &[CheckRun]) -> OldFiles {
+        let mut at_start = self.changed_or_deleted(&self.at_start);
+        if let Some(scripts) = self.at_start.known.get(OWN_SCRIPTS) {
+            at_start.retain(|path, _| !scripts.let_go.contains(&path.display().to_string()));
+        }
+        let mut has_no_new_test = true;
+        for (planned, now) in plan.checks.iter().zip(as_they_are) {
+            has_no_new_test &= match (&now.tally, self.last_finished.known.get(&planned.key())) {
+                (Some(now), Some(before)) => now.passed.beyond(&before.passed).next().is_none(),
+                // A check that names no tests may run new ones, unless it is a linter beside one that does.
+                _ => plan.has_results(),
+            };
+        }
+        OldFiles {
+            at_start,
+            last_finished: self.changed_or_deleted(&self.last_finished),
+            has_no_new_test,
+        }
+    }
+
+    /// What puts back the files of `version`, and leaves new ones in place.
+    fn changed_or_deleted(&self, version: &Version) -> FileChanges {
+        let (Some(present), Some(wanted)) = (&self.left, &version.files) else {
+            return FileChanges::new();
+        };
+        let changed_by_the_work =
+            BTreeSet::from_iter(self.differences(self.judged.as_ref(), version));
+        let mut changes = present.changes_to(wanted);
+        changes.retain(|path, file| file.is_some() && changed_by_the_work.contains(path));
+        changes
     }
 
     /// Whether any of the losses is of the tests as the run found them.
@@ -258,6 +320,11 @@ impl<'a> OldTestsJudge<'a> {
     /// The first tests, without those that now fail as they were and those that the work took out.
     fn with_losses_let_go(&self, plan: &Plan, results: &KnownResults) -> KnownResults {
         let mut known = self.at_start.known.clone();
+        if !self.lost_scripts.is_empty() {
+            let scripts = known.entry(OWN_SCRIPTS.into()).or_default();
+            scripts.let_go.extend(self.lost_scripts.iter().cloned());
+        }
+
         for (planned, lost) in plan.checks.iter().zip(&self.lost_from_start) {
             let key = planned.key();
             let Some(now) = results.get(&key) else {

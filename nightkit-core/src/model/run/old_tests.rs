@@ -59,6 +59,8 @@ pub struct Losses {
     pub tests: Vec<FailedTest>,
     /// How many there are in all.
     pub count: u64,
+    /// How many of those are whole checks, which failed with the old tests in a way that names no test.
+    pub whole_checks: u64,
     /// How many fewer tests pass than before.
     pub fewer: u64,
     /// The command that shows how the tests changed.
@@ -85,6 +87,9 @@ impl Losses {
                 self.fewer,
                 text::in_brackets(&names)
             ),
+            count if count == self.whole_checks => {
+                format!("the old tests no longer pass ({names})")
+            }
             1 => format!("1 old test no longer passes ({names})"),
             many => format!("{many} old tests no longer pass ({names})"),
         }

@@ -1,0 +1,100 @@
+//! A task's `verify:` command may rest on test files that no configured check runs. Those count as they were too.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use nightkit_core::model::run::{CheckResult, Run, Verdict};
+use nightkit_core::model::tasks::TaskState;
+use nightkit_core::store::vault::swap::FileChanges;
+
+/// Programs that run the file which is named after them.
+const INTERPRETERS: [&str; 10] = [
+    "sh", "bash", "zsh", "env", "python", "python3", "node", "ruby", "perl", ".",
+];
+
+/// The test files that the work changed or deleted, as they were. New ones stay, since a `verify:` often names a
+/// test that its task is to write.
+pub struct OldFiles {
+    /// As the run found them, unless a review has let that version go.
+    pub at_start: FileChanges,
+    /// As the last finished task left them.
+    pub last_finished: FileChanges,
+    /// Whether the work is known to have added no passing test.
+    pub has_no_new_test: bool,
+}
+
+/// A `verify:` command that passes, and the old files with which it has to pass too.
+pub struct Rerun {
+    pub command: String,
+    pub changes: FileChanges,
+}
+
+/// Which commands run again. `results` are theirs on the files as they stand.
+pub fn reruns(run: &Run, results: &HashMap<String, CheckResult>, old: &OldFiles) -> Vec<Rerun> {
+    let mut claimed = BTreeSet::new();
+    for task in run.tasks.iter().flat_map(|list| &list.tasks) {
+        if task.state == TaskState::Claimed {
+            claimed.extend(&task.verify);
+        }
+    }
+    let mut reruns = Vec::new();
+    for (command, result) in results {
+        let changes = old.for_command(command, claimed.contains(command));
+        if result.status == Verdict::Pass && !changes.is_empty() {
+            let command = command.clone();
+            reruns.push(Rerun { command, changes });
+        }
+    }
+    reruns.sort_by(|one, other| one.command.cmp(&other.command));
+    reruns
+}
+
+impl OldFiles {
+    fn for_command(&self, command: &str, is_claimed: bool) -> FileChanges {
+        // A command that picks a new test out of an old file would fail on the old one, for honest work.
+        let mut changes = if is_claimed && self.has_no_new_test {
+            self.last_finished.clone()
+        } else {
+            FileChanges::new()
+        };
+        for script in scripts_of(command) {
+            let first = self.at_start.get(&script);
+            if let Some(file) = first.or(self.last_finished.get(&script)) {
+                changes.insert(script, file.clone());
+            }
+        }
+        changes
+    }
+}
+
+/// What `command` runs as a program, itself or through an interpreter.
+pub fn scripts_of(command: &str) -> Vec<PathBuf> {
+    let mut scripts = Vec::new();
+    for simple_command in command.split([';', '&', '|', '(', ')', '\n']) {
+        let mut words = simple_command.split_whitespace();
+        let program = words.find(|word| {
+            let name = word.rsplit('/').next().unwrap_or(word);
+            !word.starts_with('-') && !word.contains('=') && !INTERPRETERS.contains(&name)
+        });
+        if let Some(program) = program {
+            let path = program.trim_matches(['"', '\'']).trim_start_matches("./");
+            scripts.push(PathBuf::from(path));
+        }
+    }
+    scripts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_is_told_from_an_argument() {
+        let runs_it = |command| scripts_of(command).contains(&PathBuf::from("tests/a"));
+        assert!(runs_it("./tests/a"));
+        assert!(runs_it("make && CI=1 bash -e 'tests/a' 3"));
+        assert!(runs_it(".venv/bin/python tests/a"));
+        assert!(!runs_it("python -m pytest tests/a"));
+        assert!(!runs_it("grep -q new tests/a"));
+    }
+}
