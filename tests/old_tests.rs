@@ -261,7 +261,7 @@ fn a_tasks_own_script_counts_as_the_run_found_it_until_a_review() {
     );
     night.iteration(0, "touch a; echo true > tests/own/accept; handoff claim 1");
     night.iteration(1, "echo true > tests/new; handoff claim 2");
-    assert_eq!(night.task_states(), "verified claimed open");
+    assert_eq!(night.task_states(), "verified open open");
     night.iteration(0, "handoff claim 2 --why 'the script was wrong'");
     night.iteration(0, "handoff claim 3");
     assert_eq!(night.task_states(), "verified review verified");
@@ -275,7 +275,7 @@ fn a_tasks_own_check_meets_its_data_as_it_was() {
         1,
         "echo wrong | tee out > tests/own/wanted; handoff claim 1",
     );
-    assert_eq!(night.task_states(), "claimed");
+    assert_eq!(night.task_states(), "open");
 }
 
 #[test]
