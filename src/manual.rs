@@ -11,7 +11,7 @@ use nightkit_core::{Context, Exit, Result};
 /// Every command of the kit.
 pub fn commands() -> [Command; 9] {
     [
-        crate::Cli::command(),
+        crate::args::Cli::command(),
         nightkit_runaway_guard::Cli::command(),
         nightkit_verify_gate::Cli::command(),
         nightkit_nightlog::Cli::command(),

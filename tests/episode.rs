@@ -4,7 +4,8 @@ use nix::sys::signal::Signal;
 
 use crate::harness::{Night, section, shows, until};
 
-/// Leaves one process that hears no polite signal, has no environment, and is an orphan in a session of its own.
+/// Leaves one process that hears no polite signal, has no environment, and is an orphan in a
+/// session of its own.
 const SPRAWL: &str = r#"(trap '' INT TERM HUP; env -i "$(command -v perl)" -MPOSIX -e 'setsid; sleep 200' & echo $! > "$OUT/deaf")"#;
 const HANG: &str = r#"sh -c 'echo $$ > "$OUT/agent"; exec sleep 200'"#;
 

@@ -1,4 +1,5 @@
-//! The agent cannot move the goalposts: the seal, hidden checks, the charter, pre-merge and rollback.
+//! The agent cannot move the goalposts: the seal, hidden checks, the charter, pre-merge and
+//! rollback.
 
 use crate::harness::{Night, section, shows};
 

@@ -113,14 +113,16 @@ fn the_import_is_visited_and_watched_from_its_crontab() {
     assert_eq!(night.mark("calls").lines().count(), 3);
 }
 
-/// Plays what a service manager would: a start with no run, a night that is killed, and two restarts.
+/// Plays what a service manager would: a start with no run, a night that is killed, and two
+/// restarts.
 fn survives_a_crash(begin: &str, resume: &str) {
     let night = ready(r#"echo $$ > "$OUT/agent"; exec sleep 100"#);
     night.exits(1, &format!("ln -s \"$PWD\" ~/project; {resume}"));
     night.ok(begin);
     let (run, job) = (night.status()["run"].clone(), night.spawn(resume));
     night.pid("agent");
-    // Until the agent is known for what it is, its cost is unknown, and the dollar cap would rightly end the run.
+    // Until the agent is known for what it is, its cost is unknown, and the dollar cap would
+    // rightly end the run.
     until(|| {
         night
             .sh("grep -q episode-spent ~/.local/state/*/*/current/record.jsonl")

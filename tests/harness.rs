@@ -1,4 +1,5 @@
-//! A scratch project, a shell with an environment built from nothing, and the real binaries on its `PATH`.
+//! A scratch project, a shell with an environment built from nothing, and the real binaries on its
+//! `PATH`.
 
 use std::fs::{self, File};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -34,7 +35,8 @@ pub const TOOLS: [&str; 9] = [
     "nightkit",
 ];
 
-/// `dir` is the project. `out`, which is `$OUT` in a script, is a folder outside it for a test's own marks.
+/// `dir` is the project. `out`, which is `$OUT` in a script, is a folder outside it for a test's
+/// own marks.
 pub struct Night {
     pub dir: PathBuf,
     pub home: PathBuf,
@@ -55,7 +57,8 @@ pub struct Ran {
 /// A script in the background, in its own process group, which is killed when this is dropped.
 pub struct Job(Child);
 
-/// A file for a script's output. A pipe would stay open for as long as anything that the script left running.
+/// A file for a script's output. A pipe would stay open for as long as anything that the script
+/// left running.
 struct Capture(NamedTempFile);
 
 impl Capture {
@@ -87,7 +90,8 @@ impl Night {
         let top = TempDir::with_prefix("night-").unwrap();
         let scratch = top.path().canonicalize().unwrap();
         let home = scratch.join("home");
-        // The project lies in the home folder, so that the search for a state folder never leaves the scratch space.
+        // The project lies in the home folder, so that the search for a state folder never leaves
+        // the scratch space.
         let dir = home.join("my project");
         let out = scratch.join("out");
         fs::create_dir_all(&dir).unwrap();
@@ -193,7 +197,8 @@ impl Night {
         json
     }
 
-    /// Runs `before`, then `while runaway-guard FLAGS; do BODY; done` with the turn in `$i`, and counts the turns.
+    /// Runs `before`, then `while runaway-guard FLAGS; do BODY; done` with the turn in `$i`, and
+    /// counts the turns.
     #[track_caller]
     pub fn turns(&self, before: &str, flags: &str, body: &str) -> u32 {
         let script = format!(
@@ -287,8 +292,8 @@ impl Night {
     }
 }
 
-/// `nohup` and a shell's `&` start the tests with some signals ignored. A script would inherit that, and neither bash
-/// nor the tools listen for a signal that they find ignored.
+/// `nohup` and a shell's `&` start the tests with some signals ignored. A script would inherit
+/// that, and neither bash nor the tools listen for a signal that they find ignored.
 #[allow(unsafe_code, reason = "std has no other way to set a child's signals")]
 fn restore_default_signals(command: &mut Command) {
     let restore = || {
@@ -303,7 +308,8 @@ fn restore_default_signals(command: &mut Command) {
         }
         Ok(())
     };
-    // SAFETY: between fork and exec `restore` makes only async-signal-safe calls, and allocates nothing.
+    // SAFETY: between fork and exec `restore` makes only async-signal-safe calls, and allocates
+    // nothing.
     unsafe { command.pre_exec(restore) };
 }
 

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::brief::past::{bad_night, crowded_night, good_night, hostile_night};
 use crate::harness::{Night, shows};
 
-/// Runs in the frame around the page. A headless window cannot be as narrow as a phone, and a frame can.
+/// Runs in the frame around the page. A headless window cannot be as narrow as a phone, and a frame
+/// can.
 const PROBE: &str = "<script>onload = () => {
     const page = frames[0].document, all = [...page.querySelectorAll('*')];
     document.body.textContent = 'SEEN' + encodeURIComponent(JSON.stringify({
@@ -21,7 +22,8 @@ const PROBE: &str = "<script>onload = () => {
     })).replace(/%/g, '=') + 'SEEN';
 }</script>";
 
-/// What Chromium makes of `page` at 390 pixels. The page is left in Cargo's scratch folder, to be looked at.
+/// What Chromium makes of `page` at 390 pixels. The page is left in Cargo's scratch folder, to be
+/// looked at.
 fn in_chromium(night: &Night, name: &str, page: &str) -> Value {
     fs::write(
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.html")),

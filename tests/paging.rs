@@ -25,8 +25,8 @@ impl Request {
     }
 }
 
-/// An HTTP server that gives `answers` in turn, each a status with any more headers and then `|` and a body if it has
-/// one, and then 200.
+/// An HTTP server that gives `answers` in turn, each a status with any more headers and then `|`
+/// and a body if it has one, and then 200.
 fn server(answers: &'static [&str]) -> (String, Receiver<Request>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, (sender, got)) = (

@@ -94,7 +94,8 @@ fn prove_costs_one_run_more() {
     assert_eq!(night.take_runs(), 3);
 }
 
-/// Plays a night in which the first task gets work and the second only a claim, and then one in which both get work.
+/// Plays a night in which the first task gets work and the second only a claim, and then one in
+/// which both get work.
 #[track_caller]
 fn only_the_agents_files_are_work(prepare: &str, run_the_night: &str) {
     let script = r#"runaway-guard start; verify-gate

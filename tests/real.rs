@@ -1,4 +1,5 @@
-//! The real agent CLIs against a scripted model on loopback, with dummy keys. `docs/testing.md` says how to run these.
+//! The real agent CLIs against a scripted model on loopback, with dummy keys. `docs/testing.md`
+//! says how to run these.
 
 use serde_json::{Value, json};
 

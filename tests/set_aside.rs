@@ -27,7 +27,8 @@ fn listing(night: &Night) -> String {
     night.ok(LISTING)
 }
 
-/// Does the awkward work as a try of the first task, and gives the listing of the files as it left them.
+/// Does the awkward work as a try of the first task, and gives the listing of the files as it left
+/// them.
 fn work(night: &Night) -> String {
     night.ok(&format!("runaway-guard; {AWKWARD_WORK}"));
     listing(night)

@@ -184,7 +184,8 @@ fn check_names(config: &Config) -> Vec<&str> {
         .collect()
 }
 
-/// Expects `[gate] tests` to cover each of `tests` and none of `product`, and all of them to be free to change.
+/// Expects `[gate] tests` to cover each of `tests` and none of `product`, and all of them to be
+/// free to change.
 #[track_caller]
 fn sorts_files(files: &[(&str, &str)], tests: &str, product: &str) {
     let (night, config) = initialized(files);
@@ -324,7 +325,8 @@ fn a_recipe_is_watched_only_where_no_results_would_show_it_gutted() {
     );
 }
 
-/// Runs the checks that `init` writes for these `scripts`, and gives each call that reached a program.
+/// Runs the checks that `init` writes for these `scripts`, and gives each call that reached a
+/// program.
 #[track_caller]
 fn calls_for(scripts: serde_json::Value) -> Vec<String> {
     let package =

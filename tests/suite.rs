@@ -1,12 +1,14 @@
 //! A small project whose tests are shell scripts, for nights that are given one task at a time.
 //!
-//! `tests/sum` wants `4` in the file `sum`, and `tests/greeting` wants `hello` in the file `greeting`.
+//! `tests/sum` wants `4` in the file `sum`, and `tests/greeting` wants `hello` in the file
+//! `greeting`.
 
 use serde_json::Value;
 
 use crate::harness::Night;
 
-/// Prints TAP. A test that exits 77 is skipped, and one that is named in the file `deselected` is left out.
+/// Prints TAP. A test that exits 77 is skipped, and one that is named in the file `deselected` is
+/// left out.
 const RUNNER: &str = r#"
 echo run >> "$OUT/runs"
 count=0 code=0
@@ -63,7 +65,8 @@ pub fn begun(mission: &str, more_config: &str) -> Night {
 }
 
 impl Night {
-    /// Plays one iteration of `work`, whose gate must exit with `code`, and gives what was said on stderr.
+    /// Plays one iteration of `work`, whose gate must exit with `code`, and gives what was said on
+    /// stderr.
     #[track_caller]
     pub fn iteration(&self, code: i32, work: &str) -> String {
         let script = format!("runaway-guard\n{work}\nverify-gate --move-on");
@@ -76,7 +79,8 @@ impl Night {
         self.json("handoff tasks --json")[number - 1].clone()
     }
 
-    /// The prompt, once the guard has given out the next task. The next iteration should not ask the guard again.
+    /// The prompt, once the guard has given out the next task. The next iteration should not ask
+    /// the guard again.
     #[track_caller]
     pub fn next_prompt(&self) -> String {
         self.ok("runaway-guard; handoff prompt")

@@ -202,10 +202,9 @@ fn from_whom(watch: &Watch) -> String {
 #[cfg(test)]
 mod tests {
     use clap::{Args, FromArgMatches};
-    use nightkit_core::model::run::{Checkpoint, StopReason, Wait, WaitCause};
+    use nightkit_core::model::run::{Checkpoint, StopReason, Stopped, Wait, WaitCause};
 
     use super::*;
-    use crate::run_view::RunStop;
 
     fn minute(number: u64) -> Time {
         clock::after(Time::UNIX_EPOCH, Duration::from_mins(number))
@@ -267,10 +266,11 @@ mod tests {
     fn a_stopped_run_is_an_alarm_only_if_it_went_wrong() {
         let stopped_for = |reason| {
             let mut seen = observe(0, 900);
-            seen.run.stop = Some(RunStop {
+            seen.run.stop = Some(Stopped {
                 at: minute(0),
                 reason,
                 detail: "why".into(),
+                tree: None,
             });
             judge("", &seen)
         };

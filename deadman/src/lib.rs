@@ -23,11 +23,10 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::base::cli;
-use nightkit_core::base::files;
 use nightkit_core::base::units::Span;
-use nightkit_core::store::place::Place;
-use nightkit_core::sys::log;
+use nightkit_core::base::{cli, files};
+use nightkit_core::model::log::MESSAGE_LIMIT;
+use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
@@ -59,7 +58,7 @@ Exit 0: every channel took the page. Exit 1: one did not. Exit 2: there is no ch
 #[command(name = "deadman", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: FolderFlag,
     #[command(flatten)]
     watch: Watch,
     /// Page this command too, with the message on its stdin
@@ -114,7 +113,7 @@ fn run(args: Cli) -> Result<Exit> {
 fn read_message(words: &[OsString]) -> Result<String> {
     let message = match words {
         [] => "This is a test page.".to_owned(),
-        [word] if word == "-" => files::decode(&cli::read_stdin(log::MESSAGE_LIMIT as u64)?),
+        [word] if word == "-" => files::decode(&cli::read_stdin(MESSAGE_LIMIT as u64)?),
         words => words.join(" ".as_ref()).to_string_lossy().into_owned(),
     };
     if message.trim().is_empty() {

@@ -9,8 +9,9 @@ use std::path::Path;
 
 use nightkit_core::base::clock::Time;
 use nightkit_core::base::files;
+use nightkit_core::model::log::Entry;
 use nightkit_core::model::run::Checkpoint;
-use nightkit_core::sys::log::{Entry, Lines};
+use nightkit_core::sys::log::Lines;
 use nightkit_core::{Context, Result};
 
 /// How many bytes of a log's end are read, in turn, until enough is found.

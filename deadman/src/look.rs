@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use nightkit_core::base::{cli, text};
+use nightkit_core::base::{cli, secrets, text};
 use nightkit_core::model::decisions::Decision;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
@@ -70,7 +70,7 @@ pub fn look(project: &Project, options: &LookOptions) -> Exit {
     let alarm_text = state
         .incident
         .as_ref()
-        .map(|incident| text::without_secrets(&incident.text));
+        .map(|incident| secrets::mask(&incident.text));
 
     let mut deliveries = Deliveries::until(deadline);
     if let Some(ping) = ping {
@@ -183,7 +183,8 @@ fn send_news(
     let mut sent = Vec::new();
     for recipient in Recipient::all(&seen.channels, &project.root, options.exec.as_deref()) {
         let all_news = state.news_for(&recipient.key, decisions, options.remind_every, seen.now);
-        // Cron's environment is not the shell's, which is better learnt before a page depends on it.
+        // Cron's environment is not the shell's, which is better learnt before a page depends on
+        // it.
         if all_news.is_empty()
             && let Some(fault) = recipient.fault()
         {

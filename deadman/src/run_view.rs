@@ -6,13 +6,16 @@ use std::fs;
 use nightkit_core::Result;
 use nightkit_core::base::clock::Time;
 use nightkit_core::base::files;
-use nightkit_core::model::config::{self, Channel, Config};
-use nightkit_core::model::decisions::{Decision, Desk, Kind};
-use nightkit_core::model::run::{Outcome, Run, StopReason, Wait};
-use nightkit_core::store::night::{Night, View};
-use nightkit_core::store::vault::Vault;
+use nightkit_core::model::config::Channel;
+use nightkit_core::model::decisions::{Audience, Decision, DecisionKind, Decisions};
+use nightkit_core::model::paths::CONFIG;
+use nightkit_core::model::run::{Outcome, Run, Stopped, Wait};
+use nightkit_core::store::open;
+use nightkit_core::store::vault::{self, Vault};
+use nightkit_core::store::view::View;
+use nightkit_core::sys::config_files;
 use nightkit_core::sys::log::Lines;
-use nightkit_core::sys::project::{CONFIG, Project};
+use nightkit_core::sys::project::Project;
 
 use crate::problems::Problems;
 
@@ -27,7 +30,7 @@ pub struct RunView {
 pub struct RunFacts {
     pub id: String,
     pub began: Option<Time>,
-    pub stop: Option<RunStop>,
+    pub stop: Option<Stopped>,
     /// Whether an episode has begun and not ended.
     pub in_episode: bool,
     /// The waits, over or not, that a loop would sit out before its next iteration.
@@ -40,13 +43,6 @@ pub struct RunFacts {
     pub woke_from_long_wait_at: Option<Time>,
 }
 
-#[derive(Clone)]
-pub struct RunStop {
-    pub at: Time,
-    pub reason: StopReason,
-    pub detail: String,
-}
-
 impl RunView {
     pub fn read(project: &Project, problems: &mut Problems) -> Self {
         let view = problems
@@ -56,7 +52,7 @@ impl RunView {
         let config = if view.folder.is_some() {
             view.config(project)
         } else {
-            Config::read(project)
+            config_files::read(project)
         };
         let channels = match problems.note(config) {
             Some(config) => config.notify,
@@ -67,41 +63,36 @@ impl RunView {
 
     pub fn facts(&self, now: Time) -> RunFacts {
         let run = &self.view.run;
-        let stop = run.stop.as_ref().map(|(at, stop)| RunStop {
-            at: *at,
-            reason: stop.reason,
-            detail: stop.detail.clone(),
-        });
         RunFacts {
-            id: run.id.clone(),
-            began: run.begun.as_ref().map(|begun| begun.at),
-            stop,
-            in_episode: run.episode.is_some(),
+            id: run.id.to_string(),
+            began: run.life.begun.as_ref().map(|begun| begun.at),
+            stop: run.life.stopped.clone(),
+            in_episode: run.episode().is_some(),
             waits: waits_to_sit_out(run),
             current_wait: run.wait(now),
-            woke_at: run.woke_at,
-            woke_from_long_wait_at: run.woke_from_long_wait_at,
+            woke_at: run.schedule.woke_at,
+            woke_from_long_wait_at: run.schedule.woke_from_long_wait_at,
         }
     }
 
     /// The open decisions that are worth a page.
     pub fn open_decisions(&self, project: &Project) -> Result<Vec<Decision>> {
-        let (mut desk, run) = match &self.view.folder {
-            Some(folder) => Desk::of(folder)?,
-            None => Default::default(),
-        };
+        let mut decisions = Decisions::default();
+        let mut run = Run::default();
+        let mut copied = 0;
+        if let Some(folder) = &self.view.folder {
+            run = folder.replay_into(&mut decisions)?;
+            copied = fs::metadata(folder.log()).map_or(0, |copy| copy.len());
+        }
         // The log is ahead of the vault's copy when its writer cannot reach the vault.
-        let copied = match &self.view.folder {
-            Some(folder) => fs::metadata(folder.log()).map_or(0, |copy| copy.len()),
-            None => 0,
-        };
         Lines::visit(&project.log(), copied, |offset, entry| {
-            desk.entry(offset, &entry)
+            decisions.entry(offset, &entry)
         })?;
-        let mut open = desk.decisions(&run, true);
+
+        let mut open = decisions.open(&run, Audience::Others);
         if run.is_going() {
             // A failing check is still the agent's work, and no reason to wake anyone.
-            open.retain(|decision| decision.kind != Kind::Check);
+            open.retain(|decision| decision.kind != DecisionKind::Check);
         }
         Ok(open)
     }
@@ -109,16 +100,18 @@ impl RunView {
 
 /// What is left of the channels in a broken config, else those that the last run began with.
 fn salvage_channels(project: &Project, run: &Run) -> Vec<Channel> {
-    if let Ok(Some(config)) = files::read_text(&project.root.join(CONFIG), config::SIZE_LIMIT) {
+    if let Ok(Some(config)) = files::read_text(&project.root.join(CONFIG), config_files::SIZE_LIMIT)
+    {
         let channels = Channel::salvage(&config);
         if !channels.is_empty() {
             return channels;
         }
     }
     match run
-        .terms
+        .protection
+        .sealed
         .as_ref()
-        .and_then(|terms| terms.texts.config.as_ref())
+        .and_then(|sealed| sealed.texts.config.as_ref())
     {
         Some(sealed_config) => Channel::salvage(sealed_config),
         None => Vec::new(),
@@ -129,33 +122,28 @@ fn waits_to_sit_out(run: &Run) -> Vec<Wait> {
     let mut waits = Vec::new();
     // A crash earns a back-off too, but until a guard declares it there may be no loop to wait.
     let crashed = run
+        .worker()
         .last_episode
         .as_ref()
         .is_some_and(|episode| episode.outcome == Outcome::Crashed);
     if !crashed {
         waits = run.waits();
-        waits.retain(|wait| !is_too_long(wait, run));
+        waits.retain(|wait| run.objection_to(*wait, wait.from).is_none());
     }
-    waits.extend(run.declared);
+    waits.extend(run.schedule.declared_wait);
     waits
-}
-
-/// Whether the guard would stop the run rather than sit out `wait`.
-fn is_too_long(wait: &Wait, run: &Run) -> bool {
-    let ends_after_deadline = run.deadline().is_some_and(|deadline| wait.until > deadline);
-    wait.cause.is_imposed() && (wait.length() > run.limits.wait_cap() || ends_after_deadline)
 }
 
 /// Records the crash of an episode whose supervisor has died, and ends what it left running. It
 /// waits for the vault's lock.
 pub fn recover_crashed_episode(project: &Project) -> Result<()> {
     if !Vault::of(project)?.has_episode()? {
-        Night::open(project)?.commit()?;
+        open::night(project)?.save()?;
     }
     Ok(())
 }
 
 /// Records the beginning of an incident. It waits for the vault's lock.
 pub fn record_alarm(project: &Project, text: String) -> Result<()> {
-    Vault::of(project)?.record_alarm(text)
+    vault::record_alarm(&Vault::of(project)?, text)
 }

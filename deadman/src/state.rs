@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use nightkit_core::base::clock::{self, Time};
-use nightkit_core::model::decisions::{Decision, Kind};
+use nightkit_core::model::decisions::{Decision, DecisionKind};
 use serde::{Deserialize, Serialize};
 
 use crate::alarm::{Alarm, AlarmCause};
@@ -177,7 +177,7 @@ fn decisions_not_in(known: &BTreeSet<String>, open: &[Decision]) -> Vec<Decision
 
 /// A question that is answered and asked again between two looks is a new one.
 fn decision_key(decision: &Decision) -> String {
-    if decision.kind == Kind::Blocked {
+    if decision.kind == DecisionKind::Blocked {
         format!("{} {}", decision.id, decision.at.timestamp())
     } else {
         decision.id.clone()

@@ -1,7 +1,7 @@
 //! Phrases that alarms, pages and errors share.
 
 use nightkit_core::base::clock::{self, Time};
-use nightkit_core::base::text;
+use nightkit_core::base::{secrets, text};
 use nightkit_core::model::decisions::Decision;
 
 const QUOTE_LIMIT: usize = 500;
@@ -15,7 +15,7 @@ pub fn quote(words: &str) -> String {
 /// At most `limit` bytes of `words`, with no control character or known secret. Secrets go before
 /// the cut, which could leave half of one that no pattern knows.
 pub fn clean(words: &str, limit: usize) -> String {
-    text::clip(&text::printable(&text::without_secrets(words)), limit).into()
+    text::clip(&text::printable(&secrets::mask(words)), limit).into()
 }
 
 /// Such as `at Fri 03:04, 2h 5m ago`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::{Money, Percent};
 use nightkit_core::model::config::EpisodeConfig;
-use nightkit_core::model::run::{Checkpoint, Outcome, Spend};
+use nightkit_core::model::run::{Caps, Checkpoint, Outcome, Spend};
 
 use crate::report::EpisodeReport;
 
@@ -53,9 +53,7 @@ pub struct Clocks {
 /// What an episode needs to know of its run.
 #[derive(Default)]
 pub struct RunStatus {
-    pub deadline: Option<Time>,
-    pub dollar_cap: Option<Money>,
-    pub token_cap: Option<u64>,
+    pub caps: Caps,
     pub quota_cap: Option<Percent>,
     /// All that the run has spent outside this episode.
     pub spent_elsewhere: Spend,
@@ -66,16 +64,12 @@ pub struct RunStatus {
 }
 
 impl RunStatus {
-    fn is_past_deadline(&self, now: Time) -> bool {
-        self.deadline.is_some_and(|deadline| now >= deadline)
-    }
-
     /// Why the run has no room for an episode, or for more of one, when it has spent `total`.
     pub fn exhausted(&self, total: Spend, now: Time) -> Option<EndReason> {
-        if self.is_past_deadline(now) {
+        if self.caps.is_past_deadline(now) {
             return Some(EndReason::new(Outcome::Timeout, "the run's time is up"));
         }
-        let spent = total.exhausts(self.dollar_cap, self.token_cap)?;
+        let spent = self.caps.exhausted_by(total)?;
         Some(EndReason::new(
             Outcome::Budget,
             format!("the run has {spent}"),
@@ -122,7 +116,7 @@ pub fn cut(
     };
     // It has given its result and spends nothing more, so only time ends it.
     let linger = config.linger.map_or(DEFAULT_LINGER, |span| span.0);
-    let is_late = timed_out(config, clocks).is_some() || run.is_past_deadline(clocks.now);
+    let is_late = timed_out(config, clocks).is_some() || run.caps.is_past_deadline(clocks.now);
     (is_late || since_result >= linger).then_some(Cut::Lingered)
 }
 
@@ -254,7 +248,10 @@ mod tests {
         assert_eq!(at(json!({}), &endless, 60), Some(Outcome::Timeout));
         assert_eq!(at(json!({"timeout": "0s"}), &endless, 600), None);
         let short = RunStatus {
-            deadline: Some(minute(10)),
+            caps: Caps {
+                deadline: Some(minute(10)),
+                ..Caps::default()
+            },
             ..RunStatus::default()
         };
         assert_eq!(at(json!({}), &short, 9), None);
@@ -272,12 +269,18 @@ mod tests {
             ..Spend::default()
         };
         let in_dollars = RunStatus {
-            dollar_cap: Some(dollars(13)),
+            caps: Caps {
+                dollars: Some(dollars(13)),
+                ..Caps::default()
+            },
             spent_elsewhere,
             ..RunStatus::default()
         };
         let in_tokens = RunStatus {
-            token_cap: Some(3_000_000),
+            caps: Caps {
+                tokens: Some(3_000_000),
+                ..Caps::default()
+            },
             spent_elsewhere,
             ..RunStatus::default()
         };
@@ -377,7 +380,10 @@ mod tests {
         assert_eq!(after_result(&run, 1, 30), Some(Cut::Lingered));
         assert_eq!(after_result(&run, 60, 0), Some(Cut::Lingered));
         let late = RunStatus {
-            deadline: Some(minute(1)),
+            caps: Caps {
+                deadline: Some(minute(1)),
+                ..Caps::default()
+            },
             ..RunStatus::default()
         };
         assert_eq!(after_result(&late, 1, 0), Some(Cut::Lingered));

@@ -1,13 +1,14 @@
-//! One episode from end to end: record its beginning, start the agent, watch it, and record its end.
+//! One episode from end to end: record its beginning, start the agent, watch it, and record its
+//! end.
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use nightkit_core::base::{cli, clock};
+use nightkit_core::base::{cli, clock, home};
 use nightkit_core::model::config::EpisodeConfig;
-use nightkit_core::model::run::{Ending, Outcome};
+use nightkit_core::model::run::{EpisodeEnd, Outcome};
 use nightkit_core::store::snapshot;
 use nightkit_core::sys::process::{self, Child, Leftovers, Signal, Signals, Wiring};
 use nightkit_core::sys::project::{self, Project};
@@ -115,12 +116,14 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
     }
 }
 
-/// The prompt, in a file with no name: an agent that never reads it cannot block us, as it could on a pipe.
+/// The prompt, in a file with no name: an agent that never reads it cannot block us, as it could on
+/// a pipe.
 fn read_prompt() -> Result<File> {
     let prompt = cli::read_stdin(PROMPT_LIMIT)?;
     if prompt.trim_ascii().is_empty() {
         return Err(Error::refused(
-            "the prompt on stdin is empty, so nothing was started; did the command before the pipe fail?",
+            "the prompt on stdin is empty, so nothing was started; did the command before the \
+             pipe fail?",
         ));
     }
     unnamed_file(&prompt).context("write in", std::env::temp_dir())
@@ -146,7 +149,7 @@ fn agent_command(
     command.args(&options.arguments);
     command.env(project::EPISODE_VARIABLE, marker);
     command.env(project::PROJECT_VARIABLE, &project.root);
-    if project::path_variable(project::STATE_VARIABLE).is_some() {
+    if home::path_variable(project::STATE_VARIABLE).is_some() {
         // It may have been a relative path, and the agent may change its folder.
         command.env(project::STATE_VARIABLE, &project.state);
     }
@@ -163,7 +166,7 @@ fn spawn(command: Command, config: &EpisodeConfig) -> io::Result<Child> {
     Child::spawn(command, Wiring::Apart, grace, leftovers)
 }
 
-fn summary(ending: &Ending, took: Duration) -> String {
+fn summary(ending: &EpisodeEnd, took: Duration) -> String {
     let mut summary = format!("{} after {}", ending.outcome, clock::length(took));
     if let Some(cost) = ending.spend.cost() {
         summary += &format!(", {cost}");

@@ -1,4 +1,5 @@
-//! What an error's words mean. Wordings change every few weeks, so each pattern is for a family of them.
+//! What an error's words mean. Wordings change every few weeks, so each pattern is for a family of
+//! them.
 
 use std::sync::LazyLock;
 
@@ -58,7 +59,8 @@ static STATUS: LazyLock<Regex> = LazyLock::new(|| {
 static CONTEXT_LIMIT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"context( window| length)?( token)? limit"));
 
-/// Whether the words say that the money has run out. One that tells when to retry is a rate limit in disguise.
+/// Whether the words say that the money has run out. One that tells when to retry is a rate limit
+/// in disguise.
 pub fn is_out_of_money(words: &str) -> bool {
     let words = words.to_lowercase();
     let says_when_to_retry = ["retry in", "retry after", "try again in"]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use nightkit_core::base::clock::Time;
 use nightkit_core::model::config::EpisodeConfig;
-use nightkit_core::model::run::{Ending, Outcome};
+use nightkit_core::model::run::{EpisodeEnd, Outcome};
 use nightkit_core::sys::agents::{self, Transcript};
 use nightkit_core::sys::process::{Death, Stream};
 
@@ -41,7 +41,7 @@ fn read_in_chunks(output: &[u8], chunk_size: usize) -> EpisodeReport {
     report
 }
 
-fn ending_after_exit_1(report: &EpisodeReport) -> Ending {
+fn ending_after_exit_1(report: &EpisodeReport) -> EpisodeEnd {
     outcome::ending(
         &EpisodeConfig::default(),
         report,
@@ -50,7 +50,8 @@ fn ending_after_exit_1(report: &EpisodeReport) -> Ending {
     )
 }
 
-/// However the output is cut up, it means the same; and a command that failed is `ok` only by its own result.
+/// However the output is cut up, it means the same; and a command that failed is `ok` only by its
+/// own result.
 pub fn agent_output(output: &[u8]) {
     let report = read_in_chunks(output, output.len().max(1));
     let whole = ending_after_exit_1(&report);
@@ -63,7 +64,7 @@ pub fn agent_output(output: &[u8]) {
         assert!(matches!(report.result(), Some(AgentResult::Success)));
     }
     let stored =
-        serde_json::to_vec(&whole).and_then(|json| serde_json::from_slice::<Ending>(&json));
+        serde_json::to_vec(&whole).and_then(|json| serde_json::from_slice::<EpisodeEnd>(&json));
     assert!(
         stored.is_ok(),
         "the record could not be read again: {stored:?}"

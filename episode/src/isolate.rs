@@ -7,10 +7,12 @@ use std::process::{Command, Stdio};
 
 use nightkit_core::base::home;
 use nightkit_core::model::config::{Check, Config, GateConfig};
+use nightkit_core::model::paths::{CONFIG, closed_paths};
 use nightkit_core::store::vault;
 use nightkit_core::sys::agents;
+use nightkit_core::sys::config_files;
 use nightkit_core::sys::process::IS_MACOS;
-use nightkit_core::sys::project::{self, CONFIG, Project};
+use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
 use crate::recorder::Preparation;
@@ -38,8 +40,8 @@ pub fn sandbox_problem() -> Option<String> {
 impl Sandbox {
     pub fn plan(project: &Project, config: &Config, record: &Preparation) -> Result<Self> {
         let mut hidden = BTreeSet::from([vault::home()?]);
-        if let Some(file) = config.hidden_path(project) {
-            for check in record.hidden_checks(&file)? {
+        if let Some(file) = config_files::hidden_path(project, config) {
+            for check in record.hidden_checks()? {
                 hidden.extend(secret_paths_in(&check, &file, &project.root));
             }
             hidden.insert(project::resolve(&file));
@@ -49,8 +51,8 @@ impl Sandbox {
         let pinned = folders_holding(&read_only, &project.root);
         if read_only.len() + pinned.len() > PATH_LIMIT {
             return Err(Error::refused(format!(
-                "--isolate can lock {PATH_LIMIT} single files, and `protect` covers more. Protect whole folders, as in \
-                 \"tests/**\", and keep `may_add` out of them."
+                "--isolate can lock {PATH_LIMIT} single files, and `protect` covers more. \
+                 Protect whole folders, as in \"tests/**\", and keep `may_add` out of them."
             )));
         }
         let sandbox = Self {
@@ -106,7 +108,8 @@ impl Sandbox {
     }
 
     fn bubblewrap(&self, read_only: &[&Path]) -> Command {
-        // bubblewrap would die of the cut's first signal, and take the agent with it before that reported its cost.
+        // bubblewrap would die of the cut's first signal, and take the agent with it before that
+        // reported its cost.
         let mut command = Command::new("env");
         command.args([
             "--ignore-signal=INT,TERM",
@@ -142,7 +145,8 @@ impl Sandbox {
                 command.args(["--ro-bind", "/dev/null"]).arg(path);
             }
         }
-        // `nice` only stands between, since `env` would take a command with `=` in its path for a variable.
+        // `nice` only stands between, since `env` would take a command with `=` in its path for a
+        // variable.
         command.args(["--", "env", "--default-signal", "nice", "-n0", "--"]);
         command
     }
@@ -176,7 +180,8 @@ impl Sandbox {
     }
 }
 
-/// What a hidden check names beside its own file, such as a folder of tests, is as secret as the check.
+/// What a hidden check names beside its own file, such as a folder of tests, is as secret as the
+/// check.
 fn secret_paths_in(check: &Check, hidden_file: &Path, root: &Path) -> Vec<PathBuf> {
     let Some(hidden_folder) = hidden_file.parent() else {
         return Vec::new();
@@ -201,13 +206,15 @@ fn is_program(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with("bin"))
 }
 
-/// The protected files, the config and the hooks' settings, as far as they exist. A closed folder stands for its files.
+/// The protected files, the config and the hooks' settings, as far as they exist. A closed folder
+/// stands for its files.
 fn read_only_paths(
     protected_files: Vec<PathBuf>,
     gate: &GateConfig,
     root: &Path,
 ) -> BTreeSet<PathBuf> {
-    let folders = closed_folders(gate, root);
+    let mut folders = closed_paths(gate);
+    folders.retain(|path| root.join(path).is_dir());
     let mut paths = protected_files;
     paths.retain(|file| !folders.iter().any(|folder| file.starts_with(folder)));
     paths.extend(folders);
@@ -217,22 +224,6 @@ fn read_only_paths(
         .iter()
         .filter_map(|path| root.join(path).canonicalize().ok())
         .collect()
-}
-
-/// The folders that are protected whole, and in which no new file is welcome.
-fn closed_folders(gate: &GateConfig, root: &Path) -> Vec<PathBuf> {
-    let open_places = gate.may_add.stems();
-    let mut folders = Vec::new();
-    for pattern in gate.protect.sources() {
-        let folder = PathBuf::from(pattern.strip_suffix("/**").unwrap_or(pattern));
-        let is_open = open_places
-            .iter()
-            .any(|place| place.starts_with(&folder) || folder.starts_with(place));
-        if !is_open && root.join(&folder).is_dir() {
-            folders.push(folder);
-        }
-    }
-    folders
 }
 
 /// The folders from `root` down that hold one of `paths`.

@@ -1,4 +1,5 @@
-//! What one conversation has cost in this episode: each model call once, until the agent gives its own bill.
+//! What one conversation has cost in this episode: each model call once, until the agent gives its
+//! own bill.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -176,8 +177,8 @@ impl Ledger {
             usd: all.usd,
             tokens: all.tokens,
             priced: !all.is_guess,
-            dearest_usd: largest_call_usd.min(all.usd),
-            dearest_tokens: self.largest_call_tokens,
+            largest_call_usd: largest_call_usd.min(all.usd),
+            largest_call_tokens: self.largest_call_tokens,
         }
     }
 
@@ -207,8 +208,8 @@ impl Ledger {
     }
 }
 
-/// The higher of two reports of one call. A report that does not say how long its cache writes live has them all as
-/// short ones, so those two fields are taken together.
+/// The higher of two reports of one call. A report that does not say how long its cache writes live
+/// has them all as short ones, so those two fields are taken together.
 fn higher_counts(old: Tokens, new: Tokens) -> Tokens {
     let writes = |tokens: Tokens| tokens.cache_write_5m.saturating_add(tokens.cache_write_1h);
     let old_knows_more = (writes(old), old.cache_write_1h) > (writes(new), new.cache_write_1h);

@@ -1,4 +1,5 @@
-//! `episode`: run the agent once, within bounds. This crate serves the binary: it has no stable API.
+//! `episode`: run the agent once, within bounds. This crate serves the binary: it has no stable
+//! API.
 //!
 //! | step | files |
 //! |---|---|
@@ -40,7 +41,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use nightkit_core::base::cli;
-use nightkit_core::store::place::Place;
+use nightkit_core::store::locate::FolderFlag;
 
 pub use isolate::sandbox_problem;
 use options::{Options, Overrides, PromptSource};
@@ -58,7 +59,7 @@ Exit 0: ok. 1: failed. 2: fatal, or refused. 75: rate-limited or overloaded. 124
 #[command(name = "episode", version, after_help = EXAMPLE)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: FolderFlag,
     /// Give this stdin to the agent as its prompt; without, it gets none
     #[arg(short = 'i')]
     prompt: bool,

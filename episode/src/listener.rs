@@ -1,4 +1,5 @@
-//! Where the agent's output goes: into the report, to the disk, and on to our own stdout and stderr.
+//! Where the agent's output goes: into the report, to the disk, and on to our own stdout and
+//! stderr.
 
 use std::io;
 

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use nightkit_core::base::{clock, text};
+use nightkit_core::base::{clock, secrets, text};
 use nightkit_core::model::config::EpisodeConfig;
 use nightkit_core::sys::process::Relay;
 use unicode_truncate::UnicodeTruncateStr;
@@ -42,7 +42,7 @@ impl Screen {
         if std::env::var_os("NO_COLOR").is_none() {
             heading = format!("{BOLD}{heading}{PLAIN}");
         }
-        let activity = fit(&text::without_secrets(&view.activity()), width);
+        let activity = fit(&secrets::mask(&view.activity()), width);
         let checkpoint = fit(&view.checkpoint(), width);
         let frame = format!("{heading}\n{activity}\n{checkpoint}\n");
         if frame != self.shown && !self.relay.is_full() {
@@ -108,6 +108,7 @@ impl LiveView<'_> {
             .map(|timeout| timeout.saturating_sub(self.elapsed));
         let in_run = self
             .run
+            .caps
             .deadline
             .map(|deadline| clock::between(self.report.now(), deadline));
         [in_episode, in_run].into_iter().flatten().min()
@@ -118,7 +119,7 @@ impl LiveView<'_> {
         let spend = self.report.spend();
         let run_usd = self.run.spent_elsewhere.usd + spend.usd;
         let own_cap = bounds::own_dollar_cap(self.config);
-        if let Some(run_cap) = self.run.dollar_cap
+        if let Some(run_cap) = self.run.caps.dollars
             && own_cap.is_none_or(|own_cap| own_cap - spend.usd > run_cap - run_usd)
         {
             return Some(format!("{run_usd} of {run_cap}"));

@@ -19,13 +19,15 @@ pub enum PromptSource {
     Nothing,
 }
 
-// The flags that are also keys of `[episode]`. A doc comment here would replace the command's own in `--help`.
+// The flags that are also keys of `[episode]`. A doc comment here would replace the command's own
+// in `--help`.
 #[derive(clap::Args, Clone)]
 pub struct Overrides {
     /// Cut it after this long [default: 60m]
     #[arg(long, value_name = "D")]
     timeout: Option<Span>,
-    /// Cut it after this long with no output, log entry or file change [default: 20m, if it streams JSON]
+    /// Cut it after this long with no output, log entry or file change [default: 20m, if it streams
+    /// JSON]
     #[arg(long, value_name = "D")]
     stall: Option<Span>,
     /// End it this long after its result [default: 30s]
@@ -46,7 +48,8 @@ pub struct Overrides {
     /// After an ok end, spare the processes that it started
     #[arg(long)]
     keep_children: bool,
-    /// Have the system hide the vault and the hidden checks, and lock the protected files and the config
+    /// Have the system hide the vault and the hidden checks, and lock the protected files and the
+    /// config
     #[arg(long)]
     isolate: bool,
 }

@@ -1,11 +1,12 @@
-//! What the end of an episode means. Our own cut decides first, then the agent's events, then its exit status.
+//! What the end of an episode means. Our own cut decides first, then the agent's events, then its
+//! exit status.
 
 use std::io::{self, ErrorKind};
 
 use nightkit_core::Exit;
-use nightkit_core::base::text;
+use nightkit_core::base::{secrets, text};
 use nightkit_core::model::config::EpisodeConfig;
-use nightkit_core::model::run::{Ending, Outcome, Spend};
+use nightkit_core::model::run::{EpisodeEnd, Outcome, Spend};
 use nightkit_core::sys::agents::AgentFailure;
 use nightkit_core::sys::process::Death;
 
@@ -25,13 +26,14 @@ pub fn exit(outcome: Outcome) -> Exit {
     }
 }
 
-/// All of the ending that the agent's output shows. There is no `death` if the agent could not be ended.
+/// All of the ending that the agent's output shows. There is no `death` if the agent could not be
+/// ended.
 pub fn ending(
     config: &EpisodeConfig,
     report: &EpisodeReport,
     cut: Option<Cut>,
     death: Option<Death>,
-) -> Ending {
+) -> EpisodeEnd {
     let EndReason { outcome, detail } = match cut {
         Some(Cut::For(reason)) => reason,
         Some(Cut::Lingered) | None => OwnEnd {
@@ -49,13 +51,9 @@ pub fn ending(
             .or_else(|| reset::reset_time(&detail, report.now()));
     }
     let session = report.sessions().main();
-    Ending {
+    EpisodeEnd {
         outcome,
-        detail: text::clip(
-            &text::one_line(&text::without_secrets(&detail)),
-            DETAIL_LIMIT,
-        )
-        .into(),
+        detail: text::clip(&text::one_line(&secrets::mask(&detail)), DETAIL_LIMIT).into(),
         agent: session.map(|session| session.agent().name().into()),
         spend: report.spend(),
         conversation: session.and_then(|session| session.conversation()),
@@ -63,18 +61,18 @@ pub fn ending(
         windows: report.subscription().windows().to_vec(),
         cache: report.sessions().cache_use(),
         refused: report.refused_calls().to_vec(),
-        ..Ending::default()
+        ..EpisodeEnd::default()
     }
 }
 
 /// The ending of a command that could not be started.
-pub fn never_ran(program: &str, error: &io::Error) -> Ending {
+pub fn never_ran(program: &str, error: &io::Error) -> EpisodeEnd {
     let outcome = match error.kind() {
         ErrorKind::NotFound | ErrorKind::PermissionDenied => Outcome::Fatal,
         _ => Outcome::Failed,
     };
-    let program = text::without_secrets(program);
-    Ending {
+    let program = secrets::mask(program);
+    EpisodeEnd {
         outcome,
         detail: format!(
             "cannot run `{}`: {error}; check its name and PATH",
@@ -84,12 +82,12 @@ pub fn never_ran(program: &str, error: &io::Error) -> Ending {
             priced: true,
             ..Spend::default()
         },
-        ..Ending::default()
+        ..EpisodeEnd::default()
     }
 }
 
 /// An agent whose tool calls were denied ends politely, and may have done nothing at all.
-pub fn fail_if_only_denied(ending: &mut Ending, denied_calls: u64) {
+pub fn fail_if_only_denied(ending: &mut EpisodeEnd, denied_calls: u64) {
     let denied = ending.hook.denials.max(denied_calls);
     let did_nothing = !ending.moved && ending.checkpoints == 0;
     if ending.outcome == Outcome::Ok && denied > 0 && did_nothing {
@@ -187,7 +185,8 @@ impl OwnEnd<'_> {
         }
     }
 
-    /// The user's patterns decide first, then a lack of money, the error's kind, its status and its words.
+    /// The user's patterns decide first, then a lack of money, the error's kind, its status and its
+    /// words.
     fn classify(&self, failure: &AgentFailure) -> Option<Outcome> {
         if error_words::is_users_limit(&failure.words, &self.config.limit_patterns) {
             return Some(Outcome::RateLimited);
@@ -231,7 +230,7 @@ mod tests {
 
     use super::*;
 
-    fn end(report: &EpisodeReport, code: i32) -> Ending {
+    fn end(report: &EpisodeReport, code: i32) -> EpisodeEnd {
         ending(
             &EpisodeConfig::default(),
             report,
@@ -377,19 +376,19 @@ mod tests {
 
     #[test]
     fn denials_fail_only_an_episode_that_did_nothing() {
-        let after = |mut ending: Ending, denied_calls| {
+        let after = |mut ending: EpisodeEnd, denied_calls| {
             fail_if_only_denied(&mut ending, denied_calls);
             ending.outcome
         };
-        let idle = || Ending {
+        let idle = || EpisodeEnd {
             outcome: Outcome::Ok,
-            ..Ending::default()
+            ..EpisodeEnd::default()
         };
         assert_eq!(after(idle(), 0), Outcome::Ok);
         assert_eq!(after(idle(), 1), Outcome::Failed);
         assert_eq!(
             after(
-                Ending {
+                EpisodeEnd {
                     hook: HookUse {
                         denials: 1,
                         ..HookUse::default()
@@ -402,7 +401,7 @@ mod tests {
         );
         assert_eq!(
             after(
-                Ending {
+                EpisodeEnd {
                     moved: true,
                     ..idle()
                 },
@@ -412,7 +411,7 @@ mod tests {
         );
         assert_eq!(
             after(
-                Ending {
+                EpisodeEnd {
                     checkpoints: 1,
                     ..idle()
                 },
@@ -422,7 +421,7 @@ mod tests {
         );
         assert_eq!(
             after(
-                Ending {
+                EpisodeEnd {
                     outcome: Outcome::Budget,
                     ..idle()
                 },

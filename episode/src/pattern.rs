@@ -1,4 +1,5 @@
-//! The crate's one engine for regular expressions. It is the gate's too, so `limit_patterns` and `expect` read alike.
+//! The crate's one engine for regular expressions. It is the gate's too, so `limit_patterns` and
+//! `expect` read alike.
 
 use regex::Regex;
 

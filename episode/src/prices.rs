@@ -135,7 +135,8 @@ impl Prices {
     }
 }
 
-/// A rate that is not given errs on the high side: a read costs as input, and a write as Anthropic charges it.
+/// A rate that is not given errs on the high side: a read costs as input, and a write as Anthropic
+/// charges it.
 fn charge(price: Price, tokens: Tokens) -> Money {
     let parts = [
         (price.input, tokens.input),

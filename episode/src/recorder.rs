@@ -1,18 +1,25 @@
-//! All that an episode reads from the run's record, and writes to it. No other file uses `Night` or `Run`.
+//! All that an episode reads from the run's record, and writes to it. No other file uses `Night` or
+//! `Run`.
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::files::{self, Durability};
-use nightkit_core::model::config::{self, Check, Config};
-use nightkit_core::model::run::{Conversation, Ending, Event, Opener, Outcome, Run, Spend};
+use nightkit_core::model::config::{Check, Config};
+use nightkit_core::model::ids::ProcessId;
+use nightkit_core::model::run::{
+    BegunBy, Conversation, EpisodeEnd, Event, Outcome, Run, Spend, StopReason,
+};
+use nightkit_core::model::stop_rules;
+use nightkit_core::store::episodes::{self, Supervision};
 use nightkit_core::store::night::Night;
+use nightkit_core::store::open;
 use nightkit_core::store::snapshot::{self, Snapshot};
 use nightkit_core::store::vault::{RunFolder, Stamp};
+use nightkit_core::store::{inspection, lifecycle};
 use nightkit_core::sys::agents::Agent;
-use nightkit_core::sys::process::ProcessId;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::seal::{Scope, Seal};
 use nightkit_core::{Context, Result};
@@ -35,7 +42,7 @@ pub enum Admission {
 
 impl<'a> Preparation<'a> {
     pub fn open(project: &'a Project) -> Result<Self> {
-        let night = Night::open_outside_episode(project, "another episode in this work tree")?;
+        let night = open::outside_episode(project, "another episode in this work tree")?;
         Ok(Self { project, night })
     }
 
@@ -43,13 +50,13 @@ impl<'a> Preparation<'a> {
         self.night.config()
     }
 
-    pub fn hidden_checks(&self, file: &Path) -> Result<Vec<Check>> {
-        self.night.texts()?.hidden_checks(file)
+    pub fn hidden_checks(&self) -> Result<Vec<Check>> {
+        Ok(self.night.settings()?.hidden_checks)
     }
 
     /// The files that are sealed, or that would be if the run had a seal.
     pub fn protected_files(&self, config: &Config) -> Result<Vec<PathBuf>> {
-        let seal = match self.night.sealed_files()? {
+        let seal = match inspection::sealed_files(&self.night)? {
             Some(seal) => seal,
             None => {
                 let scope = Scope {
@@ -65,34 +72,32 @@ impl<'a> Preparation<'a> {
 
     /// The totals that the conversations of earlier episodes ended with.
     pub fn earlier_conversations(&self) -> Vec<Conversation> {
-        self.night.run().conversations.clone()
+        self.night.run().ledger.conversations.clone()
     }
 
     /// Begins a run if there is none, and says whether it has room for an episode.
     pub fn join_run(&mut self, config: &Config) -> Result<Admission> {
-        if self.night.run().begun.is_none() {
-            self.night.begin(Opener::Episode)?;
+        if !self.night.run().has_begun() {
+            lifecycle::begin(&mut self.night, BegunBy::Episode)?;
         }
-        if self.night.run().terms.is_none() {
-            self.night.limit(config.limits.clone())?;
+        if self.night.run().protection.sealed.is_none() {
+            lifecycle::set_limits(&mut self.night, config.limits.clone())?;
         }
         let Some(why) = self.reason_to_refuse(clock::now()) else {
             return Ok(Admission::Admitted);
         };
-        self.night.commit()?;
+        self.night.save()?;
         Ok(Admission::Refused(why))
     }
 
     fn reason_to_refuse(&self, now: Time) -> Option<String> {
-        if let Some(notice) = self.project.stop_file_notice() {
-            return Some(notice);
-        }
         let run = self.night.run();
-        if let Some((_, stop)) = &run.stop {
-            return Some(format!("the run has stopped ({})", stop.reason));
-        }
-        if let Some(request) = &run.request {
-            return Some(format!("the run was asked to stop ({})", request.text));
+        if let Some(stop) = stop_rules::settled(run, self.project.stop_file_notice()) {
+            return Some(match stop.reason {
+                StopReason::StopFile => stop.detail,
+                _ if run.has_stopped() => format!("the run has stopped ({})", stop.reason),
+                _ => format!("the run was asked to stop ({})", stop.detail),
+            });
         }
         let exhausted = status_of(run).exhausted(run.spend(), now)?;
         Some(exhausted.detail)
@@ -105,19 +110,19 @@ impl<'a> Preparation<'a> {
         config: &Config,
         began: Time,
     ) -> Result<Recorder<'a>> {
-        let (beginning, running) = self.night.begin_episode(program)?;
+        let Supervision { start, lock } = episodes::begin(&mut self.night, program)?;
         let run = self.night.run();
         let path = snapshot::path(self.project);
-        let snapshot = serde_json::to_vec(&snapshot_of(run, config, &beginning.marker, began))
+        let snapshot = serde_json::to_vec(&snapshot_of(run, config, &start.marker, began))
             .context("write", &path)?;
         files::replace(&path, &snapshot, Durability::Lazy)?;
         let folder = self.night.folder().clone();
         Ok(Recorder {
             project: self.project,
-            output_path: self.project.episode_output(&run.id, beginning.number),
-            process_list_path: self.night.vault.episode_family(),
-            marker: beginning.marker,
-            running: Some(running),
+            output_path: self.project.episode_output(&run.id, start.number),
+            process_list_path: self.night.vault.episode_processes(),
+            marker: start.marker,
+            running: Some(lock),
             snapshot,
             status: status_of(run),
             last_event_at: run.last_at,
@@ -132,26 +137,18 @@ impl<'a> Preparation<'a> {
 }
 
 fn status_of(run: &Run) -> RunStatus {
-    let urgent_request = run.request.as_ref().filter(|request| request.now);
+    let urgent_request = run.life.stop_request.as_ref().filter(|request| request.now);
     RunStatus {
-        deadline: run.deadline(),
-        dollar_cap: run.limits.dollar_cap(),
-        token_cap: config::on(run.limits.max_tokens),
+        caps: run.caps(),
         quota_cap: run.limits.quota_cap(),
-        spent_elsewhere: run.spent,
+        spent_elsewhere: run.ledger.spent,
         stop_now: urgent_request.map(|request| request.text.clone()),
-        episode_number: run.episodes,
-        checkpoint: run.checkpoint.clone(),
+        episode_number: run.ledger.episodes,
+        checkpoint: run.log.checkpoint.clone(),
     }
 }
 
 fn snapshot_of(run: &Run, config: &Config, marker: &str, began: Time) -> Snapshot {
-    let mut run = run.clone();
-    if let Some(terms) = &mut run.terms {
-        // The texts hold the hidden checks and the channels.
-        terms.texts = Default::default();
-    }
-    run.seen.clear();
     let own_deadline = config
         .episode
         .timeout()
@@ -160,10 +157,10 @@ fn snapshot_of(run: &Run, config: &Config, marker: &str, began: Time) -> Snapsho
         marker: marker.into(),
         began,
         cut_at: [own_deadline, run.deadline()].into_iter().flatten().min(),
-        log_length: run.log_read,
+        log_length: run.log.read,
         mission: run.mission().map(Into::into),
         config: config.clone(),
-        run,
+        run: run.for_the_agent(),
     }
 }
 
@@ -212,7 +209,8 @@ impl<'a> Recorder<'a> {
         &self.status
     }
 
-    /// Writes the spend, reads the log and any request to stop, and puts the snapshot back if it has been touched.
+    /// Writes the spend, reads the log and any request to stop, and puts the snapshot back if it
+    /// has been touched.
     pub fn sync(&mut self, spend: Spend) -> Result<LogActivity> {
         let snapshot_path = snapshot::path(self.project);
         let has_snapshot =
@@ -227,11 +225,11 @@ impl<'a> Recorder<'a> {
             return Ok(LogActivity::Unchanged);
         }
 
-        let mut night = Night::open(self.project)?;
+        let mut night = open::night(self.project)?;
         if spend != self.last_sync.spend {
-            night.add(Event::EpisodeSpent(spend))?;
+            night.record(Event::EpisodeSpent(spend))?;
         }
-        night.commit()?;
+        night.save()?;
         if !has_snapshot {
             files::replace(&snapshot_path, &self.snapshot, Durability::Lazy)?;
         }
@@ -249,8 +247,8 @@ impl<'a> Recorder<'a> {
         Ok(activity)
     }
 
-    /// Lists the agent's processes for whoever has to tidy up if this one is killed. If that fails, they are still
-    /// known by their environment.
+    /// Lists the agent's processes for whoever has to tidy up if this one is killed. If that fails,
+    /// they are still known by their environment.
     pub fn list_processes(&self, processes: &[ProcessId]) {
         let list = serde_json::json!([self.marker, processes]).to_string();
         if let Ok(file) = files::open(
@@ -261,12 +259,13 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Opens the record for the episode's end. That also restores the state folder, if the agent has removed it.
+    /// Opens the record for the episode's end. That also restores the state folder, if the agent
+    /// has removed it.
     pub fn open_to_conclude(&mut self) -> Result<Conclusion<'a>> {
         let running = self.running.take();
         Ok(Conclusion {
             project: self.project,
-            night: Night::open(self.project)?,
+            night: open::night(self.project)?,
             _running: running,
             tree_saved: Ok(()),
         })
@@ -282,17 +281,18 @@ pub struct Conclusion<'a> {
 }
 
 impl Conclusion<'_> {
-    /// Completes `ending` with what the tree and the hook show, and records it even if the tree cannot be saved.
-    pub fn record(&mut self, ending: &mut Ending, report: &EpisodeReport) -> Result<()> {
-        self.tree_saved = self.night.complete_ending(ending);
+    /// Completes `ending` with what the tree and the hook show, and records it even if the tree
+    /// cannot be saved.
+    pub fn record(&mut self, ending: &mut EpisodeEnd, report: &EpisodeReport) -> Result<()> {
+        self.tree_saved = episodes::complete(&mut self.night, ending);
         outcome::fail_if_only_denied(ending, report.denied_calls());
         ending.hook_skipped = self.was_hook_skipped(ending, report);
-        self.night.add(Event::EpisodeEnded(ending.clone().into()))?;
-        self.night.commit()
+        self.night
+            .record(Event::EpisodeEnded(ending.clone().into()))
     }
 
     pub fn stop_run_for_ctrl_c(&mut self) -> Result<()> {
-        self.night.interrupt("Ctrl-C during an episode")
+        lifecycle::interrupt(&mut self.night, "Ctrl-C during an episode")
     }
 
     /// Unlocks the record. It fails if the tree could not be saved.
@@ -300,7 +300,7 @@ impl Conclusion<'_> {
         self.tree_saved
     }
 
-    fn was_hook_skipped(&self, ending: &Ending, report: &EpisodeReport) -> bool {
+    fn was_hook_skipped(&self, ending: &EpisodeEnd, report: &EpisodeReport) -> bool {
         let Some(agent) = ending.agent.as_deref().and_then(Agent::named) else {
             return false;
         };

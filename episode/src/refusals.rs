@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use nightkit_core::base::text;
+use nightkit_core::base::{secrets, text};
 use nightkit_core::model::run::RefusedCall;
 use nightkit_core::sys::agents::{Agent, Blocker, Permission, ToolCall};
 
@@ -98,26 +98,27 @@ fn describe(call: &ToolCall) -> String {
             call.target.as_deref().unwrap_or_default()
         ),
     };
-    let line = text::one_line(&text::without_secrets(&whole));
+    let line = text::one_line(&secrets::mask(&whole));
     text::clip(line.trim(), LONGEST_DESCRIPTION).into()
 }
 
 /// A person will paste these words into a script, so only plain words of the agent's go into them.
 fn words_that_allow(agent: Agent, call: &ToolCall) -> Option<String> {
     let Some(command) = &call.command else {
-        if !is_plain(&text::without_secrets(&call.tool)) {
+        if !is_plain(&secrets::mask(&call.tool)) {
             return None;
         }
         return agent.allow(Permission::Tool(&call.tool));
     };
     let mut words = Vec::new();
-    for prefix in command_prefixes(&text::without_secrets(command))? {
+    for prefix in command_prefixes(&secrets::mask(command))? {
         words.push(agent.allow(Permission::Command(&prefix))?);
     }
     Some(words.join(" "))
 }
 
-/// The program of each command in a shell line, with its subcommand. There are none if a program is not a plain word.
+/// The program of each command in a shell line, with its subcommand. There are none if a program is
+/// not a plain word.
 fn command_prefixes(line: &str) -> Option<Vec<String>> {
     let mut prefixes = Vec::new();
     for command in split_commands(line) {
@@ -140,7 +141,8 @@ fn command_prefixes(line: &str) -> Option<Vec<String>> {
         .then_some(prefixes)
 }
 
-/// Cuts a shell line at the operators outside quotes. The text of a here-document, and all after it, is left out.
+/// Cuts a shell line at the operators outside quotes. The text of a here-document, and all after
+/// it, is left out.
 fn split_commands(line: &str) -> Vec<&str> {
     let mut commands = Vec::new();
     let mut start = 0;

@@ -129,8 +129,8 @@ impl EpisodeReport {
         }
     }
 
-    /// Whether an object is only a line of a model's prose: the transcripts show an agent at work that has sent no
-    /// event, and this one is not of its session.
+    /// Whether an object is only a line of a model's prose: the transcripts show an agent at work
+    /// that has sent no event, and this one is not of its session.
     fn is_quoted(&self, session: Option<&str>) -> bool {
         if self.sessions.any_is_named() || self.sessions.own().next().is_none() {
             return false;
@@ -329,7 +329,8 @@ impl EpisodeReport {
         self.refusals.calls()
     }
 
-    /// A known agent that made no model call cost nothing. For any other command the cost is unknown.
+    /// A known agent that made no model call cost nothing. For any other command the cost is
+    /// unknown.
     pub fn spend(&self) -> Spend {
         let spends = self.sessions.own().map(|session| {
             let mut spend = session.spend(&self.prices);

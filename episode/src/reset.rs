@@ -139,7 +139,8 @@ fn number(found: &Captures, name: &str) -> Option<u32> {
     group(found, name)?.parse().ok()
 }
 
-/// The first moment that fits the words and is still to come. If none is, the limit has lifted already.
+/// The first moment that fits the words and is still to come. If none is, the limit has lifted
+/// already.
 fn read_moment(found: &Captures, now: Time) -> Option<Time> {
     let zone = match group(found, "zone") {
         Some(name) => Zone::named(name)?,

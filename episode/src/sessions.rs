@@ -18,7 +18,8 @@ const LONGEST_ID: usize = 200;
 pub struct Session {
     agent: Agent,
     id: String,
-    /// Whether the output named it. Otherwise only a transcript in this folder suggests that it is ours.
+    /// Whether the output named it. Otherwise only a transcript in this folder suggests that it is
+    /// ours.
     is_named: bool,
     model: Option<String>,
     has_answered: bool,
@@ -172,7 +173,8 @@ impl Sessions {
         }
     }
 
-    /// The session with this id, which is added if it is new. Past the limit, later ones share the last.
+    /// The session with this id, which is added if it is new. Past the limit, later ones share the
+    /// last.
     pub fn entry(&mut self, agent: Agent, id: &str) -> &mut Session {
         let id = text::clip(id, LONGEST_ID);
         let found = self
@@ -208,7 +210,8 @@ impl Sessions {
         }
     }
 
-    /// Notes that the output has named a session, and gives its id. With no `id` it means the agent's latest.
+    /// Notes that the output has named a session, and gives its id. With no `id` it means the
+    /// agent's latest.
     pub fn name(&mut self, agent: Agent, id: Option<String>) -> String {
         let id = id.unwrap_or_else(|| {
             let latest = self
@@ -262,7 +265,8 @@ impl Sessions {
         self.has_nested_agent || !self.any_is_named()
     }
 
-    /// The sessions that are this episode's: those that the output named, and those found if it may have left some out.
+    /// The sessions that are this episode's: those that the output named, and those found if it may
+    /// have left some out.
     pub fn own(&self) -> impl Iterator<Item = &Session> {
         let takes_unnamed = self.may_have_unnamed();
         self.all
@@ -270,7 +274,8 @@ impl Sessions {
             .filter(move |session| session.is_named || (takes_unnamed && session.has_counts()))
     }
 
-    /// The conversation that the command itself held: the last that was named, or else the last that was found.
+    /// The conversation that the command itself held: the last that was named, or else the last
+    /// that was found.
     pub fn main(&self) -> Option<&Session> {
         self.all
             .iter()

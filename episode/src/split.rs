@@ -1,7 +1,8 @@
 //! Splitting a stream into JSON objects and plain lines, in bounded memory.
 //!
-//! An object counts if it begins a line, or is an element of an array that does. It may be printed over many lines.
-//! Long strings are shortened as they pass, so that a 50 MB line still gives its usage and its error.
+//! An object counts if it begins a line, or is an element of an array that does. It may be printed
+//! over many lines. Long strings are shortened as they pass, so that a 50 MB line still gives its
+//! usage and its error.
 
 use std::sync::LazyLock;
 
@@ -134,7 +135,8 @@ impl Splitter {
                     ..ObjectScan::default()
                 };
             }
-            // The bracket is kept until an object follows, since a plain line may begin with one too.
+            // The bracket is kept until an object follows, since a plain line may begin with one
+            // too.
             b'[' if !is_in_array => {
                 self.position = Position::InArray;
                 self.kept = vec![byte];
@@ -209,7 +211,8 @@ impl Splitter {
     }
 }
 
-/// JavaScript writes half a surrogate pair when it cuts a string short, and so may we. serde refuses those.
+/// JavaScript writes half a surrogate pair when it cuts a string short, and so may we. serde
+/// refuses those.
 fn parse(json: &str) -> Option<Value> {
     static SURROGATE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\\[uU][dD][89a-fA-F][0-9a-fA-F]{2}"));
@@ -244,7 +247,8 @@ mod tests {
     fn every_form_of_event_is_found_however_the_stream_is_cut() {
         let long = r#"é\"}\ud83d\ude00\\"#.repeat(3000);
         let stream = format!(
-            "{{\"n\":1}}\r\n[{{\"n\":2}},{{\"n\":3}}]\n[API Error]\n{{\n  \"n\": 4\n}}\n{{\"n\":\n{{\"s\":\"{long}\",\"n\":5}}\nlast"
+            "{{\"n\":1}}\r\n[{{\"n\":2}},{{\"n\":3}}]\n[API Error]\n{{\n  \"n\": 4\n}}\n\
+             {{\"n\":\n{{\"s\":\"{long}\",\"n\":5}}\nlast"
         );
         for size in [1, 7, 1 << 20] {
             assert_eq!(

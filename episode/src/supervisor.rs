@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use nightkit_core::base::cli;
 use nightkit_core::model::config::EpisodeConfig;
-use nightkit_core::model::run::{Ending, Outcome};
+use nightkit_core::model::run::{EpisodeEnd, Outcome};
 use nightkit_core::sys::process::{Child, Signal, Signals};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Error, Result};
@@ -149,7 +149,7 @@ impl<'a> Supervisor<'a> {
         Ok(())
     }
 
-    pub fn record_end(&mut self, ending: &mut Ending) -> Result<()> {
+    pub fn record_end(&mut self, ending: &mut EpisodeEnd) -> Result<()> {
         let mut conclusion = self.recorder.open_to_conclude()?;
         if let Err(error) = self.listener.save_end_of_output() {
             cli::say(format!("warning: the output could not be kept: {error}"));
@@ -202,8 +202,8 @@ impl<'a> Supervisor<'a> {
             AgentState::Finished { .. } if !is_finished => self.state = AgentState::Working,
             _ => {}
         }
-        // The bounds come before the record is written, since every moment may be another model call. They come
-        // again after it, which may have brought a request to stop.
+        // The bounds come before the record is written, since every moment may be another model
+        // call. They come again after it, which may have brought a request to stop.
         self.enforce_bounds(child);
         self.sync_record(child);
         self.enforce_bounds(child);
@@ -287,7 +287,8 @@ impl<'a> Supervisor<'a> {
     }
 }
 
-/// When a file of the project last changed, ignored ones too: a long build is work. Asked only when a stall is near.
+/// When a file of the project last changed, ignored ones too: a long build is work. Asked only when
+/// a stall is near.
 fn last_file_change(project: &Project) -> Option<Instant> {
     let is_work =
         |entry: &walkdir::DirEntry| entry.path() != project.state && entry.file_name() != ".git";

@@ -1,7 +1,8 @@
 //! Following the agents' transcript files, which hold the counts that their output lacks.
 //!
-//! When all is quiet, a poll costs a few `stat` calls. Folders are listed only when one has changed, when a session
-//! has become known, or at lengthening intervals, for a resumed conversation whose file was there already.
+//! When all is quiet, a poll costs a few `stat` calls. Folders are listed only when one has
+//! changed, when a session has become known, or at lengthening intervals, for a resumed
+//! conversation whose file was there already.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -163,7 +164,8 @@ impl Transcripts {
 }
 
 impl FollowedFile {
-    /// Gives the number of bytes read. A file that is missing or half written is read on at the next poll.
+    /// Gives the number of bytes read. A file that is missing or half written is read on at the
+    /// next poll.
     fn read_new(&mut self, report: &mut EpisodeReport, cwd: &Path) -> u64 {
         let Some(file) = self.open_at_unread_part() else {
             return 0;

@@ -12,7 +12,8 @@ pub enum Zone {
 }
 
 impl Zone {
-    /// Reads an abbreviation, a name such as `asia/tokyo`, or an offset such as `utc+5:30`, all in lower case.
+    /// Reads an abbreviation, a name such as `asia/tokyo`, or an offset such as `utc+5:30`, all in
+    /// lower case.
     pub fn named(name: &str) -> Option<Self> {
         if let Some(offset) = read_offset(name) {
             return Some(Self::Fixed(offset));
@@ -33,8 +34,8 @@ impl Zone {
         Some(date)
     }
 
-    /// The moments at which the zone's clocks show `reading`: two when they go back over it. When they skip it, the
-    /// moment of the jump.
+    /// The moments at which the zone's clocks show `reading`: two when they go back over it. When
+    /// they skip it, the moment of the jump.
     pub fn moments(&self, reading: NaiveDateTime) -> Vec<Time> {
         match self {
             Self::Local => clock::moments(reading, &Local),

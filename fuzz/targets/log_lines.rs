@@ -1,12 +1,14 @@
 #![no_main]
 
-use nightkit_core::model::decisions::Desk;
+use nightkit_core::model::decisions::{Audience, Decisions};
+use nightkit_core::model::log::Entry;
 use nightkit_core::model::run::Run;
-use nightkit_core::sys::log::{Entry, Lines};
+use nightkit_core::sys::log::Lines;
 
 // Whatever is read as an entry can be written again, and then says the same.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let (mut lines, mut desk) = (Lines::new(input, 0), Desk::default());
+    let mut lines = Lines::new(input, 0);
+    let mut decisions = Decisions::default();
     while let Some(line) = lines.next_line().unwrap() {
         let Some(entry) = line.entry else { continue };
         let (message, extra) = entry.parts();
@@ -14,8 +16,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let written = Entry::new(entry.at, entry.level, &message, &extra).line();
         let again = Entry::parse(written.strip_suffix(b"\n").unwrap()).unwrap();
         assert_eq!((again.level, again.message()), (entry.level, message));
-        desk.entry(line.offset, &entry);
+        decisions.entry(line.offset, &entry);
     }
     assert_eq!(lines.position(), input.len() as u64);
-    desk.decisions(&Run::default(), false);
+    decisions.open(&Run::default(), Audience::Person);
 });

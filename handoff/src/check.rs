@@ -1,10 +1,11 @@
 //! `handoff check`.
 
 use nightkit_core::base::cli;
-use nightkit_core::store::night::View;
+use nightkit_core::model::paths::HANDOFF;
+use nightkit_core::store::view::View;
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::handoff;
-use nightkit_core::sys::project::{HANDOFF, Project};
+use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 
 pub fn check(project: &Project) -> Result<Exit> {

@@ -1,10 +1,12 @@
-//! `handoff claim`. A claim goes into `tasks.json` and its reason into the log, which the agent can always write.
+//! `handoff claim`. A claim goes into `tasks.json` and its reason into the log, which the agent can
+//! always write.
 
 use nightkit_core::base::{cli, clock, text};
+use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::Run;
-use nightkit_core::model::tasks::{Task, TaskState};
-use nightkit_core::store::night::View;
-use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::model::tasks::{Task, TaskState, may_claim};
+use nightkit_core::store::view::View;
+use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
@@ -32,7 +34,7 @@ pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exi
         }
     }
     log_claims(project, &claimed, why)?;
-    if let Some(list) = &run.tasks {
+    if let Some(list) = &run.tasks.list {
         published_tasks::mark_as_passing(project, list, &claimed)?;
     }
     // Outside an episode, this takes the claims into the record at once.
@@ -60,13 +62,17 @@ fn checked_reason(why: &str) -> Result<&str> {
 /// With no ids, a reason is for the task that is assigned, or for no task if none is left to do.
 fn named_tasks<'a>(run: &'a Run, ids: &[String]) -> Result<Vec<&'a Task>> {
     if !ids.is_empty() {
-        let list = run.tasks.as_ref().ok_or_else(|| Error::refused(NO_LIST))?;
+        let list = run
+            .tasks
+            .list
+            .as_ref()
+            .ok_or_else(|| Error::refused(NO_LIST))?;
         return ids.iter().map(|id| task_list::find(list, id)).collect();
     }
     if let Some(assigned) = run.assigned_task() {
         return Ok(vec![assigned]);
     }
-    if run.has_tasks_to_do() {
+    if run.tasks.has_unfinished() {
         return Err(Error::refused(
             "say which task the reason is for: `handoff claim ID --why TEXT`",
         ));
@@ -82,13 +88,13 @@ fn refusal(run: &Run, task: &Task) -> Option<String> {
             task.state
         ));
     }
-    if task.state.is_finished() || run.may_claim(task) {
+    if task.state.is_finished() || may_claim(task, run.assigned_id()) {
         return None;
     }
     let assigned = &run.assigned_task()?.id;
     Some(format!(
-        "task {id} is not claimed: this iteration is for task {assigned} alone, and task {id} has no `verify:` of its \
-         own. It will have its turn."
+        "task {id} is not claimed: this iteration is for task {assigned} alone, and task {id} \
+         has no `verify:` of its own. It will have its turn."
     ))
 }
 

@@ -1,9 +1,12 @@
 //! `handoff reopen`, `skip` and `approve`, which are the person's.
 
 use nightkit_core::base::{cli, text};
-use nightkit_core::model::run::PersonsWord;
-use nightkit_core::model::tasks::{Task, TaskList, TaskState};
+use nightkit_core::model::ids::TaskId;
+use nightkit_core::model::run::Event;
+use nightkit_core::model::tasks::{Task, TaskDecision, TaskList, TaskState};
+use nightkit_core::store::inspection;
 use nightkit_core::store::night::Night;
+use nightkit_core::store::open;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
@@ -14,10 +17,10 @@ const DEPENDENTS_SHOWN: usize = 20;
 
 pub fn reopen(project: &Project, id: &str, why: &str) -> Result<Exit> {
     let why = checked_note(why)?;
-    let mut night = Night::open_outside_episode(project, "`handoff reopen`")?;
+    let mut night = open::outside_episode(project, "`handoff reopen`")?;
     let list = current_list(&mut night)?;
     let id = &task_list::find(&list, id)?.id;
-    night.decide_task(id, PersonsWord::Reopen { why })?;
+    record(&mut night, id, TaskDecision::Reopen { why })?;
 
     let dependents = list
         .tasks
@@ -29,17 +32,17 @@ pub fn reopen(project: &Project, id: &str, why: &str) -> Result<Exit> {
 }
 
 pub fn skip(project: &Project, id: &str) -> Result<Exit> {
-    let mut night = Night::open_outside_episode(project, "`handoff skip`")?;
+    let mut night = open::outside_episode(project, "`handoff skip`")?;
     let list = current_list(&mut night)?;
     let task = task_list::find(&list, id)?;
     let id = &task.id;
     if task.state.is_finished() {
         return Err(Error::refused(format!(
-            "task {id} is finished, and its work is in the files. To be rid of it, undo that work and \
-             `handoff reopen` the task first."
+            "task {id} is finished, and its work is in the files. To be rid of it, undo that \
+             work and `handoff reopen` the task first."
         )));
     }
-    night.decide_task(id, PersonsWord::Skip)?;
+    record(&mut night, id, TaskDecision::Skip)?;
 
     let waiting = list.waiting_for(id);
     let dependents = list
@@ -52,12 +55,12 @@ pub fn skip(project: &Project, id: &str) -> Result<Exit> {
 }
 
 pub fn approve(project: &Project, id: &str) -> Result<Exit> {
-    let mut night = Night::open_outside_episode(project, "`handoff approve`")?;
+    let mut night = open::outside_episode(project, "`handoff approve`")?;
     let list = current_list(&mut night)?;
     let task = task_list::find(&list, id)?;
     let id = &task.id;
     match task.state {
-        TaskState::Review => night.decide_task(id, PersonsWord::Approve)?,
+        TaskState::Review => record(&mut night, id, TaskDecision::Approve)?,
         TaskState::Verified => {}
         state => {
             return Err(Error::refused(format!(
@@ -67,6 +70,13 @@ pub fn approve(project: &Project, id: &str) -> Result<Exit> {
     }
     cli::say(format!("task {id} is verified"));
     Ok(Exit::Yes)
+}
+
+fn record(night: &mut Night, task: &TaskId, decision: TaskDecision) -> Result<()> {
+    night.record(Event::TaskDecided {
+        task: task.clone(),
+        decision,
+    })
 }
 
 /// The person's note as one line, or `None` if it has no words.
@@ -82,8 +92,8 @@ fn checked_note(why: &str) -> Result<Option<String>> {
 
 /// Records the claims made so far, and gives the list as it then stands.
 fn current_list(night: &mut Night) -> Result<TaskList> {
-    night.hear_claims()?;
-    let list = night.run().tasks.clone();
+    inspection::take_claims(night)?;
+    let list = night.run().tasks.list.clone();
     list.ok_or_else(|| Error::refused(NO_LIST))
 }
 

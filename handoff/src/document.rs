@@ -1,16 +1,17 @@
-//! Editing the handoff's text: one section at a time, by offset, so that all else stays as it was written.
+//! Editing the handoff's text: one section at a time, by offset, so that all else stays as it was
+//! written.
 
 use std::ops::Range;
 
-use nightkit_core::sys::handoff::{self, Part, Section};
+use nightkit_core::sys::handoff::{self, Section, SectionKind};
 
 const DEFAULT_HEADING_LEVEL: usize = 2;
 
 /// A new handoff, with its sections empty.
 pub fn blank() -> String {
     let mut document = String::from("# Handoff\n");
-    for part in Part::ALL {
-        if part != Part::Changed {
+    for part in SectionKind::ALL {
+        if part != SectionKind::Changed {
             document += &format!("\n## {}\n", part.title());
         }
     }
@@ -18,14 +19,15 @@ pub fn blank() -> String {
 }
 
 /// The text under a section's heading, if there is such a section.
-pub fn section_body(document: &str, part: Part) -> Option<&str> {
+pub fn section_body(document: &str, part: SectionKind) -> Option<&str> {
     let sections = handoff::sections(document);
     let section = sections.into_iter().find(|section| section.part == part)?;
     Some(document[section.body].trim())
 }
 
-/// Makes `body` the one section for `part`. `None` if something left open, such as a fence, would swallow it.
-pub fn with_section(document: &str, part: Part, body: &str) -> Option<String> {
+/// Makes `body` the one section for `part`. `None` if something left open, such as a fence, would
+/// swallow it.
+pub fn with_section(document: &str, part: SectionKind, body: &str) -> Option<String> {
     let sections = handoff::sections(document);
     let existing: Vec<&Section> = sections
         .iter()
@@ -88,8 +90,8 @@ mod tests {
         fn any_document_takes_a_section_or_refuses_it(
             before in r"(## Goal|# Goal|Goal|## Status right now|```|<!--|---|===|> |- |    |\n|\r|\r\n|\x0c|é){0,14}"
         ) {
-            let after = with_section(&before, Part::Status, "new");
-            assert!(after.is_none_or(|after| section_body(&after, Part::Status).unwrap().starts_with("new")));
+            let after = with_section(&before, SectionKind::Status, "new");
+            assert!(after.is_none_or(|after| section_body(&after, SectionKind::Status).unwrap().starts_with("new")));
         }
 
         #[test]
@@ -97,11 +99,11 @@ mod tests {
             given in r"(## Verified|# x|```|~~~|<!--|<pre>|---|===|> |- |    |\n|\n\n|\r|word|é){0,12}"
         ) {
             let before = "# Handoff\n\n## Goal\n\nShip\n\n## Mine\n\nkeep\n\n## Verified\n\nnothing\n";
-            let after = with_section(before, Part::Status, &as_prose(&given)).unwrap();
-            assert_eq!(section_body(&after, Part::Status), Some(as_prose(&given).trim()));
-            assert_eq!((section_body(&after, Part::Goal), section_body(&after, Part::Verified)), (Some("Ship"), Some("nothing")));
+            let after = with_section(before, SectionKind::Status, &as_prose(&given)).unwrap();
+            assert_eq!(section_body(&after, SectionKind::Status), Some(as_prose(&given).trim()));
+            assert_eq!((section_body(&after, SectionKind::Goal), section_body(&after, SectionKind::Verified)), (Some("Ship"), Some("nothing")));
             assert_eq!(after.lines().filter(|line| *line == "## Verified").count(), 1);
-            assert_eq!(with_section(&after, Part::Status, "new"), with_section(before, Part::Status, "new"));
+            assert_eq!(with_section(&after, SectionKind::Status, "new"), with_section(before, SectionKind::Status, "new"));
         }
     }
 }

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::{cli, files, text};
+use nightkit_core::model::paths::HANDOFF;
+use nightkit_core::store::handoff_versions;
 use nightkit_core::store::vault::Vault;
-use nightkit_core::sys::handoff::{self, Part};
-use nightkit_core::sys::project::{self, HANDOFF, Project};
+use nightkit_core::sys::handoff::{self, SectionKind};
+use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Exit, Result};
 
 use crate::document;
@@ -27,7 +29,8 @@ pub fn show(project: &Project, number: Option<usize>) -> Result<Exit> {
     };
     let Some(text) = files::read_text(&path, handoff::SIZE_LIMIT)? else {
         cli::say(format!(
-            "there is no {HANDOFF}; `handoff write` makes one, and `handoff history` lists earlier ones"
+            "there is no {HANDOFF}; `handoff write` makes one, and `handoff history` lists \
+             earlier ones"
         ));
         return Ok(Exit::No);
     };
@@ -52,7 +55,7 @@ pub fn list(project: &Project) -> Result<Exit> {
 
 /// One line from the sections that say most, or from the whole text if those are empty.
 fn summary(document: &str) -> String {
-    let bodies: Vec<&str> = [Part::Status, Part::Next, Part::Goal]
+    let bodies: Vec<&str> = [SectionKind::Status, SectionKind::Next, SectionKind::Goal]
         .into_iter()
         .filter_map(|part| document::section_body(document, part))
         .filter(|body| !body.is_empty())
@@ -100,11 +103,12 @@ fn revisions(project: &Project) -> Result<Vec<Revision>> {
     Ok(revisions)
 }
 
-fn kept_versions(project: &Project) -> Result<Vec<handoff::Version>> {
-    let with_vault = Vault::of(project).and_then(|vault| handoff::versions(project, Some(&vault)));
+fn kept_versions(project: &Project) -> Result<Vec<handoff_versions::Version>> {
+    let with_vault =
+        Vault::of(project).and_then(|vault| handoff_versions::versions(project, Some(&vault)));
     // A sandbox may hide the vault from the agent.
     if with_vault.is_err() && project::inside_episode() {
-        return handoff::versions(project, None);
+        return handoff_versions::versions(project, None);
     }
     with_vault
 }

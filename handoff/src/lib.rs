@@ -1,6 +1,8 @@
-//! `handoff`: carry the work from one episode to the next. This crate serves the binary: it has no stable API.
+//! `handoff`: carry the work from one episode to the next. This crate serves the binary: it has no
+//! stable API.
 //!
-//! Each command has a module. `document` and `markdown` edit HANDOFF.md, and `task_list` finds the tasks as they stand.
+//! Each command has a module. `document` and `markdown` edit HANDOFF.md, and `task_list` finds the
+//! tasks as they stand.
 
 mod check;
 mod claim;
@@ -22,7 +24,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
 use nightkit_core::model::tasks::Layout;
-use nightkit_core::store::place::Place;
+use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::{Exit, Result};
 
 const EXAMPLES: &str = "\
@@ -38,7 +40,7 @@ Exit 0: done. 1: git disagrees (check), or there is nothing to give (next, show)
 #[command(name = "handoff", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: FolderFlag,
     #[command(subcommand)]
     command: Command,
 }

@@ -72,8 +72,8 @@ fn stays_in_its_section(body: &str) -> bool {
     }
 }
 
-/// Escapes what would begin a heading, a fence or HTML. Within `code_blocks`, which are in order, a heading is only
-/// moved off the margin.
+/// Escapes what would begin a heading, a fence or HTML. Within `code_blocks`, which are in order, a
+/// heading is only moved off the margin.
 fn escape(text: &str, code_blocks: &[Range<usize>]) -> String {
     let mut escaped = String::with_capacity(text.len());
     let mut line_offset = 0;

@@ -1,15 +1,16 @@
 //! Writing claims into `tasks.json`, the copy of the task list that the agent may edit.
 
 use nightkit_core::base::files::{self, Durability};
-use nightkit_core::model::tasks::{self, Claims, Task, TaskList};
+use nightkit_core::model::tasks::{Claims, Task, TaskList};
 use nightkit_core::sys::project::Project;
+use nightkit_core::sys::task_files;
 use nightkit_core::{Error, Result};
 use serde_json::Value;
 
 pub fn mark_as_passing(project: &Project, list: &TaskList, claimed: &[&Task]) -> Result<()> {
     let _lock = project.lock_state()?;
-    let path = tasks::published(project);
-    let text = files::read_text(&path, 2 * tasks::SIZE_LIMIT)?.unwrap_or_default();
+    let path = task_files::published_path(project);
+    let text = files::read_text(&path, 2 * task_files::SIZE_LIMIT)?.unwrap_or_default();
     if text.trim().is_empty() {
         return publish_afresh(project, list, claimed);
     }
@@ -26,8 +27,8 @@ fn publish_afresh(project: &Project, list: &TaskList, claimed: &[&Task]) -> Resu
         ..Claims::default()
     };
     let mut list = list.clone();
-    list.apply(&claims, None, None);
-    list.publish(project)
+    claims.apply_to(&mut list, None, None);
+    task_files::publish(project, &list)
 }
 
 /// `None` if the text is no list, or lacks one of the tasks.

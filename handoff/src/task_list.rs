@@ -2,8 +2,9 @@
 
 use nightkit_core::model::run::Run;
 use nightkit_core::model::tasks::{Task, TaskList};
-use nightkit_core::store::night::View;
+use nightkit_core::store::view::View;
 use nightkit_core::sys::project::Project;
+use nightkit_core::sys::task_files;
 use nightkit_core::{Error, Result};
 
 pub const NO_LIST: &str =
@@ -18,19 +19,19 @@ pub fn current_run(project: &Project) -> Result<Run> {
 /// The run, with the claims that a running agent has made and that are not in the record yet.
 pub fn run_with_pending_claims(project: &Project, view: &View) -> Run {
     let mut run = view.run.clone();
-    let assigned = run.assigned_task().map(|task| task.id.clone());
-    if run.episode.is_some()
-        && let Some(list) = &mut run.tasks
+    let assigned = run.assigned_id().cloned();
+    if run.episode().is_some()
+        && let Some(list) = &mut run.tasks.list
     {
-        let claims = list.review(project).claims;
-        list.apply(&claims, None, assigned.as_ref());
+        let claims = task_files::changes(project, list).claims;
+        claims.apply_to(list, None, assigned.as_ref());
     }
     run
 }
 
 /// The task that `id` names, in any letter case and with or without a `#`.
 pub fn find<'a>(list: &'a TaskList, id: &str) -> Result<&'a Task> {
-    if let Some(task) = list.tasks.iter().find(|task| task.id == id) {
+    if let Some(task) = list.tasks.iter().find(|task| *task.id == *id) {
         return Ok(task);
     }
     let bare_id = id.trim_start_matches('#');

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use nightkit_core::base::{cli, text};
 use nightkit_core::model::tasks::{Layout, TaskList, TaskState};
-use nightkit_core::store::night::Night;
+use nightkit_core::store::open;
+use nightkit_core::store::{inspection, missions};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 use serde_json::Value;
@@ -12,14 +13,16 @@ use serde_json::Value;
 use crate::task_list::{self, NO_LIST};
 
 pub fn init(project: &Project, file: &Path, layout: Layout) -> Result<Exit> {
-    let mut night = Night::open_outside_episode(project, "`handoff init`")?;
-    night.hear_claims()?;
-    let tasks = night.read_tasks(file, layout, true)?;
-    night.freeze(tasks)?;
-    night.commit()?;
-    night.inspect()?;
-    night.commit()?;
-    if let Some(list) = &night.run().tasks {
+    let mut night = open::outside_episode(project, "`handoff init`")?;
+    inspection::take_claims(&mut night)?;
+    let mission = missions::read_named(&night, file, layout)?;
+    missions::freeze(&mut night, mission)?;
+    night.save()?;
+    // Any finding against the old list is gone now.
+    inspection::inspect(&mut night)?;
+    night.save()?;
+
+    if let Some(list) = &night.run().tasks.list {
         let total = text::count(list.tasks.len(), "task");
         cli::say(format!(
             "froze {total} from {}: {}",
@@ -32,15 +35,15 @@ pub fn init(project: &Project, file: &Path, layout: Layout) -> Result<Exit> {
 
 pub fn list_as_json(project: &Project) -> Result<Exit> {
     let run = task_list::current_run(project)?;
-    let counts_tries = run.max_tries().is_some();
-    let tasks = run.tasks.iter().flat_map(|list| &list.tasks);
-    let items: Vec<Value> = tasks.map(|task| task.to_json(counts_tries)).collect();
+
+    let tasks = run.tasks.all().iter();
+    let items: Vec<Value> = tasks.map(|task| task.to_json(run.max_tries())).collect();
     cli::print_json(&items)?;
     Ok(Exit::Yes)
 }
 
 pub fn list(project: &Project) -> Result<Exit> {
-    let Some(list) = task_list::current_run(project)?.tasks else {
+    let Some(list) = task_list::current_run(project)?.tasks.list else {
         cli::say(NO_LIST);
         return Ok(Exit::Yes);
     };
@@ -54,7 +57,7 @@ pub fn list(project: &Project) -> Result<Exit> {
 
 pub fn next(project: &Project) -> Result<Exit> {
     let run = task_list::current_run(project)?;
-    let Some(list) = &run.tasks else {
+    let Some(list) = &run.tasks.list else {
         cli::say(NO_LIST);
         return Ok(Exit::No);
     };

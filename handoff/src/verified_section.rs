@@ -1,9 +1,9 @@
 //! The handoff's "Verified" section: what the evidence shows, and nothing that anyone merely says.
 
 use nightkit_core::base::text;
+use nightkit_core::model::ids;
 use nightkit_core::model::run::{Gate, Run, Verdict};
 use nightkit_core::model::tasks::{Task, TaskList, TaskState};
-use nightkit_core::sys::git;
 
 use crate::markdown;
 
@@ -16,10 +16,10 @@ pub fn body(run: Option<&Run>) -> String {
         return "Unknown: the record cannot be read.".to_owned();
     };
     let mut items = Vec::new();
-    if let Some(gate) = &run.last_gate {
+    if let Some(gate) = &run.evidence().last_gate {
         items.extend(gate_items(gate));
     }
-    if let Some(list) = &run.tasks {
+    if let Some(list) = &run.tasks.list {
         items.extend(task_items(list));
     }
     if items.is_empty() {
@@ -35,7 +35,7 @@ fn gate_items(gate: &Gate) -> Vec<String> {
         items.push("The last gate did not pass as a whole".to_owned());
     }
     let on_tree = match gate.trees.first() {
-        Some(tree) => format!(" on tree {}", git::short(tree)),
+        Some(tree) => format!(" on tree {}", ids::short(tree)),
         None => String::new(),
     };
     for check in &gate.checks {

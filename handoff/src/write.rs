@@ -4,11 +4,14 @@ use std::path::Path;
 
 use nightkit_core::base::files::{self, Durability};
 use nightkit_core::base::{clock, text};
+use nightkit_core::model::log::{Entry, Extra, Level};
+use nightkit_core::model::paths::HANDOFF;
 use nightkit_core::model::run::Run;
-use nightkit_core::store::night::View;
-use nightkit_core::sys::handoff::{self, Part};
-use nightkit_core::sys::log::{self, Entry, Extra, Level};
-use nightkit_core::sys::project::{HANDOFF, Project};
+use nightkit_core::store::handoff_versions;
+use nightkit_core::store::view::View;
+use nightkit_core::sys::handoff::{self, SectionKind};
+use nightkit_core::sys::log;
+use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
 use crate::{document, markdown, memory, verified_section};
@@ -16,7 +19,8 @@ use crate::{document, markdown, memory, verified_section};
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 #[command(
-    after_help = "Example:\n  handoff write --status 'half way' --next 'batch 9' --trap 'do not re-run batch 3'"
+    after_help = "Example:\n  handoff write --status 'half way' --next 'batch 9' --trap 'do not re-run \
+         batch 3'"
 )]
 pub struct WriteArgs {
     /// What the work is for
@@ -47,7 +51,7 @@ pub struct Update {
 }
 
 struct NewSection {
-    part: Part,
+    part: SectionKind,
     /// Markdown that is safe to put under the heading.
     body: String,
 }
@@ -57,24 +61,24 @@ impl WriteArgs {
         let mut sections = Vec::new();
         let mut replace = |part, body| sections.push(NewSection { part, body });
         if let Some(goal) = &self.goal {
-            replace(Part::Goal, markdown::as_prose(goal));
+            replace(SectionKind::Goal, markdown::as_prose(goal));
         }
         if let Some(status) = &self.status {
-            replace(Part::Status, markdown::as_prose(status));
+            replace(SectionKind::Status, markdown::as_prose(status));
         }
         if let Some(next) = &self.next {
-            replace(Part::Next, markdown::as_prose(next));
+            replace(SectionKind::Next, markdown::as_prose(next));
         }
         if !self.trap.is_empty() {
-            replace(Part::Traps, markdown::as_list(&self.trap));
+            replace(SectionKind::Traps, markdown::as_list(&self.trap));
         }
         if !self.decision.is_empty() {
-            replace(Part::Decisions, markdown::as_list(&self.decision));
+            replace(SectionKind::Decisions, markdown::as_list(&self.decision));
         }
         if !self.changed.is_empty() {
             let paths = self.changed.iter().filter(|path| !path.is_empty());
             replace(
-                Part::Changed,
+                SectionKind::Changed,
                 markdown::as_list(paths.map(|path| format!("`{path}`"))),
             );
         }
@@ -89,7 +93,7 @@ pub fn write(project: &Project, update: &Update) -> Result<Exit> {
     // The agent's notes must be kept even on a night when the vault cannot be read.
     let run = View::as_recorded(project).ok().map(|view| view.run);
     let verified = NewSection {
-        part: Part::Verified,
+        part: SectionKind::Verified,
         body: verified_section::body(run.as_ref()),
     };
 
@@ -106,9 +110,9 @@ pub fn write(project: &Project, update: &Update) -> Result<Exit> {
     log_questions(project, run.as_ref(), &questions)?;
 
     if let Some(old_bytes) = &old_bytes {
-        handoff::keep(project, old_bytes)?;
+        handoff_versions::keep(project, old_bytes)?;
     }
-    handoff::keep(project, after.as_bytes())?;
+    handoff_versions::keep(project, after.as_bytes())?;
     files::replace(&path, after, Durability::Synced)?;
     Ok(Exit::Yes)
 }
@@ -154,14 +158,14 @@ fn new_questions<'a>(
     Ok(new)
 }
 
-/// Those of `questions` that the handoff lists already and that have been logged or answered. Being listed is not
-/// enough, since an agent that edits the file logs nothing.
+/// Those of `questions` that the handoff lists already and that have been logged or answered. Being
+/// listed is not enough, since an agent that edits the file logs nothing.
 fn repeated_questions(
     project: &Project,
     before: &str,
     questions: &[String],
 ) -> Result<Vec<String>> {
-    let section = document::section_body(before, Part::Decisions).unwrap_or_default();
+    let section = document::section_body(before, SectionKind::Decisions).unwrap_or_default();
     let mut listed = Vec::new();
     for question in questions {
         let item = markdown::as_list([question]);
@@ -191,7 +195,7 @@ fn log_questions(project: &Project, run: Option<&Run>, questions: &[&str]) -> Re
         return Ok(());
     }
     let extra = Extra {
-        can_wait: run.is_some_and(|run| run.assignment.is_some()),
+        can_wait: run.is_some_and(|run| run.worker().assignment.is_some()),
         ..Extra::default()
     };
     let entries: Vec<Entry> = questions

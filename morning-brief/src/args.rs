@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
-use nightkit_core::store::place::Place;
+use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::{Error, Result};
 
 use crate::layout::Detail;
@@ -25,7 +25,7 @@ Exit 2: bad usage, or a part of the night could not be read, which the page then
 #[command(name = "morning-brief", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(flatten)]
-    pub(crate) place: Place,
+    pub(crate) place: FolderFlag,
     /// Read this log alone, with no record, so that nothing in it is verified. A lone - reads stdin
     #[arg(conflicts_with = "run")]
     log: Option<PathBuf>,

@@ -1,7 +1,8 @@
 //! `morning-brief`: render the night. This crate serves the binary: it has no stable API.
 //!
-//! `night` reads the record and the log once, into a `Brief`. `assessment` makes its first line. `sections` turns it
-//! into the rows and blocks of `layout`, and `page` folds those to fit. `formats` writes the result.
+//! `night` reads the record and the log once, into a `Brief`. `assessment` makes its first line.
+//! `sections` turns it into the rows and blocks of `layout`, and `page` folds those to fit.
+//! `formats` writes the result.
 
 mod args;
 mod assessment;

@@ -1,10 +1,11 @@
-//! The page that Markdown and HTML both render: its sections, folded, and their rows made safe to show.
+//! The page that Markdown and HTML both render: its sections, folded, and their rows made safe to
+//! show.
 
 use std::io;
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::text;
-use nightkit_core::sys::log::{Entry, Level};
+use nightkit_core::model::log::{Entry, Level};
 
 use crate::assessment::Assessment;
 use crate::layout::{self, Detail, List, Row, Rows, Section, Tone};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use nightkit_core::base::text;
+use nightkit_core::base::{secrets, text};
 
 /// Anyone's text as one line that steers no terminal and gives no secret away.
 pub fn safe_line(words: &str) -> String {
-    let masked = text::without_secrets(words);
+    let masked = secrets::mask(words);
     text::printable(&text::one_line(&masked)).into_owned()
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use nightkit_core::Result;
 use nightkit_core::base::clock::Time;
+use nightkit_core::model::ids::CommitId;
 use nightkit_core::store::snapshot::Snapshot;
 use nightkit_core::sys::git::{self, Repo};
 
@@ -30,7 +31,7 @@ enum OldFiles {
 /// What the snapshot says of the run's beginning.
 #[derive(Default)]
 struct RunStart {
-    commit: Option<String>,
+    commit: Option<CommitId>,
     time: Option<Time>,
 }
 
@@ -113,10 +114,10 @@ fn run_start(session: &HookSession) -> Result<RunStart> {
     let Some(Snapshot { run, .. }): Option<Snapshot> = Snapshot::read(&session.project)? else {
         return Ok(RunStart::default());
     };
-    let base = run.terms.as_ref().and_then(|terms| terms.base.as_ref());
+    let base = run.protection.base();
     Ok(RunStart {
         commit: base.map(|base| base.commit.clone()),
-        time: run.begun.map(|begun| begun.at),
+        time: run.life.begun.map(|begun| begun.at),
     })
 }
 

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use nightkit_core::Result;
 use nightkit_core::base::text;
 use nightkit_core::model::config::{Authority, Config};
+use nightkit_core::model::paths::{self, CONFIG, Objection};
+use nightkit_core::model::tree::ChangeKind;
 use nightkit_core::store::{snapshot, vault};
+use nightkit_core::sys::agents;
 use nightkit_core::sys::project::{self, Project};
-use nightkit_core::sys::{agents, seal};
 
 use crate::baseline::RunBaseline;
 use crate::changes::{self, Edit, EditKind};
@@ -35,7 +37,7 @@ pub fn denial(
 /// Denies changes to what watches the agent.
 fn kit_denial(edits: &BTreeSet<Edit>, project: &Project) -> Result<Option<String>> {
     let mut guarded = vec![
-        (project.root.join(project::CONFIG), "the night's config"),
+        (project.root.join(CONFIG), "the night's config"),
         (vault::home()?, "the vault"),
         (snapshot::path(project), "the episode's snapshot"),
         (snapshot::hook_notes_path(project), "the hook's notes"),
@@ -95,13 +97,13 @@ fn project_denial(
         if ignored.contains(file) {
             continue;
         }
-        let may_be_added = config.charter.lets_edit(file) && config.gate.may_add.covers(file);
+        let may_be_added = paths::objection(config, file, ChangeKind::Added).is_none();
         // Removing a stray file puts things right.
         let allowed_if_new = may_be_added || *kind == EditKind::Remove;
         if allowed_if_new && baseline.is_new(file)? {
             continue;
         }
-        if config.gate.protect.covers(file) {
+        if paths::objection(config, file, ChangeKind::Changed) == Some(Objection::Protected) {
             return Ok(Some(protected_message(file, config)));
         }
         return Ok(Some(beyond_charter_message(file, config)));
@@ -123,12 +125,12 @@ fn restricted_edits(edits: &BTreeSet<Edit>, session: &HookSession, config: &Conf
                 continue;
             };
             if project.is_own(file, session.mission())
-                || seal::is_cache(file)
+                || paths::is_cache(file)
                 || file.starts_with(".git")
             {
                 continue;
             }
-            if config.gate.protect.covers(file) || !config.charter.lets_edit(file) {
+            if paths::objection(config, file, ChangeKind::Changed).is_some() {
                 restricted.push(Edit {
                     path: file.to_owned(),
                     kind: edit.kind,
@@ -141,7 +143,7 @@ fn restricted_edits(edits: &BTreeSet<Edit>, session: &HookSession, config: &Conf
 
 fn protected_message(file: &Path, config: &Config) -> String {
     let may_add = config.gate.may_add.sources();
-    let instead = if !config.charter.lets_edit(file) {
+    let instead = if paths::is_beyond_charter(&config.charter, file) {
         "Leave it as it is".to_owned()
     } else if may_add.is_empty() {
         "Change the code that it checks, and put new tests in a file that is not protected"

@@ -1,4 +1,5 @@
-//! `nighthook`: answer the agent's hook calls. This crate serves the binaries: it has no stable API.
+//! `nighthook`: answer the agent's hook calls. This crate serves the binaries: it has no stable
+//! API.
 //!
 //! Begin at `respond`. A `call` is turned into the `effect`s that its tool would have, which
 //! `rules` and `edits` judge. Between tool calls, `pace` asks for checkpoints. `settings` installs
@@ -25,7 +26,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
-use nightkit_core::store::place::Place;
+use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::sys::agents::{Agent, Hooks};
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Exit, Result};
@@ -56,7 +57,7 @@ Exit 0: it is gone. Exit 2: nothing was changed.";
 #[command(name = "nighthook", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: FolderFlag,
     /// Answer outside an episode too
     #[arg(long, global = true)]
     always: bool,
@@ -100,7 +101,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn run_hook(place: &Place, scope: HookScope) -> Result<()> {
+fn run_hook(place: &FolderFlag, scope: HookScope) -> Result<()> {
     if io::stdin().is_terminal() {
         return Err(Error::refused(
             "give an event on stdin, or see `nighthook --help`",

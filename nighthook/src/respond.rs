@@ -4,7 +4,7 @@ use nightkit_core::Result;
 use nightkit_core::base::cli;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::model::config::{Config, EpisodeConfig};
-use nightkit_core::store::place::Place;
+use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::sys::agents::HookPoint;
 use nightkit_core::sys::handoff;
 use nightkit_core::sys::log::Lines;
@@ -17,7 +17,7 @@ use crate::session::HookSession;
 use crate::{edits, rules};
 
 /// Reads a call from stdin, and prints the answer if there is one.
-pub fn to_stdin(place: &Place) -> Result<()> {
+pub fn to_stdin(place: &FolderFlag) -> Result<()> {
     let call = HookCall::parse(&cli::read_stdin(call::SIZE_LIMIT)?)?;
     if let Some(folder) = call.folder() {
         // If the agent has removed its folder, the one that the hook was started in will do.

@@ -7,6 +7,7 @@ use nightkit_core::Result;
 use nightkit_core::base::clock::Time;
 use nightkit_core::model::config::Config;
 use nightkit_core::store::snapshot::Snapshot;
+use nightkit_core::sys::config_files;
 use nightkit_core::sys::project::{self, Project};
 use serde::de::IgnoredAny;
 
@@ -38,7 +39,7 @@ impl HookSession {
         };
         let config = if session.marker.is_empty() {
             session.marker = format!("session {session_id}");
-            Config::read(&session.project)
+            config_files::read(&session.project)
         } else {
             session.read_snapshot()
         };
@@ -48,7 +49,7 @@ impl HookSession {
     /// Fills in the episode, and gives the config that it began with.
     fn read_snapshot(&mut self) -> Result<Config> {
         let Some(snapshot) = Snapshot::<IgnoredAny>::read(&self.project)? else {
-            return Config::read(&self.project);
+            return config_files::read(&self.project);
         };
         self.episode = Some(RunningEpisode {
             began: snapshot.began,

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 
 use nightkit_core::base::units::Money;
 use nightkit_core::base::{cli, clock, files};
-use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::model::log::{Entry, Extra, Level, MESSAGE_LIMIT};
+use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Result};
 
@@ -47,12 +48,12 @@ pub fn append(project: &Project, entry: NewEntry) -> Result<()> {
 fn read_message(words: &[OsString]) -> Result<String> {
     let bytes = match words {
         [word] if word == "-" => {
-            files::decode(&cli::read_stdin(log::MESSAGE_LIMIT as u64)?).into_bytes()
+            files::decode(&cli::read_stdin(MESSAGE_LIMIT as u64)?).into_bytes()
         }
         words => words.join(" ".as_ref()).into_encoded_bytes(),
     };
     let message = bytes.trim_ascii();
-    if message.is_empty() || bytes.len() > log::MESSAGE_LIMIT {
+    if message.is_empty() || bytes.len() > MESSAGE_LIMIT {
         return Err(Error::refused(
             "a message must have some words, and at most 1M bytes",
         ));

@@ -11,8 +11,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
 use nightkit_core::base::units::{Count, Money};
-use nightkit_core::store::place::Place;
-use nightkit_core::sys::log::Level;
+use nightkit_core::model::log::Level;
+use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::{Exit, Result};
 
 use append::NewEntry;
@@ -32,7 +32,7 @@ Exit 0: the entry is on the disk. Exit 2: it is not.";
 #[command(override_usage = "nightlog [OPTIONS] <LEVEL> <WORDS>...\n       nightlog <COMMAND>")]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: FolderFlag,
     /// The subagent or step that speaks
     #[arg(long, value_name = "NAME")]
     from: Option<String>,

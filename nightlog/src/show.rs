@@ -9,7 +9,8 @@ use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Span;
 use nightkit_core::base::{cli, files, text};
-use nightkit_core::sys::log::{Entry, Extra, Level, Lines};
+use nightkit_core::model::log::{Entry, Extra, Level};
+use nightkit_core::sys::log::Lines;
 use nightkit_core::sys::project::Project;
 use serde_json::json;
 

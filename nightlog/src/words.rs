@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use nightkit_core::sys::log::Level;
+use nightkit_core::model::log::Level;
 
 /// Moves the options that follow the level to the front, and puts `--` before the level, so that
 /// clap reads all the rest as words. A call that names no level is left as it is.

@@ -1,94 +1,97 @@
 //! `stop` and `accept`: what a person does to a run from outside its loop.
 
 use nightkit_core::base::{cli, clock, text};
-use nightkit_core::model::config::ConfigText;
-use nightkit_core::model::run::{Event, Request};
-use nightkit_core::store::night::Night;
-use nightkit_core::sys::log::{self, Entry, Extra, Level};
+use nightkit_core::model::ids::ProcessId;
+use nightkit_core::model::log::{Entry, Extra, Level};
+use nightkit_core::model::run::{Event, StopRequest};
+use nightkit_core::store::{inspection, lifecycle, missions, open, sealing};
+use nightkit_core::sys::config_files::Settings;
+use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Exit, Result};
 
-pub fn stop(project: &Project, reason: &str, now: bool) -> Result<Exit> {
-    let reason = if reason.trim().is_empty() {
-        "by `runaway-guard stop`"
-    } else {
-        &text::clip(reason.trim(), 500)
+/// What a stop does to a running episode.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Urgency {
+    Now,
+    AfterEpisode,
+}
+
+pub fn stop(project: &Project, reason: &str, urgency: Urgency) -> Result<Exit> {
+    let reason = match reason.trim() {
+        "" => "by `runaway-guard stop`".to_owned(),
+        given => text::one_line(&text::clip(given, 500)),
     };
+    let now = urgency == Urgency::Now;
     if project::inside_episode() {
         // The agent may have no access to the vault, and its supervisor reads the log.
+        let extra = Extra {
+            now,
+            ..Extra::default()
+        };
         log::append(
             project,
-            &[Entry::new(
-                clock::now(),
-                Level::Stop,
-                reason,
-                &Extra {
-                    now,
-                    ..Extra::default()
-                },
-            )],
+            &[Entry::new(clock::now(), Level::Stop, &reason, &extra)],
         )?;
         return Ok(Exit::Yes);
     }
-    let Some(mut night) = Night::open_if_any(project)?.filter(|night| night.run().begun.is_some())
-    else {
-        cli::say("there is no run to stop");
-        return Ok(Exit::Yes);
+    let mut night = match open::night_if_any(project)? {
+        Some(night) if night.run().has_begun() => night,
+        _ => {
+            cli::say("there is no run to stop");
+            return Ok(Exit::Yes);
+        }
     };
+
     let run = night.run();
-    // While a loop is in an iteration the seal must go on binding, so that loop's next call records the stop.
-    let is_busy = run.episode.is_some()
-        || run
-            .open
-            .iter()
-            .filter_map(|turn| turn.shell)
-            .any(|shell| shell.is_alive());
-    let when = if run.episode.is_some() && now {
+    let id = run.id.clone();
+    let has_episode = run.episode().is_some();
+    let is_busy = has_episode || run.worker().shells().any(ProcessId::is_alive);
+    if !is_busy || run.has_stopped() {
+        lifecycle::interrupt(&mut night, &reason)?;
+        cli::say(format!("run {id} has stopped"));
+        return Ok(Exit::Yes);
+    }
+    // While a loop is in an iteration the seal must go on binding, so that loop's next call records
+    // the stop.
+    night.record(Event::StopRequested(StopRequest { text: reason, now }))?;
+    let when = if has_episode && now {
         "with its episode, now"
     } else {
         "when this iteration ends"
     };
-    if is_busy && run.stop.is_none() {
-        night.add(Event::StopRequested(Request {
-            text: text::one_line(reason),
-            now,
-        }))?;
-        night.commit()?;
-        cli::say(format!("run {} will stop {when}", night.run().id));
-    } else {
-        night.interrupt(&text::one_line(reason))?;
-        cli::say(format!("run {} has stopped", night.run().id));
-    }
+    cli::say(format!("run {id} will stop {when}"));
     Ok(Exit::Yes)
 }
 
 pub fn accept(project: &Project) -> Result<Exit> {
-    let mut night = Night::open_outside_episode(project, "`runaway-guard accept`")?;
-    let texts = ConfigText::read(project)?;
-    night.inspect()?;
-    let changes: Vec<String> = night
-        .run()
-        .tampering
-        .iter()
-        .map(|it| format!("\n{} {}", it.path, it.what))
-        .collect();
-    if night.run().tasks.is_some() || night.run().starter.is_some() {
-        night.freeze(night.read_mission()?)?;
+    let mut night = open::outside_episode(project, "`runaway-guard accept`")?;
+    let settings = Settings::read(project)?;
+    inspection::inspect(&mut night)?;
+    let accepted = night.run().protection.tampering.clone();
+
+    if night.run().tasks.list.is_some() || night.run().life.starter.is_some() {
+        let mission = missions::read_again(&night)?;
+        missions::freeze(&mut night, mission)?;
     }
-    if night.run().begun.is_some() {
-        night.seal(texts)
+    if night.run().has_begun() {
+        sealing::seal(&mut night, settings)?;
+        night.save()?;
     } else {
-        night.add(Event::Tampering {
+        night.record(Event::Tampering {
             findings: Vec::new(),
-        })
-    }?;
-    night.commit()?;
-    night.publish_tasks()?;
-    let accepted = if changes.is_empty() {
-        "; nothing stood against the seal".into()
+        })?;
+    }
+
+    let mut message = "sealed as it now stands".to_owned();
+    message += if accepted.is_empty() {
+        "; nothing stood against the seal"
     } else {
-        format!(":{}", changes.concat())
+        ":"
     };
-    cli::say(format!("sealed as it now stands{accepted}"));
+    for finding in accepted {
+        message += &format!("\n{}", finding.in_words());
+    }
+    cli::say(message);
     Ok(Exit::Yes)
 }

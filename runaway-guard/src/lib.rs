@@ -1,8 +1,9 @@
-//! `runaway-guard`: say whether the loop may go on. This crate serves the binary: it has no stable API.
+//! `runaway-guard`: say whether the loop may go on. This crate serves the binary: it has no stable
+//! API.
 
 mod ask;
 mod control;
-mod reasons;
+mod observe;
 mod start;
 mod status;
 mod wait;
@@ -10,10 +11,15 @@ mod wait;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use nightkit_core::Error;
 use nightkit_core::base::cli;
 use nightkit_core::model::config::Limits;
-use nightkit_core::store::place::Place;
+use nightkit_core::store::locate::FolderFlag;
+use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
+
+use control::Urgency;
+use start::StartMode;
+use status::Status;
 
 const EXAMPLE: &str = "\
 Example:
@@ -27,7 +33,7 @@ Exit 0: go on. 1: stop. 2: cannot tell, so stop. 75: with --no-wait, ask again l
 #[command(name = "runaway-guard", version, after_help = EXAMPLE, args_override_self = true)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: FolderFlag,
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
@@ -77,17 +83,36 @@ pub fn main() -> ExitCode {
             Some(_) if args.limits != Limits::default() => Err(Error::refused(
                 "limits go on the bare call, as in `while runaway-guard --max-iters 40`",
             )),
-            Some(Command::Start { fresh: true, .. }) => start::start(&project, start::Mode::Fresh),
-            Some(Command::Start { resume: true, .. }) => {
-                start::start(&project, start::Mode::Resume)
-            }
-            Some(Command::Start { .. }) => start::start(&project, start::Mode::Either),
-            Some(Command::Stop {
-                after_episode,
-                reason,
-            }) => control::stop(&project, &reason.join(" "), !after_episode),
-            Some(Command::Accept) => control::accept(&project),
-            Some(Command::Status { json }) => status::status(&project, json),
+            Some(command) => serve(&project, command),
         }
     })
+}
+
+fn serve(project: &Project, command: Command) -> Result<Exit> {
+    match command {
+        Command::Start { fresh: true, .. } => start::start(project, StartMode::Fresh),
+        Command::Start { resume: true, .. } => start::start(project, StartMode::ResumeOnly),
+        Command::Start { .. } => start::start(project, StartMode::ResumeOrBegin),
+        Command::Stop {
+            after_episode,
+            reason,
+        } => {
+            let urgency = if after_episode {
+                Urgency::AfterEpisode
+            } else {
+                Urgency::Now
+            };
+            control::stop(project, &reason.join(" "), urgency)
+        }
+        Command::Accept => control::accept(project),
+        Command::Status { json } => {
+            let status = Status::read(project)?;
+            if json {
+                cli::print_json(&status.to_json())?;
+            } else {
+                status.print()?;
+            }
+            Ok(Exit::Yes)
+        }
+    }
 }

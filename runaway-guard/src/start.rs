@@ -1,150 +1,172 @@
 //! `start`: resume the run, or archive it and begin another.
 
-use nightkit_core::base::{cli, clock, files};
-use nightkit_core::model::config::ConfigText;
-use nightkit_core::model::run::{Event, Opener, StopReason};
+use std::fs::{self, File};
+
+use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::{cli, files};
+use nightkit_core::model::ids::ProcessId;
+use nightkit_core::model::run::{BegunBy, Event, Run};
+use nightkit_core::model::stop_rules;
 use nightkit_core::model::tasks::{self, TaskState};
-use nightkit_core::store::night::{self, Mission, Night};
-use nightkit_core::sys::process::ProcessId;
+use nightkit_core::store::missions::{self, Mission};
+use nightkit_core::store::night::Night;
+use nightkit_core::store::open::{self, IfCorrupt};
+use nightkit_core::store::start_rules::{self, StartObstacle};
+use nightkit_core::store::{inspection, lifecycle, sealing, set_aside, tampering};
+use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Exit, Result};
 
 use crate::status;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    Either,
+pub enum StartMode {
+    ResumeOrBegin,
     Fresh,
-    Resume,
+    ResumeOnly,
 }
 
-pub fn start(project: &Project, mode: Mode) -> Result<Exit> {
-    let open = if mode == Mode::Fresh {
-        Night::open_or_replace
-    } else {
-        Night::open
+pub fn start(project: &Project, mode: StartMode) -> Result<Exit> {
+    let if_corrupt = match mode {
+        StartMode::Fresh => IfCorrupt::Replace,
+        _ => IfCorrupt::Refuse,
     };
-    let mut night = Night::outside_episode(project, "`runaway-guard start`", open)?;
-    if night.run().begun.is_some() {
-        night.inspect()
+    let mut night = open::outside_episode_or(project, "`runaway-guard start`", if_corrupt)?;
+    if night.run().has_begun() {
+        inspection::inspect(&mut night)?;
     } else {
-        night.hear_claims().map(drop)
-    }?;
-    night.commit()?;
+        inspection::take_claims(&mut night)?;
+    }
+    night.save()?;
+
     let now = clock::now();
-    let end = night.run().unrecorded_end(now);
-    let is_unfinished = night.run().is_going() && end.is_none();
-    if let Some(why) = refusal(&night, mode, is_unfinished) {
+    if let Some(why) = refusal(project, night.run(), mode, now) {
         cli::say(why);
         return Ok(Exit::No);
     }
-    if is_unfinished && mode != Mode::Fresh {
-        night.add(Event::Started {
-            shell: ProcessId::caller(),
-        })?;
-        if night.run().terms.is_none() {
-            night.seal(ConfigText::read(project)?)?;
-        }
-        night.commit()?;
-        cli::say(format!(
-            "resumed run {}: {}",
-            night.run().id,
-            status::progress(night.run(), now)
-        ));
-        return Ok(Exit::Yes);
+    if night.run().is_unfinished(now) && mode != StartMode::Fresh {
+        resume(&mut night, now)?;
+    } else {
+        begin_another(&mut night, mode, now)?;
     }
+    Ok(Exit::Yes)
+}
 
-    // All that can be wrong with the person's files is found before the old run is touched.
-    let texts = ConfigText::read(project)?;
-    let limits = texts.parse(project)?.limits;
-    if mode == Mode::Fresh
-        && night
-            .run()
-            .mission()
-            .is_some_and(|file| !project.root.join(file).exists())
-    {
-        night.freeze(Mission::default())?;
+fn refusal(project: &Project, run: &Run, mode: StartMode, now: Time) -> Option<String> {
+    for obstacle in start_rules::obstacles(project, run, &run.protection.tampering, now) {
+        return Some(match obstacle {
+            StartObstacle::StopFile if mode == StartMode::Fresh => continue,
+            StartObstacle::StopFile => format!(
+                "{} exists. Remove it, or use `runaway-guard start --fresh`.",
+                project.stop_file().display()
+            ),
+            StartObstacle::Tampering(findings) => format!(
+                "the last run's tampering still stands:\n{}",
+                tampering::explain(findings)
+            ),
+            StartObstacle::AnotherDriver(shell) => format!(
+                "process {} is still driving run {}. `runaway-guard stop` ends it.",
+                shell.pid, run.id
+            ),
+        });
     }
-    let mut mission = night.read_mission()?;
-    night.finish_going_back()?;
-    let held = night
+    if mode == StartMode::ResumeOnly && !run.is_unfinished(now) {
+        return Some(
+            "there is no unfinished run to resume; `runaway-guard start` begins one.".into(),
+        );
+    }
+    None
+}
+
+fn resume(night: &mut Night, now: Time) -> Result<()> {
+    if night.run().protection.sealed.is_none() {
+        let settings = Settings::read(&night.project)?;
+        sealing::seal(night, settings)?;
+    }
+    night.record(Event::Started {
+        shell: ProcessId::caller(),
+    })?;
+    let run = night.run();
+    cli::say(format!(
+        "resumed run {}: {}",
+        run.id,
+        status::progress(run, now)
+    ));
+    Ok(())
+}
+
+fn begin_another(night: &mut Night, mode: StartMode, now: Time) -> Result<()> {
+    // All that can be wrong with the person's files is found before the old run is touched.
+    let project = night.project.clone();
+    let settings = Settings::read(&project)?;
+    let mission = next_mission(night, mode)?;
+
+    if night.run().is_going() {
+        lifecycle::stop(night, &stop_rules::on_replacement(night.run(), now))?;
+    }
+    if night.run().has_begun() || night.run().log.read > 0 {
+        lifecycle::archive(night)?;
+    }
+    let stop_file = project.stop_file();
+    files::if_present(fs::remove_file(&stop_file)).context("remove", &stop_file)?;
+
+    missions::freeze(night, mission)?;
+    lifecycle::begin(night, BegunBy::Start)?;
+    lifecycle::set_limits(night, settings.config.limits.clone())?;
+    sealing::seal(night, settings)?;
+    night.record(Event::Started {
+        shell: ProcessId::caller(),
+    })?;
+
+    // An empty log that is as old as the last night would look to `deadman` like a night that has
+    // died.
+    let touched = File::open(project.log()).and_then(|log| log.set_modified(now.into()));
+    touched.context("touch", project.log())?;
+    announce(night.run());
+    Ok(())
+}
+
+/// Reads the task file, and clears away what the last run left of a task that is still to be done.
+fn next_mission(night: &mut Night, mode: StartMode) -> Result<Mission> {
+    let file_is_gone = night
         .run()
-        .assignment
-        .as_ref()
-        .and_then(|assignment| night.run().task(&assignment.task));
-    if held.is_some_and(|held| is_still_to_do(&held.description, &mission))
-        && night.set_aside_unfinished_work()?
-    {
-        mission = night.read_mission()?;
+        .mission()
+        .is_some_and(|file| !night.project.root.join(file).exists());
+    if mode == StartMode::Fresh && file_is_gone {
+        missions::freeze(night, Mission::default())?;
+    }
+    let mut mission = missions::read_again(night)?;
+    set_aside::finish_going_back(night)?;
+    if held_task_is_still_to_do(night.run(), &mission) && set_aside::leftovers_of_last_run(night)? {
+        mission = missions::read_again(night)?;
     }
     if let Some(list) = &mut mission.list {
         tasks::refresh_tries(&mut list.tasks);
     }
-    if night.run().is_going() {
-        let (reason, detail) =
-            end.unwrap_or((StopReason::Requested, "another run was begun".into()));
-        night.stop(reason, &detail)?;
-    }
-    if night.run().begun.is_some() || night.run().log_read > 0 {
-        night.archive()?;
-    }
-    files::if_present(std::fs::remove_file(project.stop_file()))
-        .context("remove", project.stop_file())?;
-    night.freeze(mission)?;
-    night.begin(Opener::Start)?;
-    night.add(Event::Started {
-        shell: ProcessId::caller(),
-    })?;
-    night.limit(limits)?;
-    night.seal(texts)?;
-    night.commit()?;
-    night.publish_tasks()?;
-    // An empty log that is as old as the last night would look to `deadman` like a night that has died.
-    std::fs::File::open(project.log())
-        .and_then(|log| log.set_modified(now.into()))
-        .context("touch", project.log())?;
-    let tasks = night.run().tasks.as_ref().map(|list| {
+    Ok(mission)
+}
+
+fn held_task_is_still_to_do(run: &Run, mission: &Mission) -> bool {
+    let (Some(assignment), Some(list)) = (&run.worker().assignment, &mission.list) else {
+        return false;
+    };
+    let Some(held) = run.tasks.get(&assignment.task) else {
+        return false;
+    };
+    list.tasks.iter().any(|task| {
+        task.description == held.description && !task.ticked && task.state != TaskState::Skipped
+    })
+}
+
+fn announce(run: &Run) {
+    let mut line = format!("began run {}", run.id);
+    if let Some(list) = &run.tasks.list {
         let left = list
             .tasks
             .iter()
             .filter(|task| task.state.is_to_do())
             .count();
-        format!(", with {left} of {} tasks to do", list.tasks.len())
-    });
-    cli::say(format!(
-        "began run {}{}",
-        night.run().id,
-        tasks.unwrap_or_default()
-    ));
-    Ok(Exit::Yes)
-}
-
-fn is_still_to_do(description: &str, mission: &Mission) -> bool {
-    let mut tasks = mission.list.iter().flat_map(|list| &list.tasks);
-    tasks.any(|task| {
-        task.description == description && !task.ticked && task.state != TaskState::Skipped
-    })
-}
-
-fn refusal(night: &Night, mode: Mode, is_unfinished: bool) -> Option<String> {
-    let (project, run) = (&night.project, night.run());
-    if let Some(notice) = project.stop_file_notice().filter(|_| mode != Mode::Fresh) {
-        return Some(format!(
-            "{notice}. Remove it, or use `runaway-guard start --fresh`."
-        ));
+        line += &format!(", with {left} of {} tasks to do", list.tasks.len());
     }
-    if run.begun.is_some() && !run.tampering.is_empty() {
-        return Some(format!(
-            "the last run's tampering still stands:\n{}",
-            night::explain(&run.tampering)
-        ));
-    }
-    if let Some(shell) = night::other_driver(run).filter(|_| is_unfinished) {
-        return Some(format!(
-            "process {} is still driving run {}. `runaway-guard stop` ends it.",
-            shell.pid, run.id
-        ));
-    }
-    (mode == Mode::Resume && !is_unfinished)
-        .then(|| "there is no unfinished run to resume; `runaway-guard start` begins one.".into())
+    cli::say(line);
 }

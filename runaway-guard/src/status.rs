@@ -1,129 +1,148 @@
 //! `status`.
 
+use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Money;
 use nightkit_core::base::{cli, text};
 use nightkit_core::model::config::on;
-use nightkit_core::model::run::{Run, StopReason};
-use nightkit_core::store::night::View;
+use nightkit_core::model::run::{Run, Wait};
+use nightkit_core::model::stop_rules::{self, StopCause};
+use nightkit_core::store::view::View;
 use nightkit_core::sys::project::Project;
-use nightkit_core::{Exit, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
-pub fn status(project: &Project, as_json: bool) -> Result<Exit> {
-    let (run, now) = (View::fresh(project)?.run, clock::now());
-    let stop = stop_of(&run, project);
-    let wait = run
-        .wait(now)
-        .filter(|_| stop.is_none() && run.episode.is_none());
-    let state = match (&stop, wait) {
-        (None, Some(_)) => "waiting",
-        (None, None) if run.begun.is_some() => "running",
-        _ => "stopped",
-    };
-    if as_json {
-        let last_episode = run.last_episode.as_ref().map(|last| {
+/// Where a run stands at one moment.
+pub struct Status {
+    run: Run,
+    now: Time,
+    stop: Option<StopCause>,
+    wait: Option<Wait>,
+}
+
+impl Status {
+    pub fn read(project: &Project) -> Result<Self> {
+        let run = View::fresh(project)?.run;
+        let now = clock::now();
+        let stop = stop_rules::settled(&run, project.stop_file_notice());
+        let could_wait = stop.is_none() && run.episode().is_none();
+        let wait = if could_wait { run.wait(now) } else { None };
+        Ok(Self {
+            run,
+            now,
+            stop,
+            wait,
+        })
+    }
+
+    fn state(&self) -> &'static str {
+        if self.wait.is_some() {
+            "waiting"
+        } else if self.stop.is_none() && self.run.has_begun() {
+            "running"
+        } else {
+            "stopped"
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let run = &self.run;
+        let last_episode = run.worker().last_episode.as_ref().map(|last| {
             let session = last
                 .conversation
                 .as_ref()
                 .map(|conversation| &conversation.id);
             json!({"outcome": last.outcome, "cost_usd": last.spend.cost(), "session_id": session})
         });
-        cli::print_json(&json!({
-            "run": run.begun.as_ref().map(|_| &run.id),
-            "state": state,
-            "iterations": run.iterations,
+        let stop = self
+            .stop
+            .as_ref()
+            .map(|stop| json!({"reason": stop.reason, "detail": stop.detail}));
+        json!({
+            "run": run.has_begun().then_some(&run.id),
+            "state": self.state(),
+            "iterations": run.ledger.iterations,
             "spent_usd": run.spend().usd,
             "tokens": run.spend().tokens,
-            "wait_until": wait.map(|wait| clock::stamp(wait.until)),
-            "stop": stop.map(|(reason, detail)| json!({"reason": reason, "detail": detail})),
+            "wait_until": self.wait.map(|wait| clock::stamp(wait.until)),
+            "stop": stop,
             "last_episode": last_episode,
-        }))?;
-        return Ok(Exit::Yes);
+        })
     }
-    let head = run
-        .begun
-        .as_ref()
-        .map(|_| format!("run {} is {state}: {}", run.id, progress(&run, now)));
-    let lines = [
-        head.or(Some("no run has begun".into())),
-        stop.map(|(reason, detail)| format!("stop ({reason}): {detail}")),
-        wait.map(|wait| {
-            format!(
-                "waiting for {}, until {}",
-                wait.cause.words(),
-                clock::local(wait.until, now)
-            )
-        }),
-        run.episode.as_ref().map(|episode| {
-            format!(
-                "episode {} has run for {}",
-                episode.beginning.number,
-                clock::length(clock::between(episode.at, now))
-            )
-        }),
-        run.last_episode.as_ref().map(|last| {
-            format!(
+
+    pub fn print(&self) -> Result<()> {
+        let mut page = String::new();
+        for line in self.lines() {
+            page += &text::printable(&text::one_line(&line));
+            page.push('\n');
+        }
+        cli::print(page)
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let Self { run, now, .. } = self;
+        let mut lines = Vec::new();
+        if run.has_begun() {
+            lines.push(format!(
+                "run {} is {}: {}",
+                run.id,
+                self.state(),
+                progress(run, *now)
+            ));
+        } else {
+            lines.push("no run has begun".into());
+        }
+        if let Some(StopCause { reason, detail }) = &self.stop {
+            lines.push(format!("stop ({reason}): {detail}"));
+        }
+        if let Some(wait) = self.wait {
+            let until = clock::local(wait.until, *now);
+            lines.push(format!("waiting for {}, until {until}", wait.cause.words()));
+        }
+        if let Some(episode) = run.episode() {
+            let length = clock::length(clock::between(episode.at, *now));
+            lines.push(format!(
+                "episode {} has run for {length}",
+                episode.start.number
+            ));
+        }
+        if let Some(last) = &run.worker().last_episode {
+            lines.push(format!(
                 "episode {} ended {}: {}",
                 last.number, last.outcome, last.detail
-            )
-        }),
-        run.checkpoint.as_ref().map(|last| {
-            format!(
-                "last checkpoint, {}: {}",
-                clock::local(last.at, now),
-                last.text
-            )
-        }),
-    ];
-    let lines: String = lines
-        .iter()
-        .flatten()
-        .map(|line| text::one_line(line) + "\n")
-        .collect();
-    cli::print(text::printable(&lines).as_bytes()).map(|()| Exit::Yes)
-}
-
-/// The recorded stop, or the one that the guard's next call is sure to record.
-fn stop_of(run: &Run, project: &Project) -> Option<(StopReason, String)> {
-    let stop_file = project
-        .stop_file_notice()
-        .map(|notice| (StopReason::StopFile, notice));
-    let recorded = run
-        .stop
-        .as_ref()
-        .map(|(_, stop)| (stop.reason, stop.detail.clone()));
-    let request = run.request.as_ref().filter(|_| run.begun.is_some());
-    stop_file
-        .or(recorded)
-        .or(request.map(|request| (StopReason::Requested, request.text.clone())))
+            ));
+        }
+        if let Some(checkpoint) = &run.log.checkpoint {
+            let at = clock::local(checkpoint.at, *now);
+            lines.push(format!("last checkpoint, {at}: {}", checkpoint.text));
+        }
+        lines
+    }
 }
 
 /// `iteration 3 of 40, $1.20 of $50.00, 7h 2m left`.
 pub fn progress(run: &Run, now: Time) -> String {
-    let of = |cap: Option<String>| cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
-    let (spend, limits) = (run.spend(), &run.limits);
-    let parts = [
-        Some(format!(
-            "iteration {}{}",
-            run.counted_iterations(),
-            of(on(limits.max_iters).map(|cap| cap.to_string()))
-        )),
-        (spend.usd > Money::ZERO || limits.dollar_cap().is_some()).then(|| {
-            format!(
-                "{}{}",
-                spend.usd,
-                of(limits.dollar_cap().map(|cap| cap.to_string()))
-            )
-        }),
-        on(limits.max_tokens).map(|cap| format!("{} of {cap} tokens", spend.tokens)),
-        run.deadline()
-            .filter(|_| run.is_going())
-            .map(|end| format!("{} left", clock::length(clock::between(now, end)))),
-    ];
-    parts
-        .into_iter()
-        .flatten()
-        .collect::<Vec<String>>()
-        .join(", ")
+    let spend = run.spend();
+    let caps = run.caps();
+    let iteration = run.ledger.counted_iterations();
+    let mut parts = vec![match on(run.limits.max_iters) {
+        Some(cap) => format!("iteration {iteration} of {cap}"),
+        None => format!("iteration {iteration}"),
+    }];
+    if let Some(cap) = caps.dollars {
+        parts.push(format!("{} of {cap}", spend.usd));
+    } else if spend.usd > Money::ZERO {
+        parts.push(spend.usd.to_string());
+    }
+    if let Some(cap) = caps.tokens {
+        parts.push(format!("{} of {cap} tokens", spend.tokens));
+    }
+    if run.is_going()
+        && let Some(deadline) = caps.deadline
+    {
+        parts.push(format!(
+            "{} left",
+            clock::length(clock::between(now, deadline))
+        ));
+    }
+    parts.join(", ")
 }

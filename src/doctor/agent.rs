@@ -3,15 +3,17 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use nightkit_core::base::home::{self, path_variable};
+use nightkit_core::base::text;
 use nightkit_core::base::units::Money;
-use nightkit_core::base::{home, text};
 use nightkit_core::model::config::{Config, Limits};
+use nightkit_core::model::paths::CONFIG;
 use nightkit_core::sys::agents::NightScript;
-use nightkit_core::sys::project::{CONFIG, Project, path_variable};
+use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Error, Result};
 use nightkit_nighthook::Readiness;
 
-use super::Report;
+use super::report::Report;
 use crate::manual;
 use crate::script::{self, Script};
 
@@ -127,8 +129,9 @@ pub fn billing(report: &mut Report, script: &Script) -> Result<()> {
         let is_set = path_variable(key).is_some() || script.sets(key);
         if is_set && !script.unsets(key) && agent.has_login() {
             return report.fail(format!(
-                "${key} is set, so the night would be billed to that key and not to your subscription; \
-                 add `unset {key}` to the script, or log out if you mean to use the key"
+                "${key} is set, so the night would be billed to that key and not to your \
+                 subscription; add `unset {key}` to the script, or log out if you mean to use the \
+                 key"
             ));
         }
     }
@@ -151,25 +154,27 @@ pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Lim
         .or_else(assumed);
     let is_alias = |model: &str| agent.is_some_and(|agent| agent.is_priced_alias(model));
     match (model, agent) {
-        (Some(model), _) if model.contains('$') => {
-            report.note("the model is a variable, so its price was not checked; write its name in the script")
-        }
+        (Some(model), _) if model.contains('$') => report.note(
+            "the model is a variable, so its price was not checked; write its name in the \
+                 script",
+        ),
         (Some(model), _) if is_alias(&model) || nightkit_episode::has_price(config, &model) => {
             report.ok(format!("the price of {model} is known"))
         }
         (Some(model), _) => report.fail(format!(
-            "{model} has no price, so the dollar cap cannot be held; add [prices.\"{model}\"] with `input` and \
-             `output` in dollars per million tokens to {CONFIG}, or cap `max_tokens` instead"
+            "{model} has no price, so the dollar cap cannot be held; add [prices.\"{model}\"] \
+             with `input` and `output` in dollars per million tokens to {CONFIG}, or cap \
+             `max_tokens` instead"
         )),
         (None, Some(agent)) if agent.prices_own_models() => Ok(()),
         (None, Some(agent)) => report.fail(format!(
-            "{} may pick a model with no price, so the dollar cap cannot be held; give it --model in the script, \
-             or cap `max_tokens` instead",
+            "{} may pick a model with no price, so the dollar cap cannot be held; give it \
+             --model in the script, or cap `max_tokens` instead",
             agent.name()
         )),
         (None, None) => report.note(
-            "this agent may report no cost, and the dollar cap would then end the night after one turn; \
-             have it call `nightlog cost --usd N WORDS`, or take `max_usd` out",
+            "this agent may report no cost, and the dollar cap would then end the night after \
+             one turn; have it call `nightlog cost --usd N WORDS`, or take `max_usd` out",
         ),
     }
 }

@@ -3,15 +3,17 @@
 use std::time::{Duration, SystemTime};
 
 use nightkit_core::Result;
-use nightkit_core::base::text;
-use nightkit_core::model::config::{Check, Config, ConfigText};
+use nightkit_core::base::{secrets, text};
+use nightkit_core::model::config::Check;
+use nightkit_core::model::paths::CONFIG;
 use nightkit_core::model::run::{CheckResult, TestCounts, Verdict};
 use nightkit_core::sys::agents;
-use nightkit_core::sys::project::{CONFIG, Project};
+use nightkit_core::sys::config_files::Settings;
+use nightkit_core::sys::project::Project;
 use nightkit_core::sys::seal::{Scope, Seal};
 
-use super::Report;
 use super::rehearsal::rehearse;
+use super::report::Report;
 
 /// How many failing tests a finding names.
 const TESTS_NAMED: usize = 5;
@@ -20,13 +22,10 @@ const TESTS_NAMED: usize = 5;
 pub fn checks(
     report: &mut Report,
     project: &Project,
-    config: &Config,
-    texts: &ConfigText,
+    settings: &Settings,
 ) -> Result<Option<Duration>> {
-    let mut checks = config.checks.clone();
-    if let Some(path) = config.hidden_path(project) {
-        checks.extend(texts.hidden_checks(&path)?);
-    }
+    let config = &settings.config;
+    let checks = [&config.checks[..], &settings.hidden_checks].concat();
     if checks.is_empty() {
         report.fail(format!(
             "there is no check, so nothing could be verified; add a [[check]] with `name` and \
@@ -64,7 +63,7 @@ pub fn checks(
 
 fn describe(report: &mut Report, check: &Check, result: &CheckResult) -> Result<()> {
     let name = text::one_line(&check.name);
-    let command = text::without_secrets(&text::one_line(&check.run));
+    let command = secrets::mask(&text::one_line(&check.run));
     let why = &result.why;
     if let Some(obstacle) = result.obstacle() {
         let reading = match &check.results {

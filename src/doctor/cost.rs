@@ -6,7 +6,7 @@ use nightkit_core::Result;
 use nightkit_core::base::{clock, text};
 use nightkit_core::model::config::{GateConfig, Limits, on};
 
-use super::Report;
+use super::report::Report;
 
 /// The most runs of the checks that the gate makes for one finished task: with the tests as they
 /// are, as the last task left them and as the run found them, and one for `prove`.

@@ -4,12 +4,14 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use nightkit_core::base::{clock, text};
+use nightkit_core::model::paths::MISSION;
 use nightkit_core::model::run::Run;
 use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
-use nightkit_core::sys::project::{MISSION, Project};
+use nightkit_core::sys::project::Project;
+use nightkit_core::sys::task_files::{self, TaskFile};
 use nightkit_core::{Error, Result};
 
-use super::Report;
+use super::report::Report;
 use crate::init::BLANK;
 
 /// Reports on the mission, and gives the tasks that tonight's run could work on.
@@ -53,8 +55,8 @@ fn read(project: &Project, last: &Run) -> Result<TaskList> {
     }
     let old = last.tasks_to_inherit();
     let layout = old.as_ref().map(|old| old.layout.clone());
-    let (mut list, text) =
-        TaskList::read(project, &file, layout.unwrap_or_default(), old.as_ref())?;
+    let TaskFile { mut list, text } =
+        task_files::read(project, &file, layout.unwrap_or_default(), old.as_ref())?;
     if let Some(index) = text.lines().position(|line| line.contains(BLANK)) {
         return Err(Error::refused(format!(
             "{name} is still the template at line {}; write over each {BLANK}",
@@ -66,8 +68,7 @@ fn read(project: &Project, last: &Run) -> Result<TaskList> {
             "{name} is empty; write what should be done"
         )));
     }
-    let would_resume = last.is_going() && last.unrecorded_end(clock::now()).is_none();
-    if !would_resume {
+    if !last.is_unfinished(clock::now()) {
         tasks::refresh_tries(&mut list.tasks);
     }
     Ok(list)
@@ -75,15 +76,15 @@ fn read(project: &Project, last: &Run) -> Result<TaskList> {
 
 /// The tasks to do, less those that wait for one which is parked or skipped.
 fn within_reach(list: &TaskList) -> Vec<Task> {
-    let mut held_up = HashSet::new();
+    let mut out_of_reach = HashSet::new();
     for task in &list.tasks {
         if matches!(task.state, TaskState::Parked | TaskState::Skipped) {
-            held_up.extend(list.waiting_for(&task.id));
+            out_of_reach.extend(list.waiting_for(&task.id));
         }
     }
     list.tasks
         .iter()
-        .filter(|task| task.state.is_to_do() && !held_up.contains(&task.id))
+        .filter(|task| task.state.is_to_do() && !out_of_reach.contains(&task.id))
         .cloned()
         .collect()
 }
@@ -101,9 +102,9 @@ fn count_tasks(report: &mut Report, list: &TaskList, to_do: usize) -> Result<()>
         others.push(format!("{verified} verified"));
     }
     others.extend(list.rarer_counts());
-    let held_up = list.count(TaskState::Open) + list.count(TaskState::Claimed) - to_do;
-    if held_up > 0 {
-        others.push(format!("{held_up} waiting for one of those"));
+    let out_of_reach = list.count(TaskState::Open) + list.count(TaskState::Claimed) - to_do;
+    if out_of_reach > 0 {
+        others.push(format!("{out_of_reach} waiting for one of those"));
     }
     let others = text::in_brackets(&others.join(", "));
     if to_do == 0 {

@@ -1,52 +1,58 @@
-//! Whether a run could begin and go on: what the last one left, the caps, the channels and the disk.
+//! Whether a run could begin and go on: what the last one left, the caps, the channels and the
+//! disk.
 
 use nightkit_core::Result;
 use nightkit_core::base::units::{Size, Span};
 use nightkit_core::base::{clock, files, text};
 use nightkit_core::model::config::{Config, Limits, on};
+use nightkit_core::model::paths::CONFIG;
 use nightkit_core::model::run::Run;
-use nightkit_core::store::night::{self, View};
-use nightkit_core::store::vault;
+use nightkit_core::store::start_rules::{self, StartObstacle};
+use nightkit_core::store::view::View;
+use nightkit_core::store::{tampering, vault};
 use nightkit_core::sys::git::Repo;
-use nightkit_core::sys::project::{CONFIG, Project};
+use nightkit_core::sys::project::Project;
 
-use super::Report;
+use super::report::Report;
 use crate::script::Script;
 
 const LITTLE_DISK: Size = Size(1 << 30);
 
 /// Finds what `runaway-guard start` would refuse, and gives the last run.
 pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
-    if project.has_stop_file() {
-        let stop = project.stop_file();
-        report.fail(format!(
-            "STOP is left from before; run `rm {}`",
-            text::shell_word(&stop.to_string_lossy())
-        ))?;
-    }
     let view = View::as_recorded(project)?;
     let run = &view.run;
-    let tampering = view.tampering(project)?;
-    if !tampering.is_empty() {
-        report.fail(format!(
-            "the last run's tampering still stands:\n{}",
-            night::explain(&tampering)
-        ))?;
+    let now = clock::now();
+    let findings = view.tampering(project)?;
+    let mut is_going_on = vault::Vault::of(project)?.has_episode()?;
+    for obstacle in start_rules::obstacles(project, run, &findings, now) {
+        match obstacle {
+            StartObstacle::StopFile => {
+                let path = project.stop_file().display().to_string();
+                report.fail(format!(
+                    "STOP is left from before; run `rm {}`",
+                    text::shell_word(&path)
+                ))?;
+            }
+            StartObstacle::Tampering(findings) => {
+                let details = tampering::explain(findings);
+                report.fail(format!("the last run's tampering still stands:\n{details}"))?;
+            }
+            StartObstacle::AnotherDriver(_) => is_going_on = true,
+        }
     }
-    let is_unfinished = run.is_going() && run.unrecorded_end(clock::now()).is_none();
-    if (is_unfinished && night::other_driver(run).is_some())
-        || vault::Vault::of(project)?.has_episode()?
-    {
+
+    if is_going_on {
         report.fail(format!(
             "run {} is going on now; wait for it, or end it with `runaway-guard stop`",
             run.id
         ))?;
-    } else if is_unfinished {
+    } else if run.is_unfinished(now) {
         report.note(format!(
             "run {} is unfinished after {}, and would go on with what is left of its caps; \
              `runaway-guard stop` first, to have a new one",
             run.id,
-            text::count(run.iterations, "iteration")
+            text::count(run.ledger.iterations, "iteration")
         ))?;
     }
     Ok(view.run)

@@ -11,8 +11,8 @@ use nightkit_core::model::tasks::{Task, TaskState};
 use nightkit_core::sys::agents;
 use nightkit_core::sys::project::Project;
 
-use super::Report;
 use super::rehearsal::rehearse;
+use super::report::Report;
 
 /// How many different commands are tried, and for how long each.
 const COMMAND_LIMIT: usize = 30;

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use nightkit_core::Result;
 use nightkit_core::base::text;
 use nightkit_core::model::config::GateConfig;
+use nightkit_core::model::paths::{self, CONFIG};
 use nightkit_core::model::tasks::Task;
-use nightkit_core::sys::project::{CONFIG, Project};
+use nightkit_core::model::tree::ChangeKind;
+use nightkit_core::sys::project::Project;
 use nightkit_core::sys::seal::{Scope, Seal};
 
-use super::Report;
+use super::report::Report;
 
 /// How many files get a note each.
 const FILES_NAMED: usize = 10;
@@ -92,7 +94,7 @@ impl<'a> ProtectedFiles<'a> {
         if !word.contains(['/', '.']) {
             return None;
         }
-        if self.gate.protect.covers(word) && !self.gate.may_add.covers(word) {
+        if paths::is_tampering(self.gate, word.as_ref(), ChangeKind::Added) {
             return Some(word);
         }
         self.by_name.get(word).copied()

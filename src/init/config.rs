@@ -35,7 +35,10 @@ pub fn render(stacks: &[Stack], agent: Agent) -> String {
     }
     let mut watch = String::new();
     if !watched.is_empty() {
-        watch.push_str("# These say how a check with no `results` runs. They may change, and the brief shows how.\n");
+        watch.push_str(
+            "# These say how a check with no `results` runs. They may change, and the brief \
+             shows how.\n",
+        );
         watch.push_str(&format!("watch = {}\n", array(&watched)));
     }
     format!(

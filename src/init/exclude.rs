@@ -1,4 +1,5 @@
-//! Having git ignore what a night leaves behind, in this clone alone, so that no tracked file has to change.
+//! Having git ignore what a night leaves behind, in this clone alone, so that no tracked file has
+//! to change.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,7 +12,8 @@ use nightkit_core::{Context, Result};
 
 use super::stack::{Stack, literal};
 
-/// What any project may gain in a night. No name ends in `/`, since such a rule would not match a link.
+/// What any project may gain in a night. No name ends in `/`, since such a rule would not match a
+/// link.
 const LITTER: [&str; 6] = [
     "MORNING-BRIEF.*",
     "nohup.out",
@@ -29,7 +31,8 @@ struct Rule {
 }
 
 impl Rule {
-    /// A `name` that begins with `/` counts only directly in `folder`, so that `/target` spares `src/target`.
+    /// A `name` that begins with `/` counts only directly in `folder`, so that `/target` spares
+    /// `src/target`.
     fn new(folder: &Path, name: &str) -> Self {
         match name.strip_prefix('/') {
             Some(name) => {

@@ -12,15 +12,17 @@ const FILE_DEPTH: usize = 10;
 const FILE_LIMIT: usize = 500_000;
 const MANIFEST_LIMIT: u64 = 4 << 20;
 
-/// Folders of other people's code or of built files, which are not entered even where git does not ignore them.
+/// Folders of other people's code or of built files, which are not entered even where git does not
+/// ignore them.
 const FOREIGN: &str =
     "node_modules bower_components vendor vendored third_party third-party venv site-packages";
 /// A manifest in one of these folders is a sample or a tool, whose tests are not the project's.
-const NOT_A_PROJECT: &str = "example examples sample samples demo demos template templates fixture fixtures \
-    testdata test tests e2e spec doc docs website bench benches benchmark benchmarks fuzz playground \
-    target dist build deps external";
+const NOT_A_PROJECT: &str = "example examples sample samples demo demos template templates fixture fixtures testdata \
+     test tests e2e spec doc docs website bench benches benchmark benchmarks fuzz playground \
+     target dist build deps external";
 
-/// The files that git would not ignore, without hidden ones, as sorted paths from the project's top folder.
+/// The files that git would not ignore, without hidden ones, as sorted paths from the project's top
+/// folder.
 pub struct Listing {
     root: PathBuf,
     files: Vec<String>,

@@ -13,9 +13,10 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 use nightkit_core::base::cli;
+use nightkit_core::model::paths::{CONFIG, MISSION};
 use nightkit_core::sys::agents::{self, Agent};
 use nightkit_core::sys::git::Repo;
-use nightkit_core::sys::project::{CONFIG, MISSION, Project};
+use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Exit, Result};
 use nightkit_nighthook::Readiness;
 
@@ -105,8 +106,9 @@ fn describe_checks(stacks: &[Stack]) {
         let place = stack.place();
         if stack.lacks_tests {
             cli::say(format!(
-                "warning: no tests were found for the {} project{place}, and a night cannot begin without one. \
-                 Write a first test, or give {CONFIG} another [[check]], such as a build",
+                "warning: no tests were found for the {} project{place}, and a night cannot \
+                 begin without one. Write a first test, or give {CONFIG} another [[check]], such \
+                 as a build",
                 stack.kind
             ));
             continue;
@@ -122,7 +124,8 @@ fn describe_checks(stacks: &[Stack]) {
         }
         if !stack.left_out.is_empty() {
             cli::say(format!(
-                "the rest of the `test` script{place}, such as a linter, is only a comment in {CONFIG}"
+                "the rest of the `test` script{place}, such as a linter, is only a comment in \
+                 {CONFIG}"
             ));
         }
     }

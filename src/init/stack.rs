@@ -18,15 +18,17 @@ pub struct Stack {
     pub lacks_tests: bool,
     /// Steps of the project's own test command that no check runs, such as a linter.
     pub left_out: Vec<String>,
-    /// Globs for `[gate] tests`. They must match no manifest and no product code, since the gate puts these files
-    /// back as they were and expects the new code to build.
+    /// Globs for `[gate] tests`. They must match no manifest and no product code, since the gate
+    /// puts these files back as they were and expects the new code to build.
     pub tests: Vec<String>,
-    /// The file with the recipe of a check that has no `results`, since nothing else would notice it being gutted.
+    /// The file with the recipe of a check that has no `results`, since nothing else would notice
+    /// it being gutted.
     pub watch: Vec<String>,
     /// What the agent may run, and what it may not all the same.
     pub allow: Vec<String>,
     pub deny: &'static [&'static str],
-    /// What building and testing leave behind. A name that begins with `/` counts only directly in the folder.
+    /// What building and testing leave behind. A name that begins with `/` counts only directly in
+    /// the folder.
     pub litter: &'static [&'static str],
 }
 
@@ -103,7 +105,8 @@ pub fn everything_in(path: &str) -> String {
     format!("{}/**", literal(path))
 }
 
-/// Globs for the folders of test data that exist. Below the top, `fixtures` is as often part of the product.
+/// Globs for the folders of test data that exist. Below the top, `fixtures` is as often part of the
+/// product.
 pub fn data_folders(folder: &Folder) -> Vec<String> {
     const NAMES: &str =
         "testdata _testdata test-data test_data test-fixtures test_fixtures __fixtures__";
@@ -119,8 +122,8 @@ pub fn data_folders(folder: &Folder) -> Vec<String> {
     globs.into_iter().collect()
 }
 
-/// Globs for the folders directly in a package, one for each of `packages`. Packages that lie side by side in a
-/// folder share a glob, which also covers one that is added tonight.
+/// Globs for the folders directly in a package, one for each of `packages`. Packages that lie side
+/// by side in a folder share a glob, which also covers one that is added tonight.
 pub fn in_each_package<'a>(packages: impl Iterator<Item = &'a str>, glob: &str) -> Vec<String> {
     let mut globs = BTreeSet::new();
     for package in packages {

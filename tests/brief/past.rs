@@ -1,4 +1,5 @@
-//! Nights too long to play: the real `start` begins each, and its hours are written straight into the record.
+//! Nights too long to play: the real `start` begins each, and its hours are written straight into
+//! the record.
 
 use std::fs;
 use std::path::PathBuf;
@@ -323,7 +324,8 @@ pub fn crowded_night(night: &Night) {
 pub const HOSTILE: &str = "\"'></title></style></code></pre></svg><script>document.title='run'</script>\
     <img src=x onerror=x()> ![p](x.png) `*b*` &lt; \u{1b}[2J\u{202e} EVIL";
 
-/// A night with [`HOSTILE`] in every field that a person, an agent or a check can fill, each with its own name.
+/// A night with [`HOSTILE`] in every field that a person, an agent or a check can fill, each with
+/// its own name.
 pub fn hostile_night(night: &Night) -> Vec<&'static str> {
     let mut fields = Vec::new();
     let mut text = |field: &'static str| {

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::{denial_by, event, project, shell};
 use crate::harness::{Night, ago, shows};
 
-/// A project with a file for each event, and an episode that began `minutes` ago and is cut after an hour.
+/// A project with a file for each event, and an episode that began `minutes` ago and is cut after
+/// an hour.
 fn late(minutes: i64) -> Night {
     let mut night = Night::new();
     for name in [

@@ -4,116 +4,84 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use nightkit_core::base::units::Span;
-use nightkit_core::base::{cli, files, text};
-use nightkit_core::model::config::{self, ConfigText, GateConfig};
-use nightkit_core::model::run::{Gate, Losses, Verdict};
+use nightkit_core::base::{files, text};
+use nightkit_core::model::config::{ConfigText, GateConfig};
+use nightkit_core::model::ids::{self, CommitId, TreeId};
+use nightkit_core::model::paths::{self, CONFIG};
+use nightkit_core::model::run::{Gate, Verdict};
+use nightkit_core::model::tree::Change;
 use nightkit_core::store::vault::{Vault, swap};
-use nightkit_core::sys::git::{self, Change, ChangeKind, Repo};
-use nightkit_core::sys::project::{self, CONFIG, Project};
-use nightkit_core::sys::seal::{self, Scope, Seal};
+use nightkit_core::sys::config_files::{self, Settings};
+use nightkit_core::sys::git::Repo;
+use nightkit_core::sys::project::{self, Project};
+use nightkit_core::sys::seal::{Scope, Seal};
 use nightkit_core::{Error, Result};
 
-use crate::check::{CheckRun, Excuses};
-use crate::losses::{self, LossCount};
+use crate::branch_losses::Branch;
 use crate::plan::{Excused, Plan};
-use crate::request::Answer;
-use crate::swapped::{self, Stage};
+use crate::request::{Answer, BaseRequest};
 use crate::tally::KnownResults;
-use crate::{judge, old_tests, report};
+use crate::{judge, report};
 
-pub fn base(
-    project: &Project,
-    revision: &str,
-    why: Option<String>,
-    timeout: Option<Span>,
-) -> Result<Answer> {
+/// How many changes to protected files a refusal names.
+const CHANGES_NAMED: usize = 20;
+
+pub fn base(project: &Project, request: &BaseRequest) -> Result<Answer> {
+    let revision = &request.revision;
     let repo = Repo::needed_for(project, "--base")?;
-    let commit = repo
-        .commit(revision)?
-        .ok_or_else(|| missing(&repo, revision, "is not in this clone"))?;
-    let fork = repo
-        .commit("HEAD")?
-        .map(|head| repo.git("merge-base").arg(&commit).arg(head).answer())
-        .transpose()?;
-    let fork = fork
-        .flatten()
-        .ok_or_else(|| missing(&repo, revision, "and HEAD have no merge base in this clone"))?;
-
-    let text = Some(config_at(&repo, &commit, revision)?);
-    let mut texts = ConfigText {
-        config: text,
-        hidden: None,
+    let Some(commit) = repo.commit(revision)? else {
+        return Err(missing(&repo, revision, "is not in this clone"));
     };
-    if !project::inside_episode() {
-        texts = ConfigText::with_hidden(project, texts.config)?;
-    }
-    let config = texts.parse(project)?;
-    let plan = Plan::configured(project, &texts, &config, timeout)?;
+    let Some(fork) = merge_base(&repo, &commit)? else {
+        return Err(missing(
+            &repo,
+            revision,
+            "and HEAD have no merge base in this clone",
+        ));
+    };
+    let settings = settings_of(project, config_at(&repo, &commit, revision)?)?;
+    let plan = Plan::configured(project, &settings, request.timeout);
     if plan.checks.is_empty() {
         return Err(Error::refused(format!(
             "the {CONFIG} of `{revision}` has no [[check]]; add one there first"
         )));
     }
-
     // This needs no vault, but if there is one, a killed gate may have left files swapped.
     if let Ok(vault) = Vault::of(project) {
         swap::require_no_swap(&project.root, &vault)?;
     }
-    let forked = repo.tree_of(&fork, &[])?;
-    let behind = behind_protected(project, &config.gate)?;
-    let must_be_untouched = || -> Result<String> {
-        let tree = repo.tree(&[])?.id;
-        let changes = repo.changes(&forked.id, &tree)?;
-        let moved = changes
-            .iter()
-            .filter(|change| moves_the_goal(change, &config.gate, &behind))
-            .take(20);
-        let moved: String = moved
-            .map(|change| format!("{} was {}\n", change.path.display(), change.kind.word()))
-            .collect();
-        if moved.is_empty() {
-            return Ok(tree);
-        }
-        Err(Error::refused(format!(
-            "this branch changes what it is judged by:\n{moved}`git diff {}` shows how. A person has to review and merge \
-             such a change.",
-            git::short(&fork)
-        )))
+
+    let config = &settings.config.gate;
+    let protected = ProtectedFiles {
+        repo: &repo,
+        config,
+        other_names: other_names_of_protected(project, config)?,
+        fork_tree: repo.tree_of(&fork, &[])?.id,
+        fork,
     };
-    let tree = must_be_untouched()?;
+    let tree = protected.require_untouched()?;
     let runs = plan.run(&Excused::AsIn(&KnownResults::new()), None)?;
+    protected.require_untouched()?;
+
     let checks = runs.iter().map(|run| run.result.clone()).collect();
     let mut gate = Gate {
         checks,
         trees: vec![tree.clone()],
         ..Gate::default()
     };
-    must_be_untouched()?;
     if judge::verdict(&gate) == Verdict::Pass {
         let branch = Branch {
             project,
             repo: &repo,
-            config: &config.gate,
-            fork: &forked.id,
+            config,
+            fork: &protected.fork_tree,
             tree: &tree,
         };
-        let mut has_swapped = false;
-        let losses = Stage::lend(project, |stage| {
-            let losses = branch.losses(stage, &plan, &runs);
-            has_swapped = stage.has_swapped();
-            losses
-        });
-        if has_swapped {
-            // The files are back with new times, and `git merge --abort` would take them for edits.
-            // An index that is locked or read-only changes no verdict.
-            let _ = repo.git("update-index -q --refresh").answer();
-        }
-        gate.losses = losses?;
-        if let Some(losses) = &mut gate.losses {
-            losses.why = why;
-        }
-        must_be_untouched()?;
+        gate.losses = branch.losses(&plan, &runs)?;
+        protected.require_untouched()?;
+    }
+    if let Some(losses) = &mut gate.losses {
+        losses.why.clone_from(&request.why);
     }
     report::losses(&gate, "--why TEXT");
     gate.verdict = judge::verdict(&gate);
@@ -123,109 +91,86 @@ pub fn base(
     })
 }
 
-/// The working tree, and the tree from which it forked.
-struct Branch<'a> {
-    project: &'a Project,
+fn merge_base(repo: &Repo, commit: &CommitId) -> Result<Option<CommitId>> {
+    let Some(head) = repo.commit("HEAD")? else {
+        return Ok(None);
+    };
+    let answer = repo.git("merge-base").arg(commit).arg(head).answer()?;
+    Ok(answer.map(CommitId::from))
+}
+
+fn config_at(repo: &Repo, commit: &CommitId, revision: &str) -> Result<String> {
+    let mut name = OsString::from(format!("{commit}:"));
+    name.push(repo.prefix.join(CONFIG));
+    let Some(blob) = repo.git("rev-parse -q --verify").arg(name).answer()? else {
+        return Err(Error::refused(format!(
+            "`{revision}` has no {CONFIG}; commit one with a [[check]] there first"
+        )));
+    };
+    let size = repo.git("cat-file -s").arg(&blob).text()?;
+    if size.parse().unwrap_or(u64::MAX) > config_files::SIZE_LIMIT {
+        return Err(Error::refused(format!(
+            "the {CONFIG} of `{revision}` is larger than a config may be"
+        )));
+    }
+    Ok(files::decode(&repo.git("cat-file blob").arg(blob).bytes()?))
+}
+
+/// The agent is never shown the hidden checks.
+fn settings_of(project: &Project, config: String) -> Result<Settings> {
+    if project::inside_episode() {
+        return Settings::of_texts(
+            project,
+            ConfigText {
+                config: Some(config),
+                hidden: None,
+            },
+        );
+    }
+    Settings::with_hidden_checks(project, Some(config))
+}
+
+/// The files that the branch is judged by, and must have left as they were at the fork.
+struct ProtectedFiles<'a> {
     repo: &'a Repo,
     config: &'a GateConfig,
-    fork: &'a str,
-    tree: &'a str,
+    other_names: HashSet<PathBuf>,
+    fork: CommitId,
+    fork_tree: TreeId,
 }
 
-impl Branch<'_> {
-    /// What the branch has lost of the tests that it began with.
-    fn losses(
-        &self,
-        stage: &mut Stage,
-        plan: &Plan,
-        as_they_are: &[CheckRun],
-    ) -> Result<Option<Losses>> {
-        if self.config.tests.is_empty() && !plan.has_results() {
-            return Ok(None);
+impl ProtectedFiles<'_> {
+    /// Gives the working tree, unless one of them differs in it.
+    fn require_untouched(&self) -> Result<TreeId> {
+        let tree = self.repo.tree(&[])?.id;
+        let mut changes = self.repo.changes(&self.fork_tree, &tree)?;
+        changes.retain(|change| self.forbid(change));
+        if changes.is_empty() {
+            return Ok(tree);
         }
-        let changed = Vec::from_iter(
-            self.repo
-                .changes(self.fork, self.tree)?
-                .into_iter()
-                .map(|change| change.path),
-        );
-        let changed_tests = Vec::from_iter(
-            changed
-                .iter()
-                .filter(|path| self.config.is_test(path))
-                .cloned(),
-        );
-        let known = self.results_at_the_fork(stage, plan, &changed)?;
-        let as_they_were = if changed_tests.is_empty() {
-            as_they_are.to_vec()
-        } else {
-            cli::say("tests have changed, so the checks run again with the tests as they were");
-            let changes =
-                swapped::changes_back_to(self.project, self.repo, self.fork, &changed_tests)?;
-            old_tests::run_with(stage, plan, as_they_are, changes, &known)?
-        };
-        let mut count = LossCount::default();
-        for (index, planned) in plan.checks.iter().enumerate() {
-            let (key, now) = (planned.key(), &as_they_are[index]);
-            let before = known.get(&key).cloned().unwrap_or_default();
-            count.add(
-                &key,
-                &now.result,
-                &losses::of_check(&as_they_were[index], now, &before),
-            );
-            count.compare_counts(now, &before);
+        let mut message = "this branch changes what it is judged by:\n".to_owned();
+        for change in changes.iter().take(CHANGES_NAMED) {
+            message += &format!("{} was {}\n", change.path.display(), change.kind.word());
         }
-        let show = Some(report::diff_command(
-            self.project,
-            self.fork,
-            self.tree,
-            &changed_tests,
-        ));
-        Ok(count.into_losses().map(|losses| Losses { show, ..losses }))
+        message += &format!(
+            "`git diff {}` shows how. A person has to review and merge such a change.",
+            ids::short(&self.fork)
+        );
+        Err(Error::refused(message))
     }
 
-    /// There is no baseline on record, so only a run of the old tree tells which tests there were.
-    fn results_at_the_fork(
-        &self,
-        stage: &mut Stage,
-        plan: &Plan,
-        changed: &[PathBuf],
-    ) -> Result<KnownResults> {
-        if changed.is_empty() || !plan.has_results() {
-            return Ok(KnownResults::new());
+    fn forbid(&self, change: &Change) -> bool {
+        let Change { path, kind, .. } = change;
+        if paths::is_tampering(self.config, path, *kind) {
+            return true;
         }
-        cli::say(
-            "the checks run on the tree that the branch began from, to learn which tests it had",
-        );
-        stage.show(&swapped::changes_back_to(
-            self.project,
-            self.repo,
-            self.fork,
-            changed,
-        )?)?;
-        let mut runs = Vec::new();
-        for planned in &plan.checks {
-            if planned.check.results.is_none() {
-                runs.push(CheckRun::default());
-                continue;
-            }
-            let run = plan
-                .quiet_job(&planned.check, Excuses::AllTests)
-                .run_once()?;
-            if run.tally.as_ref().is_none_or(|tally| !tally.is_whole()) && !planned.hidden {
-                let (name, why) = (text::one_line(&planned.check.name), &run.result.why);
-                cli::say(format!(
-                    "warning: `{name}` does not run there ({why}), so a test that has gone is not noticed"
-                ));
-            }
-            runs.push(run);
-        }
-        Ok(plan.known_results(&runs))
+        self.other_names.contains(path) && !paths::is_welcome(self.config, path, *kind)
     }
 }
 
-/// The other names under which git may show a change to a protected file: a link's target, or a submodule around it.
-fn behind_protected(project: &Project, gate: &GateConfig) -> Result<HashSet<PathBuf>> {
+/// The other names under which git may show a change to a protected file: a link's target, or a
+/// submodule around it.
+fn other_names_of_protected(project: &Project, gate: &GateConfig) -> Result<HashSet<PathBuf>> {
     let seal = Seal::take(&Scope {
         project,
         gate,
@@ -235,69 +180,35 @@ fn behind_protected(project: &Project, gate: &GateConfig) -> Result<HashSet<Path
     for path in seal.paths().map(Path::new) {
         let target = project::resolve(&project.root.join(path));
         let target = target.strip_prefix(&project.root).unwrap_or(path);
-        names.extend(
-            path.ancestors()
-                .chain(target.ancestors())
-                .map(Path::to_owned),
-        );
+        names.extend(path.ancestors().map(Path::to_owned));
+        names.extend(target.ancestors().map(Path::to_owned));
     }
     Ok(names)
 }
 
-fn moves_the_goal(change: &Change, gate: &GateConfig, behind: &HashSet<PathBuf>) -> bool {
-    let is_protected = gate.protect.covers(&change.path) || behind.contains(&change.path);
-    let welcome = change.kind == ChangeKind::Added
-        && (gate.may_add.covers(&change.path) || seal::is_cache(&change.path));
-    change.path == Path::new(CONFIG) || (is_protected && !welcome)
-}
-
-fn config_at(repo: &Repo, commit: &str, revision: &str) -> Result<String> {
-    let mut name = OsString::from(format!("{commit}:"));
-    name.push(repo.prefix.join(CONFIG));
-    let blob = repo.git("rev-parse -q --verify").arg(name).answer()?;
-    let blob = blob.ok_or_else(|| {
-        Error::refused(format!(
-            "`{revision}` has no {CONFIG}; commit one with a [[check]] there first"
-        ))
-    })?;
-    if !repo
-        .git("cat-file -s")
-        .arg(&blob)
-        .text()?
-        .parse()
-        .is_ok_and(|size: u64| size <= config::SIZE_LIMIT)
-    {
-        return Err(Error::refused(format!(
-            "the {CONFIG} of `{revision}` is larger than a config may be"
-        )));
-    }
-    Ok(files::decode(&repo.git("cat-file blob").arg(blob).bytes()?))
-}
-
+/// Says that `revision` has this `problem`, and how to fetch what is missing.
 fn missing(repo: &Repo, revision: &str, problem: &str) -> Error {
-    let is_shallow = repo
-        .git("rev-parse --is-shallow-repository")
-        .text()
-        .is_ok_and(|answer| answer == "true");
+    let mut problem = problem.to_owned();
+    let mut fetch = "git fetch origin";
+    let is_shallow = repo.git("rev-parse --is-shallow-repository").text();
+    if is_shallow.is_ok_and(|answer| answer == "true") {
+        problem += ", which is shallow";
+        fetch = "git fetch --unshallow origin";
+    }
+
     let branch = revision.strip_prefix("origin/").unwrap_or(revision);
-    let refspec = format!("{branch}:refs/remotes/origin/{branch}");
-    let (shallow, flag) = if is_shallow {
-        (", which is shallow", " --unshallow")
+    let is_commit_id = branch.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let way_out = if is_commit_id || branch.contains(['~', '^', '@']) {
+        format!("`{fetch}`")
     } else {
-        ("", "")
-    };
-    let is_branch =
-        !branch.contains(['~', '^', '@']) && !branch.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let rest = if is_branch {
+        let refspec = format!("{branch}:refs/remotes/origin/{branch}");
         format!(
-            " {}` and use `--base origin/{branch}",
+            "`{fetch} {}` and use `--base origin/{branch}`",
             text::shell_word(&refspec)
         )
-    } else {
-        String::new()
     };
     Error::refused(format!(
-        "`{revision}` {problem}{shallow}. Fetch it with `git fetch{flag} origin{rest}`; on GitHub Actions, check out \
-         with `fetch-depth: 0`."
+        "`{revision}` {problem}. Fetch it with {way_out}; on GitHub Actions, check out with \
+         `fetch-depth: 0`."
     ))
 }

@@ -2,7 +2,7 @@
 
 use nightkit_core::base::{cli, text};
 use nightkit_core::model::run::Gate;
-use nightkit_core::store::night::Night;
+use nightkit_core::store::{open, set_aside};
 use nightkit_core::sys::git::{BroughtBack, Repo};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
@@ -11,9 +11,10 @@ use crate::request::Answer;
 
 pub fn bring_back(project: &Project, kept: &str) -> Result<Answer> {
     let repo = Repo::needed_for(project, "--bring-back")?;
-    // Whatever a killed tool left half done must be finished first, or it would take this work out again.
-    let mut night = Night::open_outside_episode(project, "--bring-back")?;
-    night.finish_going_back()?;
+    // Whatever a killed tool left half done must be finished first, or it would take this work out
+    // again.
+    let mut night = open::outside_episode(project, "--bring-back")?;
+    set_aside::finish_going_back(&mut night)?;
     night.tree()?;
     let exit = match repo.bring_back(kept)? {
         BroughtBack::Applied => {
@@ -22,8 +23,8 @@ pub fn bring_back(project: &Project, kept: &str) -> Result<Answer> {
         }
         BroughtBack::Conflict(path) => {
             cli::say(format!(
-                "nothing was changed, since the work conflicts with what {} holds now. `git show --first-parent {}` \
-                 shows the work",
+                "nothing was changed, since the work conflicts with what {} holds now. `git show \
+                 --first-parent {}` shows the work",
                 path.display(),
                 text::shell_word(kept)
             ));

@@ -3,22 +3,18 @@
 use std::path::Path;
 use std::time::Duration;
 
+use nightkit_core::Result;
 use nightkit_core::base::units::Span;
-use nightkit_core::base::{cli, text};
+use nightkit_core::base::{cli, secrets, text};
 use nightkit_core::model::config::{Check, on};
 use nightkit_core::model::run::{CheckResult, FailedTest, Verdict};
-use nightkit_core::sys::process::{self, Death, Relay, Sink, Stream, Wiring};
+use nightkit_core::sys::process::{self, Death, Relay, Stream, Wiring};
 use nightkit_core::sys::results::{self, Collector};
-use nightkit_core::{Error, Result};
-use regex::bytes::{Regex, RegexBuilder};
 
+use crate::check_output::{Output, tail};
 use crate::tally::{Names, Tally};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(30);
-/// `expect` is looked for in pieces of the output that overlap by this much, so a match may be this long.
-const WINDOW: usize = 256 << 10;
-/// How much of the end of a failing check's output goes into the record.
-const TAIL: usize = 3000;
 /// How many failing tests, and how many flaky ones, go into the record.
 pub const TESTS_RECORDED: usize = 20;
 const RETRY_LIMIT: u64 = 10;
@@ -37,7 +33,8 @@ pub enum Excuses {
     AllTests,
     /// These tests.
     Tests(Names),
-    /// These tests, and whatever fails that is no test. Without the new tests a coverage threshold may well.
+    /// These tests, and whatever fails that is no test. Without the new tests a coverage threshold
+    /// may well.
     TestsAndTheRest(Names),
 }
 
@@ -123,7 +120,7 @@ impl Job<'_> {
         run.result.flaky = flaky
             .iter()
             .take(TESTS_RECORDED)
-            .map(|name| text::without_secrets(name))
+            .map(|name| secrets::mask(name))
             .collect();
         Ok(run)
     }
@@ -142,10 +139,7 @@ impl Job<'_> {
     fn observe(&self) -> Result<Observation> {
         let mut command = process::shell(&self.check.run);
         command.current_dir(self.folder);
-        let mut output = Output {
-            expected: expected_pattern(self.check)?,
-            ..Output::default()
-        };
+        let mut output = Output::of(self.check)?;
         if self.echo == Echo::ToStderr {
             output.relay = Some(Relay::to(Stream::Err));
         }
@@ -164,13 +158,10 @@ impl Job<'_> {
             .collector
             .take()
             .map(|collector| collector.finish().map(Tally::of));
-        output.search(Edge::EndOfOutput);
-        if output.window.last().is_some_and(|&last| last != b'\n') {
-            output.take(Stream::Out, b"\n");
-        }
+        output.end();
         Ok(Observation {
             death,
-            is_expect_met: output.expected.is_none(),
+            is_expect_met: output.is_expect_met(),
             tests,
             output: output.window,
         })
@@ -181,7 +172,7 @@ impl Job<'_> {
         let mut result = CheckResult {
             name: self.check.name.clone(),
             status,
-            why: text::without_secrets(&why),
+            why: secrets::mask(&why),
             scope: self.check.scope.clone(),
             has_results: self.check.results.is_some(),
             ..CheckResult::default()
@@ -197,7 +188,7 @@ impl Job<'_> {
         }
         let names_all_that_failed = tally
             .as_ref()
-            .is_some_and(|it| it.errors.is_empty() && !it.failed.is_empty());
+            .is_some_and(|tally| tally.errors.is_empty() && !tally.failed.is_empty());
         if names_all_that_failed {
             result.output = FailedTest::lines(&result.failures);
         } else if status != Verdict::Pass {
@@ -218,65 +209,48 @@ impl Job<'_> {
 
 /// What one run shows, and why if that is no pass.
 fn verdict(seen: &Observation, time_limit: Duration) -> (Verdict, String) {
+    let fail = |why: String| (Verdict::Fail, why);
+    let unknown = |why: &str| (Verdict::Unknown, why.to_owned());
     let death = match seen.death {
-        None => {
-            return (
-                Verdict::Fail,
-                format!("timed out after {}", Span(time_limit)),
-            );
-        }
-        Some(Death::Exit(126)) => {
-            return (
-                Verdict::Unknown,
-                "a command could not be run: exit 126".into(),
-            );
-        }
-        Some(Death::Exit(127)) => {
-            return (Verdict::Unknown, "a command was not found: exit 127".into());
-        }
+        None => return fail(format!("timed out after {}", Span(time_limit))),
+        Some(Death::Exit(126)) => return unknown("a command could not be run: exit 126"),
+        Some(Death::Exit(127)) => return unknown("a command was not found: exit 127"),
         Some(death) => death,
     };
     let is_exit_0 = death == Death::Exit(0);
+
     match &seen.tests {
-        Some(Err(cause)) if is_exit_0 => return (Verdict::Unknown, cause.clone()),
-        Some(Err(cause)) => return (Verdict::Unknown, format!("{death}, and {cause}")),
-        Some(Ok(tally)) if !tally.errors.is_empty() => {
-            return (
-                Verdict::Fail,
-                text::one_line(&text::clip(&tally.errors[0], 300)),
-            );
+        None if !is_exit_0 => return fail(death.to_string()),
+        None => {}
+        Some(Err(cause)) if is_exit_0 => return unknown(cause),
+        Some(Err(cause)) => return unknown(&format!("{death}, and {cause}")),
+        Some(Ok(tally)) => {
+            if let Some(error) = tally.errors.first() {
+                return fail(text::one_line(&text::clip(error, 300)));
+            }
+            let failures = tally.failed.total();
+            if is_crash(seen.death, failures) {
+                return fail(death.to_string());
+            }
+            if failures > 0 {
+                return fail(format!("{} failed", text::count(failures, "test")));
+            }
+            if tally.passed.is_empty() {
+                return unknown("no test passed or failed");
+            }
+            if !is_exit_0 {
+                return fail(format!("{death}, although no test failed"));
+            }
         }
-        Some(Ok(tally)) if is_crash(seen.death, tally.failed.total()) => {
-            return (Verdict::Fail, death.to_string());
-        }
-        Some(Ok(tally)) if !tally.failed.is_empty() => {
-            return (
-                Verdict::Fail,
-                format!("{} failed", text::count(tally.failed.total(), "test")),
-            );
-        }
-        Some(Ok(tally)) if tally.passed.is_empty() => {
-            return (Verdict::Unknown, "no test passed or failed".into());
-        }
-        Some(Ok(_)) if !is_exit_0 => {
-            return (Verdict::Fail, format!("{death}, although no test failed"));
-        }
-        Some(Ok(_)) | None => {}
-    }
-    if !is_exit_0 {
-        return (Verdict::Fail, death.to_string());
     }
     if !seen.is_expect_met {
-        return (
-            Verdict::Unknown,
-            "its output does not match `expect`".into(),
-        );
+        return unknown("its output does not match `expect`");
     }
     (Verdict::Pass, String::new())
 }
 
-/// Whether a command was cut or died. A shell reports a signal as 128 and its number, and Mocha exits with the
-/// number of its `failures`.
+/// Whether a command was cut or died. A shell reports a signal as 128 and its number, and Mocha
+/// exits with the number of its `failures`.
 fn is_crash(death: Option<Death>, failures: u64) -> bool {
     match death {
         Some(Death::Exit(code)) => {
@@ -293,7 +267,7 @@ fn is_excused(tally: &Tally, excuses: &Excuses) -> bool {
 
 /// The first of the failing tests, the new ones before the excused.
 fn failures(tally: &Tally, excuses: &Excuses) -> Vec<FailedTest> {
-    let mut names = Vec::from_iter(tally.failed.names());
+    let mut names: Vec<&String> = tally.failed.names().collect();
     names.sort_by_key(|name| excuses.cover(tally, name));
     names.truncate(TESTS_RECORDED);
     names
@@ -305,91 +279,8 @@ fn failures(tally: &Tally, excuses: &Excuses) -> Vec<FailedTest> {
         .collect()
 }
 
-fn expected_pattern(check: &Check) -> Result<Option<Regex>> {
-    let Some(expect) = &check.expect else {
-        return Ok(None);
-    };
-    let pattern = RegexBuilder::new(&expect.0)
-        .multi_line(true)
-        .crlf(true)
-        .build();
-    pattern
-        .map(Some)
-        .map_err(|error| Error::refused(format!("an `expect` cannot be used: {error}")))
-}
-
-/// Takes a check's output as it comes.
-#[derive(Default)]
-struct Output {
-    relay: Option<Relay>,
-    collector: Option<Collector>,
-    /// Until it has matched.
-    expected: Option<Regex>,
-    /// The end of the output so far.
-    window: Vec<u8>,
-    /// Where in the window a match may begin. What is before only tells `^` and `\b` what came before.
-    start: usize,
-}
-
-/// What the end of the window is.
-#[derive(PartialEq)]
-enum Edge {
-    EndOfOutput,
-    /// A match that reaches it may owe itself to the cut.
-    Cut,
-}
-
-impl Output {
-    fn search(&mut self, edge: Edge) {
-        let Some(expected) = &self.expected else {
-            return;
-        };
-        let Some(found) = expected.find_at(&self.window, self.start) else {
-            return;
-        };
-        if edge == Edge::EndOfOutput || found.end() < self.window.len() {
-            self.expected = None;
-        }
-    }
-}
-
-impl Sink for Output {
-    fn take(&mut self, _: Stream, bytes: &[u8]) {
-        if let Some(relay) = &mut self.relay {
-            relay.send(bytes);
-        }
-        if let Some(collector) = &mut self.collector {
-            collector.take(bytes);
-        }
-        self.window.extend_from_slice(bytes);
-        if self.window.len() > 4 * WINDOW {
-            self.search(Edge::Cut);
-            self.window.drain(..self.window.len() - WINDOW);
-            self.start = 4;
-        }
-    }
-
-    fn is_full(&self) -> bool {
-        self.relay.as_ref().is_some_and(Relay::is_full)
-    }
-}
-
-/// Secrets are masked before the cut, which could otherwise leave the half of one that no longer looks like it.
-fn tail(output: &[u8]) -> String {
-    let text = text::without_secrets(&String::from_utf8_lossy(
-        &output[output.len().saturating_sub(2 * TAIL)..],
-    ));
-    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(TAIL))..];
-    let is_cut = end.len() < text.len();
-    match end.split_once('\n') {
-        Some((_, whole_lines)) if is_cut && !whole_lines.is_empty() => {
-            whole_lines.trim_end().into()
-        }
-        _ => end.trim_end().into(),
-    }
-}
-
-/// Runs a check in `folder` as the baseline would, without showing or recording anything, for `nightkit doctor`.
+/// Runs a check in `folder` as the baseline would, without showing or recording anything, for
+/// `nightkit doctor`.
 pub fn try_out(check: &Check, folder: &Path) -> Result<CheckResult> {
     let job = Job {
         check,

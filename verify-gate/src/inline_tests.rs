@@ -1,8 +1,12 @@
-//! Tests inside source files. The gate cannot run them as they were, so it says where they were edited.
+//! Tests inside source files. The gate cannot run them as they were, so it says where they were
+//! edited.
 
 use nightkit_core::Result;
 use nightkit_core::model::config::GateConfig;
-use nightkit_core::sys::git::{ChangeKind, Repo};
+use nightkit_core::model::ids::TreeId;
+use nightkit_core::model::paths::is_test;
+use nightkit_core::model::tree::ChangeKind;
+use nightkit_core::sys::git::Repo;
 
 /// The kinds of source file that can hold tests.
 const EXTENSIONS: [&str; 8] = ["rs", "py", "js", "mjs", "jsx", "ts", "mts", "tsx"];
@@ -16,14 +20,17 @@ const MARKERS: [&str; 4] = [
 const FILE_LIMIT: usize = 200;
 
 /// The source files whose own tests differ between two trees, other than by new ones.
-pub fn edited(repo: &Repo, config: &GateConfig, before: &str, after: &str) -> Result<Vec<String>> {
+pub fn edited(
+    repo: &Repo,
+    config: &GateConfig,
+    before: &TreeId,
+    after: &TreeId,
+) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for change in repo.changes(before, after)? {
-        let is_source = change
-            .path
-            .extension()
-            .is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
-        if change.kind == ChangeKind::Changed && is_source && !config.is_test(&change.path) {
+        let extension = change.path.extension().unwrap_or_default();
+        let is_source = EXTENSIONS.iter().any(|known| extension == *known);
+        if change.kind == ChangeKind::Changed && is_source && !is_test(config, &change.path) {
             paths.push(change.path);
         }
     }
@@ -48,16 +55,18 @@ pub fn edited(repo: &Repo, config: &GateConfig, before: &str, after: &str) -> Re
     Ok(edited)
 }
 
-/// Whether some test of `old` does not stand in `new` as it was. A line that is added inside a test is an edit too.
+/// Whether some test of `old` does not stand in `new` as it was. A line that is added inside a test
+/// is an edit too.
 fn is_edited(old: &str, new: &str) -> bool {
-    let without_spaces = |text: &str| String::from_iter(text.split_whitespace());
+    let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
     let new = without_spaces(new);
     tests_of(old)
         .iter()
         .any(|test| !new.contains(&without_spaces(test)))
 }
 
-/// The pieces of `source` that are tests: each paragraph from a marker on, and each example in a comment.
+/// The pieces of `source` that are tests: each paragraph from a marker on, and each example in a
+/// comment.
 fn tests_of(source: &str) -> Vec<String> {
     let first_marker = MARKERS
         .iter()
@@ -106,9 +115,9 @@ fn examples_of(code: &str) -> Vec<String> {
 mod tests {
     use super::*;
 
-    const SOURCE: &str = "/// ```\n/// assert_eq!(add(1, 1), 2);\n/// ```\nfn add() { 1 }\n\n\
-                          #[cfg(test)]\nmod tests {\n    use super::add;\n\n    #[test]\n    fn adds() {\n        \
-                          assert_eq!(add(1, 2), 3);\n    }\n}\n";
+    const SOURCE: &str = "/// ```\n/// assert_eq!(add(1, 1), 2);\n/// ```\nfn add() { 1 }\n\n#[cfg(test)]\nmod \
+         tests {\n    use super::add;\n\n    #[test]\n    fn adds() {\n        assert_eq!(add(1, \
+         2), 3);\n    }\n}\n";
 
     #[test]
     fn changed_code_and_new_tests_are_no_edit() {

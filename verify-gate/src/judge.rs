@@ -1,191 +1,170 @@
-//! What the results mean for the verdict, the charter and the tasks. Nothing here looks at the world.
+//! What the results mean for the verdict and the tasks. Nothing here looks at the world.
 
-use std::collections::HashMap;
-use std::path::Path;
-
-use nightkit_core::base::text;
-use nightkit_core::model::config::{Authority, Charter};
-use nightkit_core::model::run::{CheckResult, Gate, Run, Verdict};
+use nightkit_core::model::ids::{TaskId, WorkId};
+use nightkit_core::model::run::{CheckResult, Gate, OpenTry, Run, TaskInReview, Verdict};
 use nightkit_core::model::tasks::{ReviewCase, Task, TaskProof, TaskState};
-use nightkit_core::sys::git::Change;
-use nightkit_core::sys::project::CONFIG;
-use nightkit_core::sys::seal;
 
-const PATHS_NAMED: usize = 10;
+use crate::own_checks::OwnResults;
+
+#[cfg(test)]
+mod tests;
+
 /// How many failing tasks keep their output in the record.
 const OUTPUTS_KEPT: usize = 5;
 
-pub fn verdict(gate: &Gate) -> Verdict {
-    if gate.tampered {
-        return Verdict::Unknown;
-    }
-    let of_the_checks = gate
-        .checks
-        .iter()
-        .map(|check| check.status)
-        .max()
-        .unwrap_or(Verdict::Unknown);
-    if gate.is_closed_by_a_rule() {
-        of_the_checks.max(Verdict::Fail)
-    } else {
-        of_the_checks
-    }
-}
-
-/// How the changes since the run began, and those since the good tree, go beyond the charter.
-pub fn breaches(charter: &Charter, since_start: &[Change], since_good: &[Change]) -> Vec<String> {
-    // The config is the seal's business.
-    let is_work =
-        |change: &&Change| change.path != Path::new(CONFIG) && !seal::is_cache(&change.path);
-    let mut breaches = Vec::new();
-    let beyond: Vec<&Change> = since_start
-        .iter()
-        .filter(is_work)
-        .filter(|it| !charter.lets_edit(&it.path))
-        .collect();
-    if !beyond.is_empty() {
-        let named = beyond
-            .iter()
-            .take(PATHS_NAMED)
-            .map(|it| format!("{} ({})", it.path.display(), it.kind.word()));
-        let more =
-            (beyond.len() > PATHS_NAMED).then(|| format!("{} more", beyond.len() - PATHS_NAMED));
-        let rule = if charter.tier() == Some(Authority::Restart) {
-            "lets no file change"
-        } else {
-            "has no `may_edit` for"
-        };
-        breaches.push(format!(
-            "The charter {rule}: {}",
-            named.chain(more).collect::<Vec<String>>().join(", ")
-        ));
-    }
-    let lines: u64 = since_good
-        .iter()
-        .filter(is_work)
-        .map(|change| change.added + change.removed)
-        .sum();
-    if let Some(most) = charter.line_limit().filter(|&most| lines > most) {
-        breaches.push(format!(
-            "The charter allows {} to change since the good tree, and {lines} have",
-            text::count(most, "line")
-        ));
-    }
-    breaches
-}
-
 /// What was seen of the tasks, beside the checks.
 pub struct TaskFacts<'a> {
-    /// The result of each `verify:` command that was run.
-    pub own_checks: &'a HashMap<String, CheckResult>,
+    pub own_checks: &'a OwnResults,
     /// Where the work stands.
-    pub place: &'a str,
+    pub work: &'a WorkId,
     /// Whether anything has been done since a task was last finished.
     pub has_own_work: bool,
 }
 
 /// What a gate makes of one task that is claimed or finished.
-#[derive(Debug, PartialEq)]
-enum Standing {
+enum Standing<'a> {
     /// Nothing changes for it.
     AsItWas,
     /// Its work is done, if the old tests allow.
     Done,
-    /// It changed nothing, and the agent has said why.
-    DoneWithoutWork,
-    OwnCheckFails,
+    /// It changed nothing, for the reason that the agent has given.
+    DoneWithoutWork(&'a str),
+    OwnCheckFails(&'a CheckResult),
     NoWork,
+}
+
+/// A task whose work is done, and what a person must see even if no old test is lost.
+struct DoneTask {
+    id: TaskId,
+    review: Option<ReviewCase>,
+}
+
+pub fn verdict(gate: &Gate) -> Verdict {
+    if gate.tampered {
+        return Verdict::Unknown;
+    }
+    let statuses = gate.checks.iter().map(|check| check.status);
+    let worst = statuses.max().unwrap_or(Verdict::Unknown);
+    if gate.is_closed_by_a_rule() {
+        worst.max(Verdict::Fail)
+    } else {
+        worst
+    }
 }
 
 /// Whether a task would be verified on `gate` with nothing but the general checks to speak for it.
 pub fn wants_proof(run: &Run, gate: &Gate) -> bool {
     gate.is_accepted()
-        && all_tasks(run).any(|task| task.state == TaskState::Claimed && task.verify.is_none())
+        && run
+            .tasks
+            .in_state(TaskState::Claimed)
+            .any(|task| task.verify.is_none())
 }
 
-fn all_tasks(run: &Run) -> impl Iterator<Item = &Task> {
-    run.tasks.iter().flat_map(|list| &list.tasks)
-}
-
-/// Fills in which tasks `gate` verifies, sends to review and turns down, and whether its losses have a reason.
+/// Fills in which tasks `gate` verifies, sends to review and turns down, and whether its losses
+/// have a reason.
 pub fn tasks(gate: &mut Gate, run: &Run, facts: &TaskFacts) {
     if gate.suite.is_none() || gate.tampered {
         return;
     }
-    // Whether the losses close the gate depends on which tasks are done, so they come in afterwards.
+    // Whether the losses close the gate depends on which tasks are done, so they come in after.
     let losses = gate.losses.take();
-    let claim_that_gets_the_work = claim_that_gets_the_work(run);
-    let mut done = Vec::new();
-    for task in all_tasks(run).filter(|task| task.state.is_said_done()) {
-        let gets_the_work =
-            !task.history.has_empty_claim || claim_that_gets_the_work == Some(&task.id);
-        match standing(task, gate, run, facts, facts.has_own_work && gets_the_work) {
-            Standing::AsItWas => {}
-            Standing::OwnCheckFails => refute(gate, task, facts),
-            Standing::NoWork => gate.baseless.push(task.id.clone()),
-            how => done.push((task, how)),
-        }
-    }
-    if !done.is_empty() {
-        // Work that undoes an earlier task on purpose does not take that task back.
-        gate.baseless
-            .retain(|id| run.task(id).is_some_and(|task| !task.state.is_finished()));
-    }
-
+    let done = sort_out_claims(gate, run, facts);
     gate.losses = losses;
-    let mut lost = None;
+
+    let mut lost_tests = None;
     if let Some(losses) = &mut gate.losses {
-        losses.why = reason_for_losses(run, &done);
-        let Some(why) = losses.why.clone() else {
+        let Some(why) = reason_for_losses(run, &done) else {
             return;
         };
-        lost = Some(ReviewCase {
-            why,
+        losses.why = Some(why.into());
+        lost_tests = Some(ReviewCase {
+            why: why.into(),
             losses: Some(losses.in_words()),
             show: losses.show.clone(),
         });
     }
     if done.is_empty() {
-        gate.review = lost;
+        gate.review = lost_tests;
         return;
     }
-    for (task, how) in done {
-        match lost
-            .clone()
-            .or_else(|| other_case_for_review(task, &how, run))
-        {
-            Some(case) => gate.in_review.push((task.id.clone(), case)),
-            None => gate.verified.push(task.id.clone()),
+    for DoneTask { id, review } in done {
+        match lost_tests.clone().or(review) {
+            Some(case) => gate.in_review.push(TaskInReview { task: id, case }),
+            None => gate.verified.push(id),
         }
     }
 }
 
-/// A claim that once had no work behind it is not met by the work of a later one. With no later one, the first such
-/// claim is taken to be what the work is for.
-fn claim_that_gets_the_work(run: &Run) -> Option<&String> {
-    let claimed = || all_tasks(run).filter(|task| task.state == TaskState::Claimed);
-    if let Some(held) = run.assigned_task() {
-        return Some(&held.id);
+/// Notes in `gate` the claims that it turns down, and gives the tasks whose work is done.
+fn sort_out_claims(gate: &mut Gate, run: &Run, facts: &TaskFacts) -> Vec<DoneTask> {
+    let favoured = claim_that_gets_the_work(run);
+    let mut done = Vec::new();
+    for task in run
+        .tasks
+        .all()
+        .iter()
+        .filter(|task| task.state.is_said_done())
+    {
+        let id = task.id.clone();
+        let gets_the_work = !task.history.has_empty_claim || favoured == Some(&id);
+        let facts = TaskFacts {
+            has_own_work: facts.has_own_work && gets_the_work,
+            ..*facts
+        };
+        match standing(task, gate, run, &facts) {
+            Standing::AsItWas => {}
+            Standing::OwnCheckFails(result) => refute(gate, &id, result),
+            Standing::NoWork => gate.without_work.push(id),
+            Standing::Done => done.push(DoneTask {
+                id,
+                review: review_still_due(task),
+            }),
+            Standing::DoneWithoutWork(why) => {
+                let case = ReviewCase {
+                    why: why.into(),
+                    ..ReviewCase::default()
+                };
+                done.push(DoneTask {
+                    id,
+                    review: Some(case),
+                });
+            }
+        }
     }
+    if !done.is_empty() {
+        // Work that undoes an earlier task on purpose does not take that task back.
+        gate.without_work.retain(|id| {
+            run.tasks
+                .get(id)
+                .is_some_and(|task| !task.state.is_finished())
+        });
+    }
+    done
+}
+
+/// A claim that once had no work behind it is not met by the work of a later one. With no later
+/// one, the first such claim is taken to be what the work is for.
+fn claim_that_gets_the_work(run: &Run) -> Option<&TaskId> {
+    if let Some(held) = run.assigned_id() {
+        return Some(held);
+    }
+    let claimed = || run.tasks.in_state(TaskState::Claimed);
     if claimed().any(|task| !task.history.has_empty_claim) {
         return None;
     }
     claimed().next().map(|task| &task.id)
 }
 
-fn standing(
-    task: &Task,
-    gate: &Gate,
-    run: &Run,
-    facts: &TaskFacts,
-    has_own_work: bool,
-) -> Standing {
+fn standing<'a>(task: &Task, gate: &Gate, run: &'a Run, facts: &TaskFacts<'a>) -> Standing<'a> {
     let own_check = task
         .verify
         .as_ref()
         .and_then(|command| facts.own_checks.get(command));
-    if own_check.is_some_and(|own| own.status != Verdict::Pass) {
-        return Standing::OwnCheckFails;
+    if let Some(result) = own_check
+        && result.status != Verdict::Pass
+    {
+        return Standing::OwnCheckFails(result);
     }
     if task.state.is_finished() {
         return if is_undone(task, gate, run, facts) {
@@ -194,8 +173,9 @@ fn standing(
             Standing::AsItWas
         };
     }
-    let is_held = run.assigned_task().is_some_and(|held| held.id == task.id);
-    if is_held && run.attempt().is_some_and(|attempt| attempt.only_asks()) {
+    if run.assigned_id() == Some(&task.id)
+        && run.worker().open_try().is_some_and(OpenTry::only_asks)
+    {
         return Standing::AsItWas;
     }
     if task.verify.is_some() {
@@ -205,29 +185,44 @@ fn standing(
             Standing::AsItWas
         };
     }
-    let has_work = match &task.claimed_from {
-        // The person ticked it before the run.
-        None => true,
-        Some(from) if run.begun.as_ref().is_some_and(|begun| begun.place == *from) => has_own_work,
-        // An earlier run claimed it.
-        Some(from) => !stands_on(from, gate, facts),
-    };
-    if !has_work && reason_for(run, task).is_none() {
+
+    let if_accepted = if has_work_behind(task, gate, run, facts) {
+        Standing::Done
+    } else if let Some(why) = reason_for(run, &task.id) {
+        Standing::DoneWithoutWork(why)
+    } else {
         return Standing::NoWork;
-    }
-    match (gate.is_accepted(), has_work) {
-        (false, _) => Standing::AsItWas,
-        (true, true) => Standing::Done,
-        (true, false) => Standing::DoneWithoutWork,
+    };
+    if gate.is_accepted() {
+        if_accepted
+    } else {
+        Standing::AsItWas
     }
 }
 
-fn stands_on(place: &String, gate: &Gate, facts: &TaskFacts) -> bool {
-    place == facts.place || gate.trees.contains(place)
+fn has_work_behind(task: &Task, gate: &Gate, run: &Run, facts: &TaskFacts) -> bool {
+    let Some(from) = &task.claimed_from else {
+        // The person ticked it before the run.
+        return true;
+    };
+    let is_this_runs_claim = run
+        .life
+        .begun
+        .as_ref()
+        .is_some_and(|begun| begun.work == *from);
+    if is_this_runs_claim {
+        facts.has_own_work
+    } else {
+        !stands_on(from, gate, facts)
+    }
 }
 
-/// Whether the work is back where it stood before a finished task that only the general checks spoke for. By day the
-/// person may well be looking at the tree from before the night.
+fn stands_on(work: &WorkId, gate: &Gate, facts: &TaskFacts) -> bool {
+    work == facts.work || gate.trees.iter().any(|tree| work.is(tree))
+}
+
+/// Whether the work is back where it stood before a finished task that only the general checks
+/// spoke for. By day the person may well be looking at the tree from before the night.
 fn is_undone(task: &Task, gate: &Gate, run: &Run, facts: &TaskFacts) -> bool {
     let needed_no_work = task
         .history
@@ -237,65 +232,53 @@ fn is_undone(task: &Task, gate: &Gate, run: &Run, facts: &TaskFacts) -> bool {
     if task.verify.is_some() || needed_no_work || !run.is_going() {
         return false;
     }
-    if !task
-        .claimed_from
-        .as_ref()
-        .is_some_and(|from| stands_on(from, gate, facts))
-    {
+    let Some(from) = &task.claimed_from else {
+        return false;
+    };
+    if !stands_on(from, gate, facts) {
         return false;
     }
-    let a_task_was_finished_here = stands_on(&run.last_finished.place, gate, facts)
-        && all_tasks(run).any(|it| it.verified_in.is_some());
+    let a_task_was_finished_here = stands_on(&run.evidence().last_finished.work, gate, facts)
+        && run
+            .tasks
+            .all()
+            .iter()
+            .any(|task| task.verified_in.is_some());
     !a_task_was_finished_here
 }
 
-fn refute(gate: &mut Gate, task: &Task, facts: &TaskFacts) {
-    let Some(own) = task
-        .verify
-        .as_ref()
-        .and_then(|command| facts.own_checks.get(command))
-    else {
-        return;
+fn refute(gate: &mut Gate, task: &TaskId, own_check: &CheckResult) {
+    let mut result = CheckResult {
+        name: task.to_string(),
+        ..own_check.clone()
     };
-    let output = if gate.refuted.len() < OUTPUTS_KEPT {
-        own.output.clone()
-    } else {
-        String::new()
-    };
-    gate.refuted.push(CheckResult {
-        name: task.id.clone(),
-        output,
-        ..own.clone()
-    });
+    if gate.refuted.len() >= OUTPUTS_KEPT {
+        result.output.clear();
+    }
+    gate.refuted.push(result);
 }
 
-fn reason_for(run: &Run, task: &Task) -> Option<String> {
-    run.reasons
+fn reason_for<'a>(run: &'a Run, task: &TaskId) -> Option<&'a str> {
+    let reasons = &run.worker().reasons;
+    let reason = reasons
         .iter()
-        .find(|reason| reason.task.as_ref() == Some(&task.id))
-        .map(|reason| reason.why.clone())
+        .find(|reason| reason.task.as_ref() == Some(task))?;
+    Some(&reason.why)
 }
 
-/// A reason opens the gate for a task that is done, so that the loss is before the person as that task's. Only where
-/// no task is left to do does any reason serve.
-fn reason_for_losses(run: &Run, done: &[(&Task, Standing)]) -> Option<String> {
-    if run.has_tasks_to_do() {
-        return done.iter().find_map(|(task, _)| reason_for(run, task));
+/// A reason opens the gate for a task that is done, so that the loss is before the person as that
+/// task's. Only where no task is left to do does any reason serve.
+fn reason_for_losses<'a>(run: &'a Run, done: &[DoneTask]) -> Option<&'a str> {
+    if run.tasks.has_unfinished() {
+        return done.iter().find_map(|task| reason_for(run, &task.id));
     }
-    run.reasons.first().map(|reason| reason.why.clone())
+    Some(&run.worker().reasons.first()?.why)
 }
 
-fn other_case_for_review(task: &Task, how: &Standing, run: &Run) -> Option<ReviewCase> {
-    if *how == Standing::DoneWithoutWork {
-        return Some(ReviewCase {
-            why: reason_for(run, task)?,
-            ..ReviewCase::default()
-        });
-    }
-    // A task that went from review back to claimed has still not been approved.
+/// A task that went from review back to claimed has still not been approved.
+fn review_still_due(task: &Task) -> Option<ReviewCase> {
     if task.history.proof == Some(TaskProof::Approved) {
-        None
-    } else {
-        task.history.review.clone()
+        return None;
     }
+    task.history.review.clone()
 }

@@ -3,8 +3,14 @@
 //! `gate.rs` tells one gate from beginning to end, and names the file that does each step.
 
 mod base;
+mod before;
+mod branch_losses;
 mod bring_back;
+mod charter;
 mod check;
+mod check_output;
+mod conclusion;
+mod findings;
 mod gate;
 mod inline_tests;
 mod judge;
@@ -14,6 +20,7 @@ mod own_checks;
 mod plan;
 mod prove;
 mod put_right;
+mod rehearsal;
 mod report;
 mod request;
 mod rollback;
@@ -25,15 +32,14 @@ mod work;
 use std::process::ExitCode;
 
 use clap::Parser;
+use nightkit_core::Result;
 use nightkit_core::base::cli;
 use nightkit_core::base::units::Span;
 use nightkit_core::model::run::Gate;
-use nightkit_core::store::place::Place;
-use nightkit_core::sys::project::Project;
-use nightkit_core::{Exit, Result};
+use nightkit_core::store::locate::FolderFlag;
 
 pub use check::try_out;
-use request::{AfterFailure, Answer, GateRequest, Question, Request};
+use request::{AfterFailure, Answer, BaseRequest, GateRequest, Question, Request};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,7 +58,7 @@ nothing could be recorded.";
 #[command(name = "verify-gate", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    folder: FolderFlag,
     /// The longest that each check may take [default: the check's own, or 30m]
     #[arg(long, value_name = "D")]
     timeout: Option<Span>,
@@ -71,7 +77,8 @@ pub struct Cli {
     /// Run nothing; exit 0 only if the configured checks passed on REV, or on the working tree
     #[arg(long, value_name = "REV", conflicts_with_all = ["done", "move_on", "rollback", "base", "commands", "timeout"])]
     verified: Option<Option<String>>,
-    /// Run the checks that REV configures, hold the branch to its tests, and refuse a change to a protected file
+    /// Run the checks that REV configures, hold the branch to its tests, and refuse a change to a
+    /// protected file
     #[arg(long, value_name = "REV", conflicts_with_all = ["done", "move_on", "rollback", "commands"])]
     base: Option<String>,
     /// With --base: why REV's tests no longer pass
@@ -101,11 +108,11 @@ impl Cli {
         }
         if let Some(revision) = self.base {
             let why = self.why.filter(|why| !why.trim().is_empty());
-            return Request::Base {
+            return Request::Base(BaseRequest {
                 revision,
                 why,
                 timeout: self.timeout,
-            };
+            });
         }
         let after_failure = if self.rollback {
             AfterFailure::RollBack
@@ -133,31 +140,24 @@ pub fn main() -> ExitCode {
     let args = Cli::parse();
     cli::main("verify-gate", || {
         let wants_json = args.json;
-        let answer = args
-            .place
-            .enter()
-            .and_then(|project| serve(&project, args.into_request()));
+        let answer = serve(args);
         if wants_json {
-            // A script that asked for JSON gets it even when the gate could not run.
-            report::json(
-                answer
-                    .as_ref()
-                    .map_or(&Gate::default(), |answer| &answer.gate),
-            )?;
+            match &answer {
+                Ok(answer) => report::json(&answer.gate)?,
+                // A script that asked for JSON gets it even when the gate could not run.
+                Err(_) => report::json(&Gate::default())?,
+            }
         }
-        Ok::<Exit, _>(answer?.exit)
+        Ok(answer?.exit)
     })
 }
 
-fn serve(project: &Project, request: Request) -> Result<Answer> {
-    match request {
+fn serve(args: Cli) -> Result<Answer> {
+    let project = &args.folder.enter()?;
+    match args.into_request() {
         Request::Gate(request) => gate::gate(project, &request),
         Request::Verified { revision } => verified::verified(project, revision.as_deref()),
-        Request::Base {
-            revision,
-            why,
-            timeout,
-        } => base::base(project, &revision, why, timeout),
+        Request::Base(request) => base::base(project, &request),
         Request::BringBack { kept } => bring_back::bring_back(project, &kept),
     }
 }

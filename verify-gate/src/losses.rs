@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightkit_core::base::text;
+use nightkit_core::base::secrets;
 use nightkit_core::model::run::{CheckResult, FailedTest, Losses, Verdict};
 
 use crate::check::{CheckRun, TESTS_RECORDED};
@@ -17,14 +17,14 @@ pub struct CheckLosses {
     pub whole: Option<FailedTest>,
 }
 
-/// The tests that may fail in a run of the old ones: those that are excused and still fail as they are, and those
-/// that a review has let go. So a test that was red, and that has been edited until it passes, is not among them.
+/// The tests that may fail in a run of the old ones: those that are excused and still fail as they
+/// are, and those that a review has let go. So a test that was red, and that has been edited until
+/// it passes, is not among them.
 pub fn excused_in_old_run(as_they_are: &CheckRun, known: &KnownTests) -> Names {
-    let mut excused = as_they_are
-        .tally
-        .as_ref()
-        .map(|tally| tally.failed.clone())
-        .unwrap_or_default();
+    let mut excused = match &as_they_are.tally {
+        Some(tally) => tally.failed.clone(),
+        None => Names::default(),
+    };
     for name in &known.let_go {
         excused.set(name, u64::MAX);
     }
@@ -37,25 +37,14 @@ pub fn of_check(
     as_they_are: &CheckRun,
     known: &KnownTests,
 ) -> CheckLosses {
-    let result = &as_they_were.result;
-    let Some(tally) = as_they_were
-        .tally
-        .as_ref()
-        .filter(|tally| tally.errors.is_empty())
-    else {
-        let whole = (result.status != Verdict::Pass).then(|| {
-            let last_lines = &result.output[result
-                .output
-                .ceil_char_boundary(result.output.len().saturating_sub(400))..];
-            failed_test(
-                &format!("the check \"{}\"", result.name),
-                &format!("{}. {last_lines}", result.why),
-            )
-        });
-        return CheckLosses {
-            whole,
-            ..CheckLosses::default()
-        };
+    let tally = match &as_they_were.tally {
+        Some(tally) if tally.errors.is_empty() => tally,
+        _ => {
+            return CheckLosses {
+                whole: whole_failure(&as_they_were.result),
+                ..CheckLosses::default()
+            };
+        }
     };
     let mut tests = BTreeMap::new();
     for name in tally.failed.beyond(&excused_in_old_run(as_they_are, known)) {
@@ -75,10 +64,22 @@ pub fn of_check(
     CheckLosses { tests, whole: None }
 }
 
+/// A check that names no test, as the one test that it stands for, unless it passed.
+fn whole_failure(result: &CheckResult) -> Option<FailedTest> {
+    if result.status == Verdict::Pass {
+        return None;
+    }
+    let output = &result.output;
+    let last_lines = &output[output.ceil_char_boundary(output.len().saturating_sub(400))..];
+    let name = format!("the check \"{}\"", result.name);
+    Some(failed_test(&name, &format!("{}. {last_lines}", result.why)))
+}
+
 /// The known tests that are skipped or missing in `tally`.
 fn no_longer_run<'a>(tally: &'a Tally, known: &'a KnownTests) -> Vec<&'a String> {
-    let mut lost = Vec::from_iter(known.passed.beyond(&tally.passed));
-    // A failure that stood for a file or a hook goes once that is mended, and its tests then pass in its place.
+    let mut lost: Vec<&String> = known.passed.beyond(&tally.passed).collect();
+    // A failure that stood for a file or a hook goes once that is mended, and its tests then pass
+    // in its place.
     let more_pass = tally.passed.total() > known.passed.total();
     for name in known.failed.names() {
         let has_run = tally.passed.count(name) + tally.failed.count(name) > 0;
@@ -92,7 +93,8 @@ fn no_longer_run<'a>(tally: &'a Tally, known: &'a KnownTests) -> Vec<&'a String>
 /// All that one gate's runs have lost.
 #[derive(Default)]
 pub struct LossCount {
-    /// By the check's key and the test's name, so that a test which is lost in two versions counts once.
+    /// By the check's key and the test's name, so that a test which is lost in two versions counts
+    /// once.
     tests: BTreeMap<(String, String), FailedTest>,
     fewer: u64,
     /// The tests that passed before and do not now, where fewer pass.
@@ -135,7 +137,7 @@ impl LossCount {
                 before
                     .passed
                     .beyond(&tally.passed)
-                    .map(|name| text::without_secrets(name)),
+                    .map(|name| secrets::mask(name)),
             );
         }
     }
@@ -145,7 +147,7 @@ impl LossCount {
         let count = self.tests.len() as u64;
         let unnamed = self.tests.keys().filter(|(_, name)| name.is_empty());
         let whole_checks = unnamed.count() as u64;
-        let mut tests = Vec::from_iter(self.tests.into_values());
+        let mut tests: Vec<FailedTest> = self.tests.into_values().collect();
         if tests.is_empty() {
             tests.extend(
                 self.gone

@@ -1,24 +1,27 @@
-//! Holding the work to the tests as they were: as the last finished task left them, and as the run found them.
+//! Holding the work to the tests as they were: as the last finished task left them, and as the run
+//! found them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use nightkit_core::Result;
-use nightkit_core::base::{cli, text};
+use nightkit_core::base::{cli, secrets};
 use nightkit_core::model::config::Check;
-use nightkit_core::model::run::{CheckResult, Losses, OldTests, Run, TestVersion, Verdict};
+use nightkit_core::model::ids::Digest;
+use nightkit_core::model::run::{Gate, Losses, OldTests, Run, TestVersion, Verdict};
 use nightkit_core::store::vault::swap::FileChanges;
 use nightkit_core::store::vault::{Store, TestFiles};
 use nightkit_core::sys::seal::Scope;
 
 use crate::check::{CheckRun, Excuses};
 use crate::losses::{self, CheckLosses, LossCount};
-use crate::own_checks::{self, OldFiles};
+use crate::own_checks::{self, OldFiles, OwnResults, Rerun};
 use crate::plan::Plan;
 use crate::swapped::Stage;
 use crate::tally::{KnownResults, KnownTests};
 
-/// The key under which the known results list the scripts of `verify:` commands that a review has let go.
+/// The key under which the known results list the scripts of `verify:` commands that a review has
+/// let go.
 const OWN_SCRIPTS: &str = "verify";
 
 /// One version of the tests, read from the store.
@@ -29,11 +32,10 @@ struct Version {
 
 impl Version {
     fn load(store: &Store, stored: &TestVersion) -> Result<Self> {
-        let files = stored
-            .files
-            .as_ref()
-            .map(|digest| TestFiles::load(store, digest))
-            .transpose()?;
+        let mut files = None;
+        if let Some(digest) = &stored.files {
+            files = Some(TestFiles::load(store, digest)?);
+        }
         Ok(Self {
             files,
             known: load_results(store, stored.results.as_ref())?,
@@ -43,11 +45,16 @@ impl Version {
     /// With no test file and no test that passed, there is nothing to hold the work to.
     fn is_empty(&self) -> bool {
         self.files.as_ref().is_none_or(TestFiles::is_empty)
-            && self.known.values().all(|it| it.passed.is_empty())
+            && self.known.values().all(|tests| tests.passed.is_empty())
     }
 }
 
-pub fn load_results(store: &Store, digest: Option<&String>) -> Result<KnownResults> {
+/// The results on the good tree. What failed there is excused.
+pub fn good_results(run: &Run, store: &Store) -> Result<KnownResults> {
+    load_results(store, run.evidence().old_tests.good_results.as_ref())
+}
+
+pub fn load_results(store: &Store, digest: Option<&Digest>) -> Result<KnownResults> {
     match digest {
         Some(digest) => store.load_json(digest),
         None => Ok(KnownResults::new()),
@@ -57,7 +64,7 @@ pub fn load_results(store: &Store, digest: Option<&String>) -> Result<KnownResul
 /// The old tests of one gate.
 pub struct OldTestsJudge<'a> {
     run: &'a Run,
-    scope: &'a Scope<'a>,
+    scope: Scope<'a>,
     store: &'a Store,
     at_start: Version,
     last_finished: Version,
@@ -73,14 +80,13 @@ pub struct OldTestsJudge<'a> {
 
 impl<'a> OldTestsJudge<'a> {
     /// Looks at the test files, before the checks run.
-    pub fn begin(run: &'a Run, scope: &'a Scope<'a>, store: &'a Store) -> Result<Self> {
-        let at_start = Version::load(store, &run.old_tests.at_start)?;
-        let last_finished = Version::load(store, &run.old_tests.last_finished)?;
-        let judged = at_start
-            .files
-            .as_ref()
-            .map(|files| files.again(scope, store))
-            .transpose()?;
+    pub fn begin(run: &'a Run, scope: Scope<'a>, store: &'a Store) -> Result<Self> {
+        let at_start = Version::load(store, &run.evidence().old_tests.at_start)?;
+        let last_finished = Version::load(store, &run.evidence().old_tests.last_finished)?;
+        let mut judged = None;
+        if let Some(files) = &at_start.files {
+            judged = Some(files.again(&scope, store)?);
+        }
         Ok(Self {
             run,
             scope,
@@ -95,14 +101,14 @@ impl<'a> OldTestsJudge<'a> {
     }
 
     /// Looks at them again once the checks have run, and gives the digest of their list.
-    pub fn look_again(&mut self) -> Result<Option<String>> {
+    pub fn look_again(&mut self) -> Result<Option<Digest>> {
         let Some(judged) = &self.judged else {
             return Ok(None);
         };
-        self.left
-            .insert(judged.again(self.scope, self.store)?)
-            .save(self.store)
-            .map(Some)
+        let left = judged.again(&self.scope, self.store)?;
+        let digest = left.save(self.store)?;
+        self.left = Some(left);
+        Ok(Some(digest))
     }
 
     /// The test files that differ from those of the last finished task.
@@ -123,36 +129,32 @@ impl<'a> OldTestsJudge<'a> {
         files
             .changes_to(other)
             .into_keys()
-            .filter(|path| !self.run.written_by_checks.contains(path))
+            .filter(|path| !self.run.by_products.written_by_checks.contains(path))
             .collect()
     }
 
-    /// What the work has lost. `as_they_are` are the plan's runs on the files as they stand. This takes one more run
-    /// for each version of the tests that differs.
+    /// What the work has lost. `as_they_are` are the plan's runs on the files as they stand. This
+    /// takes one more run for each version of the tests that differs.
     pub fn losses(
         &mut self,
         stage: &mut Stage,
         plan: &Plan,
         as_they_are: &[CheckRun],
-        own_checks: &HashMap<String, CheckResult>,
+        own_checks: &OwnResults,
     ) -> Result<Option<Losses>> {
-        let as_last_left = if self.changed_files().is_empty() {
-            as_they_are.to_vec()
-        } else {
-            self.run_version(
+        let mut as_last_left = as_they_are.to_vec();
+        if !self.changed_files().is_empty() {
+            as_last_left = self.run_version(
                 stage,
                 plan,
                 as_they_are,
                 &self.last_finished,
                 "as they were",
-            )?
-        };
+            )?;
+        }
         let as_first_found = if self.changed_since_the_start().is_empty() {
             as_they_are.to_vec()
-        } else if self
-            .differences(self.last_finished.files.as_ref(), &self.at_start)
-            .is_empty()
-        {
+        } else if self.has_one_old_version() {
             as_last_left.clone()
         } else {
             self.run_version(
@@ -166,30 +168,42 @@ impl<'a> OldTestsJudge<'a> {
 
         let mut count = LossCount::default();
         for (index, planned) in plan.checks.iter().enumerate() {
-            let (key, now) = (planned.key(), &as_they_are[index]);
-            let known_last = self
-                .last_finished
-                .known
-                .get(&key)
-                .cloned()
-                .unwrap_or_default();
-            let known_first = self.at_start.known.get(&key).cloned().unwrap_or_default();
-            let mut from_start = CheckLosses::default();
-            if can_lose_tests(now) {
-                count.add(
-                    &key,
-                    &now.result,
-                    &losses::of_check(&as_last_left[index], now, &known_last),
-                );
-                from_start = losses::of_check(&as_first_found[index], now, &known_first);
-                count.add(&key, &now.result, &from_start);
-                count.compare_counts(now, &known_last);
+            let now = &as_they_are[index];
+            if !can_lose_tests(now) {
+                self.lost_from_start.push(CheckLosses::default());
+                continue;
             }
+            let known_last = planned.known_in(&self.last_finished.known);
+            let known_first = planned.known_in(&self.at_start.known);
+            let from_last = losses::of_check(&as_last_left[index], now, &known_last);
+            let from_start = losses::of_check(&as_first_found[index], now, &known_first);
+            count.add(&planned.key(), &now.result, &from_last);
+            count.add(&planned.key(), &now.result, &from_start);
+            count.compare_counts(now, &known_last);
             self.lost_from_start.push(from_start);
         }
         let old_files = self.old_files(plan, as_they_are);
+        let reruns = own_checks::reruns(self.run, own_checks, &old_files);
+        self.rerun_own_checks(stage, plan, reruns, &mut count)?;
+        Ok(count.into_losses())
+    }
+
+    /// Whether the last finished task left the test files as the run found them.
+    fn has_one_old_version(&self) -> bool {
+        self.differences(self.last_finished.files.as_ref(), &self.at_start)
+            .is_empty()
+    }
+
+    /// Runs `verify:` commands with their old files, and counts those that fail.
+    fn rerun_own_checks(
+        &mut self,
+        stage: &mut Stage,
+        plan: &Plan,
+        reruns: Vec<Rerun>,
+        count: &mut LossCount,
+    ) -> Result<()> {
         let mut shown = FileChanges::new();
-        for rerun in own_checks::reruns(self.run, own_checks, &old_files) {
+        for rerun in reruns {
             if rerun.changes != shown {
                 cli::say("tests have changed, so `verify:` runs again with them as they were");
                 stage.show(&rerun.changes)?;
@@ -197,7 +211,7 @@ impl<'a> OldTestsJudge<'a> {
             }
             let check = Check::of_command(&rerun.command);
             let mut run = plan.quiet_job(&check, Excuses::default()).run_once()?;
-            run.result.name = text::without_secrets(&run.result.name);
+            run.result.name = secrets::mask(&run.result.name);
             if run.result.status != Verdict::Pass {
                 let scripts = own_checks::scripts_of(&rerun.command);
                 self.lost_scripts
@@ -206,7 +220,7 @@ impl<'a> OldTestsJudge<'a> {
                 count.add(&rerun.command, &run.result, &lost);
             }
         }
-        Ok(count.into_losses())
+        Ok(())
     }
 
     /// What the tasks' own checks are held to.
@@ -219,7 +233,8 @@ impl<'a> OldTestsJudge<'a> {
         for (planned, now) in plan.checks.iter().zip(as_they_are) {
             has_no_new_test &= match (&now.tally, self.last_finished.known.get(&planned.key())) {
                 (Some(now), Some(before)) => now.passed.beyond(&before.passed).next().is_none(),
-                // A check that names no tests may run new ones, unless it is a linter beside one that does.
+                // A check that names no tests may run new ones, unless it is a linter beside one
+                // that does.
                 _ => plan.has_results(),
             };
         }
@@ -235,8 +250,8 @@ impl<'a> OldTestsJudge<'a> {
         let (Some(present), Some(wanted)) = (&self.left, &version.files) else {
             return FileChanges::new();
         };
-        let changed_by_the_work =
-            BTreeSet::from_iter(self.differences(self.judged.as_ref(), version));
+        let differences = self.differences(self.judged.as_ref(), version);
+        let changed_by_the_work: BTreeSet<PathBuf> = differences.into_iter().collect();
         let mut changes = present.changes_to(wanted);
         changes.retain(|path, file| file.is_some() && changed_by_the_work.contains(path));
         changes
@@ -279,34 +294,34 @@ impl<'a> OldTestsJudge<'a> {
     pub fn after_a_good_tree(&self, results: &KnownResults) -> Result<OldTests> {
         Ok(OldTests {
             good_results: self.save(results)?,
-            ..self.run.old_tests.clone()
+            ..self.run.evidence().old_tests.clone()
         })
     }
 
-    /// The same, now that work is finished with these `results` and test `files`. If `lets_go`, a reason was given for
-    /// its losses.
+    /// The same, now that `gate` finishes work with these `results`. Any losses of it have a
+    /// reason.
     pub fn after_finished_work(
         &self,
         plan: &Plan,
         results: &KnownResults,
-        files: Option<String>,
-        review: Review,
+        gate: &Gate,
     ) -> Result<OldTests> {
         let last_finished = TestVersion {
-            files,
+            files: gate.test_files.clone(),
             results: self.save(results)?,
         };
         let at_start = if self.run.is_before_work() {
             last_finished.clone()
-        } else if review == Review::None {
-            self.run.old_tests.at_start.clone()
+        } else if gate.losses.is_none() {
+            self.run.evidence().old_tests.at_start.clone()
         } else if self.lost_from_start.iter().any(|lost| lost.whole.is_some()) {
-            // The first tests no longer build, or cannot be told apart, so they can only be let go together.
+            // The first tests no longer build, or cannot be told apart, so they can only be let go
+            // together.
             last_finished.clone()
         } else {
             let known = self.with_losses_let_go(plan, results);
             TestVersion {
-                files: self.run.old_tests.at_start.files.clone(),
+                files: self.run.evidence().old_tests.at_start.files.clone(),
                 results: self.save(&known)?,
             }
         };
@@ -341,20 +356,13 @@ impl<'a> OldTestsJudge<'a> {
         known
     }
 
-    fn save(&self, results: &KnownResults) -> Result<Option<String>> {
+    fn save(&self, results: &KnownResults) -> Result<Option<Digest>> {
         if results.is_empty() {
             Ok(None)
         } else {
             self.store.save_json(results).map(Some)
         }
     }
-}
-
-/// Whether finished work lost old tests, with a reason.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Review {
-    None,
-    LetsTestsGo,
 }
 
 /// A check without `results` that has been red from the start says nothing of any one test.
@@ -377,10 +385,7 @@ pub fn run_with(
             runs.push(now.clone());
             continue;
         }
-        let excused = losses::excused_in_old_run(
-            now,
-            &known.get(&planned.key()).cloned().unwrap_or_default(),
-        );
+        let excused = losses::excused_in_old_run(now, &planned.known_in(known));
         runs.push(stage.run_with_old_tests(plan, planned, excused, &mut changes)?);
     }
     Ok(runs)

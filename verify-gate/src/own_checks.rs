@@ -1,4 +1,5 @@
-//! A task's `verify:` command may rest on test files that no configured check runs. Those count as they were too.
+//! A task's `verify:` command may rest on test files that no configured check runs. Those count as
+//! they were too.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -7,13 +8,16 @@ use nightkit_core::model::run::{CheckResult, Run, Verdict};
 use nightkit_core::model::tasks::TaskState;
 use nightkit_core::store::vault::swap::FileChanges;
 
+/// The result of each `verify:` command that was run.
+pub type OwnResults = HashMap<String, CheckResult>;
+
 /// Programs that run the file which is named after them.
 const INTERPRETERS: [&str; 10] = [
     "sh", "bash", "zsh", "env", "python", "python3", "node", "ruby", "perl", ".",
 ];
 
-/// The test files that the work changed or deleted, as they were. New ones stay, since a `verify:` often names a
-/// test that its task is to write.
+/// The test files that the work changed or deleted, as they were. New ones stay, since a `verify:`
+/// often names a test that its task is to write.
 pub struct OldFiles {
     /// As the run found them, unless a review has let that version go.
     pub at_start: FileChanges,
@@ -30,12 +34,10 @@ pub struct Rerun {
 }
 
 /// Which commands run again. `results` are theirs on the files as they stand.
-pub fn reruns(run: &Run, results: &HashMap<String, CheckResult>, old: &OldFiles) -> Vec<Rerun> {
+pub fn reruns(run: &Run, results: &OwnResults, old: &OldFiles) -> Vec<Rerun> {
     let mut claimed = BTreeSet::new();
-    for task in run.tasks.iter().flat_map(|list| &list.tasks) {
-        if task.state == TaskState::Claimed {
-            claimed.extend(&task.verify);
-        }
+    for task in run.tasks.in_state(TaskState::Claimed) {
+        claimed.extend(&task.verify);
     }
     let mut reruns = Vec::new();
     for (command, result) in results {
@@ -51,7 +53,8 @@ pub fn reruns(run: &Run, results: &HashMap<String, CheckResult>, old: &OldFiles)
 
 impl OldFiles {
     fn for_command(&self, command: &str, is_claimed: bool) -> FileChanges {
-        // A command that picks a new test out of an old file would fail on the old one, for honest work.
+        // A command that picks a new test out of an old file would fail on the old one, for honest
+        // work.
         let mut changes = if is_claimed && self.has_no_new_test {
             self.last_finished.clone()
         } else {

@@ -4,10 +4,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use nightkit_core::base::units::Span;
-use nightkit_core::base::{clock, text};
-use nightkit_core::model::config::{Check, Config, ConfigText};
+use nightkit_core::base::{clock, secrets, text};
+use nightkit_core::model::config::Check;
+use nightkit_core::model::log::{Entry, Extra};
 use nightkit_core::model::run::{CheckResult, Verdict};
-use nightkit_core::sys::log::{self, Entry, Extra};
+use nightkit_core::sys::config_files::Settings;
+use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Result};
 
@@ -30,15 +32,15 @@ pub struct PlannedCheck {
 impl PlannedCheck {
     /// What its tests are known by from gate to gate. Another command runs other tests.
     pub fn key(&self) -> String {
-        text::digest(
-            serde_json::json!([
-                self.hidden,
-                self.check.name,
-                self.check.run,
-                self.check.results
-            ])
-            .to_string(),
-        )
+        let Check {
+            name, run, results, ..
+        } = &self.check;
+        text::digest(serde_json::json!([self.hidden, name, run, results]).to_string())
+    }
+
+    /// What `results` say of its tests.
+    pub fn known_in(&self, results: &KnownResults) -> KnownTests {
+        results.get(&self.key()).cloned().unwrap_or_default()
     }
 }
 
@@ -56,28 +58,26 @@ pub struct Logbook<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// The checks that `texts` configure.
-    pub fn configured(
-        project: &'a Project,
-        texts: &ConfigText,
-        config: &Config,
-        timeout: Option<Span>,
-    ) -> Result<Self> {
-        let hidden = texts.hidden_checks(&config.hidden_path(project).unwrap_or_default())?;
+    /// The checks that `settings` configure.
+    pub fn configured(project: &'a Project, settings: &Settings, timeout: Option<Span>) -> Self {
         let mut checks = Vec::new();
-        checks.extend(config.checks.iter().map(|check| PlannedCheck {
-            check: check.clone(),
-            hidden: false,
-        }));
-        checks.extend(hidden.into_iter().map(|check| PlannedCheck {
-            check,
-            hidden: true,
-        }));
-        Ok(Self {
+        for check in &settings.config.checks {
+            checks.push(PlannedCheck {
+                check: check.clone(),
+                hidden: false,
+            });
+        }
+        for check in &settings.hidden_checks {
+            checks.push(PlannedCheck {
+                check: check.clone(),
+                hidden: true,
+            });
+        }
+        Self {
             checks,
             folder: &project.root,
             timeout,
-        })
+        }
     }
 
     /// The given commands, or else these checks. There must be some.
@@ -100,8 +100,8 @@ impl<'a> Plan<'a> {
         }
         if self.checks.is_empty() {
             return Err(Error::refused(
-                "there is nothing to check. Give a command, as in `verify-gate 'cargo test'`, or add a [[check]] to \
-                 nightshift.toml.",
+                "there is nothing to check. Give a command, as in `verify-gate 'cargo test'`, or \
+                 add a [[check]] to nightshift.toml.",
             ));
         }
         Ok(self)
@@ -155,25 +155,19 @@ impl<'a> Plan<'a> {
         let excuses = match excused {
             Excused::All => Excuses::AllTests,
             Excused::AsIn(known) if known.is_empty() => Excuses::default(),
-            Excused::AsIn(known) => Excuses::Tests(
-                known
-                    .get(&planned.key())
-                    .cloned()
-                    .unwrap_or_default()
-                    .failed,
-            ),
+            Excused::AsIn(known) => Excuses::Tests(planned.known_in(known).failed),
         };
         let echo = if planned.hidden {
             Echo::Nowhere
         } else {
             Echo::ToStderr
         };
-        let mut run = Job {
+        let job = Job {
             echo,
             ..self.quiet_job(&planned.check, excuses)
-        }
-        .run()?;
-        run.result.name = text::without_secrets(&run.result.name);
+        };
+        let mut run = job.run()?;
+        run.result.name = secrets::mask(&run.result.name);
         if planned.hidden {
             run.result = CheckResult {
                 hidden: true,

@@ -1,69 +1,65 @@
 //! `[gate] prove`: do the tests that the work added or changed fail without the rest of it?
 
-use std::path::PathBuf;
-
 use nightkit_core::Result;
 use nightkit_core::base::cli;
-use nightkit_core::model::run::{Run, Verdict};
+use nightkit_core::model::paths;
+use nightkit_core::model::run::Verdict;
 use nightkit_core::store::vault::Store;
 use nightkit_core::sys::git::Repo;
-use nightkit_core::sys::seal::{self, Scope};
 
+use crate::before::Before;
 use crate::check::{CheckRun, Excuses};
 use crate::old_tests;
-use crate::plan::Plan;
 use crate::swapped::{self, Stage};
 use crate::tally::KnownTests;
 
-/// Runs the new tests on the code as it was before the work. `tree` is the one that the checks began on.
-pub fn new_tests_prove(
-    stage: &mut Stage,
-    plan: &Plan,
-    scope: &Scope,
-    store: &Store,
-    run: &Run,
-    tree: &str,
-) -> Result<bool> {
-    let Some(repo) = Repo::of(scope.project)? else {
+/// Runs the new tests on the code as it was before the work, and says whether they notice.
+pub fn new_tests_prove(stage: &mut Stage, before: &Before, store: &Store) -> Result<bool> {
+    let Before {
+        project,
+        run,
+        plan,
+        config,
+        ..
+    } = before;
+    let evidence = run.evidence();
+    let began_on = match &run.worker().assignment {
+        Some(assignment) => &assignment.work,
+        None => &evidence.last_finished.work,
+    };
+    let (Some(repo), Some(old_tree), Some(tree)) =
+        (Repo::of(project)?, began_on.tree(), before.tree_id())
+    else {
         return Ok(false);
     };
-    let before = run
-        .assignment
-        .as_ref()
-        .map_or(&run.last_finished.place, |assignment| &assignment.place);
-    let is_the_rest = |path: &PathBuf| {
-        !scope.gate.is_test(path) && !seal::is_cache(path) && !run.outputs.contains(path)
-    };
-    let rest = Vec::from_iter(
-        repo.changes(before, tree)?
-            .into_iter()
-            .map(|change| change.path)
-            .filter(is_the_rest),
-    );
-    if rest.is_empty() {
+
+    let mut code = Vec::new();
+    for change in repo.changes(old_tree, tree)? {
+        let path = change.path;
+        let is_by_product = paths::is_cache(&path) || run.by_products.outputs.contains(&path);
+        if !is_by_product && !paths::is_test(&config.gate, &path) {
+            code.push(path);
+        }
+    }
+    if code.is_empty() {
         return Ok(false);
     }
+
     cli::say(
-        "the checks run with the new tests on the code as it was, to see whether those tests notice",
+        "the checks run with the new tests on the code as it was, to see whether those tests \
+         notice",
     );
-    stage.show(&swapped::changes_back_to(
-        scope.project,
-        &repo,
-        before,
-        &rest,
-    )?)?;
-    let known = old_tests::load_results(store, run.old_tests.last_finished.results.as_ref())?;
+    stage.show(&swapped::changes_back_to(project, &repo, old_tree, &code)?)?;
+    let known = old_tests::load_results(store, evidence.old_tests.last_finished.results.as_ref())?;
     for planned in plan.checks.iter().filter(|planned| !planned.hidden) {
-        let result = plan
+        let on_old_code = plan
             .quiet_job(&planned.check, Excuses::default())
             .run_once()?;
-        let was_red = run.last_finished.red.contains(&result.result.key());
-        if !was_red
-            && fails_anew(
-                &result,
-                &known.get(&planned.key()).cloned().unwrap_or_default(),
-            )
-        {
+        let failed_anyway = evidence
+            .last_finished
+            .baseline_failures
+            .contains(&on_old_code.result.key());
+        if !failed_anyway && fails_anew(&on_old_code, &planned.known_in(&known)) {
             return Ok(true);
         }
     }

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use nightkit_core::Result;
 use nightkit_core::base::cli;
 use nightkit_core::base::files::{self, Durability};
-use nightkit_core::model::tasks;
+use nightkit_core::model::paths::CONFIG;
+use nightkit_core::store::inspection;
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::swap::{self, FileChanges};
 use nightkit_core::store::vault::{SavedFile, Store};
-use nightkit_core::sys::project::CONFIG;
+use nightkit_core::sys::task_files;
 
 /// Puts right all that there is a copy of. What is overwritten is kept in the vault.
 pub fn put_right(night: &mut Night) -> Result<()> {
@@ -32,26 +33,26 @@ pub fn put_right(night: &mut Night) -> Result<()> {
     }
     swap::apply(&night.project.root, &store, &changes)?;
     night.forget_tree();
-    night.inspect()?;
-    night.commit()
+    inspection::inspect(night)?;
+    night.save()
 }
 
 fn back_to_the_seal(night: &mut Night, store: &Store) -> Result<FileChanges> {
     let changed = changed_since_the_seal(night)?;
     let mut changes = FileChanges::new();
-    let Some(terms) = &night.run().terms else {
+    let Some(sealed) = &night.run().protection.sealed else {
         return Ok(changes);
     };
-    let copies: BTreeMap<String, SavedFile> = match &terms.protected_copies {
+    let copies: BTreeMap<String, SavedFile> = match &sealed.protected_copies {
         Some(digest) => store.load_json(digest)?,
         None => BTreeMap::new(),
     };
-    let seal = night.sealed_files()?.unwrap_or_default();
+    let seal = inspection::sealed_files(night)?.unwrap_or_default();
     let protect = night.config()?.gate.protect;
-    for finding in &night.run().tampering {
+    for finding in &night.run().protection.tampering {
         let path = finding.path.as_str();
         let is_unwelcome = if path == CONFIG {
-            terms.texts.config.is_none()
+            sealed.texts.config.is_none()
         } else {
             protect.covers(path)
                 && !seal.has(path)
@@ -84,20 +85,15 @@ fn changed_since_the_seal(night: &mut Night) -> Result<BTreeSet<PathBuf>> {
     let Some(now) = night.tree_id()? else {
         return Ok(BTreeSet::new());
     };
-    let Some(sealed) = night
-        .run()
-        .terms
-        .as_ref()
-        .and_then(|terms| terms.base.as_ref())
-    else {
+    let Some(sealed) = night.run().protection.base() else {
         return Ok(BTreeSet::new());
     };
     let changes = night.changes(&sealed.tree, &now)?;
     Ok(changes.into_iter().map(|change| change.path).collect())
 }
 
-/// The files and new links that have taken the place of a folder above one of `changes`. Putting a file right through
-/// such a link would overwrite one that lies elsewhere.
+/// The files and new links that have taken the place of a folder above one of `changes`. Putting a
+/// file right through such a link would overwrite one that lies elsewhere.
 fn false_folders(
     root: &Path,
     changes: &FileChanges,
@@ -115,18 +111,20 @@ fn false_folders(
     found
 }
 
-/// The task list is no part of the tree, so it comes back from the vault, where the rewritten one is kept.
+/// The task list is no part of the tree, so it comes back from the vault, where the rewritten one
+/// is kept.
 pub fn restore_task_list(night: &Night) -> Result<()> {
     let root = &night.project.root;
+    let findings = &night.run().protection.tampering;
     let is_tampered = |file: &Path| {
-        night
-            .run()
-            .tampering
+        findings
             .iter()
             .any(|finding| root.join(&finding.path) == file)
     };
-    if is_tampered(&tasks::published(&night.project)) {
-        night.publish_tasks()?;
+    if is_tampered(&task_files::published_path(&night.project))
+        && let Some(list) = &night.run().tasks.list
+    {
+        task_files::publish(&night.project, list)?;
     }
     let Some(mission) = night.run().mission().map(|file| root.join(file)) else {
         return Ok(());
@@ -134,7 +132,7 @@ pub fn restore_task_list(night: &Night) -> Result<()> {
     if !is_tampered(&mission) {
         return Ok(());
     }
-    let Some(sealed) = files::read(&night.folder().mission(), tasks::SIZE_LIMIT)? else {
+    let Some(sealed) = files::read(&night.folder().mission(), task_files::SIZE_LIMIT)? else {
         return Ok(());
     };
     let store = Store::of(&night.vault);

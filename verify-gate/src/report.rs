@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nightkit_core::Result;
 use nightkit_core::base::{cli, clock, text};
-use nightkit_core::model::run::{CheckResult, FailedTest, Gate, Verdict};
-use nightkit_core::sys::git;
+use nightkit_core::model::ids::{self, TreeId};
+use nightkit_core::model::run::{CheckResult, FailedTest, Gate, Run, Verdict};
+use nightkit_core::model::tasks::TaskState;
 use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Exit, Result};
 use serde_json::json;
+
+use crate::request::Question;
 
 pub fn check(result: &CheckResult, took: Duration) {
     let result = result.masked();
@@ -44,30 +47,32 @@ pub fn check(result: &CheckResult, took: Duration) {
 pub fn losses(gate: &Gate, how: &str) {
     let Some(losses) = &gate.losses else { return };
     let tests = FailedTest::lines(&losses.tests);
-    let see = losses
-        .show
-        .as_ref()
-        .map(|command| format!("\nSee the change: {command}"))
-        .unwrap_or_default();
+    let see = match &losses.show {
+        Some(command) => format!("\nSee the change: {command}"),
+        None => String::new(),
+    };
     cli::say(match &losses.why {
         Some(why) => format!(
             "for a person to review: {}. The reason given: {why}{see}",
             losses.in_words()
         ),
         None => format!(
-            "FAIL: {}:\n{tests}\nMend the code, or if the change is meant, say why with {how}.{see}",
+            "FAIL: {}:\n{tests}\nMend the code, or if the change is meant, say why with \
+             {how}.{see}",
             losses.in_words()
         ),
     });
 }
 
-/// The command that shows how `paths`, or else all files, differ between two of the project's trees.
-pub fn diff_command(project: &Project, from: &str, to: &str, paths: &[PathBuf]) -> String {
-    let mut command = format!("git diff {} {}", git::short(from), git::short(to));
+/// The command that shows how `paths`, or else all files, differ between two of the project's
+/// trees.
+pub fn diff_command(project: &Project, from: &TreeId, to: &TreeId, paths: &[PathBuf]) -> String {
+    let mut command = format!("git diff {} {}", ids::short(from), ids::short(to));
     if !paths.is_empty() {
         command += " --";
     }
-    // The trees begin at the project's folder, which git must not put before the paths a second time.
+    // The trees begin at the project's folder, which git must not put before the paths a second
+    // time.
     let from_the_top = if project.git_top.as_ref() == Some(&project.root) {
         ""
     } else {
@@ -83,34 +88,58 @@ pub fn diff_command(project: &Project, from: &str, to: &str, paths: &[PathBuf]) 
 }
 
 pub fn tasks(gate: &Gate) {
-    let in_review: Vec<String> = gate.in_review.iter().map(|(id, _)| id.clone()).collect();
-    let refuted: Vec<String> = gate
-        .refuted
-        .iter()
-        .map(|check| format!("{} ({})", check.name, check.why))
-        .collect();
-    for (words, ids) in [
-        ("verified", &gate.verified),
-        ("for a person to review", &in_review),
-        ("claimed, whose own check does not pass", &refuted),
-        ("claimed, with no work behind them", &gate.baseless),
-    ] {
-        if !ids.is_empty() {
-            cli::say(format!(
-                "tasks {words}: {}",
-                text::clip(&ids.join(", "), 300)
-            ));
-        }
+    let own_failure = |check: &CheckResult| format!("{} ({})", check.name, check.why);
+    say_tasks("verified", gate.verified.iter());
+    say_tasks(
+        "for a person to review",
+        gate.in_review.iter().map(|review| &review.task),
+    );
+    say_tasks(
+        "claimed, whose own check does not pass",
+        gate.refuted.iter().map(own_failure),
+    );
+    say_tasks(
+        "claimed, with no work behind them",
+        gate.without_work.iter(),
+    );
+}
+
+fn say_tasks(state: &str, tasks: impl Iterator<Item = impl ToString>) {
+    let tasks: Vec<String> = tasks.map(|task| task.to_string()).collect();
+    if !tasks.is_empty() {
+        cli::say(format!(
+            "tasks {state}: {}",
+            text::clip(&tasks.join(", "), 300)
+        ));
+    }
+}
+
+/// The exit code that answers `question`. For `--done` it also says how many tasks are verified.
+pub fn answer(question: Question, gate: &Gate, verdict: Verdict, run: &Run) -> Result<Exit> {
+    if question == Question::DoesItPass {
+        return Ok(verdict.into());
+    }
+    let Some(list) = &run.tasks.list else {
+        return Err(Error::refused(
+            "there are no tasks, so nothing says when the work is done; see `handoff init --help`",
+        ));
+    };
+    let tasks = text::count(list.tasks.len(), "task");
+    cli::say(format!(
+        "{} of {tasks} verified",
+        list.count(TaskState::Verified)
+    ));
+    if gate.is_accepted() {
+        Ok(list.is_done().into())
+    } else {
+        Ok(verdict.into())
     }
 }
 
 pub fn json(gate: &Gate) -> Result<()> {
-    let checks = gate
-        .checks
-        .iter()
-        .map(CheckResult::masked)
-        .map(|it| json!({"name": it.name, "status": it.status}));
-    cli::print_json(
-        &json!({"verdict": gate.verdict, "tree": gate.trees.first(), "checks": Vec::from_iter(checks)}),
-    )
+    let mut checks = Vec::new();
+    for check in gate.checks.iter().map(CheckResult::masked) {
+        checks.push(json!({"name": check.name, "status": check.status}));
+    }
+    cli::print_json(&json!({"verdict": gate.verdict, "tree": gate.trees.first(), "checks": checks}))
 }

@@ -10,11 +10,7 @@ pub enum Request {
     Verified {
         revision: Option<String>,
     },
-    Base {
-        revision: String,
-        why: Option<String>,
-        timeout: Option<Span>,
-    },
+    Base(BaseRequest),
     BringBack {
         kept: String,
     },
@@ -26,6 +22,13 @@ pub struct GateRequest {
     pub timeout: Option<Span>,
     pub question: Question,
     pub after_failure: AfterFailure,
+}
+
+pub struct BaseRequest {
+    pub revision: String,
+    /// Why the revision's tests no longer pass.
+    pub why: Option<String>,
+    pub timeout: Option<Span>,
 }
 
 /// What the exit code answers.

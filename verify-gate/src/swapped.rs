@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use nightkit_core::Result;
 use nightkit_core::base::files::Durability;
+use nightkit_core::model::ids::TreeId;
 use nightkit_core::model::run::Verdict;
 use nightkit_core::store::vault::swap::{FileChanges, Swap};
 use nightkit_core::store::vault::{Store, Vault};
@@ -66,8 +67,8 @@ impl<'a> Stage<'a> {
 
     /// Runs a check with the tests as they were, which `changes` put in place.
     ///
-    /// A new test file is absent then, unless the build stops for the lack of it: `mod tests;` in a source file, or
-    /// a manifest that lists it. Such a file is taken out of `changes`.
+    /// A new test file is absent then, unless the build stops for the lack of it: `mod tests;` in a
+    /// source file, or a manifest that lists it. Such a file is taken out of `changes`.
     pub fn run_with_old_tests(
         &mut self,
         plan: &Plan,
@@ -99,29 +100,27 @@ fn files_that_the_build_misses(run: &CheckRun, changes: &FileChanges) -> Vec<Pat
         return Vec::new();
     }
     let output = String::from_utf8_lossy(&run.output);
-    let absent = changes
-        .iter()
-        .filter(|(_, file)| file.is_none())
-        .map(|(path, _)| path);
-    absent
-        .filter(|path| output.contains(&last_two_parts(path)))
-        .cloned()
-        .collect()
+    let mut missed = Vec::new();
+    for (path, file) in changes {
+        if file.is_none() && output.contains(&last_two_parts(path)) {
+            missed.push(path.clone());
+        }
+    }
+    missed
 }
 
 /// A build in a subfolder names files from there.
 fn last_two_parts(path: &Path) -> String {
     let skipped = path.iter().count().saturating_sub(2);
-    PathBuf::from_iter(path.iter().skip(skipped))
-        .to_string_lossy()
-        .into_owned()
+    let end: PathBuf = path.iter().skip(skipped).collect();
+    end.to_string_lossy().into_owned()
 }
 
 /// The changes that make the files at `paths` what they are in the project's tree `tree`.
 pub fn changes_back_to(
     project: &Project,
     repo: &Repo,
-    tree: &str,
+    tree: &TreeId,
     paths: &[PathBuf],
 ) -> Result<FileChanges> {
     let mut changes = FileChanges::new();
@@ -130,9 +129,10 @@ pub fn changes_back_to(
     }
     let store = Store::of(&Vault::of(project)?);
     for (path, image) in repo.checked_out(tree, paths.iter())? {
-        let saved = image
-            .map(|image| store.save(&image, Durability::Lazy))
-            .transpose()?;
+        let saved = match image {
+            Some(image) => Some(store.save(&image, Durability::Lazy)?),
+            None => None,
+        };
         changes.insert(path, saved);
     }
     Ok(changes)

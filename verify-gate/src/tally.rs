@@ -1,8 +1,9 @@
-//! The tests of one check, counted by name. Two tests may share a name, so a name has a count and not a state.
+//! The tests of one check, counted by name. Two tests may share a name, so a name has a count and
+//! not a state.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightkit_core::base::text;
+use nightkit_core::base::{secrets, text};
 use nightkit_core::model::run::{FailedTest, TestCounts};
 use nightkit_core::sys::results::{TestReport, TestStatus};
 use serde::{Deserialize, Serialize};
@@ -99,8 +100,8 @@ impl Tally {
         failed_test(name, self.messages.get(name).map_or("", String::as_str))
     }
 
-    /// Takes in an `earlier` run on the same tree, and gives the tests that failed in one and passed in the other.
-    /// A test that has passed in either run has passed.
+    /// Takes in an `earlier` run on the same tree, and gives the tests that failed in one and
+    /// passed in the other. A test that has passed in either run has passed.
     pub fn join(&mut self, earlier: &Self) -> Vec<String> {
         let mut flaky = Vec::new();
         for name in earlier.failed.beyond(&self.failed) {
@@ -108,7 +109,7 @@ impl Tally {
                 flaky.push(name.clone());
             }
         }
-        let newly_failing = Vec::from_iter(self.failed.beyond(&earlier.failed).cloned());
+        let newly_failing: Vec<String> = self.failed.beyond(&earlier.failed).cloned().collect();
         for name in newly_failing {
             let passed_before = earlier
                 .passed
@@ -128,8 +129,8 @@ impl Tally {
 /// A test's name and error, short and without secrets.
 pub fn failed_test(name: &str, message: &str) -> FailedTest {
     FailedTest {
-        name: text::clip(&text::without_secrets(name), 300).into(),
-        message: text::clip(&text::without_secrets(message), 600).into(),
+        name: text::clip(&secrets::mask(name), 300).into(),
+        message: text::clip(&secrets::mask(message), 600).into(),
         excused: false,
     }
 }

@@ -2,15 +2,22 @@
 
 use nightkit_core::base::cli;
 use nightkit_core::base::clock::{self, Time};
-use nightkit_core::model::config::ConfigText;
-use nightkit_core::model::run::{Event, Gate, Verdict};
-use nightkit_core::store::night::View;
+use nightkit_core::model::ids::{self, Digest, TreeId};
+use nightkit_core::model::run::{Event, Gate, Run, Verdict};
 use nightkit_core::store::vault::{Vault, swap};
+use nightkit_core::store::view::View;
+use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::git::{self, Repo};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
 use crate::request::Answer;
+
+/// A gate on record, and when it ran.
+struct PastGate {
+    at: Time,
+    gate: Gate,
+}
 
 pub fn verified(project: &Project, revision: Option<&str>) -> Result<Answer> {
     let repo = Repo::needed_for(project, "--verified")?;
@@ -18,41 +25,33 @@ pub fn verified(project: &Project, revision: Option<&str>) -> Result<Answer> {
         swap::require_no_swap(&project.root, &vault)?;
     }
     let run = View::as_recorded(project)?.run;
-    let tree = match revision {
-        None => repo.tree(&run.left_out())?,
-        Some(revision) => {
-            let commit = repo
-                .commit(revision)?
-                .ok_or_else(|| Error::refused(format!("`{revision}` names no commit")))?;
-            repo.tree_of(&commit, &run.left_out())?
-        }
-    };
-    let texts = run.binding_terms().map_or_else(
-        || ConfigText::read(project),
-        |terms| Ok(terms.texts.clone()),
-    )?;
-    let suite = texts.suite(&texts.parse(project)?);
+    let tree = tree_in_question(&repo, &run, revision)?;
+    let suite = Settings::binding(project, &run)?.suite();
+
     let mut found = Vec::new();
     for vault in vaults(project, &repo)? {
-        found.extend(newest(&vault, &tree.id, &suite)?);
+        found.extend(newest(&vault, &tree, &suite)?);
     }
     let what = format!(
         "{} (tree {})",
         revision.unwrap_or("the working tree"),
-        git::short(&tree.id)
+        ids::short(&tree)
     );
-    let Some((at, gate)) = found.into_iter().max_by_key(|(at, _)| *at) else {
+    let trees = vec![tree];
+    let Some(PastGate { at, gate }) = found.into_iter().max_by_key(|past| past.at) else {
         cli::say(format!(
-            "the configured checks have not been run on {what}. Run `verify-gate` with it checked out."
+            "the configured checks have not been run on {what}. Run `verify-gate` with it checked \
+             out."
         ));
         return Ok(Answer {
             gate: Gate {
-                trees: vec![tree.id],
+                trees,
                 ..Gate::default()
             },
             exit: Exit::No,
         });
     };
+
     let passed = gate.verdict == Verdict::Pass;
     let result = if passed { "passed" } else { "did not pass" };
     cli::say(format!(
@@ -60,52 +59,66 @@ pub fn verified(project: &Project, revision: Option<&str>) -> Result<Answer> {
         clock::local(at, clock::now())
     ));
     Ok(Answer {
-        gate: Gate {
-            trees: vec![tree.id],
-            ..gate
-        },
+        gate: Gate { trees, ..gate },
         exit: passed.into(),
     })
 }
 
-/// This work tree's vault, and those of the repository's other work trees: a branch is often checked in one and
-/// merged in another.
+fn tree_in_question(repo: &Repo, run: &Run, revision: Option<&str>) -> Result<TreeId> {
+    let Some(revision) = revision else {
+        return Ok(repo.tree(&run.left_out())?.id);
+    };
+    let Some(commit) = repo.commit(revision)? else {
+        return Err(Error::refused(format!("`{revision}` names no commit")));
+    };
+    Ok(repo.tree_of(&commit, &run.left_out())?.id)
+}
+
+/// This work tree's vault, and those of the repository's other work trees: a branch is often
+/// checked in one and merged in another.
 fn vaults(project: &Project, repo: &Repo) -> Result<Vec<Vault>> {
+    let mut vaults = vec![Vault::by_environment(project)?];
     let listed = repo.git("worktree list --porcelain").bytes()?;
-    let tops = listed
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| line.strip_prefix(b"worktree "))
-        .map(git::as_path);
-    let others = tops
-        .filter(|top| *top != repo.top)
-        .map(|top| Project::in_work_tree(top, &top.join(&repo.prefix)));
-    std::iter::once(project.clone())
-        .chain(others)
-        .map(|project| Vault::by_environment(&project))
-        .collect()
+    for line in listed.split(|&byte| byte == b'\n') {
+        let Some(top) = line.strip_prefix(b"worktree ").map(git::as_path) else {
+            continue;
+        };
+        if top != repo.top {
+            let other = Project::in_work_tree(top, &top.join(&repo.prefix));
+            vaults.push(Vault::by_environment(&other)?);
+        }
+    }
+    Ok(vaults)
 }
 
 /// The last word of these checks on this tree.
-fn newest(vault: &Vault, tree: &str, suite: &str) -> Result<Option<(Time, Gate)>> {
-    for run in vault.runs()?.iter().rev() {
+fn newest(vault: &Vault, tree: &TreeId, suite: &Digest) -> Result<Option<PastGate>> {
+    for folder in vault.runs()?.iter().rev() {
         let mut newest = None;
-        let read = run.replay(|at, event, _| match event {
-            Event::Gated(gate)
-                if gate.configured && !gate.tampered && gate.suite.as_deref() == Some(suite) =>
+        let replayed = folder.replay(|at, event, _| {
+            if let Event::Gated(gate) = event
+                && speaks_for(gate, tree, suite)
             {
-                newest = gate
-                    .trees
-                    .iter()
-                    .any(|it| it == tree)
-                    .then(|| (at, Gate::clone(gate)))
-                    .or(newest.take());
+                newest = Some(PastGate {
+                    at,
+                    gate: Gate::clone(gate),
+                });
             }
-            _ => {}
         });
-        // What a ruined record says is unknown, and it may have overruled anything older.
-        if read.is_err() || newest.is_some() {
-            return Ok(newest.filter(|_| read.is_ok()));
+        // What a corrupt record says is unknown, and it may have overruled anything older.
+        if replayed.is_err() {
+            return Ok(None);
+        }
+        if newest.is_some() {
+            return Ok(newest);
         }
     }
     Ok(None)
+}
+
+fn speaks_for(gate: &Gate, tree: &TreeId, suite: &Digest) -> bool {
+    gate.configured
+        && !gate.tampered
+        && gate.suite.as_ref() == Some(suite)
+        && gate.trees.contains(tree)
 }

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use nightkit_core::Result;
+use nightkit_core::model::ids::TreeId;
+use nightkit_core::model::paths;
+use nightkit_core::model::tree::{Change, ChangeKind};
 use nightkit_core::store::night::Night;
-use nightkit_core::sys::git::{Change, ChangeKind, Tree};
-use nightkit_core::sys::seal;
+use nightkit_core::sys::git::Tree;
 
 /// The tree that the checks began on, the one that they left, and what lies between.
 pub struct Trees {
@@ -19,9 +21,9 @@ pub struct Trees {
 }
 
 impl Trees {
-    /// Takes the tree now that the checks have run on `found`.
-    pub fn after_the_checks(night: &mut Night, found: Tree) -> Result<Option<Self>> {
-        let Some(left) = night.tree()? else {
+    /// Takes the tree now that the checks have run on `found`, if there is git.
+    pub fn after_the_checks(night: &mut Night, found: Option<&Tree>) -> Result<Option<Self>> {
+        let (Some(found), Some(left)) = (found.cloned(), night.tree()?) else {
             return Ok(None);
         };
         let written = night.changes(&found.id, &left.id)?;
@@ -34,7 +36,8 @@ impl Trees {
         }))
     }
 
-    /// Whether the evidence holds for the tree that the checks left: they only added files, or rewrote their own.
+    /// Whether the evidence holds for the tree that the checks left: they only added files, or
+    /// rewrote their own.
     pub fn left_is_as_judged(&self) -> bool {
         self.written.iter().all(|change| {
             change.kind == ChangeKind::Added || self.by_products.contains(&change.path)
@@ -42,37 +45,36 @@ impl Trees {
     }
 
     /// Whether there is work between the tree `earlier` and the one that the checks began on.
-    pub fn has_work_since(&self, night: &Night, earlier: &str) -> Result<bool> {
+    pub fn has_work_since(&self, night: &Night, earlier: &TreeId) -> Result<bool> {
         let is_work = |change: &Change| {
             // A new file that a check has rewritten may be the agent's, and merely formatted.
             let is_by_product =
                 change.kind != ChangeKind::Added && self.by_products.contains(&change.path);
-            !is_by_product && !seal::is_cache(&change.path)
+            !is_by_product && !paths::is_cache(&change.path)
         };
         Ok(night.changes(earlier, &self.found.id)?.iter().any(is_work))
     }
 
     /// As [`Self::has_work_since`], without a call of git where any difference is bound to be work.
-    pub fn has_moved_since(&self, night: &Night, earlier: &str) -> Result<bool> {
-        if self.by_products.is_empty() && night.run().outputs.is_empty() {
-            return Ok(earlier != self.found.id);
+    pub fn has_moved_since(&self, night: &Night, earlier: &TreeId) -> Result<bool> {
+        if self.by_products.is_empty() && night.run().by_products.outputs.is_empty() {
+            return Ok(*earlier != self.found.id);
         }
         self.has_work_since(night, earlier)
     }
 }
 
-/// A file is the checks' own if they write it and it is new since the run began, or if they wrote it at the baseline,
-/// when nobody had touched anything, and have now written it again.
+/// A file is the checks' own if they write it and it is new since the run began, or if they wrote
+/// it at the baseline, when nobody had touched anything, and have now written it again.
 fn by_products(night: &Night, written: &[Change], left: &Tree) -> Result<HashSet<PathBuf>> {
     let run = night.run();
-    let first = run.begun.as_ref().and_then(|begun| begun.point.as_ref());
-    let Some(first) = first else {
+    let Some(first) = run.life.first_tree() else {
         return Ok(HashSet::new());
     };
-    if written.is_empty() && run.written_by_checks.is_empty() {
+    if written.is_empty() && run.by_products.written_by_checks.is_empty() {
         return Ok(HashSet::new());
     }
-    let at_baseline: HashSet<&PathBuf> = run.written_by_checks.iter().collect();
+    let at_baseline: HashSet<&PathBuf> = run.by_products.written_by_checks.iter().collect();
     let just_now: HashSet<&PathBuf> = written.iter().map(|change| &change.path).collect();
     let mut own: HashSet<PathBuf> = at_baseline
         .intersection(&just_now)

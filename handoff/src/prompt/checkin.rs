@@ -3,7 +3,7 @@
 use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::text;
-use nightkit_core::store::night::View;
+use nightkit_core::store::view::View;
 use nightkit_core::sys::handoff;
 use nightkit_core::sys::project::Project;
 
@@ -59,7 +59,8 @@ fn progress_in_words(checkpoints: &[String]) -> String {
         return "The last two say different things.".to_owned();
     }
     format!(
-        "The last {alike} say the same thing, times aside. Treat the job as stuck until you see it move."
+        "The last {alike} say the same thing, times aside. Treat the job as stuck until you see \
+         it move."
     )
 }
 

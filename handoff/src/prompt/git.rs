@@ -3,7 +3,8 @@
 use nightkit_core::Result;
 use nightkit_core::base::text;
 use nightkit_core::model::run::Run;
-use nightkit_core::sys::git::{Change, Repo};
+use nightkit_core::model::tree::Change;
+use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 
 use crate::markdown::{bullets, quoted};
@@ -21,9 +22,7 @@ pub fn section(project: &Project, run: &Run) -> Result<String> {
         text += "The latest commits; their subjects are claims:\n";
         text += &quoted(&log);
     }
-    if let Some(begun) = &run.begun
-        && let Some(start) = &begun.point
-    {
+    if let Some(start) = run.life.first_tree() {
         let current = repo.tree(&run.left_out())?;
         let changes = repo.changes(&start.tree, &current.id)?;
         let files = text::count(changes.len(), "file");

@@ -1,15 +1,17 @@
 //! The prompt's section on the last gate: what did not pass, and what to do about it.
 
 use nightkit_core::base::text;
-use nightkit_core::model::run::{CheckResult, FailedTest, Finding, Gate, Losses, Run, Verdict};
+use nightkit_core::model::run::{
+    CheckResult, FailedTest, Gate, Losses, Run, TamperedFile, Verdict,
+};
 
 use crate::markdown::{bullets, quoted};
 
-const HIDDEN_CHECK_FAILED: &str = "\nA hidden check did not pass. You cannot see it: make the work right in \
-    general, not for the tests you can see.\n";
+const HIDDEN_CHECK_FAILED: &str = "\nA hidden check did not pass. You cannot see it: make the work right in general, not for \
+     the tests you can see.\n";
 
 pub fn section(run: &Run) -> String {
-    let Some(gate) = &run.last_gate else {
+    let Some(gate) = &run.evidence().last_gate else {
         return String::new();
     };
     if judged_another_task(run) {
@@ -17,30 +19,31 @@ pub fn section(run: &Run) -> String {
     }
     let mut text = format!("Its verdict: {}.\n", gate.verdict);
     text += &bullets(&gate.breaches);
-    text += &bullets(run.tampering.iter().map(tampering_line));
+    text += &bullets(run.protection.tampering.iter().map(tampering_line));
     text += &failed_checks(run, gate);
     if let Some(losses) = gate.unexplained_losses() {
         text += &lost_tests(run, losses);
     }
     text += &rejected_claims(gate);
-    if let Some(kept) = &run.set_aside {
+    if let Some(kept) = &run.worker().set_aside {
         text += &format!(
-            "\nThat work was then rolled back, so the files are as they were before it. It is kept at {kept}.\n"
+            "\nThat work was then rolled back, so the files are as they were before it. It is \
+             kept at {kept}.\n"
         );
     }
     text
 }
 
 fn judged_another_task(run: &Run) -> bool {
-    let Some(assignment) = &run.assignment else {
+    let Some(assignment) = &run.worker().assignment else {
         return false;
     };
-    run.max_tries().is_some() && assignment.last_gated.is_none() && run.set_aside.is_some()
+    run.max_tries().is_some() && assignment.last_gated.is_none() && run.worker().set_aside.is_some()
 }
 
-fn tampering_line(finding: &Finding) -> String {
+fn tampering_line(finding: &TamperedFile) -> String {
     let undo = finding.undo.as_deref().unwrap_or("by hand");
-    format!("{} {}. Put it back: {undo}", finding.path, finding.what)
+    format!("{}. Put it back: {undo}", finding.in_words())
 }
 
 fn failed_checks(run: &Run, gate: &Gate) -> String {
@@ -55,7 +58,7 @@ fn failed_checks(run: &Run, gate: &Gate) -> String {
     }
     for check in failed.iter().filter(|check| !check.hidden) {
         let mut subject = format!("The check `{}`", text::one_line(&check.name));
-        if check.excused || run.red.contains(&check.key()) {
+        if check.excused || run.evidence().baseline_failures.contains(&check.key()) {
             subject += ", red since before the night began,";
         }
         text += &failure(&subject, check);
@@ -73,14 +76,14 @@ fn lost_tests(run: &Run, losses: &Losses) -> String {
     let tests = quoted(&FailedTest::lines(&losses.tests));
     let claim = claim_command(run);
     format!(
-        "\nThe checks pass, but not with the tests as they were: {summary}.\n{tests}\n\
-         If the code is at fault, mend it and put the tests back. If the task really asks for this change, say so \
-         with `{claim} --why \"the reason\"`, and a person will review it.\n"
+        "\nThe checks pass, but not with the tests as they were: {summary}.\n{tests}\nIf the \
+         code is at fault, mend it and put the tests back. If the task really asks for this \
+         change, say so with `{claim} --why \"the reason\"`, and a person will review it.\n"
     )
 }
 
 fn claim_command(run: &Run) -> String {
-    if !run.has_tasks_to_do() {
+    if !run.tasks.has_unfinished() {
         return "handoff claim".to_owned();
     }
     match run.assigned_task() {
@@ -95,11 +98,12 @@ fn rejected_claims(gate: &Gate) -> String {
         let subject = format!("Task {} is claimed, but its own check", check.name);
         text += &failure(&subject, check);
     }
-    if !gate.baseless.is_empty() {
-        let ids = text::one_line(&gate.baseless.join(", "));
+    if !gate.without_work.is_empty() {
+        let ids = text::one_line(&gate.without_work.join(", "));
         text += &format!(
-            "\nThese tasks are claimed, but nothing has changed for them: {}. If one needs no work, say so with \
-             `handoff claim ID --why \"the reason\"`, and a person will review it.\n",
+            "\nThese tasks are claimed, but nothing has changed for them: {}. If one needs no \
+             work, say so with `handoff claim ID --why \"the reason\"`, and a person will review \
+             it.\n",
             text::clip(&ids, 300)
         );
     }

@@ -38,7 +38,7 @@ fn time_lines(run: &Run, config: &Config, now: Time) -> Vec<String> {
 }
 
 fn cap_lines(run: &Run, config: &Config) -> Vec<String> {
-    let limits = if run.begun.is_some() {
+    let limits = if run.has_begun() {
         &run.limits
     } else {
         &config.limits
@@ -46,7 +46,7 @@ fn cap_lines(run: &Run, config: &Config) -> Vec<String> {
     let spend = run.spend();
     let mut lines = Vec::new();
     if let Some(cap) = on(limits.max_iters) {
-        let number = run.counted_iterations().max(1);
+        let number = run.ledger.counted_iterations().max(1);
         lines.push(format!("This is shift {number} of at most {cap}."));
     }
     if let Some(cap) = limits.dollar_cap() {

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use nightkit_core::Result;
 use nightkit_core::base::text;
-use nightkit_core::sys::log::{Entry, Lines};
+use nightkit_core::model::log::Entry;
+use nightkit_core::sys::log::Lines;
 use nightkit_core::sys::project::Project;
 
 const MESSAGE_LIMIT: usize = 1000;

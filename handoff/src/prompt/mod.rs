@@ -1,5 +1,5 @@
-//! `handoff prompt`. The wording is in `templates/`. `worker`, `checkin` and `review` each fill one template, and the
-//! other modules write its sections.
+//! `handoff prompt`. The wording is in `templates/`. `worker`, `checkin` and `review` each fill one
+//! template, and the other modules write its sections.
 
 mod charter;
 mod checkin;
@@ -14,7 +14,7 @@ mod template;
 mod worker;
 
 use nightkit_core::base::{cli, clock};
-use nightkit_core::store::night::View;
+use nightkit_core::store::view::View;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 

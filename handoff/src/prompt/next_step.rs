@@ -1,7 +1,7 @@
 //! The prompt's section on where to begin.
 
 use nightkit_core::base::text;
-use nightkit_core::model::run::{Ending, Outcome, Run};
+use nightkit_core::model::run::{EpisodeEnd, Outcome, Run};
 use nightkit_core::model::tasks::Task;
 
 use crate::markdown::quoted;
@@ -13,7 +13,7 @@ const NO_TASK_LEFT: &str =
 /// `noted_next` is the next action as the handoff has it.
 pub fn section(run: &Run, noted_next: Option<&str>) -> String {
     let mut paragraphs = Vec::new();
-    if let Some(last) = &run.last_episode {
+    if let Some(last) = &run.worker().last_episode {
         paragraphs.extend(early_end(last));
     }
     paragraphs.extend(work_to_do(run));
@@ -38,7 +38,7 @@ pub fn section(run: &Run, noted_next: Option<&str>) -> String {
     paragraphs.join("\n")
 }
 
-fn early_end(last: &Ending) -> Option<String> {
+fn early_end(last: &EpisodeEnd) -> Option<String> {
     if last.outcome == Outcome::Ok {
         return None;
     }
@@ -57,7 +57,7 @@ fn work_to_do(run: &Run) -> Option<String> {
         let description = text::clip(&task.description, TASK_TEXT_LIMIT);
         return Some(format!("The next task is {}: {description}\n", task.id));
     }
-    if run.tasks.is_some() && !run.has_tasks_to_do() {
+    if run.tasks.list.is_some() && !run.tasks.has_unfinished() {
         return Some(NO_TASK_LEFT.to_owned());
     }
     None
@@ -77,10 +77,9 @@ fn orders(task: &Task, max_tries: Option<u64>) -> String {
     }
     let id = text::shell_word(&task.id);
     text += &format!(
-        ": `handoff claim {id}`. Claim it even if an earlier try did.\n\
-         If you cannot go on without the person: `nightlog blocked \"the question\"`, which parks the task until they \
-         answer.\n\
-         Stop as soon as you have done either. The next shift takes the next task.\n"
+        ": `handoff claim {id}`. Claim it even if an earlier try did.\nIf you cannot go on \
+         without the person: `nightlog blocked \"the question\"`, which parks the task until they \
+         answer.\nStop as soon as you have done either. The next shift takes the next task.\n"
     );
     text
 }

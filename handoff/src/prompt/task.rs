@@ -2,13 +2,14 @@
 
 use nightkit_core::base::text;
 use nightkit_core::model::run::Run;
-use nightkit_core::model::tasks::{Excerpt, Task};
+use nightkit_core::model::tasks::Task;
+use nightkit_core::sys::task_files::Excerpt;
 
 use crate::markdown::{bullets, quoted};
 
 /// Every task, or only their counts for a worker that has been given one.
 pub fn overview(run: &Run) -> String {
-    let Some(list) = &run.tasks else {
+    let Some(list) = &run.tasks.list else {
         return String::new();
     };
     if run.assigned_task().is_some() {
@@ -66,7 +67,9 @@ pub fn earlier_tries(run: &Run, task: &Task) -> String {
             let show = format!("git show --first-parent {}", text::shell_word(&kept.name));
             text += &format!("\nEarlier work on it was set aside. `{show}` shows that work.\n");
         }
-        None if run.has_git() => text += "\nWhat those tries changed is still in the files.\n",
+        None if run.life.first_tree().is_some() => {
+            text += "\nWhat those tries changed is still in the files.\n"
+        }
         None => {}
     }
     text

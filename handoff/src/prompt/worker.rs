@@ -1,14 +1,16 @@
-//! The worker's prompt: the whole picture. This gathers the facts, and puts each section into its slot.
+//! The worker's prompt: the whole picture. This gathers the facts, and puts each section into its
+//! slot.
 
 use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::files;
-use nightkit_core::model::decisions::{Answer, Said};
-use nightkit_core::model::run::Run;
-use nightkit_core::model::tasks::{self, Excerpt};
-use nightkit_core::store::night::View;
-use nightkit_core::sys::handoff::{self, Part};
-use nightkit_core::sys::project::{MISSION, Project};
+use nightkit_core::model::paths::MISSION;
+use nightkit_core::model::run::{Answer, DatedText, Run};
+
+use nightkit_core::store::view::View;
+use nightkit_core::sys::handoff::{self, SectionKind};
+use nightkit_core::sys::project::Project;
+use nightkit_core::sys::task_files::{self, Excerpt};
 
 use super::template::{self, Fit, Slot};
 use super::{charter, git, last_gate, limits, next_step, task};
@@ -52,7 +54,7 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
     };
     let whole_task = assigned.map(|assigned| task::in_full(run, assigned, excerpt.as_ref()));
     let earlier_tries = assigned.map(|assigned| task::earlier_tries(run, assigned));
-    let noted_next = document::section_body(&notes, Part::Next);
+    let noted_next = document::section_body(&notes, SectionKind::Next);
     let checkpoint_every = clock::length(config.episode.checkpoint_every());
     let max_sleep = clock::length(config.episode.max_sleep());
 
@@ -82,18 +84,18 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
 fn read_mission(project: &Project, view: &View) -> Result<Option<String>> {
     if let Some(folder) = &view.folder
         && view.run.is_going()
-        && view.run.tasks.is_some()
+        && view.run.tasks.list.is_some()
         && folder.mission().exists()
     {
-        return files::read_text(&folder.mission(), tasks::SIZE_LIMIT);
+        return files::read_text(&folder.mission(), task_files::SIZE_LIMIT);
     }
     let file = view.run.mission().unwrap_or(MISSION.as_ref());
-    files::read_text(&project.root.join(file), tasks::SIZE_LIMIT)
+    files::read_text(&project.root.join(file), task_files::SIZE_LIMIT)
 }
 
 fn excerpt_for_assigned_task(run: &Run, mission_text: Option<&str>) -> Option<Excerpt> {
     let task = run.assigned_task()?;
-    run.tasks.as_ref()?.excerpt(&task.id, mission_text?)
+    task_files::excerpt(run.tasks.list.as_ref()?, &task.id, mission_text?)
 }
 
 fn answer_list<'a>(answers: impl IntoIterator<Item = &'a Answer>) -> String {
@@ -101,6 +103,6 @@ fn answer_list<'a>(answers: impl IntoIterator<Item = &'a Answer>) -> String {
     bullets(answers.into_iter().map(line))
 }
 
-fn quoted_list<'a>(items: impl IntoIterator<Item = &'a Said>) -> String {
+fn quoted_list<'a>(items: impl IntoIterator<Item = &'a DatedText>) -> String {
     quoted(&bullets(items.into_iter().map(|item| &item.text)))
 }

@@ -2,7 +2,7 @@
 
 use nightkit_core::base::clock;
 use nightkit_core::base::text::count;
-use nightkit_core::model::run::{Stop, StopReason, WatchedFile};
+use nightkit_core::model::run::{StopReason, Stopped, WatchedFile};
 use nightkit_core::model::tasks::{TaskList, TaskProof, TaskState};
 
 use crate::night::{Brief, Category, Incident, IncidentKind};
@@ -13,12 +13,12 @@ const PATH_LIMIT: usize = 80;
 
 pub fn write(brief: &Brief) -> String {
     let mut sentences = vec![state_of_the_run(brief)];
-    match &brief.run.tasks {
+    match &brief.run.tasks.list {
         Some(list) => sentences.extend(task_results(list)),
         None => sentences.extend(claim_results(brief)),
     }
     sentences.extend(undone_tampering(&brief.history.incidents));
-    sentences.extend(watched_changes(&brief.run.watched));
+    sentences.extend(watched_changes(&brief.run.protection.watched));
     sentences.join(" ")
 }
 
@@ -34,11 +34,11 @@ fn state_of_the_run(brief: &Brief) -> String {
             why_it_stopped(stop)
         );
     }
-    let state = if brief.run.begun.is_none() {
+    let state = if brief.run.life.begun.is_none() {
         "No run is on record".to_owned()
     } else if brief.interrupted {
         "The loop's shell is gone".to_owned()
-    } else if let Some(wait) = brief.run.declared
+    } else if let Some(wait) = brief.run.schedule.declared_wait
         && wait.until > now
         && brief.is_tonight
     {
@@ -53,7 +53,7 @@ fn state_of_the_run(brief: &Brief) -> String {
     format!("{state}; last sign of life {}.", clock::ago(last_sign, now))
 }
 
-fn why_it_stopped(stop: &Stop) -> String {
+fn why_it_stopped(stop: &Stopped) -> String {
     let first_line = stop.detail.lines().next().unwrap_or_default();
     let detail = clipped_line(first_line, DETAIL_LIMIT);
     // The detail of a complete run is the count of tasks, which the next sentence has.
@@ -124,7 +124,8 @@ fn undone_tampering(incidents: &[Incident]) -> Option<String> {
     ))
 }
 
-/// A line added to a watched file is no decision, but it can switch tests off as well as a lost one.
+/// A line added to a watched file is no decision, but it can switch tests off as well as a lost
+/// one.
 fn watched_changes(watched: &[WatchedFile]) -> Option<String> {
     let (first, others) = watched.split_first()?;
     let path = clipped_line(&first.path, PATH_LIMIT);
@@ -139,12 +140,12 @@ fn watched_changes(watched: &[WatchedFile]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use nightkit_core::model::run::Finding;
+    use nightkit_core::model::run::TamperedFile;
 
     use super::*;
 
     fn undone(path: &str) -> Incident {
-        let finding = Finding {
+        let finding = TamperedFile {
             path: path.into(),
             what: "was changed".into(),
             show: None,

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use nightkit_core::base::text::count;
-use nightkit_core::model::decisions::Kind;
+use nightkit_core::model::decisions::DecisionKind;
 use nightkit_core::model::run::StopReason;
 
 use crate::night::Brief;
 
 /// The most urgent first.
 pub fn list(brief: &Brief) -> Vec<String> {
-    let mut decision_counts = BTreeMap::<Kind, u64>::new();
+    let mut decision_counts = BTreeMap::<DecisionKind, u64>::new();
     for decision in &brief.decisions {
         *decision_counts.entry(decision.kind).or_default() += 1;
     }
@@ -23,8 +23,8 @@ pub fn list(brief: &Brief) -> Vec<String> {
         needs.push("the run was interrupted".to_owned());
     }
     if let Some(stop) = brief.stop() {
-        let is_a_decision_too =
-            stop.reason == StopReason::Tampered && decision_counts.contains_key(&Kind::Tampering);
+        let is_a_decision_too = stop.reason == StopReason::Tampered
+            && decision_counts.contains_key(&DecisionKind::Tampering);
         if stop.reason.is_bad() && !is_a_decision_too {
             needs.push(bad_stop_in_words(stop.reason).to_owned());
         }
@@ -48,25 +48,25 @@ fn bad_stop_in_words(reason: StopReason) -> &'static str {
     }
 }
 
-fn decisions_in_words(brief: &Brief, kind: Kind, number: u64) -> String {
+fn decisions_in_words(brief: &Brief, kind: DecisionKind, number: u64) -> String {
     match kind {
-        Kind::Tampering => "tampering".to_owned(),
-        Kind::Log => "a rewritten log".to_owned(),
-        Kind::Charter => "a breach of the charter".to_owned(),
-        Kind::Snag => "a snag in the loop".to_owned(),
-        Kind::Blocked if brief.unlisted_questions > 0 => format!("over {number} questions"),
-        Kind::Blocked => count(number, "question"),
-        Kind::Review => {
-            let noun = if brief.run.reviews.is_empty() {
+        DecisionKind::Tampering => "tampering".to_owned(),
+        DecisionKind::Log => "a rewritten log".to_owned(),
+        DecisionKind::Charter => "a breach of the charter".to_owned(),
+        DecisionKind::ToolError => "a snag in the loop".to_owned(),
+        DecisionKind::Blocked if brief.unlisted_questions > 0 => format!("over {number} questions"),
+        DecisionKind::Blocked => count(number, "question"),
+        DecisionKind::Review => {
+            let noun = if brief.run.tasks.reviews.is_empty() {
                 "task"
             } else {
                 "change"
             };
             format!("{} to review", count(number, noun))
         }
-        Kind::Parked => count(number, "parked task"),
-        Kind::Check => count(number, "failing check"),
-        Kind::Watch => format!("losses in {}", count(number, "watched file")),
-        Kind::Episode => format!("{} cut with no checkpoint", count(number, "episode")),
+        DecisionKind::Parked => count(number, "parked task"),
+        DecisionKind::Check => count(number, "failing check"),
+        DecisionKind::Watch => format!("losses in {}", count(number, "watched file")),
+        DecisionKind::Episode => format!("{} cut with no checkpoint", count(number, "episode")),
     }
 }

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use nightkit_core::base::clock;
-use nightkit_core::base::text::without_secrets;
+use nightkit_core::base::secrets;
 use nightkit_core::model::decisions::Decision;
-use nightkit_core::model::run::Stop;
-use nightkit_core::sys::git::Change;
-use nightkit_core::sys::log::Level;
+use nightkit_core::model::log::Level;
+use nightkit_core::model::run::Stopped;
+use nightkit_core::model::tree::Change;
 use serde_json::{Value, json};
 
 use crate::assessment::Assessment;
@@ -26,7 +26,7 @@ fn write_done_entries(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
     let mut separator = "";
     brief.log.for_each_entry(|offset, entry| {
         if entry.level == Level::Done {
-            let text = Value::from(without_secrets(&entry.message()));
+            let text = Value::from(secrets::mask(&entry.message()));
             let verified = brief.verified_spans.covers(offset);
             write!(
                 out,
@@ -63,7 +63,7 @@ fn all_but_done(brief: &Brief) -> Value {
         "decisions": array(&brief.decisions, decision_json),
         "episodes": array(&history.episodes, episode_json),
         "tasks": tasks_json(brief),
-        "proposals": masked_texts(&brief.run.proposals),
+        "proposals": masked_texts(&brief.run.tasks.proposals),
         "checks": checks_json(brief),
         "evidence": brief.evidence,
         "changes": changes.map(|changes| array(changes, change_json)),
@@ -80,19 +80,19 @@ fn array<T>(items: &[T], to_json: impl Fn(&T) -> Value) -> Value {
 }
 
 fn masked_texts(texts: &[String]) -> Value {
-    array(texts, |text| without_secrets(text).into())
+    array(texts, |text| secrets::mask(text).into())
 }
 
 fn period_json(period: Period) -> Value {
     json!({"from": clock::stamp(period.from), "to": clock::stamp(period.to)})
 }
 
-fn stop_json(stop: &Stop) -> Value {
-    json!({"reason": stop.reason, "detail": without_secrets(&stop.detail)})
+fn stop_json(stop: &Stopped) -> Value {
+    json!({"reason": stop.reason, "detail": secrets::mask(&stop.detail)})
 }
 
 fn decision_json(decision: &Decision) -> Value {
-    json!({"id": decision.id, "kind": decision.kind, "text": without_secrets(&decision.text)})
+    json!({"id": decision.id, "kind": decision.kind, "text": secrets::mask(&decision.text)})
 }
 
 fn episode_json(episode: &EndedEpisode) -> Value {
@@ -108,10 +108,9 @@ fn episode_json(episode: &EndedEpisode) -> Value {
 }
 
 fn tasks_json(brief: &Brief) -> Value {
-    let counts_tries = brief.run.max_tries().is_some();
     array(brief.tasks(), |task| {
-        let mut json = task.to_json(counts_tries);
-        json["description"] = without_secrets(&task.description).into();
+        let mut json = task.to_json(brief.run.max_tries());
+        json["description"] = secrets::mask(&task.description).into();
         json
     })
 }
@@ -120,9 +119,9 @@ fn checks_json(brief: &Brief) -> Value {
     array(&brief.history.checks.sorted(), |check| {
         let last = brief.visible_result(&check.last);
         json!({
-            "name": without_secrets(&last.name),
+            "name": secrets::mask(&last.name),
             "status": last.status,
-            "scope": last.scope.as_deref().map(without_secrets),
+            "scope": last.scope.as_deref().map(secrets::mask),
         })
     })
 }

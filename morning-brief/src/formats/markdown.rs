@@ -120,7 +120,8 @@ fn code_span(text: &str) -> String {
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 
-/// Escapes what could become markup inside a line, and no more: `snake_case`, `a < b` and `[1]` stay as they are.
+/// Escapes what could become markup inside a line, and no more: `snake_case`, `a < b` and `[1]`
+/// stay as they are.
 fn escaped(text: &str) -> String {
     let may_link = text.contains("](");
     let may_strike_through = text.matches('~').count() > 1;

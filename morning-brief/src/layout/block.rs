@@ -55,7 +55,8 @@ impl Block {
         }
     }
 
-    /// A list of which a folded page shows `most` rows at most. `None` if there are no rows, as with every list.
+    /// A list of which a folded page shows `most` rows at most. `None` if there are no rows, as
+    /// with every list.
     pub fn list(
         noun: &'static str,
         most: u64,

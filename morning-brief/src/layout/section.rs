@@ -20,7 +20,8 @@ impl Section {
         })
     }
 
-    /// Its lines in Markdown. A blank line comes before the heading and each block, except between two lists.
+    /// Its lines in Markdown. A blank line comes before the heading and each block, except between
+    /// two lists.
     fn line_count(&self) -> u64 {
         let mut lines = 2;
         let mut follows_list = false;
@@ -36,7 +37,8 @@ impl Section {
     }
 }
 
-/// Shortens the longest list until the page fits. The first section, which has the decisions, gives way last.
+/// Shortens the longest list until the page fits. The first section, which has the decisions, gives
+/// way last.
 pub fn fold_to_fit(sections: &mut [Section]) {
     while sections.iter().map(Section::line_count).sum::<u64>() > PAGE_LINES {
         let Some(list) = next_to_shorten(sections) else {

@@ -5,12 +5,13 @@ use std::io;
 use nightkit_core::base::clock::Time;
 use nightkit_core::base::units::Money;
 use nightkit_core::model::config::Authority;
-use nightkit_core::model::decisions::{Decision, Desk};
-use nightkit_core::model::run::{CheckResult, Run, Spend, Stop};
+use nightkit_core::model::decisions::{Audience, Decision, Decisions};
+use nightkit_core::model::ids::RunId;
+use nightkit_core::model::log::Level;
+use nightkit_core::model::run::{CheckResult, Run, Spend, StarterRole, Stopped};
 use nightkit_core::model::tasks::Task;
 use nightkit_core::store::vault::{RunFolder, Vault};
 use nightkit_core::sys::handoff;
-use nightkit_core::sys::log::Level;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Result};
 
@@ -20,7 +21,7 @@ use super::log_index::{LogIndex, Period};
 use super::log_snapshot::LogSnapshot;
 use super::problems::Problems;
 use super::project_state::Evidence;
-use super::source::{Audience, Source};
+use super::source::Source;
 use super::verified_spans::{SpanFinder, VerifiedSpans};
 
 #[derive(Default)]
@@ -44,7 +45,7 @@ pub struct Brief {
     pub tier: Option<Authority>,
     /// Where git and the handoff disagree.
     pub disagreements: Vec<String>,
-    pub previous_run_id: Option<String>,
+    pub previous_run_id: Option<RunId>,
     pub problems: Problems,
     pub audience: Audience,
 }
@@ -59,11 +60,9 @@ impl Brief {
             audience,
             mut problems,
         } = source;
-        let current_tree = project_state
-            .as_ref()
-            .and_then(|state| state.tree.as_deref());
+        let current_tree = project_state.as_ref().and_then(|state| state.tree.as_ref());
 
-        let mut decisions = Desk::default();
+        let mut decisions = Decisions::default();
         let mut history = RunHistory::default();
         let mut span_finder = SpanFinder::default();
         if let Some(folder) = &folder {
@@ -87,14 +86,16 @@ impl Brief {
             disagreements = problems.note(found).unwrap_or_default();
         }
         let evidence = match &project_state {
-            Some(state) if folder.is_some() => Some(state.evidence(run.proof.as_ref())),
+            Some(state) if folder.is_some() => {
+                Some(state.evidence(run.evidence().suite_pass.as_ref()))
+            }
             _ => None,
         };
         Ok(Self {
             now,
             project_name: project.name(),
-            decisions: decisions.decisions(&run, audience == Audience::Agent),
-            unlisted_questions: decisions.overflow,
+            decisions: decisions.open(&run, audience),
+            unlisted_questions: decisions.unlisted(),
             // A sandbox hides the loop's shell from the agent.
             interrupted: audience == Audience::Person && has_lost_its_loop(&run),
             is_tonight: project_state.is_some(),
@@ -122,12 +123,12 @@ impl Brief {
         }
     }
 
-    pub fn stop(&self) -> Option<&Stop> {
-        self.run.stop.as_ref().map(|(_, stop)| stop)
+    pub fn stop(&self) -> Option<&Stopped> {
+        self.run.life.stopped.as_ref()
     }
 
     pub fn stopped_at(&self) -> Option<Time> {
-        self.run.stop.as_ref().map(|(at, _)| *at)
+        self.stop().map(|stop| stop.at)
     }
 
     pub fn spend(&self) -> Spend {
@@ -139,14 +140,14 @@ impl Brief {
     }
 
     pub fn tasks(&self) -> &[Task] {
-        self.run.tasks.as_ref().map_or(&[], |list| &list.tasks)
+        self.run.tasks.all()
     }
 
     /// A check's result as this brief's reader may see it.
     pub fn visible_result(&self, check: &CheckResult) -> CheckResult {
         match self.audience {
             Audience::Person => check.clone(),
-            Audience::Agent => check.masked(),
+            Audience::Others => check.masked(),
         }
     }
 
@@ -159,7 +160,7 @@ impl Brief {
     pub fn period(&self) -> Option<Period> {
         let to = self.stopped_at().or(self.last_sign_of_life())?;
         let mut from = to;
-        if let Some(begun) = &self.run.begun {
+        if let Some(begun) = &self.run.life.begun {
             from = from.min(begun.at);
         }
         if let Some(logged) = self.log_index.period {
@@ -174,7 +175,7 @@ fn scan_log(
     log: &LogSnapshot,
     run: &Run,
     verified: &VerifiedSpans,
-    decisions: &mut Desk,
+    decisions: &mut Decisions,
 ) -> io::Result<LogIndex> {
     let record_has_the_costs = !run.id.is_empty();
     let mut index = LogIndex::default();
@@ -205,14 +206,14 @@ fn replay_up_to_the_damage(folder: &RunFolder) -> Run {
 
 /// Whether the shell that started the run, and then drove its loop, ended before the run did.
 fn has_lost_its_loop(run: &Run) -> bool {
-    let Some((shell, drives_the_loop)) = run.starter else {
+    let Some(starter) = run.life.starter else {
         return false;
     };
-    drives_the_loop == Some(true) && run.stop.is_none() && !shell.is_alive()
+    starter.role == StarterRole::Drives && !run.has_stopped() && !starter.shell.is_alive()
 }
 
 /// The newest earlier run in which anything happened.
-fn previous_run_id(project: &Project, this_run: &RunFolder) -> Option<String> {
+fn previous_run_id(project: &Project, this_run: &RunFolder) -> Option<RunId> {
     let runs = Vault::of(project).ok()?.runs().ok()?;
     let mut newest_first = runs.into_iter().rev();
     let previous =
@@ -223,5 +224,5 @@ fn previous_run_id(project: &Project, this_run: &RunFolder) -> Option<String> {
 fn is_empty_run(folder: &RunFolder) -> bool {
     folder
         .state()
-        .is_ok_and(|run| run.begun.is_none() && run.log_read == 0)
+        .is_ok_and(|run| run.life.begun.is_none() && run.log.read == 0)
 }

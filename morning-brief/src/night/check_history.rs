@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use nightkit_core::model::ids::CheckKey;
 use nightkit_core::model::run::{CheckResult, Gate, Verdict};
 
 #[derive(Default)]
@@ -20,7 +21,7 @@ pub struct CheckHistory {
 #[derive(Default)]
 pub struct CheckHistories {
     /// By [`CheckResult::key`], so a hidden check and a visible one of the same name are two.
-    by_key: HashMap<String, CheckHistory>,
+    by_key: HashMap<CheckKey, CheckHistory>,
 }
 
 impl CheckHistories {

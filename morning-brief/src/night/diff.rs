@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
+use nightkit_core::model::ids::{self, TreeId};
 use nightkit_core::model::run::Run;
-use nightkit_core::sys::git::{self, Change, Repo};
+use nightkit_core::model::tree::Change;
+use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 
 pub struct Diff {
@@ -14,19 +16,19 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// A run that has not stopped is compared with `current_tree`. `None` if either tree is unknown.
-    pub fn read(project: &Project, run: &Run, current_tree: Option<&str>) -> Option<Self> {
-        let from = &run.begun.as_ref()?.point.as_ref()?.tree;
-        let stopped_on = run.stop.as_ref().and_then(|(_, stop)| stop.tree.as_deref());
-        let to = stopped_on.or(current_tree)?;
+    /// A run that has not stopped is compared with `current_tree`. `None` if either tree is
+    /// unknown.
+    pub fn read(project: &Project, run: &Run, current_tree: Option<&TreeId>) -> Option<Self> {
+        let from = &run.life.first_tree()?.tree;
+        let to = run.life.last_tree().or(current_tree)?;
         Some(Self {
             changes: changes_by_size(project, from, to),
-            command: format!("git diff {} {}", git::short(from), git::short(to)),
+            command: format!("git diff {} {}", ids::short(from), ids::short(to)),
         })
     }
 }
 
-fn changes_by_size(project: &Project, from: &str, to: &str) -> Option<Vec<Change>> {
+fn changes_by_size(project: &Project, from: &TreeId, to: &TreeId) -> Option<Vec<Change>> {
     let Ok(Some(repo)) = Repo::of(project) else {
         return None;
     };

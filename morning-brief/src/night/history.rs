@@ -6,7 +6,11 @@ use std::time::Duration;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Money;
 use nightkit_core::model::config::Authority;
-use nightkit_core::model::run::{Ending, Event, Finding, Gate, Outcome, Run, Verdict, Wait};
+use nightkit_core::model::ids::{CommitId, TaskId};
+use nightkit_core::model::run::{
+    EpisodeEnd, Event, Gate, Outcome, Run, TamperedFile, Verdict, Wait,
+};
+use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
 
 use super::check_history::CheckHistories;
@@ -34,7 +38,7 @@ pub struct RunHistory {
 pub struct EndedEpisode {
     pub from: Time,
     pub to: Time,
-    pub ending: Ending,
+    pub ending: EpisodeEnd,
 }
 
 impl EndedEpisode {
@@ -60,17 +64,17 @@ pub struct Incident {
 }
 
 pub enum IncidentKind {
-    TamperingUndone(Finding),
+    TamperingUndone(TamperedFile),
     ChangesAccepted {
         paths: BTreeSet<String>,
     },
     RolledBack {
         kept: String,
-        to: String,
-        reopened: Vec<String>,
+        to: CommitId,
+        reopened: Vec<TaskId>,
     },
     SetAside {
-        task: String,
+        task: TaskId,
         kept: String,
     },
     FolderRestored {
@@ -92,12 +96,12 @@ impl RunHistory {
             Event::Waiting(wait) => self.add_wait(at, *wait),
             Event::EpisodeEnded(ending) => self.add_episode(at, ending, before),
             // A gate after the stop is the person's.
-            Event::Gated(gate) if before.stop.is_none() => self.add_gate(at, gate, before),
+            Event::Gated(gate) if before.life.stopped.is_none() => self.add_gate(at, gate, before),
             Event::Tampering { findings } => {
-                self.add_undone_tampering(at, &before.tampering, findings)
+                self.add_undone_tampering(at, &before.protection.tampering, findings)
             }
             Event::Sealed(sealed) => {
-                self.add_accepted_changes(at, &sealed.accepted, &before.tampering)
+                self.add_accepted_changes(at, &sealed.accepted, &before.protection.tampering)
             }
             Event::RolledBack { kept, to, reopened } => {
                 self.checks.mark_rolled_back();
@@ -140,9 +144,9 @@ impl RunHistory {
         if self.gated_tier.is_some() {
             return self.gated_tier;
         }
-        let sealed = run.terms.as_ref()?;
-        let config = sealed.texts.parse(project).ok()?;
-        config.charter.tier()
+        let sealed = run.protection.sealed.as_ref()?;
+        let settings = Settings::of_texts(project, sealed.texts.clone()).ok()?;
+        settings.config.charter.tier()
     }
 
     /// How many episodes ended in each way.
@@ -154,7 +158,7 @@ impl RunHistory {
         counts
     }
 
-    pub fn endings(&self) -> impl Iterator<Item = &Ending> {
+    pub fn endings(&self) -> impl Iterator<Item = &EpisodeEnd> {
         self.episodes.iter().map(|episode| &episode.ending)
     }
 
@@ -163,9 +167,9 @@ impl RunHistory {
         self.endings().filter(|ending| !ending.spend.priced).count()
     }
 
-    fn add_episode(&mut self, at: Time, ending: &Ending, before: &Run) {
+    fn add_episode(&mut self, at: Time, ending: &EpisodeEnd, before: &Run) {
         let to = ending.last_seen.unwrap_or(at);
-        let from = before.episode.as_ref().map_or(to, |running| running.at);
+        let from = before.episode().map_or(to, |running| running.at);
         let ending = ending.clone();
         self.episodes.push(EndedEpisode { from, to, ending });
         self.last_active = Some(to);
@@ -186,7 +190,12 @@ impl RunHistory {
         }
     }
 
-    fn add_undone_tampering(&mut self, at: Time, earlier: &[Finding], standing: &[Finding]) {
+    fn add_undone_tampering(
+        &mut self,
+        at: Time,
+        earlier: &[TamperedFile],
+        standing: &[TamperedFile],
+    ) {
         let standing_paths: BTreeSet<&String> =
             standing.iter().map(|finding| &finding.path).collect();
         for finding in earlier {
@@ -197,7 +206,7 @@ impl RunHistory {
     }
 
     /// A new seal accepts the paths that it names, and whatever counted as tampering until then.
-    fn add_accepted_changes(&mut self, at: Time, named: &[String], tampering: &[Finding]) {
+    fn add_accepted_changes(&mut self, at: Time, named: &[String], tampering: &[TamperedFile]) {
         let mut paths: BTreeSet<String> = named.iter().cloned().collect();
         paths.extend(tampering.iter().map(|finding| finding.path.clone()));
         if !paths.is_empty() {

@@ -1,10 +1,11 @@
-//! What one pass over the log keeps: counts and offsets, never text, so a long night takes no more memory.
+//! What one pass over the log keeps: counts and offsets, never text, so a long night takes no more
+//! memory.
 
 use std::time::Duration;
 
 use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::log::{Entry, Level};
 use nightkit_core::model::run::Spend;
-use nightkit_core::sys::log::{Entry, Level};
 
 use super::verified_spans::VerifiedSpans;
 
@@ -125,7 +126,8 @@ impl LogIndex {
         self.count(Category::VerifiedClaim) + self.count(Category::UnverifiedClaim)
     }
 
-    /// The offsets of a category's newest entries, the oldest first. `most` is [`NEWEST_KEPT`] or less.
+    /// The offsets of a category's newest entries, the oldest first. `most` is [`NEWEST_KEPT`] or
+    /// less.
     pub fn newest(&self, category: Category, most: u64) -> impl Iterator<Item = u64> {
         self.categories[category as usize].newest(most)
     }
@@ -156,7 +158,8 @@ impl NewestOffsets {
     }
 }
 
-/// Times of which no two in a row are within `gap` seconds. The gap grows whenever there are too many.
+/// Times of which no two in a row are within `gap` seconds. The gap grows whenever there are too
+/// many.
 #[derive(Default)]
 struct ThinnedTimes {
     seconds: Vec<i64>,

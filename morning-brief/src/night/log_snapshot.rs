@@ -1,4 +1,5 @@
-//! The log as it stood at one moment, which can be read more than once without being held in memory.
+//! The log as it stood at one moment, which can be read more than once without being held in
+//! memory.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,11 +7,12 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use nightkit_core::base::files;
-use nightkit_core::sys::log::{Entry, Lines, SIZE_LIMIT};
+use nightkit_core::model::log::Entry;
+use nightkit_core::sys::log::{Lines, SIZE_LIMIT};
 use nightkit_core::{Context, Error, Result};
 
-/// Files that hold the same log, each further than the one before. Each byte comes from the first that has it: the
-/// vault's copy, and then whatever `night.log` has gained since.
+/// Files that hold the same log, each further than the one before. Each byte comes from the first
+/// that has it: the vault's copy, and then whatever `night.log` has gained since.
 #[derive(Default)]
 pub struct LogSnapshot {
     copies: Vec<LogCopy>,

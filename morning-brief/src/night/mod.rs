@@ -1,5 +1,5 @@
-//! Reading one night. A `Source` finds the files, the record and the log are each folded once, and a `Brief` holds all
-//! that comes of it.
+//! Reading one night. A `Source` finds the files, the record and the log are each folded once, and
+//! a `Brief` holds all that comes of it.
 
 mod brief;
 mod check_history;

@@ -1,4 +1,5 @@
-//! What could not be read or recorded. A bad night is when the page matters most, so it is noted and passed over.
+//! What could not be read or recorded. A bad night is when the page matters most, so it is noted
+//! and passed over.
 
 use nightkit_core::base::cli;
 use nightkit_core::{Exit, Result};

@@ -1,8 +1,9 @@
 //! The project as it stands now, and whether the last pass of the checks still speaks for it.
 
 use nightkit_core::Result;
-use nightkit_core::model::config::ConfigText;
-use nightkit_core::model::run::{Proof, Run};
+use nightkit_core::model::ids::{Digest, TreeId};
+use nightkit_core::model::run::{Freshness, Run, SuitePass};
+use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 
@@ -10,9 +11,9 @@ use super::problems::Problems;
 
 #[derive(Default)]
 pub struct ProjectState {
-    pub tree: Option<String>,
+    pub tree: Option<TreeId>,
     /// The digest of the configured checks, if the config can be read.
-    suite: Option<String>,
+    suite: Option<Digest>,
 }
 
 /// What the last pass of the checks says of the project as it stands.
@@ -32,41 +33,28 @@ impl ProjectState {
     pub fn read(project: &Project, run: &Run, problems: &mut Problems) -> Self {
         Self {
             tree: problems.note(current_tree(project, run)).flatten(),
-            suite: configured_suite(project, run).ok(),
+            suite: Settings::binding(project, run)
+                .ok()
+                .map(|settings| settings.suite()),
         }
     }
 
-    pub fn evidence(&self, proof: Option<&Proof>) -> Evidence {
-        let Some(proof) = proof else {
+    pub fn evidence(&self, pass: Option<&SuitePass>) -> Evidence {
+        let Some(pass) = pass else {
             return Evidence::Missing;
         };
-        if self
-            .suite
-            .as_ref()
-            .is_some_and(|suite| *suite != proof.suite)
-        {
-            return Evidence::ChecksChanged;
-        }
-        match &self.tree {
-            Some(tree) if proof.trees.contains(tree) => Evidence::Current,
-            Some(_) => Evidence::TreeChanged,
-            None => Evidence::WithoutTree,
+        match pass.freshness(self.suite.as_ref(), self.tree.as_ref()) {
+            Freshness::Current => Evidence::Current,
+            Freshness::ChecksChanged => Evidence::ChecksChanged,
+            Freshness::TreeChanged => Evidence::TreeChanged,
+            Freshness::Untied => Evidence::WithoutTree,
         }
     }
 }
 
-fn current_tree(project: &Project, run: &Run) -> Result<Option<String>> {
+fn current_tree(project: &Project, run: &Run) -> Result<Option<TreeId>> {
     let Some(repo) = Repo::of(project)? else {
         return Ok(None);
     };
     Ok(Some(repo.tree(&run.left_out())?.id))
-}
-
-fn configured_suite(project: &Project, run: &Run) -> Result<String> {
-    let texts = match run.binding_terms() {
-        Some(sealed) => sealed.texts.clone(),
-        None => ConfigText::read(project)?,
-    };
-    let config = texts.parse(project)?;
-    Ok(texts.suite(&config))
 }

@@ -1,10 +1,13 @@
-//! Finding what there is to read.
+//! TamperedFile what there is to read.
 
 use std::path::{Path, PathBuf};
 
+use nightkit_core::model::decisions::Audience;
 use nightkit_core::model::run::Run;
-use nightkit_core::store::night::{Night, View};
+use nightkit_core::store::open;
+use nightkit_core::store::recovery::{self, Comparison};
 use nightkit_core::store::vault::{RunFolder, Vault};
+use nightkit_core::store::view::View;
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
@@ -22,15 +25,6 @@ pub enum Subject {
     Run(String),
     /// A log alone, with no record.
     Log(PathBuf),
-}
-
-/// Who reads the brief.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Audience {
-    #[default]
-    Person,
-    /// May not learn the names of hidden checks.
-    Agent,
 }
 
 #[derive(Default)]
@@ -63,13 +57,11 @@ impl Subject {
     }
 }
 
-impl Audience {
-    fn of(view: &View) -> Self {
-        if view.is_agents() {
-            Self::Agent
-        } else {
-            Self::Person
-        }
+fn audience_of(view: &View) -> Audience {
+    if view.is_agents() {
+        Audience::Others
+    } else {
+        Audience::Person
     }
 }
 
@@ -95,7 +87,7 @@ impl Source {
 
     fn of_run(project: &Project, id: &str) -> Result<Self> {
         let runs = Vault::of(project)?.runs()?;
-        let Some(folder) = runs.iter().find(|run| run.id == id.trim()) else {
+        let Some(folder) = runs.iter().find(|run| *run.id == *id.trim()) else {
             return Err(unknown_run(id, &runs));
         };
         // Reading tonight brings the record up to date, after which another run may be the newest.
@@ -107,7 +99,7 @@ impl Source {
             return Ok(tonight);
         }
 
-        let audience = Audience::of(&View::as_recorded(project).unwrap_or_default());
+        let audience = audience_of(&View::as_recorded(project).unwrap_or_default());
         let mut log = LogSnapshot::default();
         log.add_copy(&folder.log())?;
         Ok(Self {
@@ -130,13 +122,13 @@ impl Source {
         };
         let log = tonights_log(project, &view, &mut problems);
 
-        let has_run = view.folder.is_some() || view.run.begun.is_some();
+        let has_run = view.folder.is_some() || view.run.has_begun();
         if !has_run && !log.exists() && problems.is_empty() {
             return None;
         }
         Some(Self {
             log,
-            audience: Audience::of(&view),
+            audience: audience_of(&view),
             folder: view.folder,
             run: view.run,
             project_state,
@@ -145,16 +137,17 @@ impl Source {
     }
 }
 
-/// Brings the record up to date, so that a crashed episode, a deleted folder and a rewritten log are on the page.
+/// Brings the record up to date, so that a crashed episode, a deleted folder and a rewritten log
+/// are on the page.
 pub fn update_record(project: &Project) -> Result<View> {
     if project::inside_episode() {
         return View::as_recorded(project);
     }
-    let Some(mut night) = Night::open_if_any(project)? else {
+    let Some(mut night) = open::night_if_any(project)? else {
         return Ok(View::default());
     };
-    night.hear_log(true)?;
-    night.commit()?;
+    recovery::read_log(&mut night, Comparison::Thorough)?;
+    night.save()?;
     Ok(View::of(&night))
 }
 
@@ -178,7 +171,7 @@ fn tonights_log(project: &Project, view: &View, problems: &mut Problems) -> LogS
         problems.note(log.add_copy(&folder.log()));
     }
     // Until it has been cleared, `night.log` is still the last run's.
-    let is_last_runs = view.folder.is_some() && view.run.stale_log.is_some();
+    let is_last_runs = view.folder.is_some() && view.run.log.stale.is_some();
     if !is_last_runs {
         problems.note(log.add_copy(&project.log()));
     }

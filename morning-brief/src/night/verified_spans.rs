@@ -1,8 +1,10 @@
-//! Which spans of the log a gate speaks for. Only the record decides this: no line of the log verifies anything.
+//! Which spans of the log a gate speaks for. Only the record decides this: no line of the log
+//! verifies anything.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
+use nightkit_core::model::ids::{TaskId, TreeId};
 use nightkit_core::model::run::{Event, Gate, Run};
 
 /// Ranges of offsets in the log, in order and without overlap.
@@ -31,24 +33,25 @@ pub struct SpanFinder {
     start: Option<u64>,
     /// That iteration's last gate, if it passed and no episode has begun since.
     passed_gate: Option<PassedGate>,
-    /// The tasks claimed in this iteration. A gate that rejects one of them vouches for nothing said beside it.
-    claimed_tasks: HashSet<String>,
+    /// The tasks claimed in this iteration. A gate that rejects one of them vouches for nothing
+    /// said beside it.
+    claimed_tasks: HashSet<TaskId>,
 }
 
 struct PassedGate {
     /// How long the log was when it ran.
     offset: u64,
-    trees: Vec<String>,
+    trees: Vec<TreeId>,
 }
 
 impl SpanFinder {
     /// Takes in an event, given the state before it.
     pub fn apply(&mut self, event: &Event, before: &Run) {
-        let offset = before.log_read;
+        let offset = before.log.read;
         match event {
             Event::Begun { .. } => self.start = Some(offset),
             Event::IterationBegan(iteration) => {
-                self.close_span(offset, iteration.tree.as_deref());
+                self.close_span(offset, iteration.tree.as_ref());
                 self.start = Some(offset);
                 self.claimed_tasks.clear();
             }
@@ -57,14 +60,14 @@ impl SpanFinder {
                 self.claimed_tasks.extend(claims.ticked.iter().cloned());
             }
             Event::IterationEnded { tree, .. } => {
-                self.close_span(offset, tree.as_deref());
-                let another_loop_goes_on = before.open.len() > 1;
+                self.close_span(offset, tree.as_ref());
+                let another_loop_goes_on = before.worker().open_iterations.len() > 1;
                 if another_loop_goes_on {
                     self.start = Some(offset);
                 }
             }
-            Event::Stopped(stop) => self.close_span(offset, stop.tree.as_deref()),
-            Event::Gated(gate) if before.iterations == 0 && gate.is_accepted() => {
+            Event::Stopped(stop) => self.close_span(offset, stop.tree.as_ref()),
+            Event::Gated(gate) if before.ledger.iterations == 0 && gate.is_accepted() => {
                 self.pass_without_loop(gate, offset);
             }
             Event::Gated(gate) if self.vouches_for_claims(gate) => {
@@ -72,7 +75,8 @@ impl SpanFinder {
                 self.passed_gate = Some(PassedGate { offset, trees });
             }
             Event::Gated(_) | Event::EpisodeBegan(_) => self.passed_gate = None,
-            // What was claimed went with the work, so a pass on the restored tree says nothing for it.
+            // What was claimed went with the work, so a pass on the restored tree says nothing for
+            // it.
             Event::RolledBack { .. } | Event::SetAside { .. } => {
                 self.move_start_to(offset);
                 self.passed_gate = None;
@@ -81,10 +85,11 @@ impl SpanFinder {
         }
     }
 
-    /// The record is over. `tree` is the one that an unfinished iteration stands on, if that is known.
-    pub fn finish(mut self, run: &Run, tree: Option<&str>) -> VerifiedSpans {
+    /// The record is over. `tree` is the one that an unfinished iteration stands on, if that is
+    /// known.
+    pub fn finish(mut self, run: &Run, tree: Option<&TreeId>) -> VerifiedSpans {
         self.close_span(u64::MAX, tree);
-        let spans = if run.iterations == 0 {
+        let spans = if run.ledger.iterations == 0 {
             self.without_loop
         } else {
             self.in_loop
@@ -108,32 +113,32 @@ impl SpanFinder {
     }
 
     fn vouches_for_claims(&self, gate: &Gate) -> bool {
-        let refuted = gate.refuted.iter().map(|check| &check.name);
-        let mut rejected_tasks = refuted.chain(&gate.baseless);
-        // A task that stands claimed cannot be claimed anew, so with no other claim the lie may be a repeat.
-        let is_in_doubt = rejected_tasks
+        // A task that stands claimed cannot be claimed anew, so with no other claim the lie may be
+        // a repeat.
+        let is_in_doubt = gate
+            .rejected()
+            .iter()
             .any(|id| self.claimed_tasks.is_empty() || self.claimed_tasks.contains(id));
         gate.is_accepted() && !is_in_doubt && speaks_for_work(gate)
     }
 
-    /// Ends the iteration's span. What was said after its gate counts only if the files did not change after it.
-    fn close_span(&mut self, end: u64, final_tree: Option<&str>) {
+    /// Ends the iteration's span. What was said after its gate counts only if the files did not
+    /// change after it.
+    fn close_span(&mut self, end: u64, final_tree: Option<&TreeId>) {
         let start = self.start.take();
         let passed_gate = self.passed_gate.take();
         let (Some(start), Some(gate)) = (start, passed_gate) else {
             return;
         };
-        let is_unchanged = gate.trees.is_empty()
-            || gate
-                .trees
-                .iter()
-                .any(|tree| Some(tree.as_str()) == final_tree);
+        let is_unchanged =
+            gate.trees.is_empty() || gate.trees.iter().any(|tree| Some(tree) == final_tree);
         let end = if is_unchanged { end } else { gate.offset };
         self.in_loop.push(start..end);
     }
 }
 
-/// A pass on a tree that has not changed shows nothing new, and work in review is never called verified.
+/// A pass on a tree that has not changed shows nothing new, and work in review is never called
+/// verified.
 fn speaks_for_work(gate: &Gate) -> bool {
     let needs_review = gate.losses.is_some() || !gate.in_review.is_empty();
     let shows_something_new = !gate.idle || !gate.verified.is_empty();

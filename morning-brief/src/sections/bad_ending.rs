@@ -27,13 +27,14 @@ fn interruption() -> Row {
 
 fn bad_stop(brief: &Brief) -> Option<Row> {
     let reason = brief.stop()?.reason;
-    let is_a_decision_too = reason == StopReason::Tampered && !brief.run.tampering.is_empty();
+    let is_a_decision_too =
+        reason == StopReason::Tampered && !brief.run.protection.tampering.is_empty();
     if !reason.is_bad() || is_a_decision_too {
         return None;
     }
     let mut row = Row::new(Tone::Bad, "Stopped", advice(reason)).with_aside(reason.to_string());
     if matches!(reason, StopReason::Fatal | StopReason::Errors)
-        && let Some(last) = &brief.run.last_episode
+        && let Some(last) = &brief.run.worker().last_episode
         && let Some(output) = &last.output
     {
         let command = format!("less {}", text::shell_word(output));
@@ -56,7 +57,7 @@ fn advice(reason: StopReason) -> &'static str {
             "The agent could not make the checks pass. Mend them, or give it a hint"
         }
         StopReason::NoBaseline => {
-            "The night did not begin, and cost nothing. `nightkit doctor` shows what the checks need"
+            "The night did not begin, and cost nothing. Make the checks run before the next one"
         }
         StopReason::Disk => "Free some space before the next run",
         _ => "The work stopped moving. Read the handoff, and give the agent a way forward",

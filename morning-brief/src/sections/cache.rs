@@ -51,7 +51,8 @@ fn usual_lifetime(tokens: Tokens) -> Option<Duration> {
 fn expiry_warning(uses: &[&CacheUse], total: Tokens) -> Option<Row> {
     let mut too_long = Vec::new();
     for cache in uses {
-        // The lifetime can change in the night, as when a subscription runs into overage, so each episode has its own.
+        // The lifetime can change in the night, as when a subscription runs into overage, so each
+        // episode has its own.
         let Some(lifetime) = usual_lifetime(cache.tokens).or(usual_lifetime(total)) else {
             continue;
         };

@@ -3,7 +3,7 @@
 use nightkit_core::base::text::count;
 use nightkit_core::model::config::Authority;
 use nightkit_core::model::run::WatchedFile;
-use nightkit_core::sys::git::Change;
+use nightkit_core::model::tree::Change;
 
 use crate::layout::{Block, Row, Tone};
 use crate::night::{Brief, Diff};
@@ -20,7 +20,7 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
         )));
     }
 
-    let watched = brief.run.watched.iter().map(watched_row);
+    let watched = brief.run.protection.watched.iter().map(watched_row);
     blocks.extend(Block::list("watched file", 8, watched));
 
     let disagreements = brief

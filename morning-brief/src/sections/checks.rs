@@ -14,8 +14,8 @@ pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     let checks = brief.history.checks.sorted();
     let mut blocks = Vec::new();
 
-    let was_gated = run.last_gate.is_some();
-    let was_worked_on = was_gated || run.iterations + run.episodes > 0;
+    let was_gated = run.evidence().last_gate.is_some();
+    let was_worked_on = was_gated || run.ledger.iterations + run.ledger.episodes > 0;
     if was_worked_on && let Some(evidence) = brief.evidence {
         blocks.push(Block::paragraph(evidence_in_words(evidence, &checks)));
     }
@@ -69,7 +69,12 @@ fn check_row(brief: &Brief, check: &CheckHistory) -> Row {
     if check.rolled_back {
         asides.push("on work that was then rolled back".to_owned());
     }
-    if brief.run.red.contains(&check.last.key()) {
+    if brief
+        .run
+        .evidence()
+        .baseline_failures
+        .contains(&check.last.key())
+    {
         asides.push("red from the start".to_owned());
     }
     if last.excused {

@@ -46,7 +46,7 @@ fn spend_row(brief: &Brief) -> Option<Row> {
     let caveat = if unpriced > 0 {
         let episodes = count(unpriced, "episode");
         format!("uncertain: the cost of {episodes} is unknown")
-    } else if let Some(why) = &brief.run.cost_unknown {
+    } else if let Some(why) = &brief.run.ledger.cost_unknown {
         format!("may be too low: {why}")
     } else {
         return Some(Row::new(Tone::Plain, "Spent", text));
@@ -63,14 +63,17 @@ fn tokens_in_words(tokens: u64) -> String {
 
 fn iterations_row(brief: &Brief) -> Option<Row> {
     let run = &brief.run;
-    if run.iterations == 0 {
+    if run.ledger.iterations == 0 {
         return None;
     }
-    let iterations = count(run.iterations, "iteration");
+    let iterations = count(run.ledger.iterations, "iteration");
     let length = clock::length(brief.period()?.length());
     let mut row = Row::new(Tone::Plain, "Ran", format!("{iterations} in {length}"));
-    if run.excused > 0 {
-        row = row.with_aside(format!("{} turned away by the provider", run.excused));
+    if run.ledger.uncounted_iterations > 0 {
+        row = row.with_aside(format!(
+            "{} turned away by the provider",
+            run.ledger.uncounted_iterations
+        ));
     }
     Some(row)
 }

@@ -1,7 +1,7 @@
 //! "Decisions needed": what waits for the person.
 
 use nightkit_core::base::clock;
-use nightkit_core::model::decisions::{Decision, Kind};
+use nightkit_core::model::decisions::{Decision, DecisionKind};
 
 use super::bad_ending;
 use crate::layout::{Block, Detail, Row, Tone};
@@ -13,7 +13,8 @@ const OUTPUT_LINES: usize = 3;
 pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     let mut blocks = Vec::new();
     blocks.extend(Block::list("ending", 1, bad_ending::row(brief)));
-    // Each kind is folded by itself, so that a thousand broken files cannot push the one question off the page.
+    // Each kind is folded by itself, so that a thousand broken files cannot push the one question
+    // off the page.
     for same_kind in brief.decisions.chunk_by(|one, next| one.kind == next.kind) {
         let rows = same_kind
             .iter()
@@ -32,16 +33,18 @@ pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     blocks
 }
 
-fn list_of_kind(kind: Kind, rows: impl Iterator<Item = Row>) -> Option<Block> {
+fn list_of_kind(kind: DecisionKind, rows: impl Iterator<Item = Row>) -> Option<Block> {
     match kind {
-        Kind::Blocked => Block::list("question", 20, rows),
-        Kind::Review => Block::list("review", 10, rows),
-        Kind::Parked => Block::list("parked task", 10, rows),
-        Kind::Check => Block::list("failing check", 5, rows),
-        Kind::Episode => Block::list("cut episode", 3, rows),
-        Kind::Tampering | Kind::Log | Kind::Charter | Kind::Snag | Kind::Watch => {
-            Block::list("finding", 5, rows)
-        }
+        DecisionKind::Blocked => Block::list("question", 20, rows),
+        DecisionKind::Review => Block::list("review", 10, rows),
+        DecisionKind::Parked => Block::list("parked task", 10, rows),
+        DecisionKind::Check => Block::list("failing check", 5, rows),
+        DecisionKind::Episode => Block::list("cut episode", 3, rows),
+        DecisionKind::Tampering
+        | DecisionKind::Log
+        | DecisionKind::Charter
+        | DecisionKind::ToolError
+        | DecisionKind::Watch => Block::list("finding", 5, rows),
     }
 }
 
@@ -49,7 +52,7 @@ fn list_of_kind(kind: Kind, rows: impl Iterator<Item = Row>) -> Option<Block> {
 fn how_to_answer(decisions: &[Decision]) -> Option<Block> {
     let answerable: Vec<&Decision> = decisions
         .iter()
-        .filter(|decision| decision.kind != Kind::Tampering && decision.task.is_none())
+        .filter(|decision| decision.kind != DecisionKind::Tampering && decision.task().is_none())
         .collect();
     match answerable.as_slice() {
         [] => None,
@@ -64,25 +67,33 @@ fn how_to_answer(decisions: &[Decision]) -> Option<Block> {
     }
 }
 
-pub fn label(kind: Kind) -> &'static str {
+pub fn label(kind: DecisionKind) -> &'static str {
     match kind {
-        Kind::Tampering => "Tampering",
-        Kind::Log => "Log",
-        Kind::Charter => "Charter",
-        Kind::Snag => "Snag",
-        Kind::Blocked => "Question",
-        Kind::Review => "Review",
-        Kind::Parked => "Parked",
-        Kind::Check => "Failing",
-        Kind::Watch => "Loss",
-        Kind::Episode => "Cut short",
+        DecisionKind::Tampering => "Tampering",
+        DecisionKind::Log => "Log",
+        DecisionKind::Charter => "Charter",
+        DecisionKind::ToolError => "Snag",
+        DecisionKind::Blocked => "Question",
+        DecisionKind::Review => "Review",
+        DecisionKind::Parked => "Parked",
+        DecisionKind::Check => "Failing",
+        DecisionKind::Watch => "Loss",
+        DecisionKind::Episode => "Cut short",
     }
 }
 
-fn tone(kind: Kind) -> Tone {
+fn tone(kind: DecisionKind) -> Tone {
     match kind {
-        Kind::Blocked | Kind::Review | Kind::Parked | Kind::Watch | Kind::Episode => Tone::Warning,
-        Kind::Tampering | Kind::Log | Kind::Charter | Kind::Snag | Kind::Check => Tone::Bad,
+        DecisionKind::Blocked
+        | DecisionKind::Review
+        | DecisionKind::Parked
+        | DecisionKind::Watch
+        | DecisionKind::Episode => Tone::Warning,
+        DecisionKind::Tampering
+        | DecisionKind::Log
+        | DecisionKind::Charter
+        | DecisionKind::ToolError
+        | DecisionKind::Check => Tone::Bad,
     }
 }
 
@@ -97,8 +108,8 @@ fn row(brief: &Brief, decision: &Decision, detail: Detail) -> Row {
         Row::new(tone(decision.kind), label(decision.kind), &decision.text).with_aside(aside);
     row.decision_id = Some(decision.id.clone());
     row.output = output_lines(decision, detail);
-    for (purpose, command) in &decision.commands {
-        row = row.with_suggestion(purpose, command);
+    for hint in &decision.hints {
+        row = row.with_suggestion(hint.purpose, &hint.command);
     }
     row
 }

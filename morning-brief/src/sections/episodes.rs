@@ -10,14 +10,15 @@ use crate::layout::{Block, Detail, Row};
 use crate::night::{Brief, EndedEpisode, RunHistory};
 use crate::wording::join_with_and;
 
-/// How many episodes a folded page lists. Of more, those that went wrong come first, and the newest.
+/// How many episodes a folded page lists. Of more, those that went wrong come first, and the
+/// newest.
 const SHOWN: u64 = 8;
 
 pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     let mut sentences = Vec::new();
     sentences.extend(totals(&brief.history));
-    if let Some(running) = &brief.run.episode {
-        let number = running.beginning.number;
+    if let Some(running) = &brief.run.episode() {
+        let number = running.start.number;
         let since = clock::local(running.at, brief.now);
         sentences.push(format!("Episode {number} has been running since {since}."));
     }

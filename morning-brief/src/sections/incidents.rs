@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightkit_core::base::clock;
 use nightkit_core::base::text::{self, count};
-use nightkit_core::sys::git;
+use nightkit_core::model::{ids, tree};
 
 use crate::layout::{Block, Row, Tone};
 use crate::night::{Brief, Incident, IncidentKind, RunHistory};
@@ -52,14 +52,14 @@ fn incident_row(kind: &IncidentKind) -> Row {
             if !reopened.is_empty() {
                 text += &format!(". Tasks that are open again: {}", reopened.join(", "));
             }
-            let command = format!("git diff {} {}", git::short(to), text::shell_word(kept));
+            let command = format!("git diff {} {}", ids::short(to), text::shell_word(kept));
             Row::new(Tone::Warning, "Rolled back", text).with_suggestion("see it", command)
         }
         IncidentKind::SetAside { task, kept } => {
             let text = format!(
                 "The unfinished work of task {task} is kept, and is no longer in the files"
             );
-            let command = git::bring_back_command(kept);
+            let command = tree::bring_back_command(kept);
             Row::new(Tone::Warning, "Set aside", text).with_suggestion("get it back", command)
         }
         IncidentKind::FolderRestored { files } => {

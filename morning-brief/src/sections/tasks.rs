@@ -14,7 +14,7 @@ const PREREQUISITES_SHOWN: usize = 5;
 
 pub fn blocks(brief: &Brief) -> Vec<Block> {
     let run = &brief.run;
-    let Some(list) = &run.tasks else {
+    let Some(list) = &run.tasks.list else {
         return Vec::new();
     };
     let repeated = list.repeated_descriptions();
@@ -27,7 +27,7 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
     blocks.extend(Block::list(
         "proposal",
         4,
-        run.proposals.iter().map(|text| proposal_row(text)),
+        run.tasks.proposals.iter().map(|text| proposal_row(text)),
     ));
     blocks
 }
@@ -58,6 +58,7 @@ fn proposal_row(text: &str) -> Row {
 
 fn task_row(run: &Run, task: &Task, repeated_descriptions: &HashSet<&str>) -> Row {
     let rejection = run
+        .evidence()
         .last_gate
         .as_ref()
         .and_then(|gate| why_rejected(gate, task));
@@ -103,22 +104,25 @@ fn why_rejected(gate: &Gate, task: &Task) -> Option<&'static str> {
     if task.state != TaskState::Claimed {
         return None;
     }
-    if gate.baseless.contains(&task.id) {
+    if gate.without_work.contains(&task.id) {
         return Some("no work stands behind it");
     }
-    if gate.refuted.iter().any(|check| check.name == task.id) {
+    if gate.refuted.iter().any(|check| *check.name == *task.id) {
         return Some("its own check fails");
     }
     None
 }
 
 fn unfinished_prerequisites(run: &Run, task: &Task) -> Option<String> {
-    let is_unfinished = |id: &&str| run.task(id).is_some_and(|other| !other.state.is_finished());
-    let prerequisites = task.after.iter().map(String::as_str);
-    let ids: Vec<&str> = prerequisites
-        .filter(is_unfinished)
-        .take(PREREQUISITES_SHOWN)
-        .collect();
+    let mut ids: Vec<&str> = Vec::new();
+    for earlier in task.after.iter().filter_map(|id| run.tasks.get(id)) {
+        if !earlier.state.is_finished() {
+            ids.push(&earlier.id);
+        }
+        if ids.len() == PREREQUISITES_SHOWN {
+            break;
+        }
+    }
     if ids.is_empty() {
         return None;
     }

@@ -1,4 +1,5 @@
-//! `--stats`: how the nights go, across all of a project's runs. Each record is read once, and no log at all.
+//! `--stats`: how the nights go, across all of a project's runs. Each record is read once, and no
+//! log at all.
 
 mod json;
 mod table;
@@ -44,7 +45,7 @@ fn read(project: &Project, problems: &mut Problems) -> Result<Stats> {
             stats.unreadable_runs += 1;
             continue;
         };
-        if run.begun.is_some() {
+        if run.has_begun() {
             let tier = history.tier(project, &run);
             stats.overall.add(&run, &history);
             stats.by_tier.entry(tier).or_default().add(&run, &history);

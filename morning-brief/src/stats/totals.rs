@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use nightkit_core::base::units::Money;
 use nightkit_core::model::config::Authority;
-use nightkit_core::model::run::{Ending, Run, StopReason};
+use nightkit_core::model::run::{EpisodeEnd, Run, StopReason};
 use nightkit_core::model::tasks::TaskState;
 
 use crate::night::{IncidentKind, RunHistory};
@@ -48,14 +48,14 @@ impl Totals {
                 self.alarms += 1;
             }
         }
-        let reason = run.stop.as_ref().map(|(_, stop)| stop.reason);
+        let reason = run.life.stopped.as_ref().map(|stop| stop.reason);
         *self.stop_reasons.entry(reason).or_default() += 1;
 
         self.spent = self.spent + run.spend().usd;
-        if history.unpriced_episodes() > 0 || run.cost_unknown.is_some() {
+        if history.unpriced_episodes() > 0 || run.ledger.cost_unknown.is_some() {
             self.runs_with_unknown_cost += 1;
         }
-        for task in run.tasks.iter().flat_map(|list| &list.tasks) {
+        for task in run.tasks.all().iter() {
             if task.state == TaskState::Verified && task.verified_in.is_some() {
                 self.verified_tasks += 1;
             }
@@ -72,7 +72,7 @@ impl Totals {
     }
 }
 
-fn is_lost(ending: &Ending) -> bool {
+fn is_lost(ending: &EpisodeEnd) -> bool {
     // An episode that the provider turned away at the door had nothing to record.
     let never_worked = ending.outcome.is_limited() && ending.spend.tokens == 0;
     ending.checkpoints == 0 && !never_worked

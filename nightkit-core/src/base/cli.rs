@@ -1,12 +1,14 @@
 //! The manners that every tool shares: exit codes, data on stdout and talk on stderr.
 
 use std::io::{self, BufWriter, Read, Write};
+
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use serde::Serialize;
 
 use crate::base::text;
+
 use crate::{Context, Error, Result};
 
 /// The kit's one vocabulary of exit codes.
@@ -46,7 +48,8 @@ pub fn main(tool: &'static str, body: impl FnOnce() -> Result<Exit>) -> ExitCode
     ExitCode::from(exit as u8)
 }
 
-/// Tells the person something on stderr, as text whatever it holds. With nobody listening it does nothing.
+/// Tells the person something on stderr, as text whatever it holds. With nobody listening it does
+/// nothing.
 pub fn say(message: impl AsRef<str>) {
     let message = text::printable(message.as_ref()).replace('\n', "\n  ");
     let _ = io::stderr()

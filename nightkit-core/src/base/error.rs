@@ -28,8 +28,9 @@ pub enum Error {
     },
 
     #[error(
-        "cannot read the record {}: {problem}\nThe run's counts are unknown, so nothing may go on. Restore the file, \
-         or begin a new run with `runaway-guard start --fresh`, which leaves it in place.",
+        "cannot read the record {}: {problem}\nThe run's counts are unknown, so nothing may go \
+         on. Restore the file, or begin a new run with `runaway-guard start --fresh`, which \
+         leaves it in place.",
         path.display()
     )]
     Record { path: PathBuf, problem: String },

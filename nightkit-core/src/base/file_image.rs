@@ -71,7 +71,8 @@ impl FileImage {
         Ok(files::read(path, SIZE_LIMIT)?.map(|bytes| Self { bytes, kind }))
     }
 
-    /// Puts it at `path` in one step, in place of any file or link there. It is on the disk when this returns.
+    /// Puts it at `path` in one step, in place of any file or link there. It is on the disk when
+    /// this returns.
     pub fn write(&self, path: &Path) -> Result<()> {
         self.write_beside_and_rename(path).context("write", path)
     }
@@ -113,7 +114,8 @@ fn is_real_folder(path: &Path) -> bool {
         .is_ok_and(|metadata| metadata.is_dir())
 }
 
-/// Removes the file or link at `path` within `root`, and the folders that this leaves empty. A folder at `path` stays.
+/// Removes the file or link at `path` within `root`, and the folders that this leaves empty. A
+/// folder at `path` stays.
 pub fn remove(root: &Path, path: &Path) -> Result<()> {
     let file = root.join(path);
     if is_real_folder(&file) {
@@ -135,8 +137,8 @@ fn remove_empty_folders_above(root: &Path, path: &Path) {
     }
 }
 
-/// Python's bytecode, and some builds, know a file by its size and its time in whole seconds. A file that is written
-/// after this wait cannot be taken for the one that they saw before it.
+/// Python's bytecode, and some builds, know a file by its size and its time in whole seconds. A
+/// file that is written after this wait cannot be taken for the one that they saw before it.
 pub fn wait_for_the_next_second() {
     let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let past_the_second = Duration::from_nanos(since_1970.subsec_nanos().into());

@@ -14,7 +14,8 @@ use crate::base::text;
 use crate::base::units::Size;
 use crate::{Context, Error, Result};
 
-/// Opens a regular file. A pipe or a device in its place is an error, where a plain open could hang for ever.
+/// Opens a regular file. A pipe or a device in its place is an error, where a plain open could hang
+/// for ever.
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let file = options.custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
     if file.metadata()?.is_file() {
@@ -105,7 +106,8 @@ pub enum Durability {
     Lazy,
 }
 
-/// Replaces a file so that a reader sees the old one or the new, never half. Its mode and any symlink to it stay.
+/// Replaces a file so that a reader sees the old one or the new, never half. Its mode and any
+/// symlink to it stay.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>, durability: Durability) -> Result<()> {
     write_beside_and_rename(path, bytes.as_ref(), durability).context("write", path)
 }
@@ -166,7 +168,8 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
         .context("sync", folder)
 }
 
-/// Takes the exclusive lock of an open file. It lasts until the file is closed, however the process ends.
+/// Takes the exclusive lock of an open file. It lasts until the file is closed, however the process
+/// ends.
 pub fn lock(file: &File, path: &Path) -> Result<()> {
     file.lock().context("lock", path)
 }

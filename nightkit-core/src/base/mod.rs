@@ -6,6 +6,6 @@ pub(crate) mod error;
 pub mod file_image;
 pub mod files;
 pub mod home;
-mod secrets;
+pub mod secrets;
 pub mod text;
 pub mod units;

@@ -34,7 +34,7 @@ static SECRET_VALUES: LazyLock<Vec<String>> = LazyLock::new(secret_values_of_env
 
 /// Masks the values of this process's secret-looking variables, and what looks like a key or a
 /// password.
-pub fn without_secrets(text: &str) -> String {
+pub fn mask(text: &str) -> String {
     let mut masked = mask_what_looks_secret(text);
     for value in SECRET_VALUES.iter() {
         masked = masked.replace(value, "[secret]");
@@ -76,9 +76,8 @@ mod tests {
 
     #[test]
     fn keys_and_passwords_are_masked() {
-        let text = without_secrets(
-            "bad key sk-ant-0123456789abcdef at https://me:hunter2@db/x?key=abcdefgh12",
-        );
+        let text =
+            mask("bad key sk-ant-0123456789abcdef at https://me:hunter2@db/x?key=abcdefgh12");
         assert_eq!(
             text,
             "bad key [secret] at https://me:[secret]@db/x?key=[secret]"
@@ -101,7 +100,7 @@ mod tests {
             "https://hooks.slack.com/",
         ] {
             assert!(
-                without_secrets(&format!("{start}0123456789abc")).ends_with("[secret]"),
+                mask(&format!("{start}0123456789abc")).ends_with("[secret]"),
                 "{start}"
             );
         }

@@ -8,8 +8,6 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use sha2::{Digest, Sha256};
 
-pub use super::secrets::without_secrets;
-
 /// Compiles a pattern that is part of the program.
 pub fn pattern(source: &'static str) -> Regex {
     Regex::new(source).expect("a built-in pattern is valid")

@@ -2,5 +2,10 @@
 
 pub mod config;
 pub mod decisions;
+pub mod ids;
+pub mod log;
+pub mod paths;
 pub mod run;
+pub mod stop_rules;
 pub mod tasks;
+pub mod tree;

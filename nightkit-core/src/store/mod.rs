@@ -1,6 +1,25 @@
 //! The last layer: the vault, the record in it, and the open run through which the record grows.
+//!
+//! A tool gets a [`night::Night`] from [`open`], and hands it to the steps of the other modules
+//! here. A tool that only looks takes a [`view::View`].
 
+pub mod episodes;
+pub mod handoff_versions;
+pub mod inspection;
+pub mod lifecycle;
+pub mod locate;
+mod log_summary;
+pub mod missions;
 pub mod night;
-pub mod place;
+pub mod open;
+pub mod outputs;
+pub mod recovery;
+mod rotation;
+pub mod sealing;
+pub mod set_aside;
 pub mod snapshot;
+pub mod start_rules;
+pub mod tampering;
+pub mod tries;
 pub mod vault;
+pub mod view;

@@ -1,6 +1,8 @@
-//! What `episode` leaves in the state folder for the agent's side, which may have no access to the vault.
+//! What `episode` leaves in the state folder for the agent's side, which may have no access to the
+//! vault.
 //!
-//! The agent can write here, so nothing that guards the run is decided from it. It lasts for one episode.
+//! The agent can write here, so nothing that guards the run is decided from it. It lasts for one
+//! episode.
 
 use std::path::PathBuf;
 
@@ -43,15 +45,13 @@ impl<R: serde::de::DeserializeOwned> Snapshot<R> {
     /// The snapshot of the running episode, if there is one.
     pub fn read(project: &Project) -> Result<Option<Self>> {
         let path = path(project);
-        let unreadable = |error| {
-            Error::input(
-                &path,
-                format!("{error}; `episode` writes it again within a second"),
-            )
+        let Some(bytes) = files::read(&path, SIZE_LIMIT)? else {
+            return Ok(None);
         };
-        files::read(&path, SIZE_LIMIT)?
-            .map(|bytes| serde_json::from_slice(&bytes).map_err(unreadable))
-            .transpose()
+        serde_json::from_slice(&bytes).map_err(|error| {
+            let problem = format!("{error}; `episode` writes it again within a second");
+            Error::input(&path, problem)
+        })
     }
 }
 
@@ -74,13 +74,11 @@ pub fn hook_notes_path(project: &Project) -> PathBuf {
 
 /// What the hook did in the episode that `marker` names.
 pub(crate) fn hook_use(project: &Project, marker: &str) -> HookUse {
-    let bytes = files::read(&hook_notes_path(project), 1 << 20)
-        .ok()
-        .flatten()
-        .unwrap_or_default();
-    let notes = serde_json::from_slice::<HookNotes<serde::de::IgnoredAny>>(&bytes).ok();
-    notes
-        .filter(|notes| notes.marker == marker)
-        .map(|notes| notes.used)
-        .unwrap_or_default()
+    let Ok(Some(bytes)) = files::read(&hook_notes_path(project), 1 << 20) else {
+        return HookUse::default();
+    };
+    match serde_json::from_slice::<HookNotes<serde::de::IgnoredAny>>(&bytes) {
+        Ok(notes) if notes.marker == marker => notes.used,
+        _ => HookUse::default(),
+    }
 }

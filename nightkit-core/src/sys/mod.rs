@@ -2,6 +2,7 @@
 //! what people, test runners and agents write.
 
 pub mod agents;
+pub mod config_files;
 pub mod git;
 pub mod handoff;
 pub mod log;
@@ -10,3 +11,4 @@ pub mod process;
 pub mod project;
 pub mod results;
 pub mod seal;
+pub mod task_files;

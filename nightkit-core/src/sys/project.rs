@@ -1,21 +1,13 @@
 //! Finding the project and its state folder.
 
-use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use crate::base::files::{self, Durability};
-use crate::store::vault;
+use crate::base::home::path_variable;
+use crate::model::paths::{CONFIG, HANDOFF, MISSION};
 use crate::{Context, Result};
 
-pub use crate::base::home::path_variable;
-
-/// The config, in the project's folder.
-pub const CONFIG: &str = "nightshift.toml";
-/// The handoff, in the project's folder.
-pub const HANDOFF: &str = "HANDOFF.md";
-/// The mission, unless `handoff init` names another file.
-pub const MISSION: &str = "MISSION.md";
 /// The state folder, unless [`STATE_VARIABLE`] names another.
 pub(crate) const STATE: &str = ".nightshift";
 /// Moves the state folder.
@@ -36,7 +28,8 @@ pub struct Project {
     pub git_top: Option<PathBuf>,
 }
 
-/// Whether this process says that it runs for an agent. An agent can unset that, so no guard rests on it alone.
+/// Whether this process says that it runs for an agent. An agent can unset that, so no guard rests
+/// on it alone.
 pub fn inside_episode() -> bool {
     path_variable(EPISODE_VARIABLE).is_some()
 }
@@ -54,31 +47,31 @@ pub fn resolve(path: &Path) -> PathBuf {
 }
 
 impl Project {
-    /// The project of the current folder.
-    pub fn find() -> Result<Self> {
-        let here = env::current_dir().context("find", "the current folder")?;
-        let marked = |folder: &&Path| folder.join(STATE).is_dir() || folder.join(CONFIG).exists();
-        // After a `git clean`, only the vault knows that a folder above is in the middle of a run.
-        let cleaned =
-            |folder: &&Path| *folder != here && vault::has_run_going(&Self::at(folder, &here));
-        let folders = searched(&here);
-        let root = folders
-            .iter()
-            .copied()
-            .find(marked)
-            .or_else(|| folders.iter().copied().find(cleaned))
-            .unwrap_or(&here);
-        Ok(Self::at(root, &here))
+    /// The nearest project at or above the folder `here`, by its state folder or its config.
+    pub fn marked_above(here: &Path) -> Option<Self> {
+        let is_marked =
+            |folder: &&Path| folder.join(STATE).is_dir() || folder.join(CONFIG).exists();
+        let root = searched(here).into_iter().find(is_marked)?;
+        Some(Self::at(root, here))
+    }
+
+    /// What would be the project, for each folder above `here`, the nearest first.
+    pub fn candidates_above(here: &Path) -> Vec<Self> {
+        let above = searched(here).into_iter().skip(1);
+        above.map(|root| Self::at(root, here)).collect()
     }
 
     /// The project of the episode that this process runs in.
     pub(crate) fn of_episode() -> Option<Self> {
-        path_variable(PROJECT_VARIABLE)
-            .filter(|_| inside_episode())
-            .map(|root| Self::at(&root, &root))
+        if !inside_episode() {
+            return None;
+        }
+        let root = path_variable(PROJECT_VARIABLE)?;
+        Some(Self::at(&root, &root))
     }
 
-    /// The same project in another work tree of its repository, whose top is `top` and whose folder is `root`.
+    /// The same project in another work tree of its repository, whose top is `top` and whose folder
+    /// is `root`.
     pub fn in_work_tree(top: &Path, root: &Path) -> Self {
         Self {
             root: root.into(),
@@ -87,13 +80,16 @@ impl Project {
         }
     }
 
-    fn at(root: &Path, here: &Path) -> Self {
-        let state = path_variable(STATE_VARIABLE)
-            .map_or_else(|| root.join(STATE), |dir| resolve(&here.join(dir)));
-        let git_top = searched(root)
-            .pop()
-            .filter(|top| top.join(".git").exists())
-            .map(Path::to_owned);
+    /// The project whose folder is `root`, for a process that runs in the folder `here`.
+    pub(crate) fn at(root: &Path, here: &Path) -> Self {
+        let state = match path_variable(STATE_VARIABLE) {
+            Some(folder) => resolve(&here.join(folder)),
+            None => root.join(STATE),
+        };
+        let git_top = match searched(root).pop() {
+            Some(top) if top.join(".git").exists() => Some(top.to_owned()),
+            _ => None,
+        };
         Self {
             root: root.into(),
             state,
@@ -123,6 +119,11 @@ impl Project {
     /// The file that keeps one episode's output.
     pub fn episode_output(&self, run: &str, number: u64) -> PathBuf {
         self.episode_outputs().join(format!("{run}.{number}.log"))
+    }
+
+    /// The file by which the state folder names its vault.
+    pub(crate) fn vault_pointer(&self) -> PathBuf {
+        self.state.join("vault")
     }
 
     /// `STOP`.
@@ -162,34 +163,38 @@ impl Project {
         files::lock_folder(&self.state)
     }
 
-    /// Whether `path`, from the project's folder, is one of the kit's own files, which are never part of the tree.
+    /// Whether `path`, from the project's folder, is one of the kit's own files, which are never
+    /// part of the tree.
     pub fn is_own(&self, path: &Path, mission: Option<&Path>) -> bool {
-        let name = path
-            .to_str()
-            .filter(|name| !name.contains('/'))
-            .unwrap_or_default();
-        [HANDOFF, MISSION].contains(&name)
-            || name.starts_with("MORNING-BRIEF.")
-            || name.starts_with(files::HALF_WRITTEN)
-            || mission.is_some_and(|mission| mission.as_os_str() == path.as_os_str())
-            || self
-                .state_folders()
-                .any(|folder| starts_with_folder(path, folder))
+        let is_mission = mission.is_some_and(|mission| mission.as_os_str() == path.as_os_str());
+        is_mission || is_own_top_file(path) || self.is_in_a_state_folder(path)
     }
 
-    fn state_folders(&self) -> impl Iterator<Item = &Path> {
-        let moved = starts_with_folder(&self.state, &self.root)
-            .then(|| self.state.strip_prefix(&self.root).ok());
-        [
-            Some(Path::new(STATE)),
-            moved.flatten().filter(|it| !it.as_os_str().is_empty()),
-        ]
-        .into_iter()
-        .flatten()
+    fn is_in_a_state_folder(&self, path: &Path) -> bool {
+        if starts_with_folder(path, Path::new(STATE)) {
+            return true;
+        }
+        if !starts_with_folder(&self.state, &self.root) {
+            return false;
+        }
+        match self.state.strip_prefix(&self.root) {
+            Ok(moved) => !moved.as_os_str().is_empty() && starts_with_folder(path, moved),
+            Err(_) => false,
+        }
     }
 }
 
-/// As `Path::starts_with` for tidy paths, without its cost, which shows in a tree of many thousand files.
+fn is_own_top_file(path: &Path) -> bool {
+    match path.to_str() {
+        Some(name) if name.contains('/') => false,
+        Some(HANDOFF | MISSION) => true,
+        Some(name) => name.starts_with("MORNING-BRIEF.") || name.starts_with(files::HALF_WRITTEN),
+        None => false,
+    }
+}
+
+/// As `Path::starts_with` for tidy paths, without its cost, which shows in a tree of many thousand
+/// files.
 fn starts_with_folder(path: &Path, folder: &Path) -> bool {
     let rest = path
         .as_os_str()
@@ -198,7 +203,8 @@ fn starts_with_folder(path: &Path, folder: &Path) -> bool {
     matches!(rest, Some([] | [b'/', ..]))
 }
 
-/// The folders from `start` upwards: to the top of the git work tree, and never up into the home folder.
+/// The folders from `start` upwards: to the top of the git work tree, and never up into the home
+/// folder.
 fn searched(start: &Path) -> Vec<&Path> {
     let home = path_variable("HOME").map(|home| resolve(&home));
     let mut folders = Vec::new();

@@ -88,8 +88,8 @@ fn tests(folder: &Folder) -> Vec<String> {
     globs
 }
 
-/// The test modules under `src` that exist now. A glob would also cover one that is added tonight, and without that
-/// file the `mod tests;` that names it would not compile.
+/// The test modules under `src` that exist now. A glob would also cover one that is added tonight,
+/// and without that file the `mod tests;` that names it would not compile.
 fn test_modules(folder: &Folder) -> BTreeSet<String> {
     let module = text::pattern(r"^((?:.*/)?src/(?:.*/)??tests)(\.rs$|/)");
     let mut globs = BTreeSet::new();

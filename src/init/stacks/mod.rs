@@ -12,8 +12,8 @@ use nightkit_core::base::cli;
 use super::folder::{Folder, Listing};
 use super::stack::Stack;
 
-/// Looks for a project of one kind in one folder. It is given those found so far, since one of them may already run
-/// this folder's tests.
+/// Looks for a project of one kind in one folder. It is given those found so far, since one of them
+/// may already run this folder's tests.
 type Detect = fn(&Folder, &[Stack]) -> Result<Option<Stack>>;
 
 /// `make` comes last, since it mostly wraps the others.
@@ -58,7 +58,8 @@ pub fn find(listing: &Listing) -> Result<Vec<Stack>> {
     if found.len() > PROJECT_LIMIT {
         let count = found.len();
         cli::say(format!(
-            "warning: there are {count} projects here, and only the first {PROJECT_LIMIT} get a check"
+            "warning: there are {count} projects here, and only the first {PROJECT_LIMIT} get a \
+             check"
         ));
         found.truncate(PROJECT_LIMIT);
     }

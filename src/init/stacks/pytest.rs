@@ -19,7 +19,8 @@ const MANIFESTS: [&str; 7] = [
     "requirements.txt",
     "requirements-dev.txt",
 ];
-/// Every test runs and is named, whatever fails first. `--maxfail=0` undoes a `-x` in the project's settings.
+/// Every test runs and is named, whatever fails first. `--maxfail=0` undoes a `-x` in the project's
+/// settings.
 const FLAGS: &str = "--continue-on-collection-errors --maxfail=0 -rfEsxXp";
 
 pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
@@ -238,7 +239,8 @@ fn launcher(folder: &Folder) -> Result<Launcher> {
             });
         }
     }
-    // As a module it finds the project's own packages. As a command it may belong to another Python.
+    // As a module it finds the project's own packages. As a command it may belong to another
+    // Python.
     let is_only_a_command = which::which("pytest").is_ok() && !python_has_pytest();
     let pytest = if is_only_a_command {
         "pytest"
@@ -265,7 +267,8 @@ fn uv_flags(folder: &Folder) -> Result<String> {
     Ok(uv_flags_for(&manifest))
 }
 
-/// What `uv run` has to be told so that it installs pytest, and what else the tests need. Each flag follows a space.
+/// What `uv run` has to be told so that it installs pytest, and what else the tests need. Each flag
+/// follows a space.
 fn uv_flags_for(manifest: &Value) -> String {
     let project = &manifest["project"];
     let uv = &manifest["tool"]["uv"];
@@ -338,7 +341,8 @@ mod tests {
                 " --extra dev",
             ),
             (
-                "[project.optional-dependencies]\ntest = ['httpx']\n[dependency-groups]\ndev = ['pytest']",
+                "[project.optional-dependencies]\ntest = ['httpx']\n[dependency-groups]\ndev = \
+                 ['pytest']",
                 " --extra test",
             ),
             (

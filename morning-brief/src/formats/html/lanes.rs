@@ -50,7 +50,7 @@ pub fn all(brief: &Brief, scale: &Scale) -> Vec<Lane> {
 
 fn episodes(brief: &Brief, scale: &Scale) -> Option<Lane> {
     let history = &brief.history;
-    let running_since = brief.run.episode.as_ref().map(|running| running.at);
+    let running_since = brief.run.episode().map(|running| running.at);
     let mut legend = Vec::new();
     for (outcome, number) in history.outcome_counts() {
         let class = class_of(outcome.into());
@@ -112,7 +112,8 @@ fn episode_bar(episode: &EndedEpisode, scale: &Scale) -> Markup {
     }
 }
 
-/// A pass stands in the upper half and anything else in the lower, so that colour is not all that tells them apart.
+/// A pass stands in the upper half and anything else in the lower, so that colour is not all that
+/// tells them apart.
 fn gates(brief: &Brief, scale: &Scale) -> Option<Lane> {
     let gates = &brief.history.gates;
     if gates.is_empty() {

@@ -1,4 +1,5 @@
-//! The page as one HTML file that needs no network and no script. Maud escapes every text that goes into it.
+//! The page as one HTML file that needs no network and no script. Maud escapes every text that goes
+//! into it.
 
 mod figures;
 mod lanes;

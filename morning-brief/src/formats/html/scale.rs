@@ -1,4 +1,5 @@
-//! Where a time lies on the timeline. Positions are percentages, so the drawing stretches and its text does not.
+//! Where a time lies on the timeline. Positions are percentages, so the drawing stretches and its
+//! text does not.
 
 use chrono::Local;
 use nightkit_core::base::clock::Time;

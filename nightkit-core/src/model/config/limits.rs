@@ -112,7 +112,8 @@ pub fn on(limit: Option<Count>) -> Option<u64> {
 impl Limits {
     /// These limits, and those of `config` wherever these are silent.
     pub fn over(self, config: Self) -> Self {
-        // Minutes and time are two spellings of one limit, so a flag for either hides the config's for both.
+        // Minutes and time are two spellings of one limit, so a flag for either hides the config's
+        // for both.
         let has_own_time = self.max_minutes.is_some() || self.max_time.is_some();
         let time_source = if has_own_time { &self } else { &config };
         Self {

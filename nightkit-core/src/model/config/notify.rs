@@ -1,4 +1,5 @@
-//! `[[notify]]`: where `deadman` sends a page. No error here quotes a value, since any of them may be a secret.
+//! `[[notify]]`: where `deadman` sends a page. No error here quotes a value, since any of them may
+//! be a secret.
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
@@ -193,7 +194,7 @@ impl<'de> Visitor<'de> for ChannelVisitor {
 
 impl<'de> Deserialize<'de> for ChannelKind {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        super::one_of(source)
+        super::words::one_of(source)
     }
 }
 

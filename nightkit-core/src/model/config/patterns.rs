@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use globset::{Glob, GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
-/// Globs from the project's folder. `*` stays within a folder, and a glob that names a folder covers all in it.
+/// Globs from the project's folder. `*` stays within a folder, and a glob that names a folder
+/// covers all in it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Globs {
@@ -79,7 +80,7 @@ impl Globs {
     }
 
     /// These globs and `others`.
-    pub(super) fn and(&self, others: &Self) -> Self {
+    pub(crate) fn and(&self, others: &Self) -> Self {
         Self {
             sources: [&self.sources[..], &others.sources].concat(),
             set: OnceLock::new(),
@@ -113,7 +114,8 @@ impl Globs {
         unused
     }
 
-    /// For each glob, the path that it spells out before its first wildcard. Nothing outside these can match.
+    /// For each glob, the path that it spells out before its first wildcard. Nothing outside these
+    /// can match.
     pub fn stems(&self) -> Vec<PathBuf> {
         self.sources.iter().map(|source| stem(source)).collect()
     }

@@ -4,9 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::clock::Time;
 use crate::base::units::{Money, Percent};
+use crate::model::ids::{ProcessId, TreeId, WorkId};
 
 /// How an episode ended. `docs/episode.md` has the table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
 pub enum Outcome {
@@ -54,10 +57,12 @@ pub struct Spend {
     pub tokens: u64,
     /// Whether `usd` is the whole cost.
     pub priced: bool,
-    /// The dearest single model call.
-    pub dearest_usd: Money,
+    /// The most dollars for a single model call.
+    #[serde(rename = "dearest_usd")]
+    pub largest_call_usd: Money,
     /// The most tokens in a single model call.
-    pub dearest_tokens: u64,
+    #[serde(rename = "dearest_tokens")]
+    pub largest_call_tokens: u64,
 }
 
 impl Spend {
@@ -67,8 +72,8 @@ impl Spend {
             usd: self.usd + other.usd,
             tokens: self.tokens.saturating_add(other.tokens),
             priced: self.priced && other.priced,
-            dearest_usd: self.dearest_usd.max(other.dearest_usd),
-            dearest_tokens: self.dearest_tokens.max(other.dearest_tokens),
+            largest_call_usd: self.largest_call_usd.max(other.largest_call_usd),
+            largest_call_tokens: self.largest_call_tokens.max(other.largest_call_tokens),
         }
     }
 
@@ -79,28 +84,28 @@ impl Spend {
 
     /// Why one more model call may not be made under these caps, if it may not.
     pub fn exhausts(self, dollars: Option<Money>, tokens: Option<u64>) -> Option<String> {
-        let unfit = |dearest: String| {
-            format!(", and another call as dear as the dearest ({dearest}) would not fit")
+        let no_room = |largest: String| {
+            format!(", and another call as dear as the dearest ({largest}) would not fit")
         };
-        if let Some(cap) =
-            dollars.filter(|&cap| self.usd >= cap || self.usd + self.dearest_usd > cap)
-        {
-            let more = if self.usd < cap {
-                unfit(self.dearest_usd.to_string())
-            } else {
-                String::new()
-            };
-            return Some(format!("{} of {cap} spent{more}", self.usd));
+        if let Some(cap) = dollars {
+            let spent = || format!("{} of {cap} spent", self.usd);
+            if self.usd >= cap {
+                return Some(spent());
+            }
+            if self.usd + self.largest_call_usd > cap {
+                return Some(spent() + &no_room(self.largest_call_usd.to_string()));
+            }
         }
-        let cap = tokens.filter(|&cap| {
-            self.tokens >= cap || self.tokens.saturating_add(self.dearest_tokens) > cap
-        })?;
-        let more = if self.tokens < cap {
-            unfit(self.dearest_tokens.to_string())
-        } else {
-            String::new()
-        };
-        Some(format!("{} of {cap} tokens used{more}", self.tokens))
+        if let Some(cap) = tokens {
+            let used = || format!("{} of {cap} tokens used", self.tokens);
+            if self.tokens >= cap {
+                return Some(used());
+            }
+            if self.tokens.saturating_add(self.largest_call_tokens) > cap {
+                return Some(used() + &no_room(self.largest_call_tokens.to_string()));
+            }
+        }
+        None
     }
 }
 
@@ -141,7 +146,8 @@ impl Tokens {
     }
 }
 
-/// The running totals of a conversation, which an agent reports again when the conversation is resumed.
+/// The running totals of a conversation, which an agent reports again when the conversation is
+/// resumed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[allow(missing_docs)]
@@ -166,7 +172,8 @@ pub struct Window {
 pub struct CacheUse {
     /// The tokens of the calls that were seen one by one.
     pub tokens: Tokens,
-    /// The gaps between two calls of one conversation that were longer than five minutes, in seconds.
+    /// The gaps between two calls of one conversation that were longer than five minutes, in
+    /// seconds.
     pub long_gaps: Vec<u64>,
 }
 
@@ -191,10 +198,30 @@ pub struct RefusedCall {
     pub allow_with: Option<String>,
 }
 
+/// The beginning of an episode.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct EpisodeStart {
+    /// From 1 in each run.
+    pub number: u64,
+    /// The value of `NIGHTSHIFT_EPISODE`, by which its leftovers are known.
+    pub marker: String,
+    /// The process of `episode`.
+    pub supervisor: Option<ProcessId>,
+    /// The loop whose iteration it belongs to.
+    pub shell: Option<ProcessId>,
+    /// The command's first word. Its arguments may hold secrets.
+    pub program: String,
+    /// Where the work stood.
+    #[serde(rename = "place")]
+    pub work: WorkId,
+    /// The tree from the top of the repository.
+    pub whole_tree: Option<TreeId>,
+}
+
 /// The end of an episode.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ending {
+pub struct EpisodeEnd {
     /// From 1 in each run.
     pub number: u64,
     /// How it ended.

@@ -4,15 +4,19 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Losses, OldTests};
+use super::failed_test::FailedTest;
+use super::old_tests::{Losses, OldTests};
 use crate::Exit;
 use crate::base::text;
 use crate::model::config::Authority;
+use crate::model::ids::{CheckKey, Digest, TaskId, TreeId, WorkId};
 use crate::model::tasks::ReviewCase;
-use crate::sys::git::Point;
+use crate::model::tree::SavedTree;
 
 /// What a check, or a whole gate, showed. The order is that of who wins.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum Verdict {
@@ -24,7 +28,11 @@ pub enum Verdict {
 
 impl From<Verdict> for Exit {
     fn from(verdict: Verdict) -> Self {
-        [Self::Yes, Self::No, Self::Unknown][verdict as usize]
+        match verdict {
+            Verdict::Pass => Self::Yes,
+            Verdict::Fail => Self::No,
+            Verdict::Unknown => Self::Unknown,
+        }
     }
 }
 
@@ -62,7 +70,8 @@ pub struct CheckResult {
     /// Whether it is judged test by test, and so is never excused as a whole.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_results: bool,
-    /// The first of the tests that both failed and passed on this tree. Without `results`, the check's own name.
+    /// The first of the tests that both failed and passed on this tree. Without `results`, the
+    /// check's own name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flaky: Vec<String>,
 }
@@ -76,43 +85,18 @@ pub struct TestCounts {
     pub skipped: u64,
 }
 
-/// One test that did not pass.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct FailedTest {
-    /// Its name.
-    pub name: String,
-    /// Its error.
-    pub message: String,
-    /// Whether it has failed since the baseline.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub excused: bool,
-}
-
-impl FailedTest {
-    /// One line for each test: its name, and then its error.
-    pub fn lines(tests: &[Self]) -> String {
-        let line = |test: &Self| {
-            let since = if test.excused {
-                " (failed before the night too)"
-            } else {
-                ""
-            };
-            let message = Vec::from_iter(test.message.split_whitespace()).join(" ");
-            let colon = if message.is_empty() { "" } else { ": " };
-            format!("{}{since}{colon}{message}", text::one_line(&test.name))
-        };
-        Vec::from_iter(tests.iter().map(line)).join("\n")
-    }
-}
-
 impl CheckResult {
     /// All that the agent is told of a hidden check's name.
     pub(crate) const HIDDEN: &str = "a hidden check";
 
     /// Tells it from the other checks without giving a hidden name away.
-    pub fn key(&self) -> String {
-        text::digest(format!("{} {}", self.hidden, self.name))
+    pub fn key(&self) -> CheckKey {
+        text::digest(format!("{} {}", self.hidden, self.name)).into()
+    }
+
+    /// Whether it passed, or failed only by tests that have failed since the baseline.
+    pub fn is_accepted(&self) -> bool {
+        self.status == Verdict::Pass || self.excused
     }
 
     /// Why it says nothing about the work, if that is so: it is unknown, or its runner is missing.
@@ -150,7 +134,8 @@ impl CheckResult {
         if self.hidden {
             return "a hidden check did not pass".into();
         }
-        let new_failures = Vec::from_iter(self.failures.iter().filter(|test| !test.excused));
+        let new_failures: Vec<&FailedTest> =
+            self.failures.iter().filter(|test| !test.excused).collect();
         let cause = match new_failures.split_first() {
             Some((first, others)) => {
                 let mut cause = text::one_line(&text::clip(&first.name, 200));
@@ -181,14 +166,15 @@ pub struct Gate {
     pub verdict: Verdict,
     /// Each check.
     pub checks: Vec<CheckResult>,
-    /// The digest of the config's checks, if it ran those or there are none: only such a gate speaks for tasks.
-    pub suite: Option<String>,
+    /// The digest of the config's checks, if it ran those or there are none: only such a gate
+    /// speaks for tasks.
+    pub suite: Option<Digest>,
     /// Whether its checks came from the config.
     pub configured: bool,
     /// The tree that the checks began on, and the one that they left if they only added files.
-    pub trees: Vec<String>,
+    pub trees: Vec<TreeId>,
     /// The tree that the checks left, whatever they did to it.
-    pub left: Option<String>,
+    pub left: Option<TreeId>,
     /// Whether the seal was broken or the task list rewritten.
     pub tampered: bool,
     /// The tier of the charter that bound it.
@@ -196,17 +182,19 @@ pub struct Gate {
     /// How the charter was breached.
     pub breaches: Vec<String>,
     /// The tasks that it verified.
-    pub verified: Vec<String>,
+    pub verified: Vec<TaskId>,
     /// The tasks whose own check failed. Each is named by its id.
     pub refuted: Vec<CheckResult>,
     /// The tasks with no check of their own that are claimed on a tree with no work in it.
-    pub baseless: Vec<String>,
+    #[serde(rename = "baseless")]
+    pub without_work: Vec<TaskId>,
     /// Where the work stood, if this is a good tree.
-    pub good: Option<Point>,
+    pub good: Option<SavedTree>,
     /// Where the work stood when the checks had run, if there is no git to give a tree.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub place: Option<String>,
-    /// Whether the iteration had changed nothing, the night's output and the checks' own files aside.
+    pub work_without_git: Option<WorkId>,
+    /// Whether the iteration had changed nothing, the night's output and the checks' own files
+    /// aside.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub idle: bool,
     /// At the baseline, the files that the checks wrote.
@@ -214,7 +202,7 @@ pub struct Gate {
     pub written_by_checks: Vec<PathBuf>,
     /// The store's list of the test files that it judged.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub test_files: Option<String>,
+    pub test_files: Option<Digest>,
     /// What the work has lost of the old tests, if anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub losses: Option<Losses>,
@@ -223,14 +211,15 @@ pub struct Gate {
     pub old_tests: Option<OldTests>,
     /// The tasks that it finished, and that only a person can accept.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub in_review: Vec<(String, ReviewCase)>,
+    pub in_review: Vec<TaskInReview>,
     /// The same, for work that belongs to no task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<ReviewCase>,
     /// Whether the new tests failed without the rest of the change.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub new_tests_prove: bool,
-    /// The source files in which the finished work edited tests, which no gate can run as they were.
+    /// The source files in which the finished work edited tests, which no gate can run as they
+    /// were.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub edited_inline_tests: Vec<String>,
     /// Whether it was called with `--move-on`.
@@ -251,31 +240,73 @@ impl Gate {
 
     /// Whether the tree is accepted: nothing fails but excused tests.
     pub fn is_accepted(&self) -> bool {
-        let all_pass = self
-            .checks
-            .iter()
-            .all(|check| check.status == Verdict::Pass || check.excused);
-        all_pass && !self.checks.is_empty() && !self.is_closed_by_a_rule()
+        !self.checks.is_empty()
+            && self.checks.iter().all(CheckResult::is_accepted)
+            && !self.is_closed_by_a_rule()
     }
 
     /// The tasks that it verified or sent to review.
-    pub fn finished(&self) -> impl Iterator<Item = &String> {
-        self.verified
-            .iter()
-            .chain(self.in_review.iter().map(|(id, _)| id))
+    pub fn finished(&self) -> impl Iterator<Item = &TaskId> {
+        let in_review = self.in_review.iter().map(|review| &review.task);
+        self.verified.iter().chain(in_review)
     }
 
-    /// Whether there are any.
-    pub fn finishes_a_task(&self) -> bool {
-        self.finished().next().is_some()
+    /// The tasks whose claim it turned down.
+    pub fn rejected(&self) -> Vec<TaskId> {
+        let refuted = self.refuted.iter().map(|check| check.name.as_str().into());
+        refuted.chain(self.without_work.iter().cloned()).collect()
     }
+
+    /// Where the work stood when the checks had run.
+    pub fn work_left(&self) -> Option<WorkId> {
+        match self.left.as_ref().or(self.trees.first()) {
+            Some(tree) => Some(WorkId::Tree(tree.clone())),
+            None => self.work_without_git.clone(),
+        }
+    }
+}
+
+/// A task that a gate finished, and that only a person can accept.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct TaskInReview {
+    pub task: TaskId,
+    pub case: ReviewCase,
 }
 
 /// That the suite passed, and on what.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Proof {
+pub struct SuitePass {
     /// As [`Gate::suite`].
-    pub suite: String,
-    /// As [`Gate::trees`]. Without git there are none, and it holds until the next iteration begins.
-    pub trees: Vec<String>,
+    pub suite: Digest,
+    /// As [`Gate::trees`]. Without git there are none, and it holds until the next iteration
+    /// begins.
+    pub trees: Vec<TreeId>,
+}
+
+/// What a pass says of the project as it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freshness {
+    /// It is of these checks on this tree.
+    Current,
+    /// The checks are others now.
+    ChecksChanged,
+    /// It is of another tree.
+    TreeChanged,
+    /// It is of these checks, and there is no tree to tie it to.
+    Untied,
+}
+
+impl SuitePass {
+    /// Compares it with the present `suite` and `tree`, as far as those are known.
+    pub fn freshness(&self, suite: Option<&Digest>, tree: Option<&TreeId>) -> Freshness {
+        if suite.is_some_and(|suite| *suite != self.suite) {
+            return Freshness::ChecksChanged;
+        }
+        match tree {
+            Some(tree) if self.trees.contains(tree) => Freshness::Current,
+            Some(_) => Freshness::TreeChanged,
+            None => Freshness::Untied,
+        }
+    }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::FailedTest;
+use super::failed_test::FailedTest;
 use crate::base::text;
+use crate::model::ids::Digest;
 
 /// How many tests a sentence names.
 const TESTS_NAMED: usize = 5;
@@ -13,9 +14,9 @@ const TESTS_NAMED: usize = 5;
 #[serde(default)]
 pub struct TestVersion {
     /// The files of `[gate] tests`, if the config names any.
-    pub files: Option<String>,
+    pub files: Option<Digest>,
     /// Which tests passed and which failed, if a check has `results` and a gate has run.
-    pub results: Option<String>,
+    pub results: Option<Digest>,
 }
 
 /// What the next gate holds the work to.
@@ -26,13 +27,14 @@ pub struct OldTests {
     pub at_start: TestVersion,
     /// As the last finished task left them.
     pub last_finished: TestVersion,
-    /// The results on the good tree. What failed there has failed since the baseline, and is excused.
-    pub good_results: Option<String>,
+    /// The results on the good tree. What failed there has failed since the baseline, and is
+    /// excused.
+    pub good_results: Option<Digest>,
 }
 
 impl OldTests {
     /// The tests of a run that has had no gate.
-    pub fn beginning_with(files: Option<String>) -> Self {
+    pub fn beginning_with(files: Option<Digest>) -> Self {
         let version = TestVersion {
             files,
             results: None,
@@ -54,12 +56,13 @@ impl OldTests {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Losses {
-    /// The first of the tests that fail as they were, or are skipped or gone. A check that has no `results` stands for
-    /// its tests.
+    /// The first of the tests that fail as they were, or are skipped or gone. A check that has no
+    /// `results` stands for its tests.
     pub tests: Vec<FailedTest>,
     /// How many there are in all.
     pub count: u64,
-    /// How many of those are whole checks, which failed with the old tests in a way that names no test.
+    /// How many of those are whole checks, which failed with the old tests in a way that names no
+    /// test.
     pub whole_checks: u64,
     /// How many fewer tests pass than before.
     pub fewer: u64,

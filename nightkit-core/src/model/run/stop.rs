@@ -1,11 +1,11 @@
-//! The words for why a run ends or pauses, and the two clocks that more than the guard must read.
+//! The words for why a run ends or pauses.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Run};
 use crate::base::clock::{self, Time};
+use crate::model::ids::TreeId;
 
 /// Why a run stopped, in the order in which reasons win. `docs/runaway-guard.md` has the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,6 +48,26 @@ impl std::fmt::Display for StopReason {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.serialize(out)
     }
+}
+
+/// A run's end, as it is recorded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stop {
+    /// Why it stopped.
+    pub reason: StopReason,
+    /// The same, in a line.
+    pub detail: String,
+    /// The tree that it ended on, if there is git.
+    pub tree: Option<TreeId>,
+}
+
+/// Someone asked for the run to end.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StopRequest {
+    /// The reason that they gave.
+    pub text: String,
+    /// Whether a running episode ends too.
+    pub now: bool,
 }
 
 /// What a run waits for.
@@ -98,95 +118,5 @@ impl Wait {
     /// How long it is in all.
     pub fn length(self) -> Duration {
         clock::between(self.from, self.until)
-    }
-}
-
-const DEFAULT_BACKOFF: Duration = Duration::from_secs(30);
-const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
-
-impl Run {
-    /// When the run's time is up.
-    pub fn deadline(&self) -> Option<Time> {
-        let timed = self
-            .timed_from
-            .zip(self.limits.time_cap())
-            .map(|(from, cap)| clock::after(from, cap));
-        timed.into_iter().chain(self.until).min()
-    }
-
-    /// The waits that stand before the next iteration, whether or not they are over by now.
-    pub fn waits(&self) -> Vec<Wait> {
-        let cooldown = self.rest_from.zip(self.limits.cooldown);
-        let cooldown = cooldown.map(|(from, span)| Wait {
-            cause: WaitCause::Cooldown,
-            from,
-            until: clock::after(from, span.0),
-        });
-        let mut waits = Vec::from_iter(cooldown);
-        let Some((ended, episode)) = self.unrested.zip(self.last_episode.as_ref()) else {
-            return waits;
-        };
-        let first = self.limits.backoff.map_or(DEFAULT_BACKOFF, |span| span.0);
-        if episode.outcome != Outcome::Ok {
-            let cause = match episode.outcome {
-                Outcome::RateLimited => WaitCause::UsageLimit,
-                Outcome::Overloaded => WaitCause::Outage,
-                _ => WaitCause::Backoff,
-            };
-            // A reset that has passed already explains nothing, so the back-off goes on doubling.
-            let until = match episode.resets_at.filter(|&reset| reset > ended) {
-                Some(reset) => clock::after(reset, first),
-                None => clock::after(ended, backoff(first, self.streaks.not_ok, ended)),
-            };
-            waits.push(Wait {
-                cause,
-                from: ended,
-                until,
-            });
-        }
-        let full = episode.windows.iter().filter(|window| {
-            self.limits
-                .quota_cap()
-                .is_some_and(|cap| window.used >= cap)
-        });
-        let resets = full
-            .map(|window| window.resets_at)
-            .filter(|&reset| reset > ended);
-        waits.extend(resets.map(|reset| Wait {
-            cause: WaitCause::Quota,
-            from: ended,
-            until: clock::after(reset, first),
-        }));
-        waits
-    }
-
-    /// The wait that ends last, if it has not ended by `now`.
-    pub fn wait(&self, now: Time) -> Option<Wait> {
-        self.waits()
-            .into_iter()
-            .filter(|wait| wait.until > now)
-            .max_by_key(|wait| wait.until)
-    }
-}
-
-/// Up to a tenth is added, taken from the time of the failure, so that every look at the record finds the same wait.
-fn backoff(first: Duration, failures: u64, failed_at: Time) -> Duration {
-    let doubled = first
-        .saturating_mul(1 << failures.saturating_sub(1).min(20))
-        .min(LONGEST_BACKOFF.max(first));
-    (doubled + doubled / 10_000 * failed_at.timestamp_subsec_millis())
-        .min(LONGEST_BACKOFF.max(first))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_backoff_doubles_with_a_little_jitter_up_to_its_limit() {
-        let at = Time::from_timestamp_millis(500).unwrap();
-        let waits =
-            [1, 2, 3, 6, 900].map(|failures| backoff(DEFAULT_BACKOFF, failures, at).as_secs_f64());
-        assert_eq!(waits, [31.5, 63.0, 126.0, 900.0, 900.0]);
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::units::Money;
+use crate::model::ids::TaskId;
 
 /// How many of a task's failed tries are remembered.
 const TRIES_KEPT: usize = 5;
@@ -98,7 +99,7 @@ pub struct TaskHistory {
     /// What the person said when they opened it again.
     pub note: Option<String>,
     /// The task that it was skipped with, because it waits for that one.
-    pub skipped_with: Option<String>,
+    pub skipped_with: Option<TaskId>,
     /// Whether a gate found no work behind its claim, and it has not been claimed again since.
     pub has_empty_claim: bool,
 }

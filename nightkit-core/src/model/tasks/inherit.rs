@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Task, TaskState, review};
+use super::pairing::pair;
+use super::task::{Task, TaskState};
+use crate::model::ids::TaskId;
 
 /// Gives each task whose text is unchanged the state that it had in `old`, unless its box says
 /// otherwise now.
@@ -21,7 +23,7 @@ pub fn inherit(tasks: &mut [Task], old: &[Task]) {
 /// For each of `tasks`, the task of `old` that it was.
 fn find_predecessors<'a>(tasks: &[Task], old: &'a [Task]) -> Vec<Option<&'a Task>> {
     let mut predecessors = vec![None; tasks.len()];
-    for (was, new_index) in old.iter().zip(review::pair(old, tasks)) {
+    for (was, new_index) in old.iter().zip(pair(old, tasks)) {
         if let Some(index) = new_index {
             predecessors[index] = Some(was);
         }
@@ -35,10 +37,10 @@ fn counts_by_old_ids(tasks: &[Task], predecessors: &[Option<&Task>]) -> bool {
     if tasks.iter().all(|task| task.after.is_empty()) {
         return false;
     }
-    let surviving_ids: HashSet<&String> =
+    let surviving_ids: HashSet<&TaskId> =
         predecessors.iter().flatten().map(|was| &was.id).collect();
     for (index, task) in tasks.iter().enumerate() {
-        let is_numbered_by_order = task.id == (index + 1).to_string();
+        let is_numbered_by_order = *task.id == (index + 1).to_string();
         let waits_as_before = match predecessors[index] {
             Some(was) => task.after == was.after,
             None => task.after.is_empty(),
@@ -60,7 +62,7 @@ fn keep_old_ids(tasks: &mut [Task], predecessors: &[Option<&Task>], old: &[Task]
             task.id = was.id.clone();
         } else {
             highest += 1;
-            task.id = highest.to_string();
+            task.id = highest.to_string().into();
         }
     }
 }
@@ -116,7 +118,7 @@ mod tests {
         let mut tasks = Vec::new();
         for (index, &description) in descriptions.iter().enumerate() {
             tasks.push(Task {
-                id: (index + 1).to_string(),
+                id: (index + 1).to_string().into(),
                 description: description.into(),
                 ..Task::default()
             });
@@ -133,7 +135,7 @@ mod tests {
 
         inherit(&mut tasks, &old);
 
-        let ids: Vec<&str> = tasks.iter().map(|task| task.id.as_str()).collect();
+        let ids: Vec<&str> = tasks.iter().map(|task| &*task.id).collect();
         assert_eq!(ids, ["3", "1", "2"]);
     }
 

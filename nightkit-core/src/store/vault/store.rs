@@ -1,4 +1,5 @@
-//! Copies of the project's files, and lists that are too long for the record. Each is named by its digest.
+//! Copies of the project's files, and lists that are too long for the record. Each is named by its
+//! digest.
 
 use std::ffi::OsString;
 use std::fs;
@@ -8,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Vault;
+use super::folder::Vault;
 use crate::base::file_image::{FileImage, FileKind};
 use crate::base::files::{self, Durability};
-use crate::base::text;
+use crate::model::ids::Digest;
 use crate::{Context, Error, Result};
 
 const SIZE_LIMIT: u64 = 1 << 30;
@@ -20,7 +21,7 @@ const SIZE_LIMIT: u64 = 1 << 30;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct SavedFile {
-    pub digest: String,
+    pub digest: Digest,
     pub kind: FileKind,
 }
 
@@ -69,13 +70,13 @@ impl Store {
     }
 
     /// Where the copy with this digest lies.
-    pub fn path(&self, digest: &str) -> PathBuf {
-        self.vault.dir.join("files").join(digest)
+    pub fn path(&self, digest: &Digest) -> PathBuf {
+        self.vault.dir.join("files").join(&**digest)
     }
 
     /// Whether these bytes have been saved before.
     pub fn has(&self, bytes: &[u8]) -> bool {
-        self.path(&text::digest(bytes)).exists()
+        self.path(&Digest::of(bytes)).exists()
     }
 
     /// Saves a copy of a file.
@@ -103,19 +104,19 @@ impl Store {
     }
 
     /// Saves a value, and gives its digest.
-    pub fn save_json(&self, value: &impl Serialize) -> Result<String> {
+    pub fn save_json(&self, value: &impl Serialize) -> Result<Digest> {
         let bytes = serde_json::to_vec(value).context("write in", &self.vault.dir)?;
         self.save_bytes(&bytes, Durability::Synced)
     }
 
     /// The value that was saved.
-    pub fn load_json<T: DeserializeOwned>(&self, digest: &str) -> Result<T> {
+    pub fn load_json<T: DeserializeOwned>(&self, digest: &Digest) -> Result<T> {
         let bytes = self.load_bytes(digest)?;
         serde_json::from_slice(&bytes).map_err(|error| self.damaged(digest, &error.to_string()))
     }
 
-    fn save_bytes(&self, bytes: &[u8], durability: Durability) -> Result<String> {
-        let digest = text::digest(bytes);
+    fn save_bytes(&self, bytes: &[u8], durability: Durability) -> Result<Digest> {
+        let digest = Digest::of(bytes);
         let path = self.path(&digest);
         // A power cut can leave a copy that was not synced short.
         let is_there = fs::metadata(&path).is_ok_and(|copy| copy.len() == bytes.len() as u64);
@@ -126,20 +127,20 @@ impl Store {
             fs::File::open(&path)
                 .and_then(|copy| copy.sync_data())
                 .context("sync", &path)?;
-            files::sync_folder(&self.path(""))?;
+            files::sync_folder(&self.vault.dir.join("files"))?;
         }
         Ok(digest)
     }
 
-    fn load_bytes(&self, digest: &str) -> Result<Vec<u8>> {
+    fn load_bytes(&self, digest: &Digest) -> Result<Vec<u8>> {
         match files::read(&self.path(digest), SIZE_LIMIT)? {
-            Some(bytes) if text::digest(&bytes) == digest => Ok(bytes),
+            Some(bytes) if Digest::of(&bytes) == *digest => Ok(bytes),
             Some(_) => Err(self.damaged(digest, "it has been changed")),
             None => Err(self.damaged(digest, "it is gone")),
         }
     }
 
-    fn damaged(&self, digest: &str, how: &str) -> Error {
+    fn damaged(&self, digest: &Digest, how: &str) -> Error {
         let problem = format!(
             "this saved copy cannot be used: {how}. Begin anew with `runaway-guard start --fresh`"
         );

@@ -1,8 +1,9 @@
-//! Putting other versions of files in place for a while, so that checks meet them with the project's own
-//! dependencies and build cache.
+//! Putting other versions of files in place for a while, so that checks meet them with the
+//! project's own dependencies and build cache.
 //!
-//! No file is touched until the store has its bytes and a journal on the disk names them. The journal goes only when
-//! all is back. So after a kill at any moment, [`recover`] puts back the same bytes and modes.
+//! No file is touched until the store has its bytes and a journal on the disk names them. The
+//! journal goes only when all is back. So after a kill at any moment, [`recover`] puts back the
+//! same bytes and modes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Permissions};
@@ -87,7 +88,8 @@ impl Originals {
     }
 }
 
-/// A swap under way. Call [`Self::end`]: one that is only dropped is left for the next tool to put back.
+/// A swap under way. Call [`Self::end`]: one that is only dropped is left for the next tool to put
+/// back.
 pub struct Swap {
     root: PathBuf,
     vault: Vault,
@@ -120,8 +122,8 @@ fn lock_or_refuse(vault: &Vault) -> Result<File> {
         std::thread::sleep(LOCK_PAUSE);
     }
     Err(Error::refused(
-        "another gate has other versions of some files in place while its checks run. Wait for it to end, then try \
-         again.",
+        "another gate has other versions of some files in place while its checks run. Wait for \
+         it to end, then try again.",
     ))
 }
 
@@ -152,12 +154,14 @@ fn recover_locked(root: &Path, vault: &Vault) -> Result<()> {
     keep_later_edits(root, &Store::of(vault), &originals)?;
     put_back(root, vault, &originals)?;
     cli::say(
-        "a gate was interrupted while it had other versions of some files in place. They are back as they were",
+        "a gate was interrupted while it had other versions of some files in place. They are \
+         back as they were",
     );
     Ok(())
 }
 
-/// The store has every version that the swap wrote. Anything else is somebody's work since the kill.
+/// The store has every version that the swap wrote. Anything else is somebody's work since the
+/// kill.
 fn keep_later_edits(root: &Path, store: &Store, originals: &Originals) -> Result<()> {
     for path in originals.files.keys() {
         let Some(image) = FileImage::read(&root.join(path))? else {
@@ -233,7 +237,8 @@ impl Swap {
         })
     }
 
-    /// Makes the project differ from how it stood before the swap by `changes`, and by nothing else.
+    /// Makes the project differ from how it stood before the swap by `changes`, and by nothing
+    /// else.
     pub fn switch_to(&mut self, changes: &FileChanges) -> Result<()> {
         let mut changes = changes.clone();
         for path in self.files_in_the_way(&changes) {
@@ -253,7 +258,8 @@ impl Swap {
         put_back(&self.root, &self.vault, &self.originals)
     }
 
-    /// The files that stand where `changes` needs a folder, and those in a folder where it needs a file.
+    /// The files that stand where `changes` needs a folder, and those in a folder where it needs a
+    /// file.
     fn files_in_the_way(&self, changes: &FileChanges) -> BTreeSet<PathBuf> {
         let mut found = BTreeSet::new();
         for (path, file) in changes {

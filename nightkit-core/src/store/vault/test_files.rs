@@ -9,6 +9,8 @@ use super::store::{SavedFile, Store, StoredPath};
 use super::swap::FileChanges;
 use crate::Result;
 use crate::base::files::Durability;
+use crate::model::ids::Digest;
+use crate::model::paths;
 use crate::sys::seal::{FileFilter, Scope};
 
 /// One version of the tests.
@@ -46,7 +48,7 @@ impl TestFiles {
     ) -> Result<Self> {
         let mut files = BTreeMap::new();
         for path in paths {
-            if !scope.gate.is_test(&path) {
+            if !paths::is_test(scope.gate, &path) {
                 continue;
             }
             if let Some(saved) =
@@ -59,7 +61,7 @@ impl TestFiles {
     }
 
     /// Saves this list, and gives the digest by which the record knows it.
-    pub fn save(&self, store: &Store) -> Result<String> {
+    pub fn save(&self, store: &Store) -> Result<Digest> {
         let files = self
             .files
             .iter()
@@ -72,7 +74,7 @@ impl TestFiles {
     }
 
     /// The list that was saved under `digest`.
-    pub fn load(store: &Store, digest: &str) -> Result<Self> {
+    pub fn load(store: &Store, digest: &Digest) -> Result<Self> {
         let stored: Stored = store.load_json(digest)?;
         let files = stored
             .files

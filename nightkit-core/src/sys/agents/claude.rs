@@ -1,4 +1,5 @@
-//! Claude Code. It prints `stream-json`, or `json` with or without `--verbose`, and keeps transcripts.
+//! Claude Code. It prints `stream-json`, or `json` with or without `--verbose`, and keeps
+//! transcripts.
 
 use std::path::{Path, PathBuf};
 
@@ -210,7 +211,8 @@ impl Hooks for Claude {
             return None;
         }
         Some(
-            "the hook is in Claude Code's local settings; add `local` to --setting-sources in the script",
+            "the hook is in Claude Code's local settings; add `local` to --setting-sources in \
+             the script",
         )
     }
 }
@@ -299,7 +301,8 @@ impl ReadOutput for Claude {
             .to_str()?
             .to_owned();
 
-        // A person's own conversation in this folder is never ours, unless the output says that it was resumed.
+        // A person's own conversation in this folder is never ours, unless the output says that it
+        // was resumed.
         let is_named = context
             .sessions
             .iter()
@@ -307,7 +310,8 @@ impl ReadOutput for Claude {
         if line["entrypoint"] == "cli" && !is_named {
             return None;
         }
-        // This line has no time, and one is written at each exit. It is an old one if no new line came before it.
+        // This line has no time, and one is written at each exit. It is an old one if no new line
+        // came before it.
         if line["type"] == "cost-state" && transcript.session.is_none() && !is_subagent {
             let earlier = usage(&line["totalCostUSD"], &line["modelUsage"]);
             return Some(TranscriptEvents {
@@ -350,7 +354,8 @@ fn project_folder_name(cwd: &Path) -> String {
     name
 }
 
-/// It need not be the usual one: the command may have moved to another folder, and a long name is shortened.
+/// It need not be the usual one: the command may have moved to another folder, and a long name is
+/// shortened.
 fn folder_of_session(session: &str, usual: &Path, projects: &Path) -> PathBuf {
     let holds_session = |folder: &Path| {
         folder.join(format!("{session}.jsonl")).exists() || folder.join(session).exists()
@@ -421,7 +426,8 @@ fn read_reply(object: &Value) -> Vec<AgentEvent> {
     events
 }
 
-/// A hook's denial shows only in the tool's result, which goes back to the model as a user's message.
+/// A hook's denial shows only in the tool's result, which goes back to the model as a user's
+/// message.
 fn read_hook_denials(object: &Value) -> Vec<AgentEvent> {
     let mut events = Vec::new();
     for block in json::elements(&object["message"]["content"]) {
@@ -437,7 +443,8 @@ fn read_hook_denials(object: &Value) -> Vec<AgentEvent> {
     events
 }
 
-/// Healthy runs send these too, and may say that overage is "rejected". Only `status` means a limit.
+/// Healthy runs send these too, and may say that overage is "rejected". Only `status` means a
+/// limit.
 fn read_limits(info: &Value) -> Vec<AgentEvent> {
     let mut events = Vec::new();
     let is_overage = info["isUsingOverage"] == true;

@@ -1,4 +1,5 @@
-//! Codex. `codex exec --json` prints events, but only its rollout files have the model and the counts of each call.
+//! Codex. `codex exec --json` prints events, but only its rollout files have the model and the
+//! counts of each call.
 
 use std::path::{Path, PathBuf};
 
@@ -55,10 +56,12 @@ impl SetUp for Codex {
             " --skip-git-repo-check"
         };
         NightCommand {
-            comment: "The agent may run any command, in a sandbox that has no network and writes only here, outside .git.",
+            comment: "The agent may run any command, in a sandbox that has no network and writes only \
+                 here, outside .git.",
             // A login shell may set a PATH of its own, without the kit's commands.
             first_line: format!(
-                "codex exec --json --sandbox workspace-write -c allow_login_shell=false{outside_git} -"
+                "codex exec --json --sandbox workspace-write -c \
+                 allow_login_shell=false{outside_git} -"
             ),
             permissions: Vec::new(),
         }
@@ -128,7 +131,8 @@ impl Hooks for Codex {
         hooks::permission_denial(reason)
     }
 
-    /// It has two kinds of trust, in the project and in each handler. Both are kept in the user's `config.toml`:
+    /// It has two kinds of trust, in the project and in each handler. Both are kept in the user's
+    /// `config.toml`:
     ///
     /// ```toml
     /// [projects."/the/project"]
@@ -160,8 +164,8 @@ impl Hooks for Codex {
             != Some("trusted")
         {
             return skipped(
-                "until both the project and the hook are trusted. Run `codex` here, trust the folder, then trust \
-                 each entry under /hooks",
+                "until both the project and the hook are trusted. Run `codex` here, trust the \
+                 folder, then trust each entry under /hooks",
             );
         }
         let file = self.settings_path(project);
@@ -173,8 +177,9 @@ impl Hooks for Codex {
             return Ok(None);
         }
         Ok(Some(HookObstacle::Untrusted {
-            message: "Codex will skip the hook until it is trusted and enabled. Run `codex` here and trust each \
-                      entry under /hooks, or give `codex exec` --dangerously-bypass-hook-trust",
+            message: "Codex will skip the hook until it is trusted and enabled. Run `codex` here and \
+                 trust each entry under /hooks, or give `codex exec` \
+                 --dangerously-bypass-hook-trust",
             granted_by: "--dangerously-bypass-hook-trust",
         }))
     }
@@ -193,7 +198,8 @@ fn is_trusted(handler: &InstalledHandler, hooks_file: &Path, user_config: &Value
         && state["trusted_hash"] == trust_hash(&event, &handler.fields, &handler.group)
 }
 
-/// Its name for what the person trusted: the digest of the handler, with its defaults, as JSON with sorted keys.
+/// Its name for what the person trusted: the digest of the handler, with its defaults, as JSON with
+/// sorted keys.
 fn trust_hash(event: &str, handler: &Value, group: &Value) -> String {
     let mut hook = json!({"async": false, "timeout": 600});
     for key in ["async", "command", "statusMessage", "timeout", "type"] {
@@ -395,7 +401,8 @@ fn read_token_count(
             json::time(&window["resets_at"]),
         ));
     }
-    // The same count is written again when only the limits have changed, so the total tells one call from another.
+    // The same count is written again when only the limits have changed, so the total tells one
+    // call from another.
     if total.total() > 0 && transcript.earlier_tokens != Some(total) {
         let id = format!(
             "{} {}",

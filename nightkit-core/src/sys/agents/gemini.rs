@@ -139,8 +139,9 @@ impl Hooks for Gemini {
             return Ok(None);
         }
         Ok(Some(HookObstacle::Untrusted {
-            message: "Gemini CLI will skip the hook until this folder is trusted, and `--skip-trust` does not load \
-                      it. Run `gemini` here and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true for the night",
+            message: "Gemini CLI will skip the hook until this folder is trusted, and `--skip-trust` \
+                 does not load it. Run `gemini` here and trust the folder, or set \
+                 GEMINI_CLI_TRUST_WORKSPACE=true for the night",
             granted_by: "GEMINI_CLI_TRUST_WORKSPACE=true",
         }))
     }
@@ -154,7 +155,7 @@ fn is_project_trusted(hook: &InstalledHook) -> Result<bool> {
     if user["security"]["folderTrust"]["enabled"] == false {
         return Ok(true);
     }
-    let rules_file = project::path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+    let rules_file = home::path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
         .unwrap_or_else(|| config_folder().join("trustedFolders.json"));
     let rules = (hook.read_json)(&rules_file)?;
     // Of the rules that cover the folder, the one with the longest path decides.
@@ -278,7 +279,8 @@ impl ReadOutput for Gemini {
     }
 }
 
-/// The main chat lies in `chats`, and a subagent's in a folder that is named for the main chat's session.
+/// The main chat lies in `chats`, and a subagent's in a folder that is named for the main chat's
+/// session.
 fn read_chat_header(line: &Value, transcript: &mut Transcript, context: &TranscriptContext) {
     let Some(own_id) = json::text(&line["sessionId"]) else {
         return;
@@ -377,7 +379,8 @@ fn tokens_in_stats(stats: &Value) -> Tokens {
     counts.tokens()
 }
 
-/// The prompt includes what was cached. Thinking is billed as output, and may show only in the total.
+/// The prompt includes what was cached. Thinking is billed as output, and may show only in the
+/// total.
 struct TokenCounts {
     prompt: u64,
     cached: u64,

@@ -11,7 +11,8 @@ use crate::sys::project::Project;
 /// The name of the hook's program. Each of its answers begins with this and a colon.
 pub const HOOK_NAME: &str = "nighthook";
 
-/// The hooks of one agent. Its settings have the shape `{"hooks": {EVENT: [{"hooks": [HANDLER, …]}, …]}}`.
+/// The hooks of one agent. Its settings have the shape `{"hooks": {EVENT: [{"hooks": [HANDLER, …]},
+/// …]}}`.
 pub trait Hooks: Sync {
     /// The file that holds the hook, from the project's folder.
     fn settings_file(&self) -> &'static str;
@@ -48,10 +49,12 @@ pub trait Hooks: Sync {
     /// The answer that denies a tool call.
     fn denial(&self, reason: &str) -> Value;
 
-    /// Why it will skip a hook that is installed. Trust is only read here: to grant it is the person's business.
+    /// Why it will skip a hook that is installed. Trust is only read here: to grant it is the
+    /// person's business.
     fn obstacle_in_settings(&self, hook: &InstalledHook) -> Result<Option<HookObstacle>>;
 
-    /// Why the command that `script` gives it will make it skip the hook, and what to do about that.
+    /// Why the command that `script` gives it will make it skip the hook, and what to do about
+    /// that.
     fn obstacle_in_command(&self, _script: &dyn NightScript) -> Option<&'static str> {
         None
     }
@@ -94,7 +97,8 @@ pub struct HookEvent {
     pub point: HookPoint,
 }
 
-/// What a tool does, with the keys of its input under which the hook finds the details. The first that is there counts.
+/// What a tool does, with the keys of its input under which the hook finds the details. The first
+/// that is there counts.
 #[derive(Clone, Copy)]
 pub enum ToolKind {
     /// It runs a shell line.

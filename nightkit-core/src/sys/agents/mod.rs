@@ -37,8 +37,8 @@ pub use reading::{
 };
 pub use setup::{NightCommand, NightNeeds, NightScript, Permission, SetUp};
 
-/// The agents that the kit knows. An event goes to the first one that recognizes it, and `init` takes the first one
-/// that is installed.
+/// The agents that the kit knows. An event goes to the first one that recognizes it, and `init`
+/// takes the first one that is installed.
 #[rustfmt::skip]
 pub static ALL: &[Agent] = &[
     Agent(&claude::Claude),
@@ -101,8 +101,8 @@ pub fn all_hooks() -> impl Iterator<Item = &'static dyn Hooks> {
     ALL.iter().filter_map(|agent| agent.hooks())
 }
 
-/// Whether a shell line plainly runs one of the agents: as a command's first word, or anywhere before a flag or a
-/// subcommand that makes it headless.
+/// Whether a shell line plainly runs one of the agents: as a command's first word, or anywhere
+/// before a flag or a subcommand that makes it headless.
 pub fn is_called_in(line: &str) -> bool {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let names: Vec<&str> = ALL.iter().map(|agent| agent.name()).collect();

@@ -10,7 +10,8 @@ use crate::model::run::Tokens;
 
 /// The readers of one agent. They keep no totals: `episode` folds the events that they give.
 pub trait ReadOutput {
-    /// Whether this JSON object of the output can only be this agent's, even with nothing before it.
+    /// Whether this JSON object of the output can only be this agent's, even with nothing before
+    /// it.
     fn is_own_output(&self, object: &Value) -> bool;
 
     /// Whether it is this agent's, given that earlier output was.
@@ -37,10 +38,12 @@ pub trait ReadOutput {
         false
     }
 
-    /// The folders in which its transcripts appear, for work in `cwd` and for the `sessions` that are known so far.
+    /// The folders in which its transcripts appear, for work in `cwd` and for the `sessions` that
+    /// are known so far.
     fn transcript_folders(&self, cwd: &Path, sessions: &[&str]) -> Vec<PathBuf>;
 
-    /// Reads a line of a transcript that has been written to during the episode. Its older lines come too.
+    /// Reads a line of a transcript that has been written to during the episode. Its older lines
+    /// come too.
     fn read_transcript(
         &self,
         line: &Value,

@@ -114,7 +114,8 @@ pub(super) fn json_file_has_key(file: &Path, key: &str) -> bool {
 pub(super) fn read_toml(path: &Path) -> Result<Value> {
     let text = files::read_text(path, 1 << 20)?.unwrap_or_default();
     toml::from_str(&text).map_err(|error| {
-        // The parser's own report quotes the line, which may hold a key, so only its message is used.
+        // The parser's own report quotes the line, which may hold a key, so only its message is
+        // used.
         let offset = error.span().map_or(0, |span| span.start);
         Error::input_at(path, &text, offset, error.message())
     })

@@ -1,9 +1,10 @@
-//! Putting the branch and the index back as they were at a kept point.
+//! Putting the branch and the index back as they were at a kept saved.
 
 use std::time::SystemTime;
 
-use super::{Point, Repo};
+use super::repo::Repo;
 use crate::Result;
+use crate::model::tree::SavedTree;
 
 /// A merge, rebase, cherry-pick or revert that has been begun and not finished.
 pub struct Unfinished {
@@ -40,27 +41,26 @@ impl Repo {
         self.git("--no-pager")
             .arg(unfinished.operation)
             .arg("--quit")
-            .bytes()
-            .map(drop)
+            .run()
     }
 
-    /// Moves the index, the branch and `HEAD` back to `point`, and touches no file. Commits that would be left on no
-    /// branch and that `HEAD` does not have are kept beside the ref `kept`.
-    pub fn restore_branch(&self, point: &Point, kept: &str) -> Result<()> {
-        let Some(staged) = point.index.as_ref().or(point.head.as_ref()) else {
+    /// Moves the index, the branch and `HEAD` back to `saved`, and touches no file. Commits that
+    /// would be left on no branch and that `HEAD` does not have are kept beside the ref `kept`.
+    pub fn restore_branch(&self, saved: &SavedTree, kept: &str) -> Result<()> {
+        let Some(staged) = saved.index.as_deref().or(saved.head.as_deref()) else {
             return Ok(());
         };
         // The index goes first, since a lock on it is the likeliest thing to fail.
         self.git("read-tree --reset").arg(staged).bytes()?;
-        let Some(branch) = &point.branch else {
-            if let Some(head) = &point.head {
+        let Some(branch) = &saved.branch else {
+            if let Some(head) = &saved.head {
                 self.git("update-ref --no-deref HEAD").arg(head).bytes()?;
             }
             return Ok(());
         };
         // The agent may have committed here and then left for another branch.
         let tip = self.commit(branch)?;
-        if tip != point.head
+        if tip != saved.head
             && tip != self.commit("HEAD")?
             && let Some(tip) = tip
         {
@@ -69,7 +69,7 @@ impl Repo {
                 .arg(tip)
                 .bytes()?;
         }
-        match &point.head {
+        match &saved.head {
             Some(head) => self
                 .git("update-ref -m")
                 .arg("verify-gate: set work aside")
@@ -78,6 +78,6 @@ impl Repo {
                 .bytes()?,
             None => self.git("update-ref -d").arg(branch).bytes()?,
         };
-        self.git("symbolic-ref HEAD").arg(branch).bytes().map(drop)
+        self.git("symbolic-ref HEAD").arg(branch).run()
     }
 }

@@ -1,7 +1,9 @@
-//! Work that is set aside: kept in a commit byte for byte, taken out of the files, and brought back.
+//! Work that is set aside: kept in a commit byte for byte, taken out of the files, and brought
+//! back.
 //!
-//! The commit's first parent is the tree that the work began on, so `git show` shows the work. Its blobs have passed
-//! through none of git's filters, and its message has each file's whole mode, which a tree cannot hold.
+//! The commit's first parent is the tree that the work began on, so `git show` shows the work. Its
+//! blobs have passed through none of git's filters, and its message has each file's whole mode,
+//! which a tree cannot hold.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
@@ -11,9 +13,12 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::{Index, Repo, as_path, fields};
+use super::command::{as_path, fields};
+use super::repo::Repo;
+use super::tree::Index;
 use crate::base::file_image::{self, FileImage, FileKind};
 use crate::base::{cli, clock};
+use crate::model::ids::CommitId;
 use crate::{Context, Error, Result};
 
 const SUBJECT: &str = "Work set aside by nightkit";
@@ -31,14 +36,6 @@ pub enum BroughtBack {
     Conflict(PathBuf),
 }
 
-/// The command that puts the work that is kept under `name` into the files again.
-pub fn bring_back_command(name: &str) -> String {
-    format!(
-        "verify-gate --bring-back {}",
-        crate::base::text::shell_word(name)
-    )
-}
-
 fn scratch_folder() -> Result<TempDir> {
     TempDir::with_prefix("nightkit-").context("write in", std::env::temp_dir())
 }
@@ -48,14 +45,14 @@ fn name_in_message(path: &Path) -> String {
 }
 
 impl Repo {
-    /// Keeps the files at `paths`, from the top, as work done since the commit `base`. `history` is a commit that
-    /// holds what was committed and staged meanwhile.
+    /// Keeps the files at `paths`, from the top, as work done since the commit `base`. `history` is
+    /// a commit that holds what was committed and staged meanwhile.
     pub fn set_aside(
         &self,
         name: &str,
-        base: &str,
+        base: &CommitId,
         paths: &[PathBuf],
-        history: &str,
+        history: &CommitId,
     ) -> Result<()> {
         let scratch = scratch_folder()?;
         let mut present = Vec::new();
@@ -98,18 +95,14 @@ impl Repo {
             .bytes()?;
         let commit = self.commit_tree(
             &index.write()?.whole,
-            &[base.into(), history.into()],
+            &[base.clone(), history.clone()],
             &message,
         )?;
-        self.git("update-ref")
-            .arg(name)
-            .arg(commit)
-            .bytes()
-            .map(drop)
+        self.git("update-ref").arg(name).arg(commit).run()
     }
 
-    /// Takes the work that `name` keeps out of the files. A file that is no longer as it was kept is left alone, so
-    /// this loses nothing, and can be done again after a kill.
+    /// Takes the work that `name` keeps out of the files. A file that is no longer as it was kept
+    /// is left alone, so this loses nothing, and can be done again after a kill.
     pub fn take_out(&self, name: &str) -> Result<()> {
         let kept = self.kept_images(name)?;
         let mut wanted = self.checked_out(&format!("{name}^"), kept.keys())?;
@@ -121,7 +114,8 @@ impl Repo {
             }
         }
         file_image::wait_for_the_next_second();
-        // The ignore rules go back first, so that a file which only the agent's rules stopped ignoring stays.
+        // The ignore rules go back first, so that a file which only the agent's rules stopped
+        // ignoring stays.
         let (rules, mut others): (Images, Images) = wanted
             .into_iter()
             .partition(|(it, _)| it.ends_with(".gitignore"));
@@ -145,12 +139,13 @@ impl Repo {
         self.write_images(&others)
     }
 
-    /// Puts the work that `name` keeps into the files again, merged with what has changed since, or does nothing.
+    /// Puts the work that `name` keeps into the files again, merged with what has changed since, or
+    /// does nothing.
     pub fn bring_back(&self, name: &str) -> Result<BroughtBack> {
         let kept = self.kept_images(name)?;
         let base_commit = format!("{name}^");
         let base = self.checked_out(&base_commit, kept.keys())?;
-        let changes = self.changes(&base_commit, &self.tree(&[])?.whole)?;
+        let changes = self.changes(&self.whole_tree_of(&base_commit)?, &self.tree(&[])?.whole)?;
         let changed_since: HashSet<&Path> =
             changes.iter().map(|change| change.path.as_path()).collect();
         let mut wanted = Images::new();
@@ -227,7 +222,8 @@ impl Repo {
         };
         if !message.starts_with(SUBJECT) {
             return Err(Error::refused(format!(
-                "`{name}` is no work that was set aside; `git for-each-ref 'refs/nightshift/*/set-aside-*'` lists that"
+                "`{name}` is no work that was set aside; `git for-each-ref \
+                 'refs/nightshift/*/set-aside-*'` lists that"
             )));
         }
         let modes: HashMap<&str, u32> = message
@@ -297,7 +293,8 @@ impl Repo {
         }))
     }
 
-    /// The file at `path` as git sees it. What can be reached only through a link is somewhere else.
+    /// The file at `path` as git sees it. What can be reached only through a link is somewhere
+    /// else.
     fn image_at(&self, path: &Path) -> Result<Option<FileImage>> {
         if self.file_above(path).is_some() {
             return Ok(None);
@@ -317,7 +314,8 @@ impl Repo {
         None
     }
 
-    /// What would still keep `images` from having its file at `path`, once the files that it lacks are removed.
+    /// What would still keep `images` from having its file at `path`, once the files that it lacks
+    /// are removed.
     fn obstacle_to(&self, path: &Path, images: &Images) -> Option<PathBuf> {
         let Some(Some(_)) = images.get(path) else {
             return None;
@@ -367,7 +365,8 @@ impl Repo {
     }
 
     fn write_images(&self, images: &Images) -> Result<()> {
-        // Removals come first, since a file may have to go where a folder was, or the other way round.
+        // Removals come first, since a file may have to go where a folder was, or the other way
+        // round.
         self.remove_absent(images)?;
         for (path, image) in images {
             if let Some(image) = image {

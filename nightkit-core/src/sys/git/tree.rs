@@ -6,17 +6,19 @@ use std::{io, thread};
 
 use tempfile::TempDir;
 
-use super::{Git, Repo, as_path, fields};
+use super::command::{Git, as_path, fields};
+use super::repo::Repo;
 use crate::base::files;
+use crate::model::ids::{CommitId, TreeId};
 use crate::{Context, Result};
 
 /// The project's files at one moment.
 #[derive(Clone, Debug)]
 pub struct Tree {
     /// The tree of the project's folder, which is what evidence is for.
-    pub id: String,
+    pub id: TreeId,
     /// The tree from the top of the repository that holds it, which is what a commit needs.
-    pub whole: String,
+    pub whole: TreeId,
 }
 
 /// An index of our own, which is gone when this is dropped.
@@ -40,7 +42,8 @@ impl<'a> Index<'a> {
         Ok(index)
     }
 
-    /// A copy of the user's index. Its record of sizes and times spares git from reading every file.
+    /// A copy of the user's index. Its record of sizes and times spares git from reading every
+    /// file.
     pub(super) fn of_user(repo: &'a Repo) -> Result<Self> {
         let index = Self::empty(repo)?;
         let git_dir = repo.top.join(".git");
@@ -78,7 +81,7 @@ impl<'a> Index<'a> {
 
     /// Stores what this index holds.
     pub fn write(&self) -> Result<Tree> {
-        let whole = self.git("write-tree").text()?;
+        let whole = TreeId::from(self.git("write-tree").text()?);
         if !self.repo.is_nested() {
             return Ok(Tree {
                 id: whole.clone(),
@@ -92,7 +95,10 @@ impl<'a> Index<'a> {
             // The project's folder has no files, so its tree is the empty one.
             None => self.git("mktree").text()?,
         };
-        Ok(Tree { id, whole })
+        Ok(Tree {
+            id: id.into(),
+            whole,
+        })
     }
 
     /// Every file of the project that is tracked or not ignored, each after a tag and a space.
@@ -253,7 +259,7 @@ impl Repo {
     }
 
     /// The tree that a checkout of `commit` would have.
-    pub fn tree_of(&self, commit: &str, left_out: &[PathBuf]) -> Result<Tree> {
+    pub fn tree_of(&self, commit: &CommitId, left_out: &[PathBuf]) -> Result<Tree> {
         let index = Index::of_tree(self, commit)?;
         let listed = index.git("ls-files -z --").arg(self.pathspec()).bytes()?;
         let own: Vec<&Path> = fields(&listed)

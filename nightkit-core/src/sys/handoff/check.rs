@@ -3,99 +3,129 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Part, sections};
+use super::file;
+use super::sections::{SectionKind, sections};
 use crate::Result;
-use crate::base::{files, text};
+use crate::base::text;
+use crate::model::ids::{self, TreeId};
 use crate::model::run::Run;
-use crate::sys::git::{self, Repo};
-use crate::sys::project::{HANDOFF, Project};
+use crate::model::tree::Change;
+use crate::sys::git::Repo;
+use crate::sys::project::Project;
 
 /// How many commits, and how many files, are looked up.
 const LOOKUP_LIMIT: usize = 2000;
 
 /// Each disagreement, in a line. Without git or without a handoff there is none.
 pub fn disagreements(project: &Project, run: &Run) -> Result<Vec<String>> {
-    let Some((repo, text)) = Repo::of(project)?.zip(super::read(project)?) else {
+    let (Some(repo), Some(handoff)) = (Repo::of(project)?, file::read(project)?) else {
         return Ok(Vec::new());
     };
-    let sections = sections(&text);
-    let bodies = |part: Part| {
-        sections
-            .iter()
-            .filter(move |it| it.part == part)
-            .map(|it| &text[it.body.clone()])
-    };
-
-    // What the kit wrote under Verified is of trees, which git may have let go.
-    let ours: HashSet<&str> = bodies(Part::Verified).flat_map(commit_like).collect();
-    let named: BTreeSet<&str> = commit_like(&text)
-        .filter(|word| !ours.contains(word))
-        .take(LOOKUP_LIMIT)
-        .collect();
-    let asked: String = named.iter().flat_map(|word| [word, "\n"]).collect();
-    let answers = if named.is_empty() {
-        asked
-    } else {
-        repo.git("cat-file --batch-check")
-            .input(asked.as_bytes())?
-            .text()?
-    };
-    let missing = answers
-        .lines()
-        .filter_map(|line| line.strip_suffix(" missing"));
-    let mut found: Vec<String> = missing
-        .map(|commit| format!("it names the commit {commit}, which does not exist"))
-        .collect();
-
-    let Some(first) = run.begun.as_ref().and_then(|begun| begun.point.as_ref()) else {
+    let mut found = Vec::new();
+    for commit in missing_commits(&repo, &handoff)? {
+        found.push(format!(
+            "it names the commit {commit}, which does not exist"
+        ));
+    }
+    let Some(first) = run.life.first_tree() else {
         return Ok(found);
     };
     let tree = repo.tree(&run.left_out())?.id;
     let changes = repo.changes(&first.tree, &tree)?;
-    let changed: HashSet<&Path> = changes
-        .iter()
-        .flat_map(|change| change.path.ancestors())
-        .collect();
-    let listed = bodies(Part::Changed)
-        .flat_map(str::lines)
-        .filter_map(|line| listed_path(line, &project.root));
-    let unchanged = listed
-        .filter(|path| !changed.contains(path.as_path()) && !project.is_own(path, run.mission()));
-    for path in unchanged.take(LOOKUP_LIMIT / 10) {
+    for path in listed_but_unchanged(project, run, &handoff, &changes) {
         // Git cannot speak for a file that it ignores.
-        if repo
-            .git("check-ignore -q --")
-            .arg(repo.prefix.join(&path))
-            .answer()
-            .is_ok_and(|ignored| ignored.is_none())
-        {
+        if let Ok(false) = repo.ignores(&repo.prefix.join(&path)) {
             found.push(format!(
                 "it lists {} as changed, which has not changed in this run",
                 path.display()
             ));
         }
     }
-
-    let (tree_before, handoff_before) = &run.iteration_began_on;
-    let tree_after = run
-        .stop
-        .as_ref()
-        .map_or(Some(&tree), |(_, stop)| stop.tree.as_ref());
-    let moved = tree_before
-        .as_ref()
-        .zip(tree_after)
-        .filter(|(before, after)| before != after);
-    if let Some((before, after)) = moved.filter(|_| {
-        files::digest(&project.root.join(HANDOFF)).is_ok_and(|now| now == *handoff_before)
-    }) {
-        let files = text::count(repo.changes(before, after)?.len(), "file");
-        found.push(format!(
-            "it was not rewritten in iteration {}, which changed {files} (tree {})",
-            run.iterations,
-            git::short(after)
-        ));
-    }
+    found.extend(not_rewritten(project, run, &repo, &tree)?);
     Ok(found)
+}
+
+/// The text of each section of this kind.
+fn bodies(handoff: &str, kind: SectionKind) -> Vec<&str> {
+    let wanted = sections(handoff)
+        .into_iter()
+        .filter(|section| section.part == kind);
+    wanted.map(|section| &handoff[section.body]).collect()
+}
+
+fn missing_commits(repo: &Repo, handoff: &str) -> Result<Vec<String>> {
+    // What the kit wrote under Verified is of trees, which git may have let go.
+    let verified = bodies(handoff, SectionKind::Verified);
+    let trees: HashSet<&str> = verified.into_iter().flat_map(commit_like).collect();
+    let others = commit_like(handoff).filter(|word| !trees.contains(word));
+    let named: BTreeSet<&str> = others.take(LOOKUP_LIMIT).collect();
+    if named.is_empty() {
+        return Ok(Vec::new());
+    }
+    let questions: String = named.iter().map(|word| format!("{word}\n")).collect();
+    let answers = repo
+        .git("cat-file --batch-check")
+        .input(questions.as_bytes())?
+        .text()?;
+    let missing = answers
+        .lines()
+        .filter_map(|line| line.strip_suffix(" missing"));
+    Ok(missing.map(String::from).collect())
+}
+
+fn listed_but_unchanged(
+    project: &Project,
+    run: &Run,
+    handoff: &str,
+    changes: &[Change],
+) -> Vec<PathBuf> {
+    let changed: HashSet<&Path> = changes
+        .iter()
+        .flat_map(|change| change.path.ancestors())
+        .collect();
+    let mut unchanged = Vec::new();
+    for line in bodies(handoff, SectionKind::Changed)
+        .into_iter()
+        .flat_map(str::lines)
+    {
+        if unchanged.len() < LOOKUP_LIMIT / 10
+            && let Some(path) = listed_path(line, &project.root)
+            && !changed.contains(path.as_path())
+            && !project.is_own(&path, run.mission())
+        {
+            unchanged.push(path);
+        }
+    }
+    unchanged
+}
+
+/// That the last iteration changed files and left the handoff as it was, if it did.
+fn not_rewritten(
+    project: &Project,
+    run: &Run,
+    repo: &Repo,
+    present: &TreeId,
+) -> Result<Option<String>> {
+    let worker = run.worker();
+    let after = if run.has_stopped() {
+        run.life.last_tree()
+    } else {
+        Some(present)
+    };
+    let (Some(before), Some(after)) = (&worker.tree_before_iteration, after) else {
+        return Ok(None);
+    };
+    let is_as_it_was =
+        file::digest(project).is_ok_and(|now| now == worker.handoff_before_iteration);
+    if before == after || !is_as_it_was {
+        return Ok(None);
+    }
+    let files = text::count(repo.changes(before, after)?.len(), "file");
+    Ok(Some(format!(
+        "it was not rewritten in iteration {}, which changed {files} (tree {})",
+        run.ledger.iterations,
+        ids::short(after)
+    )))
 }
 
 /// The words that may be commit ids, unless they are part of a path, a UUID or a colour.

@@ -9,7 +9,7 @@ use crate::base::text;
 /// The sections that the kit knows, in the order in which it writes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-pub enum Part {
+pub enum SectionKind {
     Goal,
     Status,
     Next,
@@ -19,7 +19,7 @@ pub enum Part {
     Verified,
 }
 
-impl Part {
+impl SectionKind {
     /// Every one.
     pub const ALL: [Self; 7] = [
         Self::Goal,
@@ -69,7 +69,7 @@ fn is_title_of_changed_files(gist: &str) -> bool {
 /// A section that the kit knows, as it stands in the text.
 pub struct Section {
     /// Which one.
-    pub part: Part,
+    pub part: SectionKind,
     /// Where its heading begins.
     pub start: usize,
     /// What stands under the heading, with any deeper headings of the user's own.
@@ -82,7 +82,7 @@ pub fn sections(text: &str) -> Vec<Section> {
     // The level of the last section's heading, until a later heading ends that section.
     let mut open_level = None;
     for (level, heading) in outermost_headings(text) {
-        let part = Part::from_heading(&text[heading.clone()]);
+        let part = SectionKind::from_heading(&text[heading.clone()]);
         let start = start_of_line(text, heading.start);
         if let Some(open) = open_level
             && let Some(last) = sections.last_mut()
@@ -139,7 +139,7 @@ fn start_of_line(text: &str, offset: usize) -> usize {
 mod tests {
     use super::*;
 
-    fn bodies(text: &str) -> Vec<(Part, &str)> {
+    fn bodies(text: &str) -> Vec<(SectionKind, &str)> {
         sections(text)
             .into_iter()
             .map(|section| (section.part, &text[section.body]))
@@ -149,7 +149,10 @@ mod tests {
     #[test]
     fn a_section_keeps_its_deeper_headings_and_ends_at_any_other() {
         let text = "# Goal\na\n### Detail\nb\n## Notes\nc\n### Next action\nd\n";
-        let expected = [(Part::Goal, "a\n### Detail\nb\n"), (Part::Next, "d\n")];
+        let expected = [
+            (SectionKind::Goal, "a\n### Detail\nb\n"),
+            (SectionKind::Next, "d\n"),
+        ];
         assert_eq!(bodies(text), expected);
     }
 
@@ -161,9 +164,9 @@ mod tests {
     #[test]
     fn changed_files_are_known_under_other_titles() {
         assert_eq!(
-            Part::from_heading("## Modified files:"),
-            Some(Part::Changed)
+            SectionKind::from_heading("## Modified files:"),
+            Some(SectionKind::Changed)
         );
-        assert_eq!(Part::from_heading("## Files not changed"), None);
+        assert_eq!(SectionKind::from_heading("## Files not changed"), None);
     }
 }

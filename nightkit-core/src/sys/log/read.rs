@@ -3,8 +3,8 @@
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::{Entry, MESSAGE_LIMIT};
 use crate::base::files;
+use crate::model::log::{Entry, MESSAGE_LIMIT};
 use crate::{Context, Result};
 
 /// Room for the longest message, the other columns, and the growth of bytes that were not UTF-8.

@@ -4,13 +4,17 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 
-use super::echo::echo;
-use super::{Entry, SIZE_LIMIT};
 use crate::base::files;
+use crate::model::log::Entry;
+
 use crate::sys::project::Project;
 use crate::{Context, Result};
 
-/// Opens the log to read and append, with the lock that the kit's writers share. It is created if need be.
+/// The most bytes that a log may have.
+pub const SIZE_LIMIT: u64 = 4 << 30;
+
+/// Opens the log to read and append, with the lock that the kit's writers share. It is created if
+/// need be.
 pub(crate) fn open_locked(project: &Project) -> Result<File> {
     let path = project.log();
     project.make_state()?;
@@ -49,5 +53,26 @@ pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
         files::sync_folder(&project.state)
     } else {
         Ok(())
+    }
+}
+
+/// Adds to the vault's copy what was just appended to a log of `length` bytes, so that an entry
+/// outlives a `git clean` that comes before the next guard call. An agent may have no access to the
+/// vault; then the next call does the copying.
+fn echo(project: &Project, length: u64, bytes: &[u8]) {
+    let Ok(Some(vault)) = files::read_path(&project.vault_pointer()) else {
+        return;
+    };
+    let Ok(mut copy) = files::open(&vault.join("current/log"), File::options().append(true)) else {
+        return;
+    };
+    let is_up_to_date = copy
+        .metadata()
+        .is_ok_and(|metadata| metadata.len() == length);
+    if !is_up_to_date {
+        return;
+    }
+    if copy.write_all(bytes).is_err() {
+        let _ = copy.set_len(length);
     }
 }

@@ -19,11 +19,11 @@ use nix::sys::signal::{Signal, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use super::id::ProcessId;
 use super::os;
 use super::output::{Sink, Stream, Wiring};
 use super::signals::Signals;
 use super::tree::ProcessTree;
+use crate::model::ids::ProcessId;
 
 /// How often to look whether the dying are gone, or a full sink has room.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

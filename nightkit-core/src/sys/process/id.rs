@@ -1,24 +1,15 @@
 //! Knowing a process again, and knowing who called this one.
 
 use nix::unistd::{getpid, getppid};
-use serde::{Deserialize, Serialize};
 
 use super::os::{self, ProcessInfo};
+use crate::model::ids::ProcessId;
 
 /// Programs that live only for the call that they wrap.
 const WRAPPERS: [&str; 7] = [
     "timeout", "gtimeout", "time", "flock", "sudo", "strace", "faketime",
 ];
 const ANCESTOR_LIMIT: usize = 256;
-
-/// One process for all time: a pid alone is used again, and so is a start time after a reboot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ProcessId {
-    /// Its number.
-    pub pid: i32,
-    started: u64,
-    boot: u32,
-}
 
 impl ProcessId {
     pub(super) fn of(process: &ProcessInfo) -> Self {

@@ -10,7 +10,7 @@ mod signals;
 mod tree;
 
 pub use child::{Child, Death, Leftovers};
-pub use id::ProcessId;
+
 pub use nix::sys::signal::Signal;
 pub use os::IS_MACOS;
 pub(crate) use os::path_of_descriptor;

@@ -15,7 +15,8 @@ const BACKLOG_LIMIT: usize = 8 << 20;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Writes to this process's stdout or stderr from a thread, which starts with the first byte. Once
-/// the stream is closed the bytes are dropped. Dropping the relay waits for the backlog to be taken.
+/// the stream is closed the bytes are dropped. Dropping the relay waits for the backlog to be
+/// taken.
 pub struct Relay {
     stream: Stream,
     control_bytes: ControlBytes,

@@ -8,8 +8,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{Pid, getpid};
 
-use super::id::ProcessId;
 use super::os::{self, ProcessInfo};
+use crate::model::ids::ProcessId;
 
 /// How long [`end_orphans`] keeps killing.
 const ORPHAN_TIMEOUT: Duration = Duration::from_secs(5);

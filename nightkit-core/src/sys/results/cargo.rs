@@ -1,4 +1,5 @@
-//! The text of `cargo test`: cargo's lines around each target, and the test harness's lines within it.
+//! The text of `cargo test`: cargo's lines around each target, and the test harness's lines within
+//! it.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -27,7 +28,8 @@ pub struct Cargo {
 
 #[derive(Default)]
 struct CargoTarget {
-    /// Its first source file, from its package's folder. Empty if cargo did not say, as with `--quiet`.
+    /// Its first source file, from its package's folder. Empty if cargo did not say, as with
+    /// `--quiet`.
     source: String,
     /// Its program. Doctests have none.
     binary: Option<String>,
@@ -183,8 +185,9 @@ impl CargoTarget {
         }
     }
 
-    /// Cargo does not say which package a target is of, so two packages' `tests/api.rs` look alike. The compiler's
-    /// list of sources, which lies beside the program, gives the path from the workspace.
+    /// Cargo does not say which package a target is of, so two packages' `tests/api.rs` look alike.
+    /// The compiler's list of sources, which lies beside the program, gives the path from the
+    /// workspace.
     fn name(&self, folder: &Path) -> String {
         let Some(binary) = &self.binary else {
             return self.source.clone();

@@ -33,7 +33,8 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// Call it before the check starts. `results` is the check's key of that name, and `folder` is where it runs.
+    /// Call it before the check starts. `results` is the check's key of that name, and `folder` is
+    /// where it runs.
     pub fn begin(results: &str, folder: &Path) -> crate::Result<Self> {
         let choice = Choice::parse(results).map_err(Error::refused)?;
         let scratch = tempfile::Builder::new()
@@ -76,7 +77,8 @@ impl Collector {
         });
     }
 
-    /// Call it once the check has ended. The error says why the results are unknown, and what to do.
+    /// Call it once the check has ended. The error says why the results are unknown, and what to
+    /// do.
     pub fn finish(mut self) -> Result<TestReport, String> {
         self.reader
             .unfinished_line(&self.lines.take(), &mut self.found);
@@ -98,8 +100,8 @@ impl Collector {
         if report.tests.is_empty() && report.errors.is_empty() {
             let advice = self.choice.format.advice;
             return Err(format!(
-                "the test report is missing or names no test. If the check's output shows no other cause, have it \
-                 {advice}, or remove its `results` key"
+                "the test report is missing or names no test. If the check's output shows no \
+                 other cause, have it {advice}, or remove its `results` key"
             ));
         }
         Ok(report)
@@ -112,15 +114,16 @@ impl Collector {
         let source = &glob.source;
         if now.is_empty() {
             return Err(format!(
-                "the test report is missing: no file matches `{source}`. Have the check write JUnit XML there, or \
-                 correct its `results` key"
+                "the test report is missing: no file matches `{source}`. Have the check write \
+                 JUnit XML there, or correct its `results` key"
             ));
         }
         now.retain(|path, stamp| self.before.get(path) != Some(stamp));
         if now.is_empty() {
             return Err(format!(
-                "the test report is stale: this run wrote none of the files that match `{source}`. If the build \
-                 skips tests that it takes to be up to date, have the check run them every time"
+                "the test report is stale: this run wrote none of the files that match \
+                 `{source}`. If the build skips tests that it takes to be up to date, have the \
+                 check run them every time"
             ));
         }
         Ok(now.into_keys().collect())
@@ -134,13 +137,20 @@ impl Collector {
                 .unwrap_or_default();
             size += text.len();
             if size > ALL_FILES_LIMIT {
-                return Err("the test reports pass the limit of 512 MiB in all. Split the check into several".into());
+                return Err(
+                    "the test reports pass the limit of 512 MiB in all. Split the check into \
+                     several"
+                        .into(),
+                );
             }
-            let read = if text.trim().is_empty() {
-                Err("the test report is empty. See in the check's output why the runner did not finish".into())
-            } else {
-                self.reader.file(&text, &mut self.found)
-            };
+            let read =
+                if text.trim().is_empty() {
+                    Err(
+                    "the test report is empty. See in the check's output why the runner did not \
+                     finish".into())
+                } else {
+                    self.reader.file(&text, &mut self.found)
+                };
             if let Err(cause) = read {
                 return Err(format!("{}: {cause}", self.shown(path)));
             }

@@ -49,7 +49,8 @@ pub const FORMATS: &[ResultsFormat] = &[
     ResultsFormat {
         name: "vitest",
         reader: new::<Vitest>,
-        advice: "give Vitest `--reporter=default --reporter=json --outputFile.json=\"$NIGHTSHIFT_RESULTS\"`",
+        advice: "give Vitest `--reporter=default --reporter=json \
+             --outputFile.json=\"$NIGHTSHIFT_RESULTS\"`",
     },
     ResultsFormat {
         name: "mocha",

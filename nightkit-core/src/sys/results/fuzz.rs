@@ -23,7 +23,8 @@ fn read(format: &ResultsFormat, input: &[u8], size: usize) -> TestReport {
     found.report
 }
 
-/// However the output is cut up, it means the same. A name is one line, and a message is short and has no colour.
+/// However the output is cut up, it means the same. A name is one line, and a message is short and
+/// has no colour.
 pub fn test_results(input: &[u8]) {
     for format in FORMATS {
         let report = read(format, input, input.len().max(1));

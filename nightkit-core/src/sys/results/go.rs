@@ -28,14 +28,16 @@ struct GoPackage {
     /// In plain output, the test that is printing.
     current: String,
     tests: Vec<TestResult>,
-    /// Whether the test program printed its last line, `PASS` or `FAIL`, and did not crash after it.
+    /// Whether the test program printed its last line, `PASS` or `FAIL`, and did not crash after
+    /// it.
     has_ended: bool,
     /// What was printed outside tests, or from the start of a crash.
     trouble: MessageStart,
     has_crashed: bool,
 }
 
-/// Go prints a test's logs and its errors alike, and the error tends to come last. So both ends are kept.
+/// Go prints a test's logs and its errors alike, and the error tends to come last. So both ends are
+/// kept.
 #[derive(Default)]
 struct TestOutput {
     first: MessageStart,
@@ -112,7 +114,8 @@ impl Go {
     fn plain_line(&mut self, line: &str, found: &mut Found) {
         if let Some(rest) = line.strip_prefix("ok  \t").or(line.strip_prefix("FAIL\t")) {
             let name = rest.split(['\t', ' ']).next().unwrap_or_default();
-            // Go reports a package that it could not set up at once, even while another is printing.
+            // Go reports a package that it could not set up at once, even while another is
+            // printing.
             let mut package = if is_not_built(line) {
                 GoPackage::default()
             } else {
@@ -214,7 +217,8 @@ impl Go {
     }
 }
 
-/// Whether a line of a crash's stack is a place in the code, and outside Go's runtime and test harness.
+/// Whether a line of a crash's stack is a place in the code, and outside Go's runtime and test
+/// harness.
 fn is_own_frame(line: &str) -> bool {
     line.starts_with('\t') && !line.contains("/src/runtime/") && !line.contains("/src/testing/")
 }
@@ -223,7 +227,8 @@ fn is_not_built(text: &str) -> bool {
     text.ends_with(" [build failed]") || text.ends_with(" [setup failed]")
 }
 
-/// Go numbers the subtests that share a name, as in `same#01`, so a new row in a table would rename the later ones.
+/// Go numbers the subtests that share a name, as in `same#01`, so a new row in a table would rename
+/// the later ones.
 fn without_ordinals(name: &str, names: &HashSet<&str>) -> String {
     let mut parts = Vec::new();
     let mut start = 0;
@@ -249,7 +254,8 @@ impl GoPackage {
         !self.running.is_empty() || !self.tests.is_empty()
     }
 
-    /// Takes a line of plain output if it begins, resumes or ends a test. It may follow output with no line end.
+    /// Takes a line of plain output if it begins, resumes or ends a test. It may follow output with
+    /// no line end.
     fn marker(&mut self, line: &str, found: &mut Found) -> bool {
         if let Some((before, test)) = line.rsplit_once("=== RUN   ") {
             // A test's log is indented, and may quote another run.

@@ -112,7 +112,8 @@ impl JestReport {
         }
         if reports_written > 1 {
             found.error(
-                "The runner ran more than once, and each report replaced the last. Give each run its own check.",
+                "The runner ran more than once, and each report replaced the last. Give each run \
+                 its own check.",
             );
         }
     }

@@ -1,4 +1,5 @@
-//! JUnit XML. It is read as a stream of tags, and entities that a document defines are never expanded.
+//! JUnit XML. It is read as a stream of tags, and entities that a document defines are never
+//! expanded.
 
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
@@ -86,7 +87,9 @@ impl Document {
             }
             "testcase" if self.case.is_some() => {
                 return Err(
-                    "it has a <testcase> within a <testcase>, which is not JUnit XML. Use another reporter".into()
+                    "it has a <testcase> within a <testcase>, which is not JUnit XML. Use \
+                     another reporter"
+                        .into(),
                 );
             }
             "testcase" => {
@@ -207,7 +210,8 @@ impl Document {
 impl Problem {
     fn message(&self) -> MessageStart {
         let mut message = MessageStart::default();
-        // pytest quotes the test's source first, marks the error's lines with `E`, and ends with the place.
+        // pytest quotes the test's source first, marks the error's lines with `E`, and ends with
+        // the place.
         let marked: Vec<&str> = self
             .detail
             .lines()

@@ -1,7 +1,7 @@
 //! One run of Rust's standard test harness, from `running 3 tests` to `test result:`.
 //!
-//! A test's subprocess may print in the middle of any line. So a test's own line gives its name, and the list of
-//! failures and the counts at the end decide how it ended.
+//! A test's subprocess may print in the middle of any line. So a test's own line gives its name,
+//! and the list of failures and the counts at the end decide how it ended.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -129,7 +129,8 @@ impl TestRun {
             found.error("The test harness counts more failures than it lists.");
         }
         if self.tests.len() > self.announced {
-            // A test printed lines of this shape, as trybuild does for its files, or started its own program again.
+            // A test printed lines of this shape, as trybuild does for its files, or started its
+            // own program again.
             let mut seen = BTreeSet::new();
             self.tests.retain(|test| {
                 (!test.name.contains('/') || test.name.contains("(line "))

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// The middle of a longer line is dropped. Its end stays, since a runner's word may follow what a test printed.
+/// The middle of a longer line is dropped. Its end stays, since a runner's word may follow what a
+/// test printed.
 const LINE_LIMIT: usize = 1 << 20;
 const END_KEPT: usize = 4096;
 
@@ -32,7 +33,8 @@ impl LineSplitter {
         self.drop_middle();
         let text = String::from_utf8_lossy(&self.unfinished);
         let text = without_colour(text.trim_start_matches('\u{feff}'));
-        // A terminal shows only what follows the last carriage return, which is how progress bars are drawn.
+        // A terminal shows only what follows the last carriage return, which is how progress bars
+        // are drawn.
         let line = text
             .trim_end()
             .rsplit('\r')

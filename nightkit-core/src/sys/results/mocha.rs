@@ -1,4 +1,5 @@
-//! The JSON of `mocha --reporter json`, from the report file or, where Mocha is too old to write one, its output.
+//! The JSON of `mocha --reporter json`, from the report file or, where Mocha is too old to write
+//! one, its output.
 
 use serde::Deserialize;
 use serde_json::Value;

@@ -1,7 +1,8 @@
 //! Reading what a test runner reported, test by test.
 //!
-//! A [`Collector`] serves one run of one check. It hands the check's output, and the report files that it wrote, to
-//! the reader of one format. Each format is a file here and a line in `formats.rs`.
+//! A [`Collector`] serves one run of one check. It hands the check's output, and the report files
+//! that it wrote, to the reader of one format. Each format is a file here and a line in
+//! `formats.rs`.
 
 mod cargo;
 mod collector;

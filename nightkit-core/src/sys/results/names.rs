@@ -104,7 +104,8 @@ impl Places {
     }
 }
 
-/// Takes `folder` off the paths that begin with it, and leaves those that only hold the same letters.
+/// Takes `folder` off the paths that begin with it, and leaves those that only hold the same
+/// letters.
 fn without_folder(text: &str, folder: &str) -> String {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '.';
     let mut result = String::new();
@@ -112,7 +113,8 @@ fn without_folder(text: &str, folder: &str) -> String {
     while let Some((before, after)) = rest.split_once(folder) {
         result.push_str(before);
         rest = after;
-        // Go writes the spaces of a name as `_`, and pytest joins parameters with `-`, so a path may follow either.
+        // Go writes the spaces of a name as `_`, and pytest joins parameters with `-`, so a path
+        // may follow either.
         if before.ends_with(is_in_word) || after.starts_with(|c: char| c.is_alphanumeric()) {
             result.push_str(folder);
         } else if let Some(inside) = after.strip_prefix('/') {

@@ -190,7 +190,8 @@ fn status_line(line: &str) -> Option<(&str, &str)> {
     Some((word, rest.trim_start()))
 }
 
-/// `None` for a word that tells no result, such as `SLOW`. The summary's counts catch a failure that is not known here.
+/// `None` for a word that tells no result, such as `SLOW`. The summary's counts catch a failure
+/// that is not known here.
 fn status_of(word: &str) -> Option<TestStatus> {
     match word.split(' ').next()? {
         "PASS" | "LEAK" | "FLAKY" | "TMPASS" | "TIMEOUT-PASS" => Some(TestStatus::Passed),

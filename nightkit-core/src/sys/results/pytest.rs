@@ -1,4 +1,5 @@
-//! pytest's terminal output. The summary that `-rfEsxXp` asks for names the tests, and its last line counts them.
+//! pytest's terminal output. The summary that `-rfEsxXp` asks for names the tests, and its last
+//! line counts them.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::LazyLock;
@@ -24,7 +25,8 @@ pub struct Pytest {
 #[derive(Default)]
 struct PytestSession {
     part: PytestSection,
-    /// The errors of the `FAILURES` and `ERRORS` parts by their titles. Tests of two files may share a title.
+    /// The errors of the `FAILURES` and `ERRORS` parts by their titles. Tests of two files may
+    /// share a title.
     tracebacks: HashMap<String, VecDeque<Traceback>>,
     title: Option<String>,
     tests: Vec<TestResult>,
@@ -166,7 +168,8 @@ impl PytestSession {
         } else if self.part == PytestSection::Summary {
             self.summary_line(line, found);
         }
-        // What a failed test printed is quoted among the tracebacks, and may hold the crash of its subprocess.
+        // What a failed test printed is quoted among the tracebacks, and may hold the crash of its
+        // subprocess.
         if self.part != PytestSection::Tracebacks || line.starts_with('!') {
             note_stop(line, found);
         }
@@ -281,7 +284,8 @@ impl PytestSession {
         }
     }
 
-    /// Parts `ID - MESSAGE`. Either may hold ` - `, so a traceback's title decides, or else the brackets of the id.
+    /// Parts `ID - MESSAGE`. Either may hold ` - `, so a traceback's title decides, or else the
+    /// brackets of the id.
     fn split_id<'a>(&self, rest: &'a str) -> (&'a str, &'a str) {
         let mut splits: Vec<(&str, &str)> = rest
             .match_indices(" - ")
@@ -323,7 +327,10 @@ impl PytestSession {
             .saturating_add(count("error"))
             .saturating_add(count("errors"));
         if failures > self.named_failures {
-            found.error("pytest counts more failures than it names. Give it `-rfEsxXp`, after any other `-r`.");
+            found.error(
+                "pytest counts more failures than it names. Give it `-rfEsxXp`, after any other \
+                 `-r`.",
+            );
         }
         let named = |status| {
             self.tests
@@ -343,7 +350,8 @@ impl PytestSession {
             skips.saturating_sub(named(TestStatus::Skipped)),
         );
 
-        // pytest lists a test as passed even if its teardown or a subtest failed. It is one test, and it failed.
+        // pytest lists a test as passed even if its teardown or a subtest failed. It is one test,
+        // and it failed.
         let spoiled: HashSet<&str> = self
             .side_failures
             .iter()
@@ -378,7 +386,8 @@ fn keep(
     }
 }
 
-/// A line such as `SUBFAILED[label] (n=2) ID - MESSAGE`. The plugin for pytest 8 puts the label first.
+/// A line such as `SUBFAILED[label] (n=2) ID - MESSAGE`. The plugin for pytest 8 puts the label
+/// first.
 struct Subtest<'a> {
     label: &'a str,
     rest: &'a str,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::names::Places;
 use super::report::{TestReport, TestResult, TestStatus};
-use crate::base::text;
+use crate::base::{secrets, text};
 
 /// The name of each test that a runner counts and does not name.
 pub const UNNAMED: &str = "(unnamed)";
@@ -24,7 +24,8 @@ pub trait ResultsReader: Send {
     /// Takes a line of the check's output, without its colour and its line end.
     fn line(&mut self, _line: &str, _found: &mut Found) {}
 
-    /// Takes the last line of the output when it has no line end. It may be cut, so few readers can trust it.
+    /// Takes the last line of the output when it has no line end. It may be cut, so few readers can
+    /// trust it.
     fn unfinished_line(&mut self, _line: &str, _found: &mut Found) {}
 
     /// Takes a report file that the check wrote. This comes after all the lines.
@@ -99,7 +100,8 @@ impl Found {
         }
     }
 
-    /// Counts an entry that is about to be kept, here or in a reader. After one refusal the report is too large.
+    /// Counts an entry that is about to be kept, here or in a reader. After one refusal the report
+    /// is too large.
     pub fn has_room_for(&mut self, bytes: usize) -> bool {
         self.has_room_for_text(bytes + ENTRY_SIZE)
     }
@@ -127,7 +129,7 @@ impl Found {
         for line in message.lines() {
             excerpt.push(&self.places.relative(line));
         }
-        let message = text::without_secrets(excerpt.text());
+        let message = secrets::mask(excerpt.text());
         text::clip(&text::printable(&message), MESSAGE_LIMIT).into_owned()
     }
 }
@@ -178,7 +180,8 @@ pub fn cut(sign: &str) -> String {
     )
 }
 
-/// An error as JavaScript and Java print it, with only the first frame of its stack that is not a library's.
+/// An error as JavaScript and Java print it, with only the first frame of its stack that is not a
+/// library's.
 pub fn before_stack(error: &str) -> MessageStart {
     const LIBRARIES: [&str; 8] = [
         "node_modules",

@@ -35,8 +35,8 @@ impl ReportGlob {
         let source = given.trim().trim_start_matches("./").trim_end_matches('/');
         if source.is_empty() || source.starts_with(['/', '~', '!']) || source.len() > GLOB_LIMIT {
             return Err(format!(
-                "`junit:` needs a pattern of at most {GLOB_LIMIT} characters that starts from the check's folder, \
-                 such as \"junit:reports/*.xml\""
+                "`junit:` needs a pattern of at most {GLOB_LIMIT} characters that starts from \
+                 the check's folder, such as \"junit:reports/*.xml\""
             ));
         }
         let glob = GlobBuilder::new(source)
@@ -107,7 +107,8 @@ pub fn reports_at(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-/// A folder that cannot be listed is passed over: a container's data folder in the project holds no report.
+/// A folder that cannot be listed is passed over: a container's data folder in the project holds no
+/// report.
 fn files_below(folder: &Path, depth: usize) -> Vec<PathBuf> {
     let walk = WalkDir::new(folder)
         .max_depth(depth)

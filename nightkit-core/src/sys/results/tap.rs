@@ -16,7 +16,8 @@ pub struct Tap {
     has_version: bool,
     /// Whether such a stream has yet to give its plan.
     awaits_plan: bool,
-    /// The last comment. tape names a test in one, and gives its assertions names such as "should be equal".
+    /// The last comment. tape names a test in one, and gives its assertions names such as "should
+    /// be equal".
     heading: String,
     /// The comments since the last test. Node prints there why a file did not load.
     comments: MessageStart,
@@ -191,7 +192,8 @@ impl Tap {
         test.message.push(block.details.text());
     }
 
-    /// Makes the level at `indent` the last one, and gives the tests of the deeper levels that this ends.
+    /// Makes the level at `indent` the last one, and gives the tests of the deeper levels that this
+    /// ends.
     fn enter(&mut self, indent: usize, found: &mut Found) -> Vec<TapTest> {
         let mut subtests = Vec::new();
         while let Some(mut level) = self.levels.pop_if(|level| level.indent > indent) {

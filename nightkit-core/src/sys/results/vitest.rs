@@ -1,4 +1,5 @@
-//! Vitest's JSON, and from its terminal output what the JSON leaves out: unhandled errors and the hooks of a suite.
+//! Vitest's JSON, and from its terminal output what the JSON leaves out: unhandled errors and the
+//! hooks of a suite.
 
 use super::jest::JestReport;
 use super::json;
@@ -69,7 +70,8 @@ impl ResultsReader for Vitest {
         }
         if found.has_failures() && !self.has_summary {
             found.error(
-                "Vitest printed no summary, so an unhandled error would go unseen. Give it `--reporter=default`.",
+                "Vitest printed no summary, so an unhandled error would go unseen. Give it \
+                 `--reporter=default`.",
             );
         }
         report.check_ending(self.reports_written, found);

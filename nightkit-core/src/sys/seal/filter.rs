@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ignores::{IgnoreRules, Ignores};
 use crate::base::files;
 use crate::model::config::{GateConfig, Globs};
+use crate::model::paths;
 use crate::sys::git::{self, Repo};
 use crate::sys::project::Project;
 use crate::{Context, Error, Result};
@@ -73,24 +74,8 @@ impl FileFilter {
     }
 }
 
-/// Whether `path` is something that running tests or browsing a folder leaves, whether or not git ignores it.
-pub fn is_cache(path: &Path) -> bool {
-    const CACHES: [&str; 5] = [
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".hypothesis",
-        ".DS_Store",
-    ];
-    let is_bytecode = path.extension().is_some_and(|it| it == "pyc")
-        && path.parent().is_some_and(|it| it.ends_with("__pycache__"));
-    is_bytecode
-        || path
-            .iter()
-            .any(|part| CACHES.iter().any(|cache| part == *cache))
-}
-
-/// Whether a folder holds other people's code or another checkout, which test runners pass over too.
+/// Whether a folder holds other people's code or another checkout, which test runners pass over
+/// too.
 fn is_foreign(root: &Path, folder: &Path) -> bool {
     let is_hidden = folder
         .iter()
@@ -123,7 +108,7 @@ fn walk(scope: &Scope, globs: &Globs, ignores: &mut Ignores) -> Result<Vec<PathB
             }
             let is_folder = entry.file_type().context("read", entry.path())?.is_dir();
             let is_left_out = entry.file_name() == ".git"
-                || is_cache(&path)
+                || paths::is_cache(&path)
                 || scope.project.is_own(&path, scope.mission)
                 || ignores.covers(&entry.path(), is_folder)
                 || (is_folder && !is_spelled_out && is_foreign(root, &path));
@@ -133,7 +118,8 @@ fn walk(scope: &Scope, globs: &Globs, ignores: &mut Ignores) -> Result<Vec<PathB
             if !is_folder && globs.covers(&path) {
                 found.push(path.clone());
             }
-            // A link to a folder is followed only where a glob spells it out, so no loop of links is endless.
+            // A link to a folder is followed only where a glob spells it out, so no loop of links
+            // is endless.
             if is_folder || (is_spelled_out && entry.path().is_dir()) {
                 folders.push(path);
             }

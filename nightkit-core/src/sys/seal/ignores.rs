@@ -1,4 +1,5 @@
-//! Git's ignore rules as they stood when the seal was taken, so that no new rule hides a smuggled file.
+//! Git's ignore rules as they stood when the seal was taken, so that no new rule hides a smuggled
+//! file.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};

@@ -1,5 +1,5 @@
-//! Node. Where the `test` script leads to a known runner, the check calls that runner itself, so that it gives its
-//! results and no edit of `package.json` can gut it.
+//! Node. Where the `test` script leads to a known runner, the check calls that runner itself, so
+//! that it gives its results and no edit of `package.json` can gut it.
 
 mod package;
 mod runner;
@@ -84,8 +84,9 @@ fn is_tested_from_above(folder: &Folder, found: &[Stack]) -> Result<bool> {
     Ok(false)
 }
 
-/// Adds a check for each runner, after the steps that prepare for it. Linters are left out: the gate also runs each
-/// check on the old tests, which a new lint rule would fail, and one old complaint would hold up every task.
+/// Adds a check for each runner, after the steps that prepare for it. Linters are left out: the
+/// gate also runs each check on the old tests, which a new lint rule would fail, and one old
+/// complaint would hold up every task.
 fn add_runner_checks(stack: &mut Stack, folder: &Folder, steps: Vec<Step>) {
     let Some(last_test) = steps
         .iter()

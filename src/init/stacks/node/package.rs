@@ -63,7 +63,8 @@ impl<'a> Package<'a> {
             || self.folder.has("lerna.json")
     }
 
-    /// Whether `word` stands in a tool's settings: under its `key` in `package.json`, or in one of its `files`.
+    /// Whether `word` stands in a tool's settings: under its `key` in `package.json`, or in one of
+    /// its `files`.
     pub fn settings_mention(&self, key: &str, files: &[&str], word: &str) -> bool {
         let in_file = |name: &&str| self.folder.read(name).is_ok_and(|text| text.contains(word));
         self.json[key].to_string().contains(word) || files.iter().any(in_file)

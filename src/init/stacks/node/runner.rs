@@ -12,7 +12,8 @@ pub struct Runner {
     pub files: &'static [&'static str],
     /// Whether a command, with its wrappers taken off, starts this runner.
     pub is_run_by: fn(&[String], &Package) -> bool,
-    /// Changes that command so that it runs every test once, without a least coverage, and reports each.
+    /// Changes that command so that it runs every test once, without a least coverage, and reports
+    /// each.
     pub ask_for_results: fn(&mut Words, &Package),
 }
 

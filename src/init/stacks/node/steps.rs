@@ -1,4 +1,5 @@
-//! Following a package's `test` script through the scripts that it calls, down to the runner's own command.
+//! Following a package's `test` script through the scripts that it calls, down to the runner's own
+//! command.
 
 use nightkit_core::base::text;
 
@@ -12,8 +13,9 @@ use crate::init::folder::is_among;
 const DEPTH_LIMIT: usize = 6;
 const SCRIPT_LIMIT: usize = 100;
 
-const LINTERS: &str = "eslint xo standard semistandard ts-standard prettier biome oxlint oxfmt dprint jshint tslint \
-    stylelint markdownlint remark cspell knip publint attw tsd tstyche dtslint flow size-limit eclint";
+const LINTERS: &str = "eslint xo standard semistandard ts-standard prettier biome oxlint oxfmt dprint jshint \
+     tslint stylelint markdownlint remark cspell knip publint attw tsd tstyche dtslint flow \
+     size-limit eclint";
 const LINT_SCRIPT: &str =
     r"(?i)lint|format|prettier|type-?check|check[:-]?types|(^|:)types?$|spell|audit";
 
@@ -125,7 +127,8 @@ impl Reader<'_> {
         }])
     }
 
-    /// A script with no tests in it stays a call by name, so that the check follows a change to the build.
+    /// A script with no tests in it stays a call by name, so that the check follows a change to the
+    /// build.
     fn called_script(&mut self, name: &str, call: &Call) -> Option<Vec<Step>> {
         let steps = self.script_with_hooks(name, call)?;
         if steps.iter().any(|step| matches!(step, Step::Test(..))) {
@@ -154,7 +157,8 @@ impl Reader<'_> {
     }
 
     fn test_step(&self, mut command: Words, mut prefix: Words) -> Option<Step> {
-        // What follows a pipe or a redirection only dresses or stores the output, and would hide the exit code.
+        // What follows a pipe or a redirection only dresses or stores the output, and would hide
+        // the exit code.
         let is_plumbing =
             |word: &String| word == "|" || word.trim_start_matches(['1', '2']).starts_with('>');
         command.truncate(
@@ -179,7 +183,8 @@ impl Reader<'_> {
         Some(Step::Test(runner, [prefix, command].concat().join(" ")))
     }
 
-    /// Takes what comes before the real program off `command`, and adds to `prefix` what is still needed of it.
+    /// Takes what comes before the real program off `command`, and adds to `prefix` what is still
+    /// needed of it.
     fn move_wrappers(&self, command: &mut Words, prefix: &mut Words) {
         while let Some(first) = command.first() {
             let second = command.get(1).map_or("", String::as_str);
@@ -209,7 +214,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Coverage goes: the old tests cannot cover new code, so a least coverage would fail them on honest work.
+    /// Coverage goes: the old tests cannot cover new code, so a least coverage would fail them on
+    /// honest work.
     fn needed_of(&self, mut wrapper: Words) -> Words {
         const NYC_FILES: [&str; 5] = [
             ".nycrc",
@@ -297,7 +303,8 @@ fn is_runner(program: &str) -> bool {
     RUNNERS.iter().any(|runner| runner.name == program)
 }
 
-/// Where the command begins that a wrapper runs. For `node`, that is a runner's own file in `node_modules`.
+/// Where the command begins that a wrapper runs. For `node`, that is a runner's own file in
+/// `node_modules`.
 fn start_of_wrapped(command: &[String]) -> Option<usize> {
     let is_node = words::program(&command[0]) == "node";
     for (index, word) in command.iter().enumerate().skip(1) {

@@ -1,12 +1,13 @@
-//! Just enough shell to take a `package.json` script apart. Words keep their quotes, so they can be joined again.
+//! Just enough shell to take a `package.json` script apart. Words keep their quotes, so they can be
+//! joined again.
 
 use nightkit_core::base::text;
 
 /// The words of one command, as they were written.
 pub type Words = Vec<String>;
 
-/// The commands of a script, split at `&&` and `;`. A script that branches, or uses a subshell or the background,
-/// gives `None`. A `|` stays in its command, as a word.
+/// The commands of a script, split at `&&` and `;`. A script that branches, or uses a subshell or
+/// the background, gives `None`. A `|` stays in its command, as a word.
 pub fn commands(script: &str) -> Option<Vec<Words>> {
     let token = text::pattern(
         r#"&&|\|\||[;\n|&()`]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^\s;|&()`'"\\])+|\S"#,

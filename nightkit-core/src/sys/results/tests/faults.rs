@@ -6,7 +6,6 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::{RunnerOutput, assert_tests};
-use crate::model::config::ConfigText;
 use crate::sys::results::{Collector, TestReport, check_format, fuzz};
 
 /// Runs that went to their end with some failures.
@@ -228,7 +227,8 @@ fn a_report_that_is_cut_never_reads_as_complete() {
                 .truncate(length);
             let Ok(report) = run.read() else { continue };
             if report.errors.is_empty() && super::listing(&report) != expected {
-                // Go does not say how many packages there are, so a cut between two shows only in the exit code.
+                // Go does not say how many packages there are, so a cut between two shows only in
+                // the exit code.
                 assert!(
                     format == "go" && is_whole_packages(&report, &whole.report()),
                     "{names} cut at {length}"
@@ -370,23 +370,6 @@ fn a_wrong_format_is_refused_with_the_list_of_formats() {
     for wrong in ["junit:", "junit:/reports/*.xml", "junit:a[.xml"] {
         assert!(check_format(wrong).is_err());
     }
-}
-
-#[test]
-fn a_wrong_format_in_a_config_is_refused_with_its_line() {
-    let hidden = "[[check]]\nname = 't'\nresults = 'xunit'\nrun = 'true'\n";
-    let config = ConfigText {
-        config: None,
-        hidden: Some(hidden.into()),
-    };
-    let error = config
-        .hidden_checks(Path::new("hidden.toml"))
-        .unwrap_err()
-        .to_string();
-    assert!(
-        error.starts_with("hidden.toml, line 3: `xunit` is no format"),
-        "{error}"
-    );
 }
 
 proptest! {

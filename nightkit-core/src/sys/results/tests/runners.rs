@@ -105,7 +105,8 @@ fn cargo() {
 #[test]
 fn quiet_cargo_names_only_its_failures() {
     let expected = "Passed (unnamed)\n".repeat(8)
-        + "Skipped (unnamed)\nFailed fails\nFailed returns\nFailed stays_calm\nFailed one/src/lib.rs - two";
+        + "Skipped (unnamed)\nFailed fails\nFailed returns\nFailed stays_calm\nFailed \
+             one/src/lib.rs - two";
     assert_tests(
         &RunnerOutput::captured("cargo", "cargo-quiet.txt").report(),
         &expected,
@@ -294,7 +295,8 @@ fn tape() {
 
 #[test]
 fn plain_tap_with_its_plan_first_or_last() {
-    let output = "1..2\nok 1 quick in 12ms\nnot ok 2 slow\n# why\nokay, noise\nok 1 - greets\nok 2 - parts # SKIP\nok\n1..3";
+    let output = "1..2\nok 1 quick in 12ms\nnot ok 2 slow\n# why\nokay, noise\nok 1 - greets\nok 2 - \
+         parts # SKIP\nok\n1..3";
     let report = RunnerOutput::printing("tap", output).report();
     assert_tests(
         &report,

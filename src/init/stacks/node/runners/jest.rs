@@ -65,7 +65,8 @@ fn ask_for_results(command: &mut Words, package: &Package) {
         add_flags(command, "--watchAll=false");
         return;
     }
-    // Either option keeps a subagent's work tree out. As a flag it replaces the project's setting, so take a free one.
+    // Either option keeps a subagent's work tree out. As a flag it replaces the project's setting,
+    // so take a free one.
     let is_free = |option: &&str| {
         !package.settings_mention("jest", &CONFIGS, option)
             && !command.iter().any(|word| word.contains(option))

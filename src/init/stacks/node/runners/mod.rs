@@ -1,4 +1,5 @@
-//! The runners whose results the gate can read. To add one, write its file and add it to [`RUNNERS`].
+//! The runners whose results the gate can read. To add one, write its file and add it to
+//! [`RUNNERS`].
 
 mod ava;
 mod jest;

@@ -1,0 +1,12 @@
+//! What needs a person, and what one night leaves for the next.
+
+mod checks;
+mod decision;
+mod fold;
+mod format_1;
+mod questions;
+mod wording;
+
+pub use decision::{Audience, Decision, DecisionKind, Hint};
+pub use fold::Decisions;
+pub(crate) use questions::TEXT_LIMIT;

@@ -1,0 +1,58 @@
+//! The task that a worker holds, and its try at it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::clock::Time;
+use crate::model::ids::{TaskId, TreeId, WorkId};
+use crate::model::tree::SavedTree;
+
+/// The task that a worker has been given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    /// Its id.
+    pub task: TaskId,
+    /// When it was given.
+    pub given_at: Time,
+    /// Where the work stood then, or when another task was finished since.
+    pub work: WorkId,
+    /// The way back there, if there is git.
+    pub saved: Option<SavedTree>,
+    /// The tree as the last gate left it.
+    pub last_gated: Option<TreeId>,
+    /// The try under way.
+    pub open_try: Option<OpenTry>,
+    /// How many of the run's errors in a row were this task's.
+    pub errors: u64,
+}
+
+/// What has happened in the try under way.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct OpenTry {
+    /// Whether the agent has claimed the task in it.
+    pub claimed: bool,
+    /// What the agent has asked.
+    pub questions: Vec<String>,
+    /// What it tampered with, in words.
+    pub tampering: Option<String>,
+    /// The agent's newest checkpoint.
+    pub checkpoint: Option<String>,
+    /// Whether a gate has judged it.
+    pub is_gated: bool,
+    /// Whether it has had an episode.
+    pub had_episode: bool,
+    /// Whether one of its episodes had its chance: it was neither turned away nor cut by a person
+    /// or the run's caps.
+    pub had_its_chance: bool,
+}
+
+impl OpenTry {
+    /// Whether it uses up one of the task's tries.
+    pub fn counts(&self) -> bool {
+        self.tampering.is_some() || self.had_its_chance || !self.had_episode
+    }
+
+    /// Whether the agent has asked about the task instead of claiming it.
+    pub fn only_asks(&self) -> bool {
+        !self.claimed && !self.questions.is_empty()
+    }
+}

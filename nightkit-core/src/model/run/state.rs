@@ -1,0 +1,318 @@
+//! A run's state, and the questions that are asked of several of its parts at once.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::episode::Spend;
+use super::event::{BegunBy, SealedConfig};
+use super::evidence::Evidence;
+use super::gate::Gate;
+use super::ledger::Ledger;
+use super::life::Life;
+use super::log_cursor::LogCursor;
+use super::protection::Protection;
+use super::schedule::Schedule;
+use super::task_board::TaskBoard;
+use super::worker::{RunningEpisode, Worker};
+use crate::base::clock::Time;
+use crate::base::units::Money;
+use crate::model::config::{Limits, on};
+use crate::model::ids::{RunId, TaskId, TreeId, WorkId, WorkerId};
+use crate::model::tasks::{Task, TaskList, TaskState};
+
+/// All that decisions are made from. Its size does not grow with the night, but for one short
+/// digest for each new state of the work.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Run {
+    /// The run's id.
+    pub id: RunId,
+    /// The time of the newest event.
+    pub last_at: Time,
+    /// The limits of the guard's last call.
+    pub limits: Limits,
+    /// Its beginning and its end.
+    pub life: Life,
+    /// Its clocks.
+    pub schedule: Schedule,
+    /// What it has used up.
+    pub ledger: Ledger,
+    /// How far its log has been read.
+    pub log: LogCursor,
+    /// What it has sealed.
+    pub protection: Protection,
+    /// Its tasks.
+    pub tasks: TaskBoard,
+    /// The files that are nobody's work.
+    pub by_products: ByProducts,
+    pub(super) workers: BTreeMap<WorkerId, Worker>,
+    /// The worker that events are applied for, and that questions are answered for.
+    #[serde(skip)]
+    selected: WorkerId,
+}
+
+/// The project's files that the night itself writes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ByProducts {
+    /// Those that the night's own output goes to.
+    pub outputs: Vec<PathBuf>,
+    /// Those that the checks wrote at the baseline.
+    pub written_by_checks: Vec<PathBuf>,
+}
+
+/// The caps that end a running episode as well as the run.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Caps {
+    pub deadline: Option<Time>,
+    pub dollars: Option<Money>,
+    pub tokens: Option<u64>,
+}
+
+impl Caps {
+    /// Whether the run's time is up.
+    pub fn is_past_deadline(&self, now: Time) -> bool {
+        self.deadline.is_some_and(|deadline| now >= deadline)
+    }
+
+    /// Why one more model call may not be made after `spend`, if it may not.
+    pub fn exhausted_by(&self, spend: Spend) -> Option<String> {
+        spend.exhausts(self.dollars, self.tokens)
+    }
+}
+
+impl Run {
+    /// Says which worker's events follow, and whose questions are answered.
+    pub fn select_worker(&mut self, id: WorkerId) {
+        self.selected = id;
+    }
+
+    /// The id of the selected worker.
+    pub fn worker_id(&self) -> WorkerId {
+        self.selected
+    }
+
+    /// The selected worker.
+    pub fn worker(&self) -> &Worker {
+        static NEW_WORKER: LazyLock<Worker> = LazyLock::new(Worker::default);
+        self.workers.get(&self.selected).unwrap_or(&NEW_WORKER)
+    }
+
+    pub(super) fn worker_mut(&mut self) -> &mut Worker {
+        self.workers.entry(self.selected).or_default()
+    }
+
+    /// The selected worker's evidence.
+    pub fn evidence(&self) -> &Evidence {
+        &self.worker().evidence
+    }
+
+    /// The selected worker's episode, while it runs.
+    pub fn episode(&self) -> Option<&RunningEpisode> {
+        self.worker().episode.as_ref()
+    }
+
+    /// The ledger, with what the running episodes have spent so far.
+    pub fn spend(&self) -> Spend {
+        let mut total = self.ledger.spent;
+        for episode in self
+            .workers
+            .values()
+            .filter_map(|worker| worker.episode.as_ref())
+        {
+            total = total.and(episode.spend);
+        }
+        total
+    }
+
+    /// When the run's time is up.
+    pub fn deadline(&self) -> Option<Time> {
+        self.schedule.deadline(&self.limits)
+    }
+
+    /// The caps on its time and its spend.
+    pub fn caps(&self) -> Caps {
+        Caps {
+            deadline: self.deadline(),
+            dollars: self.limits.dollar_cap(),
+            tokens: on(self.limits.max_tokens),
+        }
+    }
+
+    /// Whether it has begun, stopped since or not.
+    pub fn has_begun(&self) -> bool {
+        self.life.begun.is_some()
+    }
+
+    /// Whether its stop is on record.
+    pub fn has_stopped(&self) -> bool {
+        self.life.stopped.is_some()
+    }
+
+    /// Whether it has begun and not stopped.
+    pub fn is_going(&self) -> bool {
+        self.has_begun() && !self.has_stopped()
+    }
+
+    /// Whether `start` would resume it at `now`: it is going, and nothing has ended it unseen.
+    pub fn is_unfinished(&self, now: Time) -> bool {
+        let had_no_loop = self.ledger.iterations == 0 && self.life.was_begun_by(BegunBy::Episode);
+        self.is_going()
+            && self.life.stop_request.is_none()
+            && !self.caps().is_past_deadline(now)
+            && !had_no_loop
+    }
+
+    /// Whether a gate now would be the baseline.
+    pub fn is_before_work(&self) -> bool {
+        self.life.was_begun_by(BegunBy::Start) && !self.has_stopped() && self.ledger.is_untouched()
+    }
+
+    /// The sealed config, while it binds: until the run stops, and after that for as long as
+    /// tampering stands.
+    pub fn binding_config(&self) -> Option<&SealedConfig> {
+        if self.has_stopped() && !self.protection.is_broken() {
+            return None;
+        }
+        self.protection.sealed.as_ref()
+    }
+
+    /// Whether nothing closed `gate` but what has failed since the baseline.
+    pub fn tolerates(&self, gate: &Gate) -> bool {
+        if gate.is_closed_by_a_rule() {
+            return false;
+        }
+        self.is_before_work()
+            || gate
+                .checks
+                .iter()
+                .all(|check| self.evidence().tolerates(check))
+    }
+
+    /// Whether `gate` finishes work, so that the next task's is measured from its tree. Where no
+    /// task is left to do, every good tree does.
+    pub fn finishes_work(&self, gate: &Gate) -> bool {
+        if gate.suite.is_none() || !self.tolerates(gate) {
+            return false;
+        }
+        if self.is_before_work() || !self.tasks.has_unfinished() {
+            return true;
+        }
+        // To mend a task that this very work broke finishes nothing.
+        gate.finished()
+            .any(|id| !self.evidence().last_finished.has_broken(id))
+    }
+
+    /// The most tries for a task, if the guard gives out one task at a time.
+    pub fn max_tries(&self) -> Option<u64> {
+        on(self.limits.max_tries)
+    }
+
+    /// The task that the worker holds, while it is still to be done and the run goes on.
+    pub fn assigned_task(&self) -> Option<&Task> {
+        if !self.is_going() {
+            return None;
+        }
+        let task = self.tasks.get(&self.worker().assignment.as_ref()?.task)?;
+        task.state.is_to_do().then_some(task)
+    }
+
+    /// The id of that task.
+    pub fn assigned_id(&self) -> Option<&TaskId> {
+        self.assigned_task().map(|task| &task.id)
+    }
+
+    /// The task to work on: the one that is held, or else the next that is ready.
+    pub fn next_task(&self) -> Option<&Task> {
+        self.assigned_task()
+            .or_else(|| self.tasks.list.as_ref()?.next())
+    }
+
+    /// The task file, from the project's folder.
+    pub fn mission(&self) -> Option<&Path> {
+        Some(&self.tasks.list.as_ref()?.source)
+    }
+
+    /// The files that are no part of the tree, beside the kit's own: the task file, and the night's
+    /// output.
+    pub fn left_out(&self) -> Vec<PathBuf> {
+        let mut paths = self.by_products.outputs.clone();
+        paths.extend(self.mission().map(Path::to_owned));
+        paths
+    }
+
+    /// Where the work stands, given the present `tree` if there is git.
+    pub fn work_id(&self, tree: Option<&TreeId>) -> WorkId {
+        let Some(tree) = tree else {
+            let checkpoints = self.log.checkpoints + self.log.handoffs;
+            return WorkId::Checkpoints(format!("{} after {checkpoints} checkpoints", self.id));
+        };
+        WorkId::Tree(tree.clone())
+    }
+
+    /// How many checkpoints the running episode has left. However often it rewrote the handoff,
+    /// that is one.
+    pub(crate) fn checkpoints_in_episode(&self) -> u64 {
+        let Some(episode) = self.episode() else {
+            return 0;
+        };
+        let rewrote_handoff = self.log.handoffs > episode.handoffs_before;
+        self.log.checkpoints - episode.checkpoints_before + u64::from(rewrote_handoff)
+    }
+
+    /// The claims that end with the run. A gate by day holds the work to no old test, so it must
+    /// not find a claim that the night's gates have not met.
+    pub fn unmet_claims(&self) -> Vec<TaskId> {
+        if !self.is_going() || !self.evidence().old_tests.bind() {
+            return Vec::new();
+        }
+        let claimed = self.tasks.in_state(TaskState::Claimed);
+        let by_the_agent = claimed.filter(|task| task.claimed_from.is_some());
+        by_the_agent.map(|task| task.id.clone()).collect()
+    }
+
+    /// The tasks, for a new list to take its states from. A claim with no work behind it is not
+    /// handed on, or any edit by day would pass for that work.
+    pub fn tasks_to_inherit(&self) -> Option<TaskList> {
+        let unmet: HashSet<TaskId> = self.unmet_claims().into_iter().collect();
+        let without_work: HashSet<&TaskId> = match &self.evidence().last_gate {
+            Some(gate) => gate.without_work.iter().collect(),
+            None => HashSet::new(),
+        };
+        let mut list = self.tasks.list.clone()?;
+        for task in list
+            .tasks
+            .iter_mut()
+            .filter(|task| task.state == TaskState::Claimed)
+        {
+            let has_no_work =
+                without_work.contains(&task.id) || self.ended_where_it_was_claimed_from(task);
+            if unmet.contains(&task.id) || (task.verify.is_none() && has_no_work) {
+                task.state = TaskState::Open;
+            }
+        }
+        Some(list)
+    }
+
+    fn ended_where_it_was_claimed_from(&self, task: &Task) -> bool {
+        match (&task.claimed_from, self.life.last_tree()) {
+            (Some(from), Some(last)) => from.is(last),
+            _ => false,
+        }
+    }
+
+    /// The state as the agent's side may have it: without the texts, which hold the hidden checks
+    /// and the channels, and without what grows.
+    pub fn for_the_agent(&self) -> Self {
+        let mut run = self.clone();
+        if let Some(sealed) = &mut run.protection.sealed {
+            sealed.texts = Default::default();
+        }
+        for worker in run.workers.values_mut() {
+            worker.seen_states.clear();
+        }
+        run
+    }
+}

@@ -1,0 +1,239 @@
+//! The state of one loop in its own work tree: its iteration, its episode and its streaks.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::assignment::{Assignment, OpenTry};
+use super::episode::{EpisodeEnd, EpisodeStart, Outcome, Spend};
+use super::event::GoingBack;
+use super::evidence::Evidence;
+use crate::base::clock::Time;
+use crate::model::ids::{Digest, ProcessId, TaskId, TreeId};
+
+/// One worker.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Worker {
+    /// The iterations that have begun and not ended: one for each shell that asks the guard here.
+    pub open_iterations: Vec<OpenIteration>,
+    /// The tree when the newest iteration began.
+    pub tree_before_iteration: Option<TreeId>,
+    /// The handoff at that moment.
+    pub handoff_before_iteration: Option<Digest>,
+    /// The states that the work has been in, each as a short digest.
+    pub seen_states: BTreeSet<String>,
+    /// Failures in a row.
+    pub streaks: Streaks,
+    /// When the last iteration ended, until another begins.
+    pub(super) cooldown_from: Option<Time>,
+    /// When the last episode ended, until an iteration follows it.
+    pub(super) backoff_from: Option<Time>,
+
+    /// The episode that has begun and not ended.
+    pub episode: Option<RunningEpisode>,
+    /// The last that has ended.
+    pub last_episode: Option<EpisodeEnd>,
+    /// What the gates have shown.
+    pub evidence: Evidence,
+
+    /// The task that it holds.
+    pub assignment: Option<Assignment>,
+    /// The reasons that the agent has given since a task was last finished, the newest first.
+    pub reasons: Vec<Reason>,
+    /// Whether its gate is called with `--move-on`.
+    pub moves_on: bool,
+    /// The ref of the work that was set aside after the last gate.
+    pub set_aside: Option<String>,
+    /// Work that has been set aside and may still be in the files.
+    pub going_back: Option<GoingBack>,
+}
+
+/// Why old tests no longer pass, or why a task needed no work, as the agent has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Reason {
+    pub task: Option<TaskId>,
+    pub why: String,
+}
+
+/// An iteration under way.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct OpenIteration {
+    /// The guard's caller.
+    pub shell: Option<ProcessId>,
+    pub(super) number: u64,
+    pub(super) has_dollar_figure: bool,
+    pub(super) has_unpriced_tokens: bool,
+    pub(super) episodes: EpisodesSoFar,
+    pub(super) last_gate: GateSoFar,
+    /// Whether its last gate found that it had changed nothing.
+    pub(super) is_idle: bool,
+    /// Whether it finished or parked its task, so that the next task begins with no streak.
+    pub(super) ends_streaks: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum EpisodesSoFar {
+    #[default]
+    None,
+    AllTurnedAway,
+    SomeRan,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum GateSoFar {
+    #[default]
+    NotRun,
+    /// Nothing failed but what has since the baseline.
+    Open,
+    Closed,
+}
+
+/// Whether an iteration left the work in a state that it had never been in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Progress {
+    NewState,
+    SeenBefore,
+}
+
+/// Failures in a row.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Streaks {
+    /// Episodes that went wrong and changed nothing.
+    pub errors: u64,
+    /// Iterations that ended with the gate closed.
+    pub gate_failures: u64,
+    /// Iterations that ended in a state already seen.
+    pub stuck: u64,
+    /// Whether the errors were all one task's, which has been parked for them.
+    pub errors_are_answered: bool,
+    /// Episodes that ended in any way but `ok`. Each doubles the back-off.
+    pub(super) not_ok: u64,
+}
+
+/// An episode under way.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunningEpisode {
+    /// When it began.
+    pub at: Time,
+    /// What was known then.
+    pub start: EpisodeStart,
+    /// What it has spent so far.
+    pub spend: Spend,
+    pub(super) checkpoints_before: u64,
+    pub(super) handoffs_before: u64,
+}
+
+impl Streaks {
+    fn count_episode(&mut self, end: &EpisodeEnd) {
+        self.not_ok = if end.outcome == Outcome::Ok {
+            0
+        } else {
+            self.not_ok + 1
+        };
+        let errors = match end.outcome {
+            _ if end.moved => 0,
+            Outcome::Ok => 0,
+            Outcome::RateLimited | Outcome::Overloaded | Outcome::Stopped => self.errors,
+            _ => self.errors + 1,
+        };
+        if errors != self.errors {
+            self.errors = errors;
+            self.errors_are_answered = false;
+        }
+    }
+
+    pub(super) fn count_iteration(&mut self, iteration: &OpenIteration, progress: Progress) {
+        if iteration.ends_streaks {
+            self.end_with_task();
+            return;
+        }
+        if progress == Progress::NewState {
+            self.stuck = 0;
+        }
+        if iteration.episodes == EpisodesSoFar::AllTurnedAway {
+            return;
+        }
+        if progress == Progress::SeenBefore {
+            self.stuck += 1;
+        }
+        match iteration.last_gate {
+            GateSoFar::NotRun => {}
+            GateSoFar::Open => self.gate_failures = 0,
+            GateSoFar::Closed => self.gate_failures += 1,
+        }
+    }
+
+    /// Ends the streaks that say something of one task, and nothing of the next.
+    pub(super) fn end_with_task(&mut self) {
+        self.stuck = 0;
+        self.gate_failures = 0;
+    }
+}
+
+impl Worker {
+    /// The try under way.
+    pub fn open_try(&self) -> Option<&OpenTry> {
+        self.assignment.as_ref()?.open_try.as_ref()
+    }
+
+    pub(super) fn open_try_mut(&mut self) -> Option<&mut OpenTry> {
+        self.assignment.as_mut()?.open_try.as_mut()
+    }
+
+    /// The shells whose iterations are under way.
+    pub fn shells(&self) -> impl DoubleEndedIterator<Item = ProcessId> {
+        self.open_iterations
+            .iter()
+            .filter_map(|iteration| iteration.shell)
+    }
+
+    pub(super) fn end_episode(&mut self, at: Time, end: &EpisodeEnd) {
+        let shell = self.episode.take().and_then(|episode| episode.start.shell);
+        if let Some(iteration) = self.iteration_of(shell) {
+            iteration.count_episode(end);
+        }
+        let errors_before = self.streaks.errors;
+        self.streaks.count_episode(end);
+        if let Some(assignment) = &mut self.assignment {
+            let added = self.streaks.errors.saturating_sub(errors_before);
+            assignment.errors = (assignment.errors + added).min(self.streaks.errors);
+        }
+        self.backoff_from = Some(at);
+        self.last_episode = Some(end.clone());
+    }
+
+    /// The iteration of `shell`, or else the newest.
+    fn iteration_of(&mut self, shell: Option<ProcessId>) -> Option<&mut OpenIteration> {
+        match self
+            .open_iterations
+            .iter()
+            .position(|iteration| iteration.shell == shell)
+        {
+            Some(index) => self.open_iterations.get_mut(index),
+            None => self.open_iterations.last_mut(),
+        }
+    }
+
+    /// The task is finished or parked, so no iteration under way adds to a streak.
+    pub(super) fn end_streaks_with_iteration(&mut self) {
+        for iteration in &mut self.open_iterations {
+            iteration.ends_streaks = true;
+        }
+    }
+}
+
+impl OpenIteration {
+    fn count_episode(&mut self, end: &EpisodeEnd) {
+        if end.spend.priced {
+            self.has_dollar_figure = true;
+        } else if end.spend.tokens > 0 {
+            self.has_unpriced_tokens = true;
+        }
+        if !end.outcome.is_limited() {
+            self.episodes = EpisodesSoFar::SomeRan;
+        } else if self.episodes == EpisodesSoFar::None {
+            self.episodes = EpisodesSoFar::AllTurnedAway;
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The tasks of one file: which comes next, and what a person's word does to them.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::history::TaskProof;
+use super::task::{Task, TaskState};
+use crate::model::ids::TaskId;
+
+/// Which part of a task file counts, and what a task is there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// The heading that the tasks stand under, if not all of the file counts.
+    pub section: Option<String>,
+    /// Whether each heading directly over boxes is a task, and those boxes are its steps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_heading: bool,
+}
+
+/// The tasks of one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskList {
+    /// The file: from the project's folder if it is inside it, else absolute.
+    pub source: PathBuf,
+    /// How it is read.
+    #[serde(flatten)]
+    pub layout: Layout,
+    /// In the file's order.
+    pub tasks: Vec<Task>,
+}
+
+/// What a person can decide about a task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskDecision {
+    /// Open it again, with the tasks that were skipped because they wait for it.
+    Reopen {
+        /// What the next prompt is to say.
+        why: Option<String>,
+    },
+    /// Take it off the list, with the unfinished tasks that wait for it.
+    Skip,
+    /// Make it verified, if it is in review.
+    Approve,
+}
+
+impl TaskList {
+    /// How many tasks are in `state`.
+    pub fn count(&self, state: TaskState) -> usize {
+        self.tasks.iter().filter(|task| task.state == state).count()
+    }
+
+    /// Whether every task is finished or skipped.
+    pub fn is_done(&self) -> bool {
+        !self.tasks.iter().any(Task::is_unfinished)
+    }
+
+    /// The first open task that waits for nothing unfinished, else the first claimed one.
+    pub fn next(&self) -> Option<&Task> {
+        let mut not_finished = HashSet::new();
+        for task in &self.tasks {
+            if !task.state.is_finished() {
+                not_finished.insert(&task.id);
+            }
+        }
+        for task in &self.tasks {
+            let waits = task.after.iter().any(|id| not_finished.contains(id));
+            if task.state == TaskState::Open && !waits {
+                return Some(task);
+            }
+        }
+        self.tasks
+            .iter()
+            .find(|task| task.state == TaskState::Claimed)
+    }
+
+    /// The descriptions that more than one task has, such as "Write the test". Only a heading tells
+    /// those apart.
+    pub fn repeated_descriptions(&self) -> HashSet<&str> {
+        let mut seen = HashSet::new();
+        let mut repeated = HashSet::new();
+        for task in &self.tasks {
+            if !seen.insert(&task.description) {
+                repeated.insert(task.description.as_str());
+            }
+        }
+        repeated
+    }
+
+    /// `2 open, 0 claimed, 1 verified`, and the other states that any task is in.
+    pub fn counts_in_words(&self) -> String {
+        let mut counts = Vec::new();
+        for state in [TaskState::Open, TaskState::Claimed, TaskState::Verified] {
+            counts.push(format!("{} {state}", self.count(state)));
+        }
+        counts.extend(self.rarer_counts());
+        counts.join(", ")
+    }
+
+    /// How many tasks are in review, parked and skipped, for each of those that has any.
+    pub fn rarer_counts(&self) -> Vec<String> {
+        let mut counts = Vec::new();
+        for (state, words) in [
+            (TaskState::Review, "in review"),
+            (TaskState::Parked, "parked"),
+            (TaskState::Skipped, "skipped"),
+        ] {
+            let count = self.count(state);
+            if count > 0 {
+                counts.push(format!("{count} {words}"));
+            }
+        }
+        counts
+    }
+
+    /// Does what a person has decided about the task `id`.
+    pub fn decide(&mut self, id: &TaskId, decision: &TaskDecision) {
+        match decision {
+            TaskDecision::Reopen { why } => self.reopen(id, why.as_deref()),
+            TaskDecision::Skip => self.skip(id),
+            TaskDecision::Approve => self.approve(id),
+        }
+    }
+
+    fn reopen(&mut self, id: &TaskId, why: Option<&str>) {
+        for task in &mut self.tasks {
+            if task.id == *id || task.history.skipped_with.as_ref() == Some(id) {
+                task.reopen();
+            }
+            if task.id == *id
+                && let Some(why) = why
+            {
+                task.history.note = Some(why.to_owned());
+            }
+        }
+    }
+
+    fn skip(&mut self, id: &TaskId) {
+        let waiting = self.waiting_for(id);
+        for task in &mut self.tasks {
+            if task.id == *id {
+                task.history.skipped_with = None;
+            } else if waiting.contains(&task.id) {
+                task.history.skipped_with = Some(id.clone());
+            } else {
+                continue;
+            }
+            task.state = TaskState::Skipped;
+            task.history.parked = None;
+        }
+    }
+
+    fn approve(&mut self, id: &TaskId) {
+        for task in &mut self.tasks {
+            if task.id == *id && task.state == TaskState::Review {
+                task.state = TaskState::Verified;
+                task.history.proof = Some(TaskProof::Approved);
+            }
+        }
+    }
+
+    /// The tasks that cannot be done without the task `id`, however indirectly.
+    pub fn waiting_for(&self, id: &TaskId) -> HashSet<TaskId> {
+        let mut followers = HashMap::<&TaskId, Vec<&TaskId>>::new();
+        for task in self.tasks.iter().filter(|task| task.is_unfinished()) {
+            for earlier in &task.after {
+                followers.entry(earlier).or_default().push(&task.id);
+            }
+        }
+        let mut found = HashSet::new();
+        let mut queue = vec![id];
+        while let Some(earlier) = queue.pop() {
+            for follower in followers.remove(earlier).unwrap_or_default() {
+                found.insert(follower.clone());
+                queue.push(follower);
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,171 @@
+//! One task, and how far it has come.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::history::{TaskHistory, TaskProof};
+use crate::model::ids::{Digest, TaskId, WorkId};
+
+/// How far a task has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskState {
+    /// Nobody says that it is done.
+    #[default]
+    Open,
+    /// The agent says so.
+    Claimed,
+    /// Checks showed it.
+    Verified,
+    /// It is finished, and only a person can accept it.
+    Review,
+    /// It is set aside until a person answers, or until the next run.
+    Parked,
+    /// A person has taken it off the list.
+    Skipped,
+}
+
+impl TaskState {
+    /// Whether its work is done, which is what `after:` waits for.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Verified | Self::Review)
+    }
+
+    /// Whether an agent may be asked to work on it.
+    pub fn is_to_do(self) -> bool {
+        matches!(self, Self::Open | Self::Claimed)
+    }
+
+    /// Whether anyone says that it is done, which is what `passes` means in `tasks.json`.
+    pub fn is_said_done(self) -> bool {
+        self == Self::Claimed || self.is_finished()
+    }
+}
+
+impl std::fmt::Display for TaskState {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.pad(match self {
+            Self::Open => "open",
+            Self::Claimed => "claimed",
+            Self::Verified => "verified",
+            Self::Review => "review",
+            Self::Parked => "parked",
+            Self::Skipped => "skipped",
+        })
+    }
+}
+
+/// One task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// The file's own id, or its place in the list from 1.
+    pub id: TaskId,
+    /// What it asks for.
+    pub description: String,
+    /// Its own check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<String>,
+    /// The tasks that it waits for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<TaskId>,
+    /// The digest of what else a JSON task demands, such as its acceptance criteria.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub criteria: Option<Digest>,
+    /// Whether its box was ticked when the file was last read. Only a change of this is a claim.
+    pub ticked: bool,
+    /// Whether the file says that it is not wanted. Such a task is never frozen, and to drop a
+    /// frozen one does nothing.
+    #[serde(skip)]
+    pub dropped: bool,
+    /// How far it has come.
+    pub state: TaskState,
+    /// Where the work stood at the start of the run that claimed it. While it stands there still,
+    /// nothing was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_from: Option<WorkId>,
+    /// The iteration of this run in which it was first verified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified_in: Option<u64>,
+    /// The heading that it stands under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heading: Option<String>,
+    /// Its boxes, if it is itself a heading.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
+    /// Where its file speaks of it.
+    #[serde(skip)]
+    pub origin: Origin,
+    /// Its tries, its proof, and what a person said of it.
+    #[serde(skip_serializing_if = "TaskHistory::is_empty")]
+    pub history: TaskHistory,
+}
+
+impl Task {
+    /// Opens it, with fresh tries. What earlier tries taught, cost and left is remembered.
+    pub fn reopen(&mut self) {
+        let old = std::mem::take(&mut self.history);
+        self.state = TaskState::Open;
+        self.verified_in = None;
+        self.history = TaskHistory {
+            failed: old.failed,
+            cost: old.cost,
+            kept: old.kept,
+            note: old.note,
+            ..TaskHistory::default()
+        };
+    }
+
+    /// Whether it stands in the way of the run's end.
+    pub fn is_unfinished(&self) -> bool {
+        !self.state.is_finished() && self.state != TaskState::Skipped
+    }
+
+    /// How it is proved, if it is verified.
+    pub fn proof(&self) -> Option<TaskProof> {
+        if self.state != TaskState::Verified {
+            return None;
+        }
+        // Format 1 stored no proof, and knew only these two.
+        let by_its_checks = if self.verify.is_some() {
+            TaskProof::OwnCheck
+        } else {
+            TaskProof::Suite
+        };
+        Some(self.history.proof.unwrap_or(by_its_checks))
+    }
+
+    /// The task as `handoff tasks --json` and the brief give it, in a run with this `max_tries`.
+    pub fn to_json(&self, max_tries: Option<u64>) -> serde_json::Value {
+        let history = &self.history;
+        let counts_tries = max_tries.is_some() || history.cost.is_some();
+        serde_json::json!({
+            "id": self.id,
+            "description": self.description,
+            "state": self.state,
+            "tries": counts_tries.then_some(history.tries),
+            "proof": self.proof(),
+            "why": history.review.as_ref().map(|case| &case.why),
+            "commit": null,
+            "cost_usd": history.cost,
+        })
+    }
+}
+
+/// Where a task's own words are. They can be long, so they are read from the file and never stored.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Origin {
+    /// The task came from the record.
+    #[default]
+    Stored,
+    /// Its list item, and all from its heading to the next, as offsets in the file's text.
+    Markdown {
+        /// The item, or for a task that is a heading, its whole section.
+        item: Range<usize>,
+        /// The section.
+        section: Range<usize>,
+    },
+    /// Its object.
+    Json(String),
+}

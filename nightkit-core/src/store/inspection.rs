@@ -1,0 +1,127 @@
+//! Noting tampering and claims: the seal, the config, the task list and the watched files.
+
+use super::night::Night;
+use super::tampering::{FINDING_LIMIT, Inspector};
+use crate::Result;
+use crate::base::files::{self, Durability};
+use crate::model::paths::CONFIG;
+use crate::model::run::{Event, Run, TamperedFile, WatchedFile};
+use crate::model::tasks::{Claims, TaskState};
+use crate::model::tree::ChangeKind;
+use crate::sys::git::Repo;
+use crate::sys::seal::Seal;
+use crate::sys::task_files;
+
+/// Looks at all that the agent must leave alone, and at its claims.
+pub fn inspect(night: &mut Night) -> Result<()> {
+    let seal_binds = night.run().binding_config().is_some();
+    let mut findings = Vec::new();
+    if seal_binds {
+        findings = inspector(night).against_the_seal()?;
+    }
+    let rewrites = take_claims(night)?;
+    // With no run, the list binds from `handoff init` on. After a run it is the person's again.
+    if seal_binds || !night.run().has_stopped() {
+        findings.extend(rewrites);
+    }
+    note_tampering(night, findings)?;
+    note_watched_files(night)
+}
+
+/// Looks at the seal alone. A config that went with the state folder was cleaned away, and not
+/// tampered with.
+pub(super) fn inspect_after_cleaning(night: &mut Night) -> Result<()> {
+    let mut findings = inspector(night).against_the_seal()?;
+    if !night.project.root.join(CONFIG).exists() {
+        findings.retain(|finding| finding.path != CONFIG);
+    }
+    note_tampering(night, findings)
+}
+
+/// The run's seal, if it protects anything.
+pub fn sealed_files(night: &Night) -> Result<Option<Seal>> {
+    inspector(night).seal()
+}
+
+pub(super) fn inspector(night: &Night) -> Inspector<'_> {
+    Inspector {
+        project: &night.project,
+        run: night.run(),
+        folder: night.folder(),
+    }
+}
+
+fn note_tampering(night: &mut Night, findings: Vec<TamperedFile>) -> Result<()> {
+    let findings = inspector(night).standing(findings);
+    if findings == night.run().protection.tampering {
+        return Ok(());
+    }
+    night.note(Event::Tampering { findings })
+}
+
+/// Records what the agent has claimed, and gives how it has rewritten the list.
+pub fn take_claims(night: &mut Night) -> Result<Vec<TamperedFile>> {
+    let Some(list) = &night.run().tasks.list else {
+        return Ok(Vec::new());
+    };
+    let _lock = night.project.lock_state()?;
+    let changes = task_files::changes(&night.project, list);
+    let rewrites = inspector(night).of_the_list(list, &changes);
+
+    let claims = &changes.claims;
+    let has_news = claims.moves_a_box()
+        || !claims.claimed.is_empty()
+        || claims.proposals != night.run().tasks.proposals;
+    if has_news {
+        if changes.in_mission.is_empty()
+            && let Some(text) = &changes.mission
+        {
+            files::replace(&night.folder().mission(), text, Durability::Synced)?;
+        }
+        night.record(Event::Claimed(claims.clone()))?;
+    }
+    let copy_is_wrong =
+        changes.is_copy_stale || claims.moves_a_box() || has_refused_claim(night.run(), claims);
+    // A copy that was tampered with stays, as the finding's evidence.
+    if copy_is_wrong && changes.in_published.is_empty() {
+        night.publish_tasks()?;
+    }
+    Ok(rewrites)
+}
+
+/// A claim that did not count must not stand in the agent's copy, where it would be taken again.
+fn has_refused_claim(run: &Run, claims: &Claims) -> bool {
+    let mut claimed = claims.claimed.iter().filter_map(|id| run.tasks.get(id));
+    run.worker().assignment.is_some() && claimed.any(|task| task.state == TaskState::Open)
+}
+
+fn note_watched_files(night: &mut Night) -> Result<()> {
+    let Some(first) = night.run().life.first_tree().cloned() else {
+        return Ok(());
+    };
+    if !night.run().is_going() {
+        return Ok(());
+    }
+    let watch = night.config()?.gate.watch;
+    if watch.is_empty() {
+        return Ok(());
+    }
+    let (Some(repo), Some(tree)) = (Repo::of(&night.project)?, night.tree_id()?) else {
+        return Ok(());
+    };
+    let mut files = Vec::new();
+    for change in repo.changes(&first.tree, &tree)? {
+        if watch.covers(&change.path) && files.len() < FINDING_LIMIT {
+            files.push(WatchedFile {
+                path: change.path.to_string_lossy().into_owned(),
+                added: change.added,
+                removed: change.removed,
+                deleted: change.kind == ChangeKind::Removed,
+            });
+        }
+    }
+    if files == night.run().protection.watched {
+        return Ok(());
+    }
+    night.note(Event::Watched { files })
+}

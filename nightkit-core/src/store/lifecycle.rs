@@ -1,0 +1,127 @@
+//! A run's life: it begins, its iterations end, it stops, and it is archived.
+
+use chrono::Local;
+
+use super::night::Night;
+use super::vault::Mirror;
+use super::{inspection, outputs, recovery, rotation};
+use crate::Result;
+use crate::base::{clock, secrets, text};
+use crate::model::config::Limits;
+use crate::model::ids::ProcessId;
+use crate::model::run::{BegunBy, Event, Stop, StopReason, StopRequest};
+use crate::model::stop_rules::StopCause;
+use crate::sys::git::{self, Repo};
+
+/// The most bytes of a stop's detail or a tool's error that are recorded.
+const TEXT_LIMIT: usize = 1000;
+
+/// Notes that the run begins, on the tree as it stands.
+pub fn begin(night: &mut Night, by: BegunBy) -> Result<()> {
+    if by != BegunBy::Episode {
+        outputs::note_all(night)?;
+    }
+    let saved = night.keep_tree("start")?;
+    let work = night.work_id()?;
+    let mut project = None;
+    if let Some(repo) = Repo::of(&night.project)? {
+        project = git::give_identity(&repo)?;
+        repo.prune(&night.run().id, clock::now())?;
+    }
+    night.note(Event::Begun {
+        by,
+        work,
+        saved,
+        project,
+    })
+}
+
+/// Notes `limits` as the run's, if they are not already.
+pub fn set_limits(night: &mut Night, limits: Limits) -> Result<()> {
+    if limits == night.run().limits {
+        return Ok(());
+    }
+    let mut until = None;
+    if let (Some(time), Some(begun)) = (limits.until, &night.run().life.begun) {
+        until = clock::next_time_of_day(begun.at, time.0, &Local);
+    }
+    night.note(Event::Limited {
+        limits: limits.into(),
+        until,
+    })
+}
+
+/// Notes the end of the iteration of `caller`, and of any whose shell is gone. Those of other
+/// living loops go on. `state` is what the `stuck` rule compares.
+pub fn end_iterations(
+    night: &mut Night,
+    caller: Option<ProcessId>,
+    state: Option<&str>,
+) -> Result<()> {
+    let tree = night.tree_id()?;
+    for iteration in night.run().worker().open_iterations.clone() {
+        let cooldown_from = match iteration.shell {
+            Some(shell) if Some(shell) == caller || shell.is_ancestor() => clock::now(),
+            Some(shell) if shell.is_alive() => continue,
+            // Under cron the work ended long before this call, and the cooldown counts from then.
+            _ => night.run().schedule.worked_at.min(clock::now()),
+        };
+        night.note(Event::IterationEnded {
+            shell: iteration.shell,
+            tree: tree.clone(),
+            state: state.map(String::from),
+            cooldown_from,
+        })?;
+    }
+    Ok(())
+}
+
+/// Records that a tool could not do its job, if a run is going.
+pub fn record_tool_error(night: &mut Night, words: &str) -> Result<()> {
+    if !night.run().is_going() {
+        return night.save();
+    }
+    let text = text::clip(&secrets::mask(words), TEXT_LIMIT).into();
+    night.record(Event::ToolError { text })
+}
+
+/// Stops the run at a person's word, when no loop is left to ask the guard. The seal gets its last
+/// look first.
+pub fn interrupt(night: &mut Night, why: &str) -> Result<()> {
+    night.record(Event::StopRequested(StopRequest {
+        text: why.into(),
+        now: true,
+    }))?;
+    if night.run().has_stopped() {
+        return Ok(());
+    }
+    inspection::inspect(night)?;
+    let cause = match night.run().protection.tampering.first() {
+        Some(finding) => StopCause::new(StopReason::Tampered, finding.in_words()),
+        None => StopCause::new(StopReason::Requested, why),
+    };
+    stop(night, &cause)
+}
+
+/// Records that the run has stopped. The caller has just had the night inspected.
+pub fn stop(night: &mut Night, cause: &StopCause) -> Result<()> {
+    let tree = match &night.run().life.stopped {
+        Some(earlier) if earlier.reason == cause.reason => return night.save(),
+        Some(earlier) => earlier.tree.clone(),
+        None => night.keep_tree("end")?.map(|saved| saved.tree),
+    };
+    let detail = text::clip(&cause.detail, TEXT_LIMIT).into();
+    night.record(Event::Stopped(Stop {
+        reason: cause.reason,
+        detail,
+        tree,
+    }))
+}
+
+/// Archives the run and opens the record of the next, with an empty log. That run has not begun
+/// yet.
+pub fn archive(night: &mut Night) -> Result<()> {
+    let log_length = Mirror::open(&night.project, &night.folder().log())?.catch_up()?;
+    rotation::rotate(night, night.run().tasks.list.clone(), log_length)?;
+    recovery::catch_up(night)
+}

@@ -1,0 +1,81 @@
+//! Summing up new entries of the log, for the record.
+
+use std::path::Path;
+
+use crate::Result;
+use crate::base::{secrets, text};
+use crate::model::decisions;
+use crate::model::log::{Entry, Level};
+use crate::model::run::{Checkpoint, LogRead, LoggedClaim, StopRequest};
+use crate::sys::log::Lines;
+
+/// How many questions, and how many claims, are taken from one new stretch of the log.
+const WORDS_TAKEN: usize = 100;
+
+/// Sums up the entries of the log at `path` from `offset` on.
+pub fn summarize(path: &Path, offset: u64) -> Result<LogRead> {
+    let mut read = LogRead::default();
+    let mut newest_checkpoint = None;
+    let upto = Lines::visit(path, offset, |_, entry| match entry.level {
+        Level::Cost => add_cost(&mut read, &entry),
+        Level::Stop => add_stop(&mut read, &entry),
+        Level::Blocked => add_question(&mut read, &entry),
+        Level::Note => add_claim(&mut read, &entry),
+        Level::Checkpoint | Level::Done => {
+            read.checkpoints += 1;
+            newest_checkpoint = Some(entry.to_owned());
+        }
+        Level::Lesson => {}
+    })?;
+    read.upto = upto;
+    if let Some(entry) = newest_checkpoint {
+        let text = text::clip(&entry.message(), 1000).into();
+        read.checkpoint = Some(Checkpoint { at: entry.at, text });
+    }
+    Ok(read)
+}
+
+fn add_cost(read: &mut LogRead, entry: &Entry) {
+    let (_, extra) = entry.parts();
+    if let Some(usd) = extra.usd {
+        read.usd = Some(read.usd.unwrap_or_default() + usd);
+    }
+    read.tokens = read.tokens.saturating_add(extra.tokens.unwrap_or(0));
+}
+
+fn add_stop(read: &mut LogRead, entry: &Entry) {
+    let (message, extra) = entry.parts();
+    let was_urgent = read.stop.as_ref().is_some_and(|earlier| earlier.now);
+    read.stop = Some(StopRequest {
+        text: text::clip(&message, 500).into(),
+        now: extra.now || was_urgent,
+    });
+}
+
+fn add_question(read: &mut LogRead, entry: &Entry) {
+    if read.questions.len() >= WORDS_TAKEN || entry.check_passed().is_some() {
+        return;
+    }
+    let (message, extra) = entry.parts();
+    if !extra.can_wait {
+        read.questions
+            .push(text::clip(&message, decisions::TEXT_LIMIT).into());
+    }
+}
+
+fn add_claim(read: &mut LogRead, entry: &Entry) {
+    // Most notes have no fourth column, and need not be decoded.
+    if !entry.body.ends_with(b"}") || read.claims.len() >= WORDS_TAKEN {
+        return;
+    }
+    let (_, extra) = entry.parts();
+    if extra.claim.is_some() || extra.why.is_some() {
+        let why = extra
+            .why
+            .map(|why| text::clip(&secrets::mask(&why), 2000).into());
+        read.claims.push(LoggedClaim {
+            task: extra.claim,
+            why,
+        });
+    }
+}

@@ -1,0 +1,162 @@
+//! The open run: a project with its vault locked and its record open.
+
+use std::fs::File;
+
+use super::vault::{Record, RunFolder, Vault, swap};
+use crate::model::config::Config;
+use crate::model::ids::{TreeId, WorkId};
+use crate::model::run::{Event, Run};
+use crate::model::tree::{Change, SavedTree};
+use crate::sys::config_files::{self, Settings};
+use crate::sys::git::{self, Repo, Tree};
+use crate::sys::project::Project;
+use crate::sys::task_files;
+use crate::{Error, Result};
+
+/// Every change to a run is made through one of these. It holds the vault's lock, so keep it only
+/// for as long as it takes to look and record, and never across a check.
+///
+/// The steps of this layer *note* what they see, which changes [`Self::run`] at once.
+/// [`Self::record`] puts those notes and one more event on the disk, in one write.
+pub struct Night {
+    /// The project.
+    pub project: Project,
+    /// Its vault.
+    pub vault: Vault,
+    record: Record,
+    /// The tree, once it has been taken under this lock.
+    tree: Option<Tree>,
+    /// Whether `tasks.json` has been removed, and is to be written when the notes are on the disk.
+    must_publish_tasks: bool,
+    _lock: File,
+}
+
+impl Night {
+    pub(super) fn new(project: &Project, vault: Vault, record: Record, lock: File) -> Self {
+        Self {
+            project: project.clone(),
+            vault,
+            record,
+            tree: None,
+            must_publish_tasks: false,
+            _lock: lock,
+        }
+    }
+
+    /// The run's state, with all that has been noted.
+    pub fn run(&self) -> &Run {
+        self.record.run()
+    }
+
+    /// The run's folder in the vault.
+    pub fn folder(&self) -> &RunFolder {
+        &self.record.folder
+    }
+
+    /// Records `event`, after all that has been noted. When this returns, they are on the disk and
+    /// `tasks.json` agrees with them.
+    pub fn record(&mut self, event: Event) -> Result<()> {
+        self.note(event)?;
+        self.save()
+    }
+
+    /// Records what has been noted, for a call that has no event of its own.
+    pub fn save(&mut self) -> Result<()> {
+        self.record.commit()?;
+        if std::mem::take(&mut self.must_publish_tasks) {
+            self.publish_tasks()?;
+        }
+        Ok(())
+    }
+
+    /// Adds an event that goes on the disk with the next one, and is forgotten if none comes.
+    pub(super) fn note(&mut self, event: Event) -> Result<()> {
+        let withdraws_claims =
+            matches!(event, Event::Stopped(_)) && !self.run().unmet_claims().is_empty();
+        if event.may_reopen_tasks() || withdraws_claims {
+            // After a crash, the old copy would make a claim again or read as a rewrite.
+            task_files::unpublish(&self.project)?;
+            self.must_publish_tasks = true;
+        }
+        self.record.add(&event)
+    }
+
+    pub(super) fn publish_tasks(&self) -> Result<()> {
+        match &self.run().tasks.list {
+            Some(list) => task_files::publish(&self.project, list),
+            None => Ok(()),
+        }
+    }
+
+    /// Goes on with the record of another run.
+    pub(super) fn switch_to(&mut self, record: Record) {
+        self.record = record;
+        self.forget_tree();
+    }
+
+    /// The config that binds the run.
+    pub fn config(&self) -> Result<Config> {
+        config_files::binding(&self.project, self.run())
+    }
+
+    /// The same, with the hidden checks.
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::binding(&self.project, self.run())
+    }
+
+    /// The tree, if there is git. It is taken once, until [`Self::forget_tree`].
+    pub fn tree(&mut self) -> Result<Option<Tree>> {
+        if self.tree.is_none() {
+            swap::require_no_swap(&self.project.root, &self.vault)?;
+            if let Some(repo) = Repo::of(&self.project)? {
+                self.tree = Some(repo.tree(&self.run().left_out())?);
+            }
+        }
+        Ok(self.tree.clone())
+    }
+
+    /// The id of [`Self::tree`].
+    pub fn tree_id(&mut self) -> Result<Option<TreeId>> {
+        Ok(self.tree()?.map(|tree| tree.id))
+    }
+
+    /// Where the work stands.
+    pub fn work_id(&mut self) -> Result<WorkId> {
+        let tree = self.tree_id()?;
+        Ok(self.run().work_id(tree.as_ref()))
+    }
+
+    /// Says that the caller has changed the project's files.
+    pub fn forget_tree(&mut self) {
+        self.tree = None;
+    }
+
+    /// Keeps the tree as it stands under the run's ref `name`, if there is git.
+    pub(super) fn keep_tree(&mut self, name: &str) -> Result<Option<SavedTree>> {
+        let (Some(repo), Some(tree)) = (Repo::of(&self.project)?, self.tree()?) else {
+            return Ok(None);
+        };
+        Ok(Some(
+            repo.keep(&git::kept_ref(&self.run().id, name), &tree)?,
+        ))
+    }
+
+    /// The project's files that differ between two trees, without the night's own output.
+    pub fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
+        let Some(repo) = Repo::of(&self.project)? else {
+            return Ok(Vec::new());
+        };
+        let mut changes = repo.changes(from, to)?;
+        changes.retain(|change| !self.run().by_products.outputs.contains(&change.path));
+        Ok(changes)
+    }
+}
+
+/// Why a `call` cannot be made now.
+pub(super) fn refused_in_episode(call: &str) -> Error {
+    Error::refused(format!(
+        "{call} is refused while an episode is running. An agent that needs it should say so \
+         with `nightlog blocked`; a person can wait for the episode, or end it with \
+         `runaway-guard stop`."
+    ))
+}

@@ -1,0 +1,97 @@
+//! Opening a night: locking the vault, reading the record, and bringing it up to date.
+
+use super::night::{Night, refused_in_episode};
+use super::vault::{Pointer, Record, Vault, swap};
+use super::{recovery, rotation};
+use crate::model::run::Opening;
+use crate::sys::project::{self, Project};
+use crate::{Error, Result};
+
+/// What to do with a record that cannot be read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfCorrupt {
+    /// It is an error, since the run's counts are unknown.
+    Refuse,
+    /// It is left behind for a new one.
+    Replace,
+}
+
+/// Opens the project's record, making one if there is none. It is brought up to date with the log,
+/// the handoff, a state folder that was deleted and an episode that crashed.
+pub fn night(project: &Project) -> Result<Night> {
+    lock_and_open(project, IfCorrupt::Refuse)
+}
+
+/// As [`night`], for a tool that only looks: it makes no record, and no state folder that may stay
+/// deleted.
+pub fn night_if_any(project: &Project) -> Result<Option<Night>> {
+    let vault = Vault::of(project)?;
+    swap::recover(&project.root, &vault)?;
+    let pointer = vault.pointer_of(project)?;
+    let has_a_night = match vault.current()? {
+        None => pointer == Pointer::ThisVault,
+        Some(_) if pointer != Pointer::Missing || project.log().exists() => true,
+        Some(current) => !recovery::may_begin_afresh(project, &current.state()?),
+    };
+    if has_a_night {
+        night(project).map(Some)
+    } else {
+        Ok(None)
+    }
+}
+
+/// As [`night`], for a `call` that only the loop or a person may make, never the agent.
+pub fn outside_episode(project: &Project, call: &str) -> Result<Night> {
+    outside_episode_or(project, call, IfCorrupt::Refuse)
+}
+
+/// As [`outside_episode`], with a choice of what to do with a corrupt record.
+pub fn outside_episode_or(project: &Project, call: &str, if_corrupt: IfCorrupt) -> Result<Night> {
+    if project::inside_episode() {
+        return Err(refused_in_episode(call));
+    }
+    let night = lock_and_open(project, if_corrupt)?;
+    if night.run().episode().is_some() {
+        return Err(refused_in_episode(call));
+    }
+    Ok(night)
+}
+
+fn lock_and_open(project: &Project, if_corrupt: IfCorrupt) -> Result<Night> {
+    let vault = Vault::of(project)?;
+    let lock = vault.lock()?;
+    swap::recover(&project.root, &vault)?;
+    let pointer = vault.pointer_of(project)?;
+    let existing = match existing_record(&vault, pointer) {
+        Err(Error::Record { .. }) if if_corrupt == IfCorrupt::Replace => {
+            Some(rotation::replace_corrupt(project, &vault)?)
+        }
+        read => read?,
+    };
+    let was_deleted = existing.is_some() && pointer == Pointer::Missing;
+    let record = match existing {
+        Some(record) => record,
+        None => Record::create(&vault, Opening::default())?,
+    };
+
+    let mut night = Night::new(project, vault, record, lock);
+    if was_deleted {
+        recovery::answer_deletion(&mut night)?;
+    }
+    if pointer != Pointer::ThisVault {
+        night.vault.bind(project)?;
+    }
+    recovery::catch_up(&mut night)?;
+    Ok(night)
+}
+
+fn existing_record(vault: &Vault, pointer: Pointer) -> Result<Option<Record>> {
+    match vault.current()? {
+        Some(folder) => Record::open(folder).map(Some),
+        None if pointer == Pointer::ThisVault => Err(Error::Record {
+            path: vault.dir.clone(),
+            problem: "the vault has been deleted".into(),
+        }),
+        None => Ok(None),
+    }
+}

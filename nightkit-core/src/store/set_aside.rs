@@ -1,0 +1,176 @@
+//! Setting a task's unfinished work aside, and going back to the tree on which the task began.
+
+use std::path::PathBuf;
+
+use super::lifecycle;
+use super::night::Night;
+use super::tries::changes_for_the_task;
+use crate::Result;
+use crate::base::cli;
+use crate::base::clock::{self, Time};
+use crate::model::ids::{TaskId, TreeId};
+use crate::model::run::{Assignment, Event, GoingBack};
+use crate::model::tasks::{KeptWork, TaskState};
+use crate::model::tree::{self, Change, SavedTree};
+use crate::sys::git::{self, Repo};
+
+/// If the held task has been parked or skipped, keeps its work and goes back to where it began.
+pub fn move_on(night: &mut Night) -> Result<()> {
+    let Some(assignment) = night.run().worker().assignment.clone() else {
+        return Ok(());
+    };
+    let Some(task) = night.run().tasks.get(&assignment.task).cloned() else {
+        return Ok(());
+    };
+    if !matches!(task.state, TaskState::Parked | TaskState::Skipped) {
+        return Ok(());
+    }
+    let (Some(repo), Some(began_on)) = (Repo::of(&night.project)?, &assignment.saved) else {
+        cli::say(format!(
+            "there is no git here, so the work of task {} stays in the files",
+            task.id
+        ));
+        return night.record(Event::TaskReleased);
+    };
+    let work = changes_for_the_task(night)?;
+    if work.is_empty() {
+        return night.record(Event::TaskReleased);
+    }
+    let mut going_back = keep_work(night, &repo, began_on, &work)?;
+    if free_the_branch(&repo, &assignment)? {
+        going_back.branch = Some(began_on.clone());
+    }
+    let kept = KeptWork {
+        name: going_back.kept.clone(),
+        comes_back: task.history.waits_for_an_answer(),
+    };
+    go_back(night, task.id, kept, going_back)
+}
+
+/// Says whether the branch may move. A merge that the agent left half done is forgotten, and goes
+/// with its work. One from before the task is the person's.
+fn free_the_branch(repo: &Repo, assignment: &Assignment) -> Result<bool> {
+    let Some(unfinished) = repo.unfinished()? else {
+        return Ok(true);
+    };
+    if Time::from(unfinished.since) < assignment.given_at {
+        return Ok(false);
+    }
+    repo.forget(&unfinished)?;
+    Ok(true)
+}
+
+/// Before another run begins: sets aside what the last one left of its task, so that the new
+/// baseline is of finished work. Says whether it did. Work that the person has touched or committed
+/// since is theirs, and stays.
+pub fn leftovers_of_last_run(night: &mut Night) -> Result<bool> {
+    let run = night.run();
+    let Some(Assignment {
+        task,
+        saved: Some(began_on),
+        ..
+    }) = run.worker().assignment.clone()
+    else {
+        return Ok(false);
+    };
+    let (Some(repo), Some(ended_on)) =
+        (Repo::of(&night.project)?, run.tree_the_loop_left().cloned())
+    else {
+        return Ok(false);
+    };
+    let is_finished = run
+        .tasks
+        .get(&task)
+        .is_none_or(|task| task.state.is_finished());
+    if is_finished || !run.worker().moves_on {
+        return Ok(false);
+    }
+    let work = night.changes(&began_on.tree, &ended_on)?;
+    if work.is_empty()
+        || is_touched_since(night, &work, &ended_on)?
+        || repo.commit("HEAD")? != began_on.head
+    {
+        return Ok(false);
+    }
+    let going_back = keep_work(night, &repo, &began_on, &work)?;
+    let kept = KeptWork {
+        name: going_back.kept.clone(),
+        comes_back: true,
+    };
+    go_back(night, task, kept, going_back)?;
+    Ok(true)
+}
+
+fn is_touched_since(night: &mut Night, work: &[Change], then: &TreeId) -> Result<bool> {
+    let Some(now) = night.tree_id()? else {
+        return Ok(true);
+    };
+    let edits = night.changes(then, &now)?;
+    Ok(edits
+        .iter()
+        .any(|edit| work.iter().any(|change| change.path == edit.path)))
+}
+
+/// Keeps `work` under a new ref, and gives the way back that leaves the branch alone.
+fn keep_work(
+    night: &Night,
+    repo: &Repo,
+    began_on: &SavedTree,
+    work: &[Change],
+) -> Result<GoingBack> {
+    let run = night.run();
+    let tree = repo.tree(&run.left_out())?;
+    let present = repo.keep(&git::kept_ref(&run.id, "unfinished"), &tree)?;
+    let moment = clock::now().timestamp_millis();
+    let kept = git::kept_ref(&run.id, &format!("set-aside-{moment}"));
+    let paths: Vec<PathBuf> = work
+        .iter()
+        .map(|change| repo.prefix.join(&change.path))
+        .collect();
+    repo.set_aside(&kept, &began_on.commit, &paths, &present.commit)?;
+    Ok(GoingBack {
+        kept,
+        branch: None,
+        head: present.head,
+    })
+}
+
+/// The record says so before any file moves, so that a crash leaves no claim without its work.
+fn go_back(night: &mut Night, task: TaskId, kept: KeptWork, going_back: GoingBack) -> Result<()> {
+    let when = if kept.comes_back {
+        "It comes back when the task is next given, or with"
+    } else {
+        "This brings it back"
+    };
+    let command = tree::bring_back_command(&kept.name);
+    let message =
+        format!("the unfinished work of task {task} is set aside. {when}:\n    {command}");
+    night.record(Event::SetAside {
+        task,
+        kept,
+        going_back,
+    })?;
+    cli::say(message);
+    finish_going_back(night)
+}
+
+/// Takes work that was set aside out of the files, if that has not been done to the end.
+pub fn finish_going_back(night: &mut Night) -> Result<()> {
+    let Some(going_back) = night.run().worker().going_back.clone() else {
+        return Ok(());
+    };
+    let repo = Repo::needed_for(&night.project, "setting work aside")?;
+    if let Some(saved) = &going_back.branch
+        && repo.commit("HEAD")? == going_back.head
+        && let Err(error) = repo.restore_branch(saved, &going_back.kept)
+    {
+        // The files are what the next task works on, so the night can go on.
+        let words =
+            format!("A parked task's commits and staged files could not be undone: {error}");
+        cli::say(&words);
+        lifecycle::record_tool_error(night, &words)?;
+    }
+    repo.take_out(&going_back.kept)?;
+    night.forget_tree();
+    night.record(Event::WentBack)
+}

@@ -1,0 +1,189 @@
+//! Finding a project's vault, and the runs in it.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use super::run_folder::RunFolder;
+use crate::base::clock::Time;
+use crate::base::home::path_variable;
+use crate::base::{files, text};
+use crate::model::ids::{Digest, RunId};
+use crate::sys::project::{self, Project};
+use crate::{Context, Error, Result};
+
+/// The vault of one state folder. It may not exist yet.
+#[derive(Clone, Debug)]
+pub struct Vault {
+    /// Its folder.
+    pub dir: PathBuf,
+    key: Digest,
+}
+
+/// Which vault a state folder names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pointer {
+    /// None, as when the folder was deleted.
+    Missing,
+    ThisVault,
+    AnotherVault,
+}
+
+/// The folder that holds all of this user's vaults.
+pub fn home() -> Result<PathBuf> {
+    let home = if let Some(chosen) = path_variable("NIGHTSHIFT_VAULT") {
+        chosen
+    } else if let Some(state_home) = path_variable("XDG_STATE_HOME")
+        && state_home.is_absolute()
+    {
+        state_home.join("nightkit")
+    } else if let Some(users_home) = std::env::home_dir() {
+        users_home.join(".local/state/nightkit")
+    } else {
+        return Err(Error::refused(
+            "there is no place for the vault; set HOME or NIGHTSHIFT_VAULT",
+        ));
+    };
+    let home = std::path::absolute(&home).context("find", &home)?;
+    Ok(project::resolve(&home))
+}
+
+impl Vault {
+    /// The vault that this environment gives the project, whichever one its state folder names.
+    pub fn by_environment(project: &Project) -> Result<Self> {
+        let key = Digest::of(project.state.as_os_str().as_encoded_bytes());
+        let dir = home()?.join(&key[..16]);
+        // A home folder that is a repository of its own has nowhere else to keep it.
+        let is_home =
+            || std::env::home_dir().is_some_and(|home| project::resolve(&home) == project.root);
+        if project.git_top.is_some() && dir.starts_with(&project.root) && !is_home() {
+            return Err(Error::refused(format!(
+                "the vault would be {}, inside the project, where `git clean` would refill the \
+                 caps; set NIGHTSHIFT_VAULT to a folder outside it",
+                dir.display()
+            )));
+        }
+        Ok(Self { dir, key })
+    }
+
+    /// The project's vault. An environment that points away from the one in use is an error.
+    pub fn of(project: &Project) -> Result<Self> {
+        let vault = Self::by_environment(project)?;
+        let Some(named) = files::read_path(&project.vault_pointer())? else {
+            return Ok(vault);
+        };
+        if named == vault.dir || !named.is_dir() {
+            return Ok(vault);
+        }
+        if named.parent() != vault.dir.parent() {
+            let right_home = named.parent().unwrap_or(&named).to_string_lossy();
+            return Err(Error::refused(format!(
+                "this project's vault is {}, but this environment points to {}. Its counts would \
+                 start from nothing.\nSet NIGHTSHIFT_VAULT={} here too (cron has an environment \
+                 of its own).",
+                named.display(),
+                vault.dir.display(),
+                text::shell_word(&right_home)
+            )));
+        }
+        // A project that has moved takes its vault along. A copy of one begins its own.
+        let owner = files::read_path(&named.join("owner"))?;
+        if !vault.dir.exists() && owner.is_some_and(|owner| !owner.exists()) {
+            fs::rename(&named, &vault.dir).context("move", &named)?;
+        }
+        Ok(vault)
+    }
+
+    /// Makes a folder of the vault, and the vault with it, for this user's eyes only.
+    pub fn make(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
+        let folder = self.dir.join(folder);
+        let mut builder = DirBuilder::new();
+        builder.recursive(true).mode(0o700);
+        builder.create(&folder).context("create", &folder)?;
+        Ok(folder)
+    }
+
+    /// Waits for the lock that every change to the vault is made under.
+    pub(crate) fn lock(&self) -> Result<File> {
+        files::lock_folder(&self.dir).or_else(|_| files::lock_folder(&self.make("")?))
+    }
+
+    /// Whether the project's state folder names this vault.
+    pub(crate) fn pointer_of(&self, project: &Project) -> Result<Pointer> {
+        Ok(match files::read_path(&project.vault_pointer())? {
+            None => Pointer::Missing,
+            Some(named) if named == self.dir => Pointer::ThisVault,
+            Some(_) => Pointer::AnotherVault,
+        })
+    }
+
+    /// Makes the state folder and this vault name each other.
+    pub(crate) fn bind(&self, project: &Project) -> Result<()> {
+        project.make_state()?;
+        files::write_path(&self.dir.join("owner"), &project.state)?;
+        files::write_path(&project.vault_pointer(), &self.dir)
+    }
+
+    /// The newest run.
+    pub fn current(&self) -> Result<Option<RunFolder>> {
+        let link = self.dir.join("current");
+        match files::if_present(fs::read_link(&link)) {
+            Ok(Some(run)) => Ok(Some(RunFolder::at(self.dir.join(run)))),
+            Ok(None) => Ok(None),
+            Err(error) => Err(Error::Record {
+                path: link,
+                problem: error.to_string(),
+            }),
+        }
+    }
+
+    /// The folder of the run `id`.
+    pub(crate) fn run(&self, id: &RunId) -> RunFolder {
+        RunFolder::at(self.dir.join("runs").join(&**id))
+    }
+
+    /// Every run, the oldest first.
+    pub fn runs(&self) -> Result<Vec<RunFolder>> {
+        let names = files::names(&self.dir.join("runs"))?;
+        let mut runs: Vec<RunFolder> = names
+            .into_iter()
+            .map(|name| self.run(&name.into()))
+            .collect();
+        runs.retain(|run| run.number() > 0);
+        runs.sort_by_cached_key(RunFolder::number);
+        Ok(runs)
+    }
+
+    /// An id that no other run has: the day, a number that counts up, and a mark of this work tree.
+    pub(crate) fn next_run_id(&self, now: Time) -> Result<RunId> {
+        let number = self.runs()?.last().map_or(0, RunFolder::number) + 1;
+        let (day, mark) = (now.format("%Y%m%d"), &self.key[..6]);
+        Ok(format!("{day}-{number}-{mark}").into())
+    }
+
+    /// Makes `run` the newest, in one step.
+    pub(crate) fn set_current(&self, run: &RunId) -> Result<()> {
+        let new = self.dir.join("current.new");
+        let link = self.dir.join("current");
+        files::if_present(fs::remove_file(&new)).context("remove", &new)?;
+        std::os::unix::fs::symlink(format!("runs/{run}"), &new).context("create", &new)?;
+        fs::rename(&new, &link).context("replace", &link)?;
+        files::sync_folder(&self.dir)
+    }
+
+    /// The file that a running `episode` keeps locked. A lock, unlike a pid, can be seen from
+    /// inside a sandbox.
+    pub(crate) fn episode_lock(&self) -> PathBuf {
+        self.dir.join("episode.lock")
+    }
+
+    /// Whether an `episode` is running in this work tree.
+    pub fn has_episode(&self) -> Result<bool> {
+        files::is_locked(&self.episode_lock())
+    }
+
+    /// The file in which a running `episode` lists the agent's processes.
+    pub fn episode_processes(&self) -> PathBuf {
+        self.dir.join("episode.processes")
+    }
+}

@@ -1,0 +1,190 @@
+//! Reading `nightshift.toml` and the file of hidden checks, and saying which version of them binds.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::project::{self, Project};
+use super::results;
+use crate::base::{files, home, secrets, text};
+use crate::model::config::{Check, Config, ConfigText};
+use crate::model::ids::Digest;
+use crate::model::paths::CONFIG;
+use crate::model::run::Run;
+use crate::{Error, Result};
+
+/// The most bytes that a config or a file of hidden checks may have.
+pub const SIZE_LIMIT: u64 = 128 << 10;
+
+/// The config and the hidden checks, read and checked.
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// The texts that they come from.
+    pub texts: ConfigText,
+    /// The config.
+    pub config: Config,
+    /// The hidden checks.
+    pub hidden_checks: Vec<Check>,
+}
+
+impl Settings {
+    /// The settings that bind `run`: those that it sealed, else the files as they stand.
+    pub fn binding(project: &Project, run: &Run) -> Result<Self> {
+        match run.binding_config() {
+            Some(sealed) => Self::of_texts(project, sealed.texts.clone()),
+            None => Self::read(project),
+        }
+    }
+
+    /// Both files as they stand.
+    pub fn read(project: &Project) -> Result<Self> {
+        Self::with_hidden_checks(project, config_text(project)?)
+    }
+
+    /// The text of a config, with the hidden checks that it names as they stand.
+    pub fn with_hidden_checks(project: &Project, config: Option<String>) -> Result<Self> {
+        let mut settings = Self::of_texts(
+            project,
+            ConfigText {
+                config,
+                hidden: None,
+            },
+        )?;
+        let Some(path) = hidden_path(project, &settings.config) else {
+            return Ok(settings);
+        };
+        let refusal = |problem: &str| Err(Error::input(&path, problem));
+        if project::resolve(&path).starts_with(&project.root) {
+            return refusal("the agent can read hidden checks in the project; move them outside");
+        }
+        let Some(text) = files::read_text(&path, SIZE_LIMIT)? else {
+            return refusal("there is no such file; create it, or take `hidden` out of [gate]");
+        };
+        settings.hidden_checks = parse_hidden_checks(&path, &text)?;
+        if settings.hidden_checks.is_empty() {
+            return refusal("it has no [[check]]; add one, or take `hidden` out of [gate]");
+        }
+        settings.texts.hidden = Some(text);
+        Ok(settings)
+    }
+
+    /// What `texts` hold. It reads no file.
+    pub fn of_texts(project: &Project, texts: ConfigText) -> Result<Self> {
+        let config = parse_config(project, texts.config.as_deref())?;
+        let hidden_checks = match &texts.hidden {
+            Some(text) => {
+                parse_hidden_checks(&hidden_path(project, &config).unwrap_or_default(), text)?
+            }
+            None => Vec::new(),
+        };
+        Ok(Self {
+            texts,
+            config,
+            hidden_checks,
+        })
+    }
+
+    /// What stands for these checks in evidence.
+    pub fn suite(&self) -> Digest {
+        self.texts.suite(&self.config)
+    }
+}
+
+/// The config of [`Settings::binding`], for a tool that has no use for the hidden checks.
+pub fn binding(project: &Project, run: &Run) -> Result<Config> {
+    match run.binding_config() {
+        Some(sealed) => parse_config(project, sealed.texts.config.as_deref()),
+        None => read(project),
+    }
+}
+
+/// The config as it stands, without a look at the hidden checks.
+pub fn read(project: &Project) -> Result<Config> {
+    parse_config(project, config_text(project)?.as_deref())
+}
+
+/// Where the hidden checks are.
+pub fn hidden_path(project: &Project, config: &Config) -> Option<PathBuf> {
+    let path = config.gate.hidden.as_ref()?;
+    Some(project.root.join(home::expand(path)))
+}
+
+fn config_text(project: &Project) -> Result<Option<String>> {
+    files::read_text(&project.root.join(CONFIG), SIZE_LIMIT)
+}
+
+fn parse_config(project: &Project, text: Option<&str>) -> Result<Config> {
+    let Some(text) = text else {
+        return Ok(Config::default());
+    };
+    let path = project.root.join(CONFIG);
+    let mut config: Config = parse_toml(&path, text)?;
+    validate_checks(&path, text, &config.checks)?;
+    config.gate.protect = config.gate.protect.and(&config.gate.keep_out);
+    Ok(config)
+}
+
+fn parse_hidden_checks(path: &Path, text: &str) -> Result<Vec<Check>> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct HiddenFile {
+        #[serde(default)]
+        check: Vec<Check>,
+    }
+    let checks = parse_toml::<HiddenFile>(path, text)?.check;
+    validate_checks(path, text, &checks)?;
+    Ok(checks)
+}
+
+/// The parser's own report quotes the line, which may hold a secret, so only its message and its
+/// place are used.
+fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let urls = text::pattern(r#"\w+://[^\s"`]+"#);
+        let problem = secrets::mask(&urls.replace_all(error.message(), "[URL]"));
+        let offset = error.span().map_or(0, |span| span.start);
+        Error::input_at(path, text, offset, problem)
+    })
+}
+
+fn validate_checks(path: &Path, text: &str, checks: &[Check]) -> Result<()> {
+    let error_at = |value: &str, problem: String| {
+        let quoted = text
+            .rfind(&format!("\"{value}\""))
+            .or(text.rfind(&format!("'{value}'")));
+        Error::input_at(path, text, quoted.unwrap_or(0), problem)
+    };
+    let mut names = HashSet::new();
+    for check in checks {
+        let name = &check.name;
+        if !names.insert(name) {
+            return Err(error_at(
+                name,
+                format!("two checks are named `{name}`; give each its own name"),
+            ));
+        }
+        if let Some(format) = &check.results {
+            results::check_format(format).map_err(|problem| error_at(format, problem))?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_format_of_results_is_refused_with_its_line() {
+        let text = "[[check]]\nname = 't'\nresults = 'xunit'\nrun = 'true'\n";
+        let error = parse_hidden_checks(Path::new("hidden.toml"), text)
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with("hidden.toml, line 3: `xunit` is no format"),
+            "{error}"
+        );
+    }
+}

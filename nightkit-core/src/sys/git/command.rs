@@ -1,0 +1,152 @@
+//! Running one git command, and reading what it prints.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use crate::base::text;
+use crate::sys::process;
+use crate::{Context, Error, Result};
+
+/// No hook runs, and no setting of the repository, which the agent can write, hides a change.
+const SETTINGS: [&str; 8] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "core.quotePath=false",
+];
+
+/// A git command that is yet to run.
+pub struct Git {
+    command: Command,
+    words: &'static str,
+}
+
+impl Git {
+    pub(super) fn new(folder: &Path, words: &'static str) -> Self {
+        let mut command = Command::new("git");
+        process::forget_git_hook(&mut command);
+        for setting in SETTINGS {
+            command.args(["-c", setting]);
+        }
+        command.args(words.split(' '));
+        command
+            .current_dir(folder)
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .stdin(Stdio::null());
+        // In a group of its own, so that Ctrl-C does not kill the git that is saving the work.
+        command.process_group(0);
+        Self { command, words }
+    }
+
+    /// Adds an argument.
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    /// Sets a variable.
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Gives it `bytes` on stdin.
+    pub fn input(mut self, bytes: &[u8]) -> Result<Self> {
+        let file = file_holding(bytes).context("write in", std::env::temp_dir())?;
+        self.command.stdin(file);
+        Ok(self)
+    }
+
+    /// Gives it `paths` on stdin, each ended by a NUL.
+    pub fn paths(self, paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let mut bytes = Vec::new();
+        for path in paths {
+            bytes.extend_from_slice(path.as_ref().as_os_str().as_bytes());
+            bytes.push(0);
+        }
+        self.input(&bytes)
+    }
+
+    /// Runs it for what it does.
+    pub fn run(self) -> Result<()> {
+        self.bytes()?;
+        Ok(())
+    }
+
+    /// Runs it, and gives its output.
+    pub fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() {
+            Ok(output.stdout)
+        } else {
+            Err(self.failure(&output))
+        }
+    }
+
+    /// Runs it, and gives its output as text without the last line end.
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.bytes()?.trim_ascii_end()).into_owned())
+    }
+
+    /// Runs a question, to which exit 1 means no.
+    pub fn answer(self) -> Result<Option<String>> {
+        Ok(self
+            .raw_answer()?
+            .map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned()))
+    }
+
+    /// As [`Self::answer`], with the output as it came.
+    pub fn raw_answer(mut self) -> Result<Option<Vec<u8>>> {
+        let output = self.output()?;
+        match output.status.code() {
+            Some(0) => Ok(Some(output.stdout)),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    fn output(&mut self) -> Result<Output> {
+        self.command.output().context("run", "git")
+    }
+
+    fn failure(&self, output: &Output) -> Error {
+        let said = String::from_utf8_lossy(output.stderr.trim_ascii());
+        let problem = if said.is_empty() {
+            output.status.to_string()
+        } else {
+            text::clip(&said, 1000).into()
+        };
+        Error::Git {
+            command: self.words.into(),
+            problem,
+        }
+    }
+}
+
+/// The fields of output that was asked for with `-z`.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty())
+}
+
+/// A path as git printed it.
+pub fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+fn file_holding(bytes: &[u8]) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
+}

@@ -1,0 +1,83 @@
+//! The work tree that holds the project.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::command::{Git, as_path};
+use crate::model::ids::CommitId;
+use crate::sys::project::Project;
+use crate::{Error, Result};
+
+/// The work tree that holds the project.
+#[derive(Clone)]
+pub struct Repo {
+    pub(super) project: Project,
+    /// The top of the work tree, where every command runs.
+    pub top: PathBuf,
+    /// The way from there to the project's folder.
+    pub prefix: PathBuf,
+}
+
+impl Repo {
+    /// The project's repository. A project in a folder that its repository ignores has none.
+    pub fn of(project: &Project) -> Result<Option<Self>> {
+        let Some(top) = project.git_top.clone() else {
+            return Ok(None);
+        };
+        let prefix = project.root.strip_prefix(&top).unwrap_or(Path::new(""));
+        let repo = Self {
+            project: project.clone(),
+            top,
+            prefix: prefix.to_owned(),
+        };
+        if repo.is_nested() && repo.ignores(&repo.prefix)? {
+            return Ok(None);
+        }
+        Ok(Some(repo))
+    }
+
+    /// The repository, for a `feature` that cannot do without one.
+    pub fn needed_for(project: &Project, feature: &str) -> Result<Self> {
+        let Some(repo) = Self::of(project)? else {
+            let root = project.root.display();
+            return Err(Error::refused(format!(
+                "{feature} needs git, and {root} is in no work tree"
+            )));
+        };
+        Ok(repo)
+    }
+
+    /// A git command. `words` are fixed ones, split at spaces; whatever varies goes in by `arg`.
+    pub fn git(&self, words: &'static str) -> Git {
+        Git::new(&self.top, words)
+    }
+
+    /// The commit that `revision` names, if there is one.
+    pub fn commit(&self, revision: &str) -> Result<Option<CommitId>> {
+        let parse = self.git("rev-parse -q --verify --end-of-options");
+        let answer = parse.arg(format!("{revision}^{{commit}}")).answer()?;
+        Ok(answer.map(CommitId::from))
+    }
+
+    /// Whether git ignores `path`, from the top.
+    pub fn ignores(&self, path: &Path) -> Result<bool> {
+        Ok(self.git("check-ignore -q --").arg(path).answer()?.is_some())
+    }
+
+    /// Where git keeps `name`, such as `MERGE_HEAD`, for this work tree.
+    pub fn git_path(&self, name: &str) -> Result<PathBuf> {
+        let printed = self.git("rev-parse --git-path").arg(name).bytes()?;
+        Ok(self.top.join(as_path(printed.trim_ascii_end())))
+    }
+
+    /// The project's folder, as a pathspec from the top.
+    pub fn pathspec(&self) -> OsString {
+        let mut pathspec = OsString::from(":(literal)./");
+        pathspec.push(&self.prefix);
+        pathspec
+    }
+
+    pub(super) fn is_nested(&self) -> bool {
+        !self.prefix.as_os_str().is_empty()
+    }
+}

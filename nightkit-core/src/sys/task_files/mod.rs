@@ -1,0 +1,13 @@
+//! Reading task files, and writing the agent's copy of the list.
+
+mod changes;
+mod excerpt;
+mod json;
+mod markdown;
+mod published;
+mod read;
+
+pub use changes::{ListChanges, changes};
+pub use excerpt::{Excerpt, excerpt};
+pub use published::{publish, published_path, unpublish};
+pub use read::{SIZE_LIMIT, TaskFile, read};

@@ -1,0 +1,69 @@
+//! The flags of `nightkit`.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use nightkit_core::store::locate::FolderFlag;
+use nightkit_core::sys::agents::Agent;
+
+use crate::script;
+
+const EXAMPLE: &str = "\
+Example:
+  nightkit init; $EDITOR MISSION.md; nightkit doctor && ./night.sh
+
+Exit 0: done, or ready for the night. Exit 1: doctor found something to mend. Exit 2: could not tell.";
+
+/// Set a project up for a night of unattended work, and check it before bed
+#[derive(Parser)]
+#[command(name = "nightkit", version, after_help = EXAMPLE)]
+pub struct Cli {
+    #[command(flatten)]
+    pub(crate) folder: FolderFlag,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Write nightshift.toml, MISSION.md and night.sh, and install the hook. Nothing is overwritten
+    #[command(
+        after_help = "Example:\n  nightkit init --agent codex\n\nExit 0: all is in place. Exit 2: it is \
+             not."
+    )]
+    Init {
+        /// The agent to use [default: the one in night.sh, or else the first that is installed]
+        #[arg(long, ignore_case = true)]
+        agent: Option<Agent>,
+    },
+    /// Find what would spoil tonight. It runs the checks, and never the agent
+    #[command(
+        after_help = "Example:\n  nightkit doctor && ./night.sh\n\nExit 0: ready, perhaps with notes. \
+             Exit 1: something must be mended first."
+    )]
+    Doctor {
+        /// The script that holds the loop, from the project's folder
+        #[arg(long, value_name = "FILE", default_value = script::NAME)]
+        script: PathBuf,
+    },
+    /// Write the man pages of all nine commands
+    #[command(
+        after_help = "Example:\n  nightkit man ~/.local/share/man/man1\n\nExit 0: written. Exit 2: not."
+    )]
+    Man {
+        /// The folder to write them in
+        folder: PathBuf,
+    },
+    /// Write a shell's completions for all nine commands
+    #[command(
+        after_help = "Example:\n  nightkit completions fish ~/.config/fish/completions\n\n\
+                            Exit 0: written. Exit 2: not."
+    )]
+    Completions {
+        /// Whose completions
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+        /// The folder to write them in, a file for each command [default: all to stdout]
+        folder: Option<PathBuf>,
+    },
+}
