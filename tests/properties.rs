@@ -11,7 +11,7 @@ limits.max_iters = 99
 gate.protect = ["tests/**"]
 check = [{ name = "app", run = "sh tests/run.sh" }]
 "#;
-const WORK: &str = "cat app.txt extra tests/run.sh 2> /dev/null | cksum";
+const WORK: &str = "{ cat app.txt extra tests/run.sh 2> /dev/null || :; } | cksum";
 const MISSION: &str = "- [ ] Own\n  verify: `test -e extra && touch \"$OUT/own\"`\n- [ ] General\n";
 const STEPS: [&str; 22] = [
     "echo good > app.txt",
