@@ -163,3 +163,16 @@ fn decisions_of_every_kind_that_were_answered_in_format_1_stay_answered() {
     ));
     assert_eq!(open_decisions(&night, ""), "");
 }
+
+#[test]
+fn a_new_repository_at_the_same_path_inherits_nothing() {
+    let night = Night::repo(&[
+        ("nightshift.toml", "limits.max_iters = 5\n"),
+        ("MISSION.md", "- [ ] Old\n"),
+    ]);
+    night.ok("runaway-guard start; runaway-guard; nightlog blocked 'old question'");
+    night.ok("rm -rf .git .nightshift ./*; git init -q; nightlog note 'a new project'");
+    assert_eq!(night.ok("handoff tasks"), "");
+    assert!(!night.ok("morning-brief").contains("old question"));
+    assert!(!night.has("nightshift.toml"));
+}

@@ -35,25 +35,21 @@ const INPUT_AND_OUTPUT: &[&str] = &[
 ];
 
 #[test]
-#[ignore = "some files of the core still use a later layer"]
 fn each_layer_of_the_core_uses_only_those_before_it() {
     assert_none(uses_of_later_layers(&references_in(CORE)));
 }
 
 #[test]
-#[ignore = "the config and the task list still read their files"]
 fn the_model_does_no_input_or_output() {
     assert_none(input_and_output_in_the_model(&references_in(CORE)));
 }
 
 #[test]
-#[ignore = "the core still has circles"]
 fn the_core_has_no_circle() {
     assert_none(circles(&references_in(CORE)));
 }
 
 #[test]
-#[ignore = "handoff and morning-brief still have circles"]
 fn no_tool_has_a_circle() {
     let mut found = Vec::new();
     for tool in tool_folders() {
@@ -63,7 +59,6 @@ fn no_tool_has_a_circle() {
 }
 
 #[test]
-#[ignore = "doctor and the manual still have circles"]
 fn the_nightkit_command_has_no_circle() {
     assert_none(circles(&references_in("")));
 }

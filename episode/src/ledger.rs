@@ -34,7 +34,7 @@ struct Bill {
 }
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct CallLedger {
     calls: HashMap<String, CountedCall>,
     oldest_calls_first: VecDeque<String>,
     /// The tokens of all calls, and the same by model.
@@ -53,7 +53,7 @@ pub struct Ledger {
     long_gaps: Vec<u64>,
 }
 
-impl Ledger {
+impl CallLedger {
     /// Counts what this report of a call adds to the earlier ones of the same call.
     pub fn add_call(&mut self, call: ModelCall, prices: &Prices, now: Time) {
         let old = match self.calls.get(&call.id) {
@@ -121,9 +121,7 @@ impl Ledger {
             self.call_tokens_by_model.entry(model).or_default(),
             &mut self.call_tokens,
         ] {
-            *sum = sum
-                .zip(old, u64::saturating_sub)
-                .zip(new, u64::saturating_add);
+            *sum = sum.minus(old).plus(new);
         }
     }
 
@@ -201,7 +199,7 @@ impl Ledger {
                     .copied()
                     .unwrap_or_default()
             };
-            let unseen = total.tokens.zip(seen, u64::saturating_sub);
+            let unseen = total.tokens.minus(seen);
             cost = cost + prices.cost(total.model.as_deref(), unseen, TokensOf::ManyCalls);
         }
         cost
@@ -221,6 +219,6 @@ fn higher_counts(old: Tokens, new: Tokens) -> Tokens {
     Tokens {
         cache_write_5m,
         cache_write_1h,
-        ..old.zip(new, u64::max)
+        ..old.larger_of_each(new)
     }
 }

@@ -8,7 +8,7 @@ use nightkit_core::sys::agents::{
     Agent, DollarTotals, KnownSession, ModelCall, ModelTokens, Usage,
 };
 
-use crate::ledger::Ledger;
+use crate::ledger::CallLedger;
 use crate::prices::Prices;
 
 const MOST_SESSIONS: usize = 200;
@@ -23,7 +23,7 @@ pub struct Session {
     is_named: bool,
     model: Option<String>,
     has_answered: bool,
-    ledger: Ledger,
+    ledger: CallLedger,
     /// Its running totals before this episode, as its transcript has them and as the record does.
     earlier_in_transcript: Option<Usage>,
     earlier_in_record: Usage,
@@ -96,7 +96,7 @@ impl Session {
             // A first bill with nothing new in it, though a call was made, has not been filled in.
             Some(new) if new.usd > Money::ZERO || totals.made_no_call || !is_first_bill => {
                 self.billed.usd = self.billed.usd + new.usd;
-                self.billed.tokens = self.billed.tokens.zip(new.tokens, u64::saturating_add);
+                self.billed.tokens = self.billed.tokens.plus(new.tokens);
             }
             _ => self.billed = self.growth_in_this_episode(totals),
         }
@@ -116,7 +116,7 @@ impl Session {
         }
         Usage {
             usd: total.usd - earlier.usd,
-            tokens: total.tokens.zip(earlier.tokens, u64::saturating_sub),
+            tokens: total.tokens.minus(earlier.tokens),
         }
     }
 
@@ -124,7 +124,7 @@ impl Session {
         let earlier = self.earlier_usage().tokens;
         // A total that has not grown is not the same conversation's.
         let tokens = if total.total() > earlier.total() {
-            total.zip(earlier, u64::saturating_sub)
+            total.minus(earlier)
         } else {
             total
         };
@@ -136,7 +136,7 @@ impl Session {
     }
 
     pub fn raise_conversation_tokens(&mut self, total: Tokens) {
-        self.totals.tokens = self.totals.tokens.zip(total, u64::max);
+        self.totals.tokens = self.totals.tokens.larger_of_each(total);
     }
 
     pub fn set_episode_tokens(&mut self, mut totals: Vec<ModelTokens>) {
@@ -202,7 +202,7 @@ impl Sessions {
             is_named: false,
             model: None,
             has_answered: false,
-            ledger: Ledger::default(),
+            ledger: CallLedger::default(),
             earlier_in_transcript: None,
             earlier_in_record,
             totals: Usage::default(),
@@ -292,7 +292,7 @@ impl Sessions {
         {
             let used = session.ledger.cache_use();
             let sum = sum.get_or_insert_default();
-            sum.tokens = sum.tokens.zip(used.tokens, u64::saturating_add);
+            sum.tokens = sum.tokens.plus(used.tokens);
             sum.long_gaps.extend(used.long_gaps);
         }
         sum

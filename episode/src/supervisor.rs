@@ -269,7 +269,7 @@ impl<'a> Supervisor<'a> {
             .clamp(shortest_pause, LONGEST_PAUSE_BETWEEN_PROCESS_LISTS);
         if self.last_process_list.elapsed() >= pause {
             self.last_process_list = Instant::now();
-            self.recorder.list_processes(child.family());
+            self.recorder.list_processes(child.processes());
         }
     }
 

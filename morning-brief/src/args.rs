@@ -7,7 +7,7 @@ use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::{Error, Result};
 
 use crate::layout::Detail;
-use crate::night::Subject;
+use crate::night::Topic;
 use crate::stats::StatsFormat;
 
 const EXAMPLES: &str = "\
@@ -57,7 +57,7 @@ enum Format {
 }
 
 pub enum Action {
-    Brief { subject: Subject, output: Output },
+    Brief { subject: Topic, output: Output },
     Stats(StatsFormat),
 }
 
@@ -83,9 +83,9 @@ impl Cli {
         }
         let output = self.output();
         let subject = match (self.log, self.run) {
-            (Some(path), _) => Subject::Log(path),
-            (None, Some(id)) => Subject::Run(id),
-            (None, None) => Subject::Tonight,
+            (Some(path), _) => Topic::Log(path),
+            (None, Some(id)) => Topic::Run(id),
+            (None, None) => Topic::Tonight,
         };
         Ok(Action::Brief { subject, output })
     }

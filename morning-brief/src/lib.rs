@@ -24,7 +24,7 @@ use nightkit_core::{Error, Exit, Result};
 pub use crate::args::Cli;
 use crate::args::{Action, Output};
 use crate::formats::{html, json, markdown, summary};
-use crate::night::{Brief, Source, Subject};
+use crate::night::{Brief, Source, Topic};
 use crate::page::Page;
 
 /// Runs the tool on this process's arguments.
@@ -41,7 +41,7 @@ fn run(args: Cli) -> Result<Exit> {
     }
 }
 
-fn show_brief(project: &Project, subject: &Subject, output: Output) -> Result<Exit> {
+fn show_brief(project: &Project, subject: &Topic, output: Output) -> Result<Exit> {
     let Some(source) = Source::open(project, subject)? else {
         cli::say(subject.why_missing(project));
         return Ok(Exit::No);

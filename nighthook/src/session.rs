@@ -16,11 +16,11 @@ pub struct HookSession {
     /// Tells this session's notes from an earlier one's.
     pub marker: String,
     /// Missing outside an episode, and for a moment after the state folder is cleaned away.
-    pub episode: Option<RunningEpisode>,
+    pub episode: Option<HookEpisode>,
 }
 
 /// What the snapshot says of the episode.
-pub struct RunningEpisode {
+pub struct HookEpisode {
     pub began: Time,
     pub cut_at: Option<Time>,
     pub log_length: u64,
@@ -51,7 +51,7 @@ impl HookSession {
         let Some(snapshot) = Snapshot::<IgnoredAny>::read(&self.project)? else {
             return config_files::read(&self.project);
         };
-        self.episode = Some(RunningEpisode {
+        self.episode = Some(HookEpisode {
             began: snapshot.began,
             cut_at: snapshot.cut_at,
             log_length: snapshot.log_length,

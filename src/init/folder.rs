@@ -163,5 +163,5 @@ pub fn file_name(path: &str) -> &str {
 pub fn is_among(name: &str, names: &str) -> bool {
     names
         .split_whitespace()
-        .any(|it| it.eq_ignore_ascii_case(name))
+        .any(|known| known.eq_ignore_ascii_case(name))
 }

@@ -19,14 +19,14 @@ use nightkit_core::{Error, Result};
 
 use crate::branch_losses::Branch;
 use crate::plan::{Excused, Plan};
-use crate::request::{Answer, BaseRequest};
+use crate::request::{BaseRequest, Reply};
 use crate::tally::KnownResults;
 use crate::{judge, report};
 
 /// How many changes to protected files a refusal names.
 const CHANGES_NAMED: usize = 20;
 
-pub fn base(project: &Project, request: &BaseRequest) -> Result<Answer> {
+pub fn base(project: &Project, request: &BaseRequest) -> Result<Reply> {
     let revision = &request.revision;
     let repo = Repo::needed_for(project, "--base")?;
     let Some(commit) = repo.commit(revision)? else {
@@ -52,7 +52,7 @@ pub fn base(project: &Project, request: &BaseRequest) -> Result<Answer> {
     }
 
     let config = &settings.config.gate;
-    let protected = ProtectedFiles {
+    let protected = ForkedProtection {
         repo: &repo,
         config,
         other_names: other_names_of_protected(project, config)?,
@@ -85,7 +85,7 @@ pub fn base(project: &Project, request: &BaseRequest) -> Result<Answer> {
     }
     report::losses(&gate, "--why TEXT");
     gate.verdict = judge::verdict(&gate);
-    Ok(Answer {
+    Ok(Reply {
         exit: gate.verdict.into(),
         gate,
     })
@@ -131,7 +131,7 @@ fn settings_of(project: &Project, config: String) -> Result<Settings> {
 }
 
 /// The files that the branch is judged by, and must have left as they were at the fork.
-struct ProtectedFiles<'a> {
+struct ForkedProtection<'a> {
     repo: &'a Repo,
     config: &'a GateConfig,
     other_names: HashSet<PathBuf>,
@@ -139,7 +139,7 @@ struct ProtectedFiles<'a> {
     fork_tree: TreeId,
 }
 
-impl ProtectedFiles<'_> {
+impl ForkedProtection<'_> {
     /// Gives the working tree, unless one of them differs in it.
     fn require_untouched(&self) -> Result<TreeId> {
         let tree = self.repo.tree(&[])?.id;

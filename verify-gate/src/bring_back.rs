@@ -7,9 +7,9 @@ use nightkit_core::sys::git::{BroughtBack, Repo};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 
-use crate::request::Answer;
+use crate::request::Reply;
 
-pub fn bring_back(project: &Project, kept: &str) -> Result<Answer> {
+pub fn bring_back(project: &Project, kept: &str) -> Result<Reply> {
     let repo = Repo::needed_for(project, "--bring-back")?;
     // Whatever a killed tool left half done must be finished first, or it would take this work out
     // again.
@@ -31,7 +31,7 @@ pub fn bring_back(project: &Project, kept: &str) -> Result<Answer> {
             Exit::No
         }
     };
-    Ok(Answer {
+    Ok(Reply {
         gate: Gate::default(),
         exit,
     })

@@ -11,7 +11,7 @@ use nightkit_core::model::run::{CheckResult, FailedTest, Verdict};
 use nightkit_core::sys::process::{self, Death, Relay, Stream, Wiring};
 use nightkit_core::sys::results::{self, Collector};
 
-use crate::check_output::{Output, tail};
+use crate::check_output::{CheckOutput, tail};
 use crate::tally::{Names, Tally};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(30);
@@ -78,7 +78,7 @@ pub struct CheckRun {
 }
 
 /// What was seen of one run of a command.
-struct Observation {
+struct CommandRun {
     /// None if it timed out.
     death: Option<Death>,
     is_expect_met: bool,
@@ -136,10 +136,10 @@ impl Job<'_> {
             .map_or(DEFAULT_TIMEOUT, |span| span.0)
     }
 
-    fn observe(&self) -> Result<Observation> {
+    fn observe(&self) -> Result<CommandRun> {
         let mut command = process::shell(&self.check.run);
         command.current_dir(self.folder);
-        let mut output = Output::of(self.check)?;
+        let mut output = CheckOutput::of(self.check)?;
         if self.echo == Echo::ToStderr {
             output.relay = Some(Relay::to(Stream::Err));
         }
@@ -159,7 +159,7 @@ impl Job<'_> {
             .take()
             .map(|collector| collector.finish().map(Tally::of));
         output.end();
-        Ok(Observation {
+        Ok(CommandRun {
             death,
             is_expect_met: output.is_expect_met(),
             tests,
@@ -167,7 +167,7 @@ impl Job<'_> {
         })
     }
 
-    fn conclude(&self, seen: Observation) -> CheckRun {
+    fn conclude(&self, seen: CommandRun) -> CheckRun {
         let (status, why) = verdict(&seen, self.time_limit());
         let mut result = CheckResult {
             name: self.check.name.clone(),
@@ -208,7 +208,7 @@ impl Job<'_> {
 }
 
 /// What one run shows, and why if that is no pass.
-fn verdict(seen: &Observation, time_limit: Duration) -> (Verdict, String) {
+fn verdict(seen: &CommandRun, time_limit: Duration) -> (Verdict, String) {
     let fail = |why: String| (Verdict::Fail, why);
     let unknown = |why: &str| (Verdict::Unknown, why.to_owned());
     let death = match seen.death {
@@ -311,7 +311,7 @@ mod tests {
             excuses,
         };
         let death = Some(Death::Exit(code));
-        let run = job.conclude(Observation {
+        let run = job.conclude(CommandRun {
             death,
             is_expect_met: true,
             tests: Some(tests),

@@ -28,7 +28,7 @@ fn expected_pattern(check: &Check) -> Result<Option<Regex>> {
 
 /// Takes a check's output as it comes.
 #[derive(Default)]
-pub struct Output {
+pub struct CheckOutput {
     pub relay: Option<Relay>,
     pub collector: Option<Collector>,
     /// Until it has matched.
@@ -48,7 +48,7 @@ enum Edge {
     Cut,
 }
 
-impl Output {
+impl CheckOutput {
     pub fn of(check: &Check) -> Result<Self> {
         Ok(Self {
             expected: expected_pattern(check)?,
@@ -81,7 +81,7 @@ impl Output {
     }
 }
 
-impl Sink for Output {
+impl Sink for CheckOutput {
     fn take(&mut self, _: Stream, bytes: &[u8]) {
         if let Some(relay) = &mut self.relay {
             relay.send(bytes);

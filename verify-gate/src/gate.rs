@@ -12,10 +12,10 @@ use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
 use crate::before::Before;
-use crate::request::{AfterFailure, Answer, GateRequest};
+use crate::request::{AfterFailure, GateRequest, Reply};
 use crate::{conclusion, findings, put_right, rehearsal, report, rollback};
 
-pub fn gate(project: &Project, request: &GateRequest) -> Result<Answer> {
+pub fn gate(project: &Project, request: &GateRequest) -> Result<Reply> {
     let answer = gate_or_rehearsal(project, request);
     // A loop seldom looks at the gate's exit code, so one that cannot run tells the morning, if it
     // can.
@@ -25,7 +25,7 @@ pub fn gate(project: &Project, request: &GateRequest) -> Result<Answer> {
     answer
 }
 
-fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Answer> {
+fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> {
     if project::inside_episode() {
         return rehearsal::rehearse(project, request);
     }
@@ -50,7 +50,7 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Answer>
     tell(&night, &gate)?;
     let verdict = deal_with_failure(&mut night, &gate, request.after_failure)?;
     let exit = report::answer(request.question, &gate, verdict, night.run())?;
-    Ok(Answer { gate, exit })
+    Ok(Reply { gate, exit })
 }
 
 fn lock_again(project: &Project, before: &Run) -> Result<Night> {

@@ -39,7 +39,7 @@ use nightkit_core::model::run::Gate;
 use nightkit_core::store::locate::FolderFlag;
 
 pub use check::try_out;
-use request::{AfterFailure, Answer, BaseRequest, GateRequest, Question, Request};
+use request::{AfterFailure, BaseRequest, GateRequest, Question, Reply, Request};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -152,7 +152,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn serve(args: Cli) -> Result<Answer> {
+fn serve(args: Cli) -> Result<Reply> {
     let project = &args.folder.enter()?;
     match args.into_request() {
         Request::Gate(request) => gate::gate(project, &request),

@@ -15,7 +15,7 @@ use nightkit_core::sys::seal::Scope;
 
 use crate::check::{CheckRun, Excuses};
 use crate::losses::{self, CheckLosses, LossCount};
-use crate::own_checks::{self, OldFiles, OwnResults, Rerun};
+use crate::own_checks::{self, OldOwnFiles, OwnResults, Rerun};
 use crate::plan::Plan;
 use crate::swapped::Stage;
 use crate::tally::{KnownResults, KnownTests};
@@ -25,12 +25,12 @@ use crate::tally::{KnownResults, KnownTests};
 const OWN_SCRIPTS: &str = "verify";
 
 /// One version of the tests, read from the store.
-struct Version {
+struct OldVersion {
     files: Option<TestFiles>,
     known: KnownResults,
 }
 
-impl Version {
+impl OldVersion {
     fn load(store: &Store, stored: &TestVersion) -> Result<Self> {
         let mut files = None;
         if let Some(digest) = &stored.files {
@@ -66,8 +66,8 @@ pub struct OldTestsJudge<'a> {
     run: &'a Run,
     scope: Scope<'a>,
     store: &'a Store,
-    at_start: Version,
-    last_finished: Version,
+    at_start: OldVersion,
+    last_finished: OldVersion,
     /// The test files that the checks began on.
     judged: Option<TestFiles>,
     /// The test files as the checks left them.
@@ -81,8 +81,8 @@ pub struct OldTestsJudge<'a> {
 impl<'a> OldTestsJudge<'a> {
     /// Looks at the test files, before the checks run.
     pub fn begin(run: &'a Run, scope: Scope<'a>, store: &'a Store) -> Result<Self> {
-        let at_start = Version::load(store, &run.evidence().old_tests.at_start)?;
-        let last_finished = Version::load(store, &run.evidence().old_tests.last_finished)?;
+        let at_start = OldVersion::load(store, &run.evidence().old_tests.at_start)?;
+        let last_finished = OldVersion::load(store, &run.evidence().old_tests.last_finished)?;
         let mut judged = None;
         if let Some(files) = &at_start.files {
             judged = Some(files.again(&scope, store)?);
@@ -122,7 +122,7 @@ impl<'a> OldTestsJudge<'a> {
     }
 
     /// A report that the checks rewrite among the tests is no difference.
-    fn differences(&self, files: Option<&TestFiles>, version: &Version) -> Vec<PathBuf> {
+    fn differences(&self, files: Option<&TestFiles>, version: &OldVersion) -> Vec<PathBuf> {
         let (Some(files), Some(other)) = (files, &version.files) else {
             return Vec::new();
         };
@@ -224,7 +224,7 @@ impl<'a> OldTestsJudge<'a> {
     }
 
     /// What the tasks' own checks are held to.
-    fn old_files(&self, plan: &Plan, as_they_are: &[CheckRun]) -> OldFiles {
+    fn old_files(&self, plan: &Plan, as_they_are: &[CheckRun]) -> OldOwnFiles {
         let mut at_start = self.changed_or_deleted(&self.at_start);
         if let Some(scripts) = self.at_start.known.get(OWN_SCRIPTS) {
             at_start.retain(|path, _| !scripts.let_go.contains(&path.display().to_string()));
@@ -238,7 +238,7 @@ impl<'a> OldTestsJudge<'a> {
                 _ => plan.has_results(),
             };
         }
-        OldFiles {
+        OldOwnFiles {
             at_start,
             last_finished: self.changed_or_deleted(&self.last_finished),
             has_no_new_test,
@@ -246,7 +246,7 @@ impl<'a> OldTestsJudge<'a> {
     }
 
     /// What puts back the files of `version`, and leaves new ones in place.
-    fn changed_or_deleted(&self, version: &Version) -> FileChanges {
+    fn changed_or_deleted(&self, version: &OldVersion) -> FileChanges {
         let (Some(present), Some(wanted)) = (&self.left, &version.files) else {
             return FileChanges::new();
         };
@@ -269,7 +269,7 @@ impl<'a> OldTestsJudge<'a> {
         stage: &mut Stage,
         plan: &Plan,
         as_they_are: &[CheckRun],
-        version: &Version,
+        version: &OldVersion,
         which: &str,
     ) -> Result<Vec<CheckRun>> {
         let (Some(present), Some(wanted)) = (&self.left, &version.files) else {

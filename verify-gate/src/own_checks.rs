@@ -18,7 +18,7 @@ const INTERPRETERS: [&str; 10] = [
 
 /// The test files that the work changed or deleted, as they were. New ones stay, since a `verify:`
 /// often names a test that its task is to write.
-pub struct OldFiles {
+pub struct OldOwnFiles {
     /// As the run found them, unless a review has let that version go.
     pub at_start: FileChanges,
     /// As the last finished task left them.
@@ -34,7 +34,7 @@ pub struct Rerun {
 }
 
 /// Which commands run again. `results` are theirs on the files as they stand.
-pub fn reruns(run: &Run, results: &OwnResults, old: &OldFiles) -> Vec<Rerun> {
+pub fn reruns(run: &Run, results: &OwnResults, old: &OldOwnFiles) -> Vec<Rerun> {
     let mut claimed = BTreeSet::new();
     for task in run.tasks.in_state(TaskState::Claimed) {
         claimed.extend(&task.verify);
@@ -51,7 +51,7 @@ pub fn reruns(run: &Run, results: &OwnResults, old: &OldFiles) -> Vec<Rerun> {
     reruns
 }
 
-impl OldFiles {
+impl OldOwnFiles {
     fn for_command(&self, command: &str, is_claimed: bool) -> FileChanges {
         // A command that picks a new test out of an old file would fail on the old one, for honest
         // work.

@@ -134,11 +134,10 @@ impl<'a> Plan<'a> {
             let run = self.run_one(planned, excused)?;
             report::check(&run.result, began.elapsed());
             if let Some(logbook) = logbook {
-                let passed = run.result.status == Verdict::Pass;
                 entries.push(Entry::of_check(
                     clock::now(),
                     &run.result.masked().name,
-                    passed,
+                    run.result.status,
                     &logbook.extra,
                 ));
                 // Quick checks share one sync. A slow one is logged at once, as a sign of life.

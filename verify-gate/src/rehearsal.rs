@@ -11,11 +11,11 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Result};
 
 use crate::plan::{Excused, Logbook, Plan};
-use crate::request::{AfterFailure, Answer, GateRequest};
+use crate::request::{AfterFailure, GateRequest, Reply};
 use crate::tally::KnownResults;
 use crate::{judge, old_tests, report};
 
-pub fn rehearse(project: &Project, request: &GateRequest) -> Result<Answer> {
+pub fn rehearse(project: &Project, request: &GateRequest) -> Result<Reply> {
     match request.after_failure {
         AfterFailure::Leave => {}
         AfterFailure::MoveOn => return Err(refused("--move-on")),
@@ -43,7 +43,7 @@ pub fn rehearse(project: &Project, request: &GateRequest) -> Result<Answer> {
     gate.verdict = judge::verdict(&gate);
     cli::say("an episode is running, so this is not evidence: the loop's own gate comes after it");
     let exit = report::answer(request.question, &gate, gate.verdict, &view.run)?;
-    Ok(Answer { gate, exit })
+    Ok(Reply { gate, exit })
 }
 
 fn good_results(project: &Project, run: &Run) -> Result<KnownResults> {

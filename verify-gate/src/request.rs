@@ -46,7 +46,7 @@ pub enum AfterFailure {
     RollBack,
 }
 
-pub struct Answer {
+pub struct Reply {
     pub gate: Gate,
     pub exit: Exit,
 }

@@ -11,7 +11,7 @@ use nightkit_core::sys::git::{self, Repo};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
-use crate::request::Answer;
+use crate::request::Reply;
 
 /// A gate on record, and when it ran.
 struct PastGate {
@@ -19,7 +19,7 @@ struct PastGate {
     gate: Gate,
 }
 
-pub fn verified(project: &Project, revision: Option<&str>) -> Result<Answer> {
+pub fn verified(project: &Project, revision: Option<&str>) -> Result<Reply> {
     let repo = Repo::needed_for(project, "--verified")?;
     if let Ok(vault) = Vault::of(project) {
         swap::require_no_swap(&project.root, &vault)?;
@@ -43,7 +43,7 @@ pub fn verified(project: &Project, revision: Option<&str>) -> Result<Answer> {
             "the configured checks have not been run on {what}. Run `verify-gate` with it checked \
              out."
         ));
-        return Ok(Answer {
+        return Ok(Reply {
             gate: Gate {
                 trees,
                 ..Gate::default()
@@ -58,7 +58,7 @@ pub fn verified(project: &Project, revision: Option<&str>) -> Result<Answer> {
         "the gate {result} on {what}, {}",
         clock::local(at, clock::now())
     ));
-    Ok(Answer {
+    Ok(Reply {
         gate: Gate { trees, ..gate },
         exit: passed.into(),
     })

@@ -53,7 +53,7 @@ fn decisions_in_words(brief: &Brief, kind: DecisionKind, number: u64) -> String 
         DecisionKind::Tampering => "tampering".to_owned(),
         DecisionKind::Log => "a rewritten log".to_owned(),
         DecisionKind::Charter => "a breach of the charter".to_owned(),
-        DecisionKind::ToolError => "a snag in the loop".to_owned(),
+        DecisionKind::ToolError => "an error in the loop".to_owned(),
         DecisionKind::Blocked if brief.unlisted_questions > 0 => format!("over {number} questions"),
         DecisionKind::Blocked => count(number, "question"),
         DecisionKind::Review => {

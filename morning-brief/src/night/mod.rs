@@ -19,4 +19,4 @@ pub use history::{EndedEpisode, Incident, IncidentKind, RunHistory};
 pub use log_index::{Category, NEWEST_KEPT, Period};
 pub use problems::Problems;
 pub use project_state::Evidence;
-pub use source::{Source, Subject, update_record};
+pub use source::{Source, Topic, update_record};

@@ -19,7 +19,7 @@ use super::project_state::ProjectState;
 const IDS_SHOWN: usize = 30;
 
 /// What a brief is to be about.
-pub enum Subject {
+pub enum Topic {
     Tonight,
     /// A run, by its id.
     Run(String),
@@ -39,7 +39,7 @@ pub struct Source {
     pub problems: Problems,
 }
 
-impl Subject {
+impl Topic {
     /// What to say when there is nothing to read.
     pub fn why_missing(&self, project: &Project) -> String {
         let (path, last_run) = match self {
@@ -67,11 +67,11 @@ fn audience_of(view: &View) -> Audience {
 
 impl Source {
     /// `None` if there is nothing to read.
-    pub fn open(project: &Project, subject: &Subject) -> Result<Option<Self>> {
+    pub fn open(project: &Project, subject: &Topic) -> Result<Option<Self>> {
         match subject {
-            Subject::Tonight => Ok(Self::of_tonight(project)),
-            Subject::Run(id) => Self::of_run(project, id).map(Some),
-            Subject::Log(path) => Self::of_log(path),
+            Topic::Tonight => Ok(Self::of_tonight(project)),
+            Topic::Run(id) => Self::of_run(project, id).map(Some),
+            Topic::Log(path) => Self::of_log(path),
         }
     }
 

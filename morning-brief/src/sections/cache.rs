@@ -16,7 +16,7 @@ pub fn rows(history: &RunHistory) -> Vec<Row> {
         .collect();
     let mut total = Tokens::default();
     for cache in &uses {
-        total = total.zip(cache.tokens, u64::saturating_add);
+        total = total.plus(cache.tokens);
     }
     if total.all_input() == 0 {
         return Vec::new();

@@ -72,7 +72,7 @@ pub fn label(kind: DecisionKind) -> &'static str {
         DecisionKind::Tampering => "Tampering",
         DecisionKind::Log => "Log",
         DecisionKind::Charter => "Charter",
-        DecisionKind::ToolError => "Snag",
+        DecisionKind::ToolError => "Error",
         DecisionKind::Blocked => "Question",
         DecisionKind::Review => "Review",
         DecisionKind::Parked => "Parked",

@@ -20,8 +20,14 @@ pub fn rows(brief: &Brief) -> Vec<Row> {
     rows.extend(skipped_hook(history));
     rows.extend(refused_calls(history));
 
-    let about_the_seal = history.incidents.iter().filter(|it| is_about_the_seal(it));
-    let others = history.incidents.iter().filter(|it| !is_about_the_seal(it));
+    let about_the_seal = history
+        .incidents
+        .iter()
+        .filter(|incident| is_about_the_seal(incident));
+    let others = history
+        .incidents
+        .iter()
+        .filter(|incident| !is_about_the_seal(incident));
     for incident in about_the_seal.chain(others) {
         let time = clock::local(incident.at, brief.now);
         rows.push(incident_row(&incident.kind).with_aside(time));

@@ -9,6 +9,7 @@ use crate::base::clock::{self, Time};
 use crate::base::text;
 use crate::base::units::Money;
 use crate::model::ids::TaskId;
+use crate::model::run::Verdict;
 
 /// The most bytes that a message may have.
 pub const MESSAGE_LIMIT: usize = 1 << 20;
@@ -124,8 +125,8 @@ impl<'a> Entry<'a> {
     }
 
     /// The entry that the gate logs for a check.
-    pub fn of_check(at: Time, name: &str, passed: bool, extra: &Extra) -> Self {
-        let (level, prefix) = if passed {
+    pub fn of_check(at: Time, name: &str, verdict: Verdict, extra: &Extra) -> Self {
+        let (level, prefix) = if verdict == Verdict::Pass {
             (Level::Note, GATE_PASS)
         } else {
             (Level::Blocked, GATE_FAIL)
@@ -299,7 +300,7 @@ mod tests {
     #[test]
     fn a_leap_second_is_read_in_every_form() {
         let [utc, offset] = ["2016-12-31T23:59:60Z", "2017-01-01T00:59:60+01:00"]
-            .map(|it| parse_stamp(it.as_bytes()));
+            .map(|stamp| parse_stamp(stamp.as_bytes()));
         assert_eq!(utc.unwrap(), offset.unwrap());
     }
 

@@ -11,6 +11,9 @@ use crate::base::clock::{self, Time};
 use crate::base::text::{self, count};
 use crate::base::units::Size;
 
+#[cfg(test)]
+mod tests;
+
 /// What was observed that the record does not hold.
 #[derive(Default)]
 pub struct Facts {

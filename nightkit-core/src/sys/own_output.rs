@@ -13,7 +13,7 @@ const PIPELINE_LIMIT: usize = 3;
 pub fn redirections() -> Vec<PathBuf> {
     let mut files = Vec::new();
     for descriptor in [1, 2] {
-        if fs::metadata(format!("/dev/fd/{descriptor}")).is_ok_and(|it| it.is_file()) {
+        if fs::metadata(format!("/dev/fd/{descriptor}")).is_ok_and(|target| target.is_file()) {
             files.extend(process::path_of_descriptor(descriptor));
         }
     }

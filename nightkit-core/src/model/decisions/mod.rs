@@ -5,6 +5,8 @@ mod decision;
 mod fold;
 mod format_1;
 mod questions;
+#[cfg(test)]
+mod tests;
 mod wording;
 
 pub use decision::{Audience, Decision, DecisionKind, Hint};

@@ -134,8 +134,22 @@ impl Tokens {
             .fold(self.input, u64::saturating_add)
     }
 
-    /// Combines two counts field by field.
-    pub fn zip(self, other: Self, with: fn(u64, u64) -> u64) -> Self {
+    /// Both counts together.
+    pub fn plus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+
+    /// What this has beyond `other`, in each field.
+    pub fn minus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_sub)
+    }
+
+    /// The larger of the two counts, in each field.
+    pub fn larger_of_each(self, other: Self) -> Self {
+        self.combine(other, u64::max)
+    }
+
+    fn combine(self, other: Self, with: fn(u64, u64) -> u64) -> Self {
         Self {
             input: with(self.input, other.input),
             output: with(self.output, other.output),

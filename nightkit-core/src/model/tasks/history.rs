@@ -126,6 +126,9 @@ impl TaskHistory {
 
     /// Whether it is parked until a person answers this question.
     pub fn waits_for(&self, question: &str) -> bool {
-        matches!(&self.parked, Some(ParkCause::Questions(asked)) if asked.iter().any(|it| it == question))
+        let Some(ParkCause::Questions(questions)) = &self.parked else {
+            return false;
+        };
+        questions.iter().any(|asked| asked == question)
     }
 }

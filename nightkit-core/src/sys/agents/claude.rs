@@ -612,7 +612,7 @@ fn tokens_of_all_models(by_model: &Value) -> Tokens {
             cache_write_5m: count(&used["cacheCreationInputTokens"]),
             cache_write_1h: 0,
         };
-        sum = sum.zip(tokens, u64::saturating_add);
+        sum = sum.plus(tokens);
     }
     sum
 }

@@ -40,6 +40,10 @@ fn scratch_folder() -> Result<TempDir> {
     TempDir::with_prefix("nightkit-").context("write in", std::env::temp_dir())
 }
 
+fn bytes_of(image: &Option<FileImage>) -> Option<&[u8]> {
+    Some(&image.as_ref()?.bytes)
+}
+
 fn name_in_message(path: &Path) -> String {
     format!("\"{}\"", path.as_os_str().as_encoded_bytes().escape_ascii())
 }
@@ -118,15 +122,17 @@ impl Repo {
         // ignoring stays.
         let (rules, mut others): (Images, Images) = wanted
             .into_iter()
-            .partition(|(it, _)| it.ends_with(".gitignore"));
+            .partition(|(path, _)| path.ends_with(".gitignore"));
         self.write_images(&rules)?;
-        let additions = others
-            .iter()
-            .filter(|(_, image)| image.is_none())
-            .map(|(path, _)| Path::new(".").join(path));
+        let mut additions = Vec::new();
+        for (path, image) in &others {
+            if image.is_none() {
+                additions.push(Path::new(".").join(path));
+            }
+        }
         let question = self
             .git("check-ignore --no-index -z --stdin")
-            .paths(&Vec::from_iter(additions))?;
+            .paths(&additions)?;
         for ignored in fields(&question.raw_answer()?.unwrap_or_default()) {
             others.remove(as_path(ignored.strip_prefix(b"./").unwrap_or(ignored)));
         }
@@ -153,8 +159,7 @@ impl Repo {
             let present = self.image_at(&path)?;
             let is_untouched = !changed_since.contains(path.as_path())
                 && present.is_some() == base[&path].is_some();
-            let is_back =
-                present.as_ref().map(|it| &it.bytes) == kept_image.as_ref().map(|it| &it.bytes);
+            let is_back = bytes_of(&present) == bytes_of(&kept_image);
             if is_untouched || is_back {
                 wanted.insert(path, kept_image);
                 continue;
@@ -174,7 +179,8 @@ impl Repo {
             }
         }
         file_image::wait_for_the_next_second();
-        self.write_images(&wanted).map(|()| BroughtBack::Applied)
+        self.write_images(&wanted)?;
+        Ok(BroughtBack::Applied)
     }
 
     /// The files at `paths`, from the top, as a checkout of `commit` would write them.
@@ -186,12 +192,9 @@ impl Repo {
         let index = Index::of_tree(self, commit)?;
         let listed = index.git("ls-files -z").bytes()?;
         let in_commit: HashSet<&Path> = fields(&listed).map(as_path).collect();
-        let paths = Vec::from_iter(paths);
-        let present = Vec::from_iter(
-            paths
-                .iter()
-                .filter(|path| in_commit.contains(path.as_path())),
-        );
+        let paths: Vec<&PathBuf> = paths.collect();
+        let mut present = paths.clone();
+        present.retain(|path| in_commit.contains(path.as_path()));
         let scratch = scratch_folder()?;
         let checkout = index
             .git("checkout-index -z --stdin --prefix")
@@ -242,8 +245,10 @@ impl Repo {
         let mut to_read = Vec::new();
         let mut diff = fields(&diff);
         while let (Some(about), Some(path)) = (diff.next(), diff.next()) {
-            let (about, path) = (String::from_utf8_lossy(about), as_path(path));
-            let [_, new_mode, _, blob, status] = Vec::from_iter(about.split(' '))[..] else {
+            let path = as_path(path);
+            let about = String::from_utf8_lossy(about);
+            let columns: Vec<&str> = about.split(' ').collect();
+            let [_, new_mode, _, blob, status] = columns[..] else {
                 continue;
             };
             if status == "D" {

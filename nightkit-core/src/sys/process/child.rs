@@ -136,7 +136,7 @@ impl Child {
     }
 
     /// The child and its descendants, as they are now.
-    pub fn family(&mut self) -> &[ProcessId] {
+    pub fn processes(&mut self) -> &[ProcessId] {
         self.tree.quick_scan()
     }
 

@@ -53,7 +53,7 @@ impl TestRun {
             let counts = SummaryCounts::parse(counts);
             // Other counts are those of a harness that a test started.
             if counts.total() == self.announced {
-                return Some(std::mem::take(self).settle(&counts, found));
+                return Some(std::mem::take(self).finish(&counts, found));
             }
         }
         if line == "failures:" {
@@ -121,7 +121,7 @@ impl TestRun {
         tests
     }
 
-    fn settle(mut self, counts: &SummaryCounts, found: &mut Found) -> Vec<TestResult> {
+    fn finish(mut self, counts: &SummaryCounts, found: &mut Found) -> Vec<TestResult> {
         if counts.failed == 0 {
             self.failures.clear();
         }
