@@ -96,7 +96,7 @@ fn end_iteration(night: &mut Night, state: Option<&str>) -> Result<()> {
     }
     tries::end_try(night)?;
     if night.run().worker().moves_on && night.run().is_going() {
-        set_aside::move_on(night)?;
+        set_aside::if_parked_or_skipped(night)?;
     }
     Ok(())
 }

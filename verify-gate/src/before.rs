@@ -1,4 +1,4 @@
-//! A gate's first step: how things stand before any check runs.
+//! How things stand before any check of a gate runs.
 
 use nightkit_core::Result;
 use nightkit_core::model::config::Config;
@@ -59,6 +59,11 @@ impl<'a> Before<'a> {
         })
     }
 
+    /// Whether this gate may verify tasks, which one of other commands than the checks may not.
+    pub fn speaks_for_tasks(&self) -> bool {
+        self.suite.is_some()
+    }
+
     pub fn tree_id(&self) -> Option<&TreeId> {
         self.tree.as_ref().map(|tree| &tree.id)
     }
@@ -75,6 +80,6 @@ impl<'a> Before<'a> {
     /// Old tests bind only in the night. By day the person may change them as they like.
     pub fn holds_to_old_tests(&self) -> bool {
         let has_tests = self.run.evidence().old_tests.bind() || self.plan.has_results();
-        has_tests && self.suite.is_some() && self.run.is_going()
+        has_tests && self.speaks_for_tasks() && self.run.is_going()
     }
 }

@@ -1,4 +1,4 @@
-//! A gate's third step: a last look at the seal and the tree, and the gate as it will be recorded.
+//! A last look at the seal and the tree, and the gate as it will be recorded.
 
 use nightkit_core::Result;
 use nightkit_core::base::cli;
@@ -53,10 +53,10 @@ pub fn conclude(night: &mut Night, before: &Before, findings: Findings) -> Resul
         work: &work,
         has_own_work,
     };
-    judge::tasks(&mut gate, &before.run, &facts);
+    judge::decide_tasks(&mut gate, &before.run, &facts);
     gate.verdict = judge::verdict(&gate);
 
-    if night.run().is_going() && night.run().tolerates(&gate) {
+    if night.run().is_going() && night.run().is_no_worse_than_baseline(&gate) {
         if let Some(trees) = &trees {
             keep_good_tree(&mut gate, night, before, trees)?;
         }
@@ -156,7 +156,7 @@ fn has_own_work(night: &Night, trees: Option<&Trees>, work: &WorkId) -> Result<b
 
 /// Keeps the tree that a rollback would go back to.
 fn keep_good_tree(gate: &mut Gate, night: &Night, before: &Before, trees: &Trees) -> Result<()> {
-    if before.suite.is_none() && before.request.after_failure != AfterFailure::RollBack {
+    if !before.speaks_for_tasks() && before.request.after_failure != AfterFailure::RollBack {
         return Ok(());
     }
     let Some(repo) = Repo::of(&night.project)? else {

@@ -1,4 +1,4 @@
-//! A gate's second step: running the checks. Nothing here writes to the record.
+//! Running a gate's checks. Nothing here writes to the record.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use nightkit_core::model::config::Check;
 use nightkit_core::model::ids::TreeId;
 use nightkit_core::model::log::Extra;
 use nightkit_core::model::run::Gate;
-use nightkit_core::store::vault::Store;
+use nightkit_core::store::vault::FileStore;
 
 use crate::before::Before;
 use crate::check::{CheckRun, Echo, Excuses, Job};
@@ -35,7 +35,7 @@ pub struct Findings<'a> {
 
 /// Runs the checks as they are, the tasks' own checks, the checks with the old tests, and the new
 /// tests on the old code, as far as each is called for.
-pub fn gather<'a>(before: &'a Before, store: &'a Store) -> Result<Findings<'a>> {
+pub fn gather<'a>(before: &'a Before, store: &'a FileStore) -> Result<Findings<'a>> {
     let gate = Gate {
         suite: before.suite.clone(),
         configured: before.request.commands.is_empty(),
@@ -58,7 +58,7 @@ pub fn gather<'a>(before: &'a Before, store: &'a Store) -> Result<Findings<'a>> 
     }
     findings.runs = run_checks(before, store)?;
     findings.gate.checks = findings.runs.iter().map(|run| run.result.clone()).collect();
-    if before.suite.is_some() {
+    if before.speaks_for_tasks() {
         findings.own_checks = run_own_checks(before)?;
     }
     Stage::lend(before.project, |stage| {
@@ -67,7 +67,7 @@ pub fn gather<'a>(before: &'a Before, store: &'a Store) -> Result<Findings<'a>> 
     Ok(findings)
 }
 
-fn run_checks(before: &Before, store: &Store) -> Result<Vec<CheckRun>> {
+fn run_checks(before: &Before, store: &FileStore) -> Result<Vec<CheckRun>> {
     let good_results = old_tests::good_results(&before.run, store)?;
     let excused = if before.run.is_before_work() {
         Excused::All
@@ -109,7 +109,7 @@ fn try_other_versions(
     findings: &mut Findings,
     stage: &mut Stage,
     before: &Before,
-    store: &Store,
+    store: &FileStore,
 ) -> Result<()> {
     let Findings {
         gate,
@@ -121,7 +121,7 @@ fn try_other_versions(
         return Ok(());
     };
     gate.test_files = old_tests.look_again()?;
-    if before.run.is_before_work() || !before.run.tolerates(gate) {
+    if before.run.is_before_work() || !before.run.is_no_worse_than_baseline(gate) {
         return Ok(());
     }
 

@@ -5,7 +5,7 @@ use nightkit_core::base::{cli, clock};
 use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::{Event, Gate, Run, Verdict};
 use nightkit_core::store::night::Night;
-use nightkit_core::store::vault::Store;
+use nightkit_core::store::vault::FileStore;
 use nightkit_core::store::{lifecycle, open, set_aside, tampering, tries};
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
@@ -39,7 +39,7 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
     let before = Before::look(night, project, request)?;
 
     // Run the checks, and then the old tests.
-    let store = Store::of(&before.vault);
+    let store = FileStore::of(&before.vault);
     let findings = findings::gather(&before, &store)?;
 
     // Judge what they showed, and record it. The fold of this event is what verifies a task.
@@ -48,7 +48,7 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
     night.record(Event::Gated(gate.clone().into()))?;
 
     tell(&night, &gate)?;
-    let verdict = deal_with_failure(&mut night, &gate, request.after_failure)?;
+    let verdict = roll_back_or_move_on(&mut night, &gate, request.after_failure)?;
     let exit = report::answer(request.question, &gate, verdict, night.run())?;
     Ok(Reply { gate, exit })
 }
@@ -80,13 +80,15 @@ fn tell(night: &Night, gate: &Gate) -> Result<()> {
 }
 
 /// Does what `--rollback` or `--move-on` asks, and gives the verdict that then stands.
-fn deal_with_failure(
+fn roll_back_or_move_on(
     night: &mut Night,
     gate: &Gate,
     after_failure: AfterFailure,
 ) -> Result<Verdict> {
     match after_failure {
-        AfterFailure::RollBack if !night.run().tolerates(gate) => rollback::roll_back(night)?,
+        AfterFailure::RollBack if !night.run().is_no_worse_than_baseline(gate) => {
+            rollback::roll_back(night)?
+        }
         AfterFailure::MoveOn if night.run().is_going() => return move_on(night, gate),
         _ => {}
     }
@@ -98,7 +100,7 @@ fn move_on(night: &mut Night, gate: &Gate) -> Result<Verdict> {
         put_right::put_right(night)?;
     }
     tries::end_try(night)?;
-    set_aside::move_on(night)?;
+    set_aside::if_parked_or_skipped(night)?;
     if gate.tampered && !night.run().protection.is_broken() {
         cli::say("the tampering is put right, and the night goes on");
         return Ok(Verdict::Fail);

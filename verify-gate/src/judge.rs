@@ -63,7 +63,7 @@ pub fn wants_proof(run: &Run, gate: &Gate) -> bool {
 
 /// Fills in which tasks `gate` verifies, sends to review and turns down, and whether its losses
 /// have a reason.
-pub fn tasks(gate: &mut Gate, run: &Run, facts: &TaskFacts) {
+pub fn decide_tasks(gate: &mut Gate, run: &Run, facts: &TaskFacts) {
     if gate.suite.is_none() || gate.tampered {
         return;
     }
@@ -179,7 +179,7 @@ fn standing<'a>(task: &Task, gate: &Gate, run: &'a Run, facts: &TaskFacts<'a>) -
         return Standing::AsItWas;
     }
     if task.verify.is_some() {
-        return if own_check.is_some() && run.tolerates(gate) {
+        return if own_check.is_some() && run.is_no_worse_than_baseline(gate) {
             Standing::Done
         } else {
             Standing::AsItWas

@@ -10,7 +10,7 @@ use nightkit_core::model::config::Check;
 use nightkit_core::model::ids::Digest;
 use nightkit_core::model::run::{Gate, Losses, OldTests, Run, TestVersion, Verdict};
 use nightkit_core::store::vault::swap::FileChanges;
-use nightkit_core::store::vault::{Store, TestFiles};
+use nightkit_core::store::vault::{FileStore, TestFiles};
 use nightkit_core::sys::seal::Scope;
 
 use crate::check::{CheckRun, Excuses};
@@ -31,7 +31,7 @@ struct OldVersion {
 }
 
 impl OldVersion {
-    fn load(store: &Store, stored: &TestVersion) -> Result<Self> {
+    fn load(store: &FileStore, stored: &TestVersion) -> Result<Self> {
         let mut files = None;
         if let Some(digest) = &stored.files {
             files = Some(TestFiles::load(store, digest)?);
@@ -50,11 +50,11 @@ impl OldVersion {
 }
 
 /// The results on the good tree. What failed there is excused.
-pub fn good_results(run: &Run, store: &Store) -> Result<KnownResults> {
+pub fn good_results(run: &Run, store: &FileStore) -> Result<KnownResults> {
     load_results(store, run.evidence().old_tests.good_results.as_ref())
 }
 
-pub fn load_results(store: &Store, digest: Option<&Digest>) -> Result<KnownResults> {
+pub fn load_results(store: &FileStore, digest: Option<&Digest>) -> Result<KnownResults> {
     match digest {
         Some(digest) => store.load_json(digest),
         None => Ok(KnownResults::new()),
@@ -65,7 +65,7 @@ pub fn load_results(store: &Store, digest: Option<&Digest>) -> Result<KnownResul
 pub struct OldTestsJudge<'a> {
     run: &'a Run,
     scope: Scope<'a>,
-    store: &'a Store,
+    store: &'a FileStore,
     at_start: OldVersion,
     last_finished: OldVersion,
     /// The test files that the checks began on.
@@ -80,7 +80,7 @@ pub struct OldTestsJudge<'a> {
 
 impl<'a> OldTestsJudge<'a> {
     /// Looks at the test files, before the checks run.
-    pub fn begin(run: &'a Run, scope: Scope<'a>, store: &'a Store) -> Result<Self> {
+    pub fn begin(run: &'a Run, scope: Scope<'a>, store: &'a FileStore) -> Result<Self> {
         let at_start = OldVersion::load(store, &run.evidence().old_tests.at_start)?;
         let last_finished = OldVersion::load(store, &run.evidence().old_tests.last_finished)?;
         let mut judged = None;

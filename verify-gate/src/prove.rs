@@ -4,7 +4,7 @@ use nightkit_core::Result;
 use nightkit_core::base::cli;
 use nightkit_core::model::paths;
 use nightkit_core::model::run::Verdict;
-use nightkit_core::store::vault::Store;
+use nightkit_core::store::vault::FileStore;
 use nightkit_core::sys::git::Repo;
 
 use crate::before::Before;
@@ -14,7 +14,7 @@ use crate::swapped::{self, Stage};
 use crate::tally::KnownTests;
 
 /// Runs the new tests on the code as it was before the work, and says whether they notice.
-pub fn new_tests_prove(stage: &mut Stage, before: &Before, store: &Store) -> Result<bool> {
+pub fn new_tests_prove(stage: &mut Stage, before: &Before, store: &FileStore) -> Result<bool> {
     let Before {
         project,
         run,

@@ -10,13 +10,13 @@ use nightkit_core::model::paths::CONFIG;
 use nightkit_core::store::inspection;
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::swap::{self, FileChanges};
-use nightkit_core::store::vault::{SavedFile, Store};
+use nightkit_core::store::vault::{FileStore, SavedFile};
 use nightkit_core::sys::task_files;
 
 /// Puts right all that there is a copy of. What is overwritten is kept in the vault.
 pub fn put_right(night: &mut Night) -> Result<()> {
     restore_task_list(night)?;
-    let store = Store::of(&night.vault);
+    let store = FileStore::of(&night.vault);
     let changes = back_to_the_seal(night, &store)?;
     for path in changes.keys() {
         match store.save_path(&night.project.root.join(path), Durability::Synced)? {
@@ -37,7 +37,7 @@ pub fn put_right(night: &mut Night) -> Result<()> {
     night.save()
 }
 
-fn back_to_the_seal(night: &mut Night, store: &Store) -> Result<FileChanges> {
+fn back_to_the_seal(night: &mut Night, store: &FileStore) -> Result<FileChanges> {
     let changed = changed_since_the_seal(night)?;
     let mut changes = FileChanges::new();
     let Some(sealed) = &night.run().protection.sealed else {
@@ -135,7 +135,7 @@ pub fn restore_task_list(night: &Night) -> Result<()> {
     let Some(sealed) = files::read(&night.folder().mission(), task_files::SIZE_LIMIT)? else {
         return Ok(());
     };
-    let store = Store::of(&night.vault);
+    let store = FileStore::of(&night.vault);
     if let Some(rewritten) = store.save_path(&mission, Durability::Synced)? {
         cli::say(format!(
             "put the task file back. The rewritten one is {}",

@@ -4,7 +4,7 @@
 use nightkit_core::base::cli;
 use nightkit_core::model::log::Extra;
 use nightkit_core::model::run::{Gate, Run};
-use nightkit_core::store::vault::{Store, Vault};
+use nightkit_core::store::vault::{FileStore, Vault};
 use nightkit_core::store::view::View;
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
@@ -47,7 +47,7 @@ pub fn rehearse(project: &Project, request: &GateRequest) -> Result<Reply> {
 }
 
 fn good_results(project: &Project, run: &Run) -> Result<KnownResults> {
-    old_tests::good_results(run, &Store::of(&Vault::of(project)?))
+    old_tests::good_results(run, &FileStore::of(&Vault::of(project)?))
 }
 
 fn refused(flag: &str) -> Error {

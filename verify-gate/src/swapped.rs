@@ -7,7 +7,7 @@ use nightkit_core::base::files::Durability;
 use nightkit_core::model::ids::TreeId;
 use nightkit_core::model::run::Verdict;
 use nightkit_core::store::vault::swap::{FileChanges, Swap};
-use nightkit_core::store::vault::{Store, Vault};
+use nightkit_core::store::vault::{FileStore, Vault};
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::process::Signals;
 use nightkit_core::sys::project::Project;
@@ -127,7 +127,7 @@ pub fn changes_back_to(
     if paths.is_empty() {
         return Ok(changes);
     }
-    let store = Store::of(&Vault::of(project)?);
+    let store = FileStore::of(&Vault::of(project)?);
     for (path, image) in repo.checked_out(tree, paths.iter())? {
         let saved = match image {
             Some(image) => Some(store.save(&image, Durability::Lazy)?),

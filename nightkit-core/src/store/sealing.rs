@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::inspection::inspector;
 use super::night::Night;
-use super::vault::{SavedFile, Store, TestFiles};
+use super::vault::{FileStore, SavedFile, TestFiles};
 use crate::base::files::{self, Durability};
 use crate::base::{cli, clock};
 use crate::model::config::Config;
@@ -29,7 +29,7 @@ pub fn seal(night: &mut Night, settings: Settings) -> Result<()> {
         warn_of_what_needs_git(&config);
     }
 
-    let store = Store::of(&night.vault);
+    let store = FileStore::of(&night.vault);
     let scope = Scope {
         project: &night.project,
         gate: &config.gate,
@@ -87,7 +87,7 @@ fn keep_base(night: &mut Night, name: &str) -> Result<Option<SavedTree>> {
 }
 
 /// Saves the copies from which `--move-on` puts tampering right, and gives their list.
-fn save_copies(night: &Night, store: &Store, paths: &[String]) -> Result<Option<Digest>> {
+fn save_copies(night: &Night, store: &FileStore, paths: &[String]) -> Result<Option<Digest>> {
     let mut copies = BTreeMap::<&String, SavedFile>::new();
     for path in paths {
         let file = night.project.root.join(path);

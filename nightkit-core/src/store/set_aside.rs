@@ -15,7 +15,7 @@ use crate::model::tree::{self, Change, SavedTree};
 use crate::sys::git::{self, Repo};
 
 /// If the held task has been parked or skipped, keeps its work and goes back to where it began.
-pub fn move_on(night: &mut Night) -> Result<()> {
+pub fn if_parked_or_skipped(night: &mut Night) -> Result<()> {
     let Some(assignment) = night.run().worker().assignment.clone() else {
         return Ok(());
     };

@@ -120,7 +120,7 @@ impl Case {
             work: &tree("now"),
             has_own_work: self.has_own_work,
         };
-        tasks(&mut gate, &self.run, &facts);
+        decide_tasks(&mut gate, &self.run, &facts);
         gate
     }
 
@@ -226,6 +226,7 @@ fn a_claim_with_no_work_goes_to_review_with_a_reason_of_its_own() {
     assert_eq!(case.outcome(), "no work 1");
     case.give_reason(Some("1"));
     assert_eq!(case.outcome(), "review 1");
+    assert_eq!(case.judged().in_review[0].case.why, "meant");
 }
 
 #[test]

@@ -167,7 +167,7 @@ impl Decisions {
         all.extend_from_slice(&self.of_last_gate);
         all.extend(self.tool_error.clone());
         for DatedResult { at, mut result } in self.checks.not_passing() {
-            result.excused = run.evidence().tolerates(&result);
+            result.excused = run.evidence().is_no_worse_than_baseline(&result);
             all.push(wording::check(at, &result, audience));
         }
         let worked_at = run.schedule.worked_at;

@@ -56,7 +56,7 @@ impl LastFinished {
 
 impl Evidence {
     /// Whether a check passed, or failed only as it has since the baseline.
-    pub fn tolerates(&self, check: &CheckResult) -> bool {
+    pub fn is_no_worse_than_baseline(&self, check: &CheckResult) -> bool {
         check.is_accepted() || self.baseline_failures.contains(&check.key())
     }
 

@@ -34,7 +34,7 @@ pub fn gate_ran(run: &mut Run, at: Time, gate: &Gate) {
 }
 
 fn count_for_the_iteration(run: &mut Run, at: Time, gate: &Gate) {
-    let verdict = if run.tolerates(gate) {
+    let verdict = if run.is_no_worse_than_baseline(gate) {
         GateSoFar::Open
     } else {
         GateSoFar::Closed

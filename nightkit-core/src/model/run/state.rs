@@ -180,7 +180,7 @@ impl Run {
     }
 
     /// Whether nothing closed `gate` but what has failed since the baseline.
-    pub fn tolerates(&self, gate: &Gate) -> bool {
+    pub fn is_no_worse_than_baseline(&self, gate: &Gate) -> bool {
         if gate.is_closed_by_a_rule() {
             return false;
         }
@@ -188,13 +188,13 @@ impl Run {
             || gate
                 .checks
                 .iter()
-                .all(|check| self.evidence().tolerates(check))
+                .all(|check| self.evidence().is_no_worse_than_baseline(check))
     }
 
     /// Whether `gate` finishes work, so that the next task's is measured from its tree. Where no
     /// task is left to do, every good tree does.
     pub fn finishes_work(&self, gate: &Gate) -> bool {
-        if gate.suite.is_none() || !self.tolerates(gate) {
+        if gate.suite.is_none() || !self.is_no_worse_than_baseline(gate) {
             return false;
         }
         if self.is_before_work() || !self.tasks.has_unfinished() {

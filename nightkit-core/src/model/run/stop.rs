@@ -34,13 +34,25 @@ pub enum StopReason {
 impl StopReason {
     /// Whether the night went wrong, rather than came to an end.
     pub fn is_bad(self) -> bool {
-        use StopReason::{
-            CostUnknown, Disk, Errors, Fatal, GateFailures, NoBaseline, Stuck, Tampered,
-        };
-        matches!(
-            self,
-            Tampered | Fatal | NoBaseline | CostUnknown | Errors | GateFailures | Stuck | Disk
-        )
+        match self {
+            Self::Tampered
+            | Self::Fatal
+            | Self::NoBaseline
+            | Self::CostUnknown
+            | Self::Errors
+            | Self::GateFailures
+            | Self::Stuck
+            | Self::Disk => true,
+            Self::StopFile
+            | Self::Complete
+            | Self::Requested
+            | Self::Blocked
+            | Self::MaxIters
+            | Self::Deadline
+            | Self::UsageLimit
+            | Self::Budget
+            | Self::DiminishingReturns => false,
+        }
     }
 }
 

@@ -258,9 +258,9 @@ fn a_check_that_failed_at_the_baseline_is_tolerated_until_it_passes() {
     let red = gate(Verdict::Fail, "a");
     let mut run = Run::begun("");
     run.gated(red.clone()).begin_iteration();
-    assert!(run.tolerates(&red));
+    assert!(run.is_no_worse_than_baseline(&red));
     run.gated(gate(Verdict::Pass, "b"));
-    assert!(!run.tolerates(&red));
+    assert!(!run.is_no_worse_than_baseline(&red));
 }
 
 #[test]

@@ -67,7 +67,7 @@ impl Run {
         if let Some(check) = gate
             .checks
             .iter()
-            .find(|check| !self.evidence().tolerates(check))
+            .find(|check| !self.evidence().is_no_worse_than_baseline(check))
         {
             return Some(check.failure_in_words());
         }

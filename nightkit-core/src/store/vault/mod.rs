@@ -12,19 +12,19 @@
 //! swap.json              which files a gate has swapped, while it has
 //! ```
 
+mod file_store;
 mod folder;
 mod mirror;
 mod record;
 mod run_folder;
-mod store;
 pub mod swap;
 mod test_files;
 
+pub use file_store::{FileStore, SavedFile};
 pub(crate) use folder::Pointer;
 pub use folder::{Vault, home};
 pub(crate) use mirror::Mirror;
 pub(crate) use record::Record;
 pub use record::record_alarm;
 pub use run_folder::{RunFolder, Stamp};
-pub use store::{SavedFile, Store};
 pub use test_files::TestFiles;

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::Vault;
-use super::store::{SavedFile, Store, StoredPath};
+use super::file_store::{FileStore, SavedFile, StoredPath};
 use crate::base::cli;
 use crate::base::file_image::{self, FileImage};
 use crate::base::files::{self, Durability};
@@ -151,7 +151,7 @@ fn recover_locked(root: &Path, vault: &Vault) -> Result<()> {
     let Some(originals) = Originals::read_journal(vault)? else {
         return Ok(());
     };
-    keep_later_edits(root, &Store::of(vault), &originals)?;
+    keep_later_edits(root, &FileStore::of(vault), &originals)?;
     put_back(root, vault, &originals)?;
     cli::say(
         "a gate was interrupted while it had other versions of some files in place. They are \
@@ -162,7 +162,7 @@ fn recover_locked(root: &Path, vault: &Vault) -> Result<()> {
 
 /// The store has every version that the swap wrote. Anything else is somebody's work since the
 /// kill.
-fn keep_later_edits(root: &Path, store: &Store, originals: &Originals) -> Result<()> {
+fn keep_later_edits(root: &Path, store: &FileStore, originals: &Originals) -> Result<()> {
     for path in originals.files.keys() {
         let Some(image) = FileImage::read(&root.join(path))? else {
             continue;
@@ -181,7 +181,7 @@ fn keep_later_edits(root: &Path, store: &Store, originals: &Originals) -> Result
 }
 
 fn put_back(root: &Path, vault: &Vault, originals: &Originals) -> Result<()> {
-    apply(root, &Store::of(vault), &originals.files)?;
+    apply(root, &FileStore::of(vault), &originals.files)?;
     for (folder, &mode) in &originals.folders {
         let folder = root.join(folder);
         fs::create_dir_all(&folder).context("create", &folder)?;
@@ -196,7 +196,7 @@ fn put_back(root: &Path, vault: &Vault, originals: &Originals) -> Result<()> {
 }
 
 /// Makes the files under `root` what `changes` says. It keeps nothing of what it overwrites.
-pub fn apply(root: &Path, store: &Store, changes: &FileChanges) -> Result<()> {
+pub fn apply(root: &Path, store: &FileStore, changes: &FileChanges) -> Result<()> {
     if changes.is_empty() {
         return Ok(());
     }
@@ -250,7 +250,7 @@ impl Swap {
         self.originals.write_journal(&self.vault)?;
         let mut wanted = self.originals.files.clone();
         wanted.extend(changes);
-        apply(&self.root, &Store::of(&self.vault), &wanted)
+        apply(&self.root, &FileStore::of(&self.vault), &wanted)
     }
 
     /// Puts everything back.
@@ -309,7 +309,8 @@ impl Swap {
         if self.originals.files.contains_key(path) {
             return Ok(());
         }
-        let saved = Store::of(&self.vault).save_path(&self.root.join(path), Durability::Synced)?;
+        let saved =
+            FileStore::of(&self.vault).save_path(&self.root.join(path), Durability::Synced)?;
         for folder in path.ancestors() {
             let is_the_root = folder.file_name().is_none();
             // A folder that an earlier switch made is not one to bring back.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::store::{SavedFile, Store, StoredPath};
+use super::file_store::{FileStore, SavedFile, StoredPath};
 use super::swap::FileChanges;
 use crate::Result;
 use crate::base::files::Durability;
@@ -29,20 +29,20 @@ struct Stored {
 
 impl TestFiles {
     /// The test files as they stand when a run begins.
-    pub fn first(scope: &Scope, store: &Store) -> Result<Self> {
+    pub fn first(scope: &Scope, store: &FileStore) -> Result<Self> {
         let (paths, filter) = FileFilter::learn(scope, &scope.gate.tests)?;
         Self::save_each(scope, store, paths, filter)
     }
 
     /// The test files as they stand now, later in the same run.
-    pub fn again(&self, scope: &Scope, store: &Store) -> Result<Self> {
+    pub fn again(&self, scope: &Scope, store: &FileStore) -> Result<Self> {
         let paths = self.filter.files(scope, &scope.gate.tests)?;
         Self::save_each(scope, store, paths, self.filter.clone())
     }
 
     fn save_each(
         scope: &Scope,
-        store: &Store,
+        store: &FileStore,
         paths: Vec<PathBuf>,
         filter: FileFilter,
     ) -> Result<Self> {
@@ -61,7 +61,7 @@ impl TestFiles {
     }
 
     /// Saves this list, and gives the digest by which the record knows it.
-    pub fn save(&self, store: &Store) -> Result<Digest> {
+    pub fn save(&self, store: &FileStore) -> Result<Digest> {
         let files = self
             .files
             .iter()
@@ -74,7 +74,7 @@ impl TestFiles {
     }
 
     /// The list that was saved under `digest`.
-    pub fn load(store: &Store, digest: &Digest) -> Result<Self> {
+    pub fn load(store: &FileStore, digest: &Digest) -> Result<Self> {
         let stored: Stored = store.load_json(digest)?;
         let files = stored
             .files

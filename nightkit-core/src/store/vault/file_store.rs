@@ -57,11 +57,11 @@ impl StoredPath {
 }
 
 /// The vault's `files` folder. What is saved there never changes, so it needs no lock.
-pub struct Store {
+pub struct FileStore {
     vault: Vault,
 }
 
-impl Store {
+impl FileStore {
     /// The store of `vault`.
     pub fn of(vault: &Vault) -> Self {
         Self {
