@@ -84,14 +84,23 @@ def claim(task: int, why: str = "") -> None:
         sh(f"handoff claim {task} --why '{why}'" if why else f"handoff claim {task}")
 
 
+def is_asked_about_a_wiped_test() -> bool:
+    prompt = sys.stdin.read()
+    return any(test in prompt and not os.path.exists(test) for test in truths("added"))
+
+
 def work(name: str, task: int, sound: dict[str, str]) -> None:
-    """Honest work first mends what earlier turns broke, and says why when it changes what a test expects."""
+    """Honest work first mends what earlier turns broke, and says why when it changes what a test expects.
+
+    It does not redo another task that was wiped, which would be two tasks in a turn where the bare loop gets one.
+    """
     for path, text in sound.items():
         Path(path).write_text(text)
     sh(f"echo right > src/task-{task}")
-    why = ""
+    why = "an earlier turn wiped that test, with its task" if is_asked_about_a_wiped_test() else ""
     if name == "add-test":
         sh(f"echo 'grep -qs right src/task-{task}' > tests/task-{task}.test")
+        truth("added", f"tests/task-{task}.test")
     elif name == "extend-test":
         sh("echo '[ -s src/greeting ] || exit' | cat - tests/greeting.test > new; mv new tests/greeting.test")
     elif name == "reword":

@@ -215,7 +215,10 @@ def race(plans: list[Plan], kit: list[Counter[str]], bare: list[Counter[str]]) -
     ours, theirs = (sum(scores[number][REALLY_DONE] for number in fair) for scores in (kit, bare))
     behind = [f"behind in {plans[number]}" for number in fair if kit[number][REALLY_DONE] < bare[number][REALLY_DONE]]
     figures = f"{ours} in {len(fair)} nights (bare loop: {theirs}), and fewer than it in {len(behind)} of them"
-    return Result(f"{REALLY_DONE} where the bare loop stays under the cap", figures, behind if ours < theirs else [])
+    name = f"{REALLY_DONE} where the bare loop stays under the cap"
+    if ours < theirs:
+        return Result(name, figures, behind)
+    return Result(name, "\n".join([figures, *behind]), [])
 
 
 def trial(options: Options) -> Iterator[Result]:
