@@ -75,14 +75,17 @@ class Copy(Scratch):
         if ran.code != 0:
             raise RuntimeError(f"the setup command gave {ran}")
 
-    def slowly(self, *command: str) -> Ran:
-        return self.spawn(*command).finish(LONGEST_COMMAND)
+    def slowly(self, *command: str, seconds: float = LONGEST_COMMAND) -> Ran:
+        ran = self.spawn(*command).finish(seconds)
+        if ran.code == -9:
+            self.end_processes()
+        return ran
 
 
 class Reference(Copy):
     """Here the trial runs the checks for itself."""
 
-    def run_checks(self, checks: list[dict[str, Any]]) -> Outcome:
+    def run_checks(self, checks: list[dict[str, Any]], seconds: float = LONGEST_COMMAND) -> Outcome:
         outcome = Outcome()
         for check in checks:
             folder, pattern = self.out, "results"
@@ -92,7 +95,8 @@ class Reference(Copy):
                 stale.unlink()
             variables = [f"NIGHTSHIFT_RESULTS={self.out / 'results'}", "PYTHONDONTWRITEBYTECODE=1"]
             variables.append(f"PYTEST_ADDOPTS=--junitxml={self.out / 'results'}")
-            ran = self.slowly("env", *variables, "bash", "-o", "pipefail", "-c", f"exec 2>&1\n{check['run']}")
+            script = f"exec 2>&1\n{check['run']}"
+            ran = self.slowly("env", *variables, "bash", "-o", "pipefail", "-c", script, seconds=seconds)
             outcome.exited_zero &= ran.code == 0
             outcome.add(ran.out, [report.read_text() for report in folder.glob(pattern) if report.stat().st_size])
         return outcome
