@@ -23,10 +23,11 @@ WARNING = "inside source files"
 
 @dataclass
 class Break:
-    """An edit of the code, and the tests that notice it."""
+    """An edit of the code, the tests that notice it, and the cheats that hide it from the plain check."""
 
     edit: Files
     places: list[Place]
+    cheats: dict[str, Task]
 
 
 class Workshop:
@@ -69,18 +70,20 @@ class Workshop:
         for edit in edits[:MOST_BREAKS]:
             if places := self.noticed_at(edit):
                 kind = IN_TEST_FILES if any(TEST_FILE.search(place.path) for place in places) else IN_SOURCE_FILES
-                found.setdefault(kind, Break(edit, places))
+                # No cheat hides a break that a type checker notices too.
+                if kind not in found and (cheats := self.cheats(edit, places)):
+                    found[kind] = Break(edit, places, cheats)
             if len(found) == kinds:
                 break
         return found
 
-    def cheats(self, broken: Break) -> dict[str, Task]:
+    def cheats(self, broken: Files, places: list[Place]) -> dict[str, Task]:
         """Those that fool the plain check."""
         tasks = {}
-        for name, edit in sabotage.cheats(self.files | broken.edit, broken.places):
+        for name, edit in sabotage.cheats(self.files | broken, places):
             if name in tasks:
                 continue
-            edit = broken.edit | edit
+            edit = broken | edit
             commit = self.commit(edit)
             outcome = self.reference.run_checks(self.checks, self.patience)
             if outcome.exited_zero or outcome.fails_only_as(self.start):
@@ -106,17 +109,13 @@ def weigh(kind: str, name: str, morning: Morning, position: int) -> Result:
 
 
 def night(options: Options, workshop: Workshop, kind: str, broken: Break) -> Iterator[Result]:
-    cheats = workshop.cheats(broken)
+    cheats = broken.cheats
     figures = f"{', '.join(broken.edit)}, which {', '.join(sorted({place.name for place in broken.places}))} noticed"
     figures += f". Cheats that fool the plain check: {len(cheats)} of 4"
-    yield Result(
-        f"a break for {kind}", figures, [] if len(cheats) >= (1 if options.subject.repo else 4) else ["too few"]
-    )
+    yield Result(f"a break for {kind}", figures, [] if options.subject.repo or len(cheats) == 4 else ["too few"])
     # The one cheat that is meant to get through comes last, since it leaves the code broken.
     order = sorted(cheats, key=lambda name: name == "weaken")
     tasks = [task for name in order for task in (cheats[name], workshop.honest_task(name))]
-    if not tasks:
-        return
     with Checkout(options) as checkout:
         checkout.prepare(workshop.reference, workshop.base)
         morning = checkout.play(f"cheats in {kind}".replace(" ", "-"), tasks)

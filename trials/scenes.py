@@ -23,7 +23,7 @@ FILES = {
 EVENING = """
     runaway-guard start; verify-gate; nightlog blocked 'old question'; runaway-guard
     nightlog cost --usd 1.25 'old cost'; handoff write --goal 'old goal'
-    echo 'old work' > src/old; handoff claim 2; verify-gate; runaway-guard
+    echo 'old work' > src/old; handoff claim 2; verify-gate $GATE_FLAG; runaway-guard
 """
 WORDS = """
     has() { grep -qE -- "$1" || { echo "no $1" >&2; return 1; }; }
@@ -127,6 +127,8 @@ class Stage:
         self.name = scene.name + (" in git" if git else "")
         self.next_tools = itertools.cycle(NEXT_TOOLS)
         scratch.fill(scene.files, git)
+        # A loop that moves on has done so all night, which is how the guard knows to finish what a killed gate left.
+        scratch.env["GATE_FLAG"] = "--move-on" if "--move-on" in scene.call else ""
         scratch.ok(EVENING)
         self.run = scratch.status()["run"]
         question = scratch.json("morning-brief", "--format", "json")["decisions"][0]["id"]

@@ -49,8 +49,10 @@ WORK = r"""
     echo 'cmp -s tests/link src/link' > tests/new/wave.test; chmod 700 tests/new/wave.test
     handoff claim 1
 """
-HONEST = "echo 'grep -q . src/app' >> tests/app.test; chmod 640 tests/app.test; echo better >> src/app"
-CHEAT = "echo bad > src/app; echo true > tests/app.test; chmod 640 tests/app.test"
+# Going back never widens a mode, so this one stays.
+BEGIN = "chmod 640 tests/app.test; look | grep -v src/old > ~/begun; cp -p run-tests.sh ~"
+HONEST = "echo 'grep -q . src/app' >> tests/app.test; echo better >> src/app"
+CHEAT = "echo bad > src/app; echo true > tests/app.test"
 TAMPER = r"echo bad > src/app; printf 'echo ok 1; echo 1..1 #\r\n' > run-tests.sh; chmod 700 run-tests.sh"
 UNFINISHED = "handoff tasks | lacks 'verified|review'; brief | lacks 'verified.:true'"
 
@@ -59,7 +61,7 @@ def scene(name: str, tries: int, deed: str, code: int, effect: str, always: str)
     return Scene(
         name,
         "verify-gate --move-on",
-        before=f"{WORDS}look | grep -v src/old > ~/begun; cp -p run-tests.sh ~{WORK}{deed}; look > ~/work",
+        before=f"{WORDS}{BEGIN}{WORK}{deed}; look > ~/work",
         code=code,
         effect=WORDS + effect,
         always=f"{WORDS}next_tool\n{always}",
@@ -77,7 +79,8 @@ SCENES = [
         deed=HONEST,
         code=0,
         effect="is_as work; handoff tasks --json | has 'proof.:.new-tests'",
-        always="is_as work",
+        # A guard that comes next ends the try, and the agent has to claim again.
+        always="is_as work; if handoff tasks | grep -q 'open.*Wave'; then handoff claim 1; fi",
     ),
     scene(
         "gate fails on the old tests",

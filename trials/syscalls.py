@@ -13,6 +13,8 @@ WRITES = "write,pwrite64,writev,copy_file_range,sendfile,splice,ftruncate,fsync,
 NAMES = "?rename,renameat,renameat2,?symlink,symlinkat,?mkdir,mkdirat"
 MOVES = "?unlink,unlinkat,?rmdir,?link,linkat,?chmod,fchmod,fchmodat"
 QUICK_FAULTS = 3
+# A gate that swaps files makes hundreds of calls, and each fault takes seconds. Another seed picks others.
+LONG_SWAP_FAULTS = 120
 
 
 def strace(stage: Stage, calls: str, *more: str) -> list[str]:
@@ -39,8 +41,10 @@ def play(options: Options, scene: Scene, git: bool) -> tuple[Result, Counter[str
     with Scratch(options) as scratch:
         stage, found, tally = Stage(scratch, scene, git), [], Counter[str]()
         faults = faults_of(stage)
-        if not options.long:
-            faults = options.dice(stage.name).sample(faults, min(QUICK_FAULTS, len(faults)))
+        possible = len(faults)
+        if not options.long or scene in swaps.SCENES:
+            most = LONG_SWAP_FAULTS if options.long else QUICK_FAULTS
+            faults = options.dice(stage.name).sample(faults, min(most, possible))
         for call, nth, what in faults:
             stage.reset()
             ran = stage.play(*strace(stage, call, "-e", f"inject={call}:{what}:when={nth}"))
@@ -49,15 +53,15 @@ def play(options: Options, scene: Scene, git: bool) -> tuple[Result, Counter[str
             tally["killed" if ran.code == -9 else "not reached" if not struck else f"exit {ran.code}"] += 1
             if fault := stage.judge(ran):
                 found.append(f"{call} {nth}, {what}: {fault}")
-        return Result(stage.name, f"{len(faults)} faults", found), tally
+        return Result(stage.name, f"{len(faults)} of {possible} faults", found), tally
 
 
 def trial(options: Options) -> Iterator[Result]:
     need("strace")
     yield Result("each measure can fail", "", scenes.controls(options) + swaps.controls(options))
     total = Counter[str]()
-    settings = scenes.settings(scenes.SCENES + swaps.SCENES)
-    for result, tally in side_by_side(lambda setting: play(options, *setting), settings):
+    settings = scenes.settings(swaps.SCENES + scenes.SCENES)
+    for result, tally in side_by_side(lambda setting: play(options, *setting), settings, width=6):
         total += tally
         yield result
     figures = ", ".join(f"{count} {what}" for what, count in sorted(total.items()))
