@@ -6,7 +6,7 @@ use crate::suite::{THREE_TASKS, begun, command_in, project};
 /// Work that git alone would not give back as it was.
 const AWKWARD_WORK: &str = r"printf 'one\r\ntwo\r\n' > dos.txt; echo 'lower case' > note.up
     echo key > private; chmod 600 private; ln -s nowhere link; mkdir -p new/deep; printf '\0\377' > 'new/deep/a b'
-    echo v1 > app.txt; chmod 750 app.txt; rm old";
+    chmod 700 new; chmod 770 new/deep; echo v1 > app.txt; chmod 750 app.txt; rm old";
 /// The name, mode and bytes of each of the project's files.
 const LISTING: &str = r#"find . -name .git -prune -o -name .nightshift -prune -o -print | sort | while read -r path; do
       echo "$path $(ls -ld "$path" | cut -c1-10)"
@@ -53,6 +53,15 @@ fn parked_work_leaves_the_files_and_the_printed_command_brings_it_back() {
     night.ok("git gc -q --prune=now");
     night.ok(command_in(&said, "verify-gate --bring-back"));
     assert_eq!(listing(&night), worked);
+}
+
+#[test]
+fn a_private_folder_stays_private_when_its_only_file_is_put_back() {
+    let night = project(THREE_TASKS, "");
+    night.ok("mkdir -m 700 keys; echo key > keys/old; runaway-guard start; verify-gate");
+    let before = listing(&night);
+    night.iteration(0, &format!("mv keys/old keys/new; {ASK}"));
+    assert_eq!(listing(&night), before);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! A file exactly as it lies on the disk, so that it can be taken away and put back unchanged.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -106,6 +106,20 @@ fn create_file(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     // The system stamps files from a coarse clock, which can be behind the last build.
     file.set_modified(SystemTime::now())?;
     file.sync_all()
+}
+
+/// Makes a folder with `mode`, except that its owner may always fill it.
+pub fn make_folder_if_missing(path: &Path, mode: u32) -> Result<()> {
+    if path.exists() {
+        return Ok(());
+    }
+    let mode = mode | 0o700;
+    DirBuilder::new()
+        .mode(mode)
+        .create(path)
+        .context("make", path)?;
+    // The umask may have taken some of it away.
+    fs::set_permissions(path, Permissions::from_mode(mode)).context("make", path)
 }
 
 /// Whether `path` is a folder, and not a link to one.

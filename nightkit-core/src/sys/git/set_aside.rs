@@ -2,12 +2,13 @@
 //! back.
 //!
 //! The commit's first parent is the tree that the work began on, so `git show` shows the work. Its
-//! blobs have passed through none of git's filters, and its message has each file's whole mode,
-//! which a tree cannot hold.
+//! blobs have passed through none of git's filters, and its message has the whole mode of each
+//! file and folder, which a tree cannot hold.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::io::{BufRead, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -26,6 +27,9 @@ const SUBMODULE_MODE: &str = "160000";
 
 /// For each path from the top of the repository, a file or the lack of one.
 pub type Images = BTreeMap<PathBuf, Option<FileImage>>;
+
+/// Permission bits, by the name that a file or folder has in the commit's message.
+type Modes = HashMap<String, u32>;
 
 /// Whether kept work came back.
 #[derive(Debug, PartialEq, Eq)]
@@ -46,6 +50,17 @@ fn bytes_of(image: &Option<FileImage>) -> Option<&[u8]> {
 
 fn name_in_message(path: &Path) -> String {
     format!("\"{}\"", path.as_os_str().as_encoded_bytes().escape_ascii())
+}
+
+/// The folders that `path` lies in, the outermost first. Each ends in a slash.
+fn folders_above(path: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for folder in path.ancestors().skip(1) {
+        if folder.file_name().is_some() {
+            folders.insert(0, folder.join(""));
+        }
+    }
+    folders
 }
 
 impl Repo {
@@ -91,6 +106,7 @@ impl Repo {
                 message += &format!("{mode:o} {}\n", name_in_message(path));
             }
         }
+        message += &self.lines_for_folders(paths);
         let index = Index::of_tree(self, base)?;
         index.update("update-index --force-remove -z --stdin", &absent)?;
         index
@@ -105,10 +121,24 @@ impl Repo {
         self.git("update-ref").arg(name).arg(commit).run()
     }
 
+    /// The message's lines for the folders that `paths` lie in.
+    fn lines_for_folders(&self, paths: &[PathBuf]) -> String {
+        let folders = BTreeSet::from_iter(paths.iter().flat_map(|path| folders_above(path)));
+        let mut lines = String::new();
+        for folder in folders {
+            if let Ok(metadata) = self.top.join(&folder).metadata() {
+                let mode = metadata.permissions().mode() & 0o7777;
+                lines += &format!("{mode:o} {}\n", name_in_message(&folder));
+            }
+        }
+        lines
+    }
+
     /// Takes the work that `name` keeps out of the files. A file that is no longer as it was kept
     /// is left alone, so this loses nothing, and can be done again after a kill.
     pub fn take_out(&self, name: &str) -> Result<()> {
-        let kept = self.kept_images(name)?;
+        let modes = self.kept_modes(name)?;
+        let kept = self.kept_images(name, &modes)?;
         let mut wanted = self.checked_out(&format!("{name}^"), kept.keys())?;
         for (path, kept_image) in &kept {
             if self.image_at(path)? != *kept_image {
@@ -123,7 +153,7 @@ impl Repo {
         let (rules, mut others): (Images, Images) = wanted
             .into_iter()
             .partition(|(path, _)| path.ends_with(".gitignore"));
-        self.write_images(&rules)?;
+        self.write_images(&rules, &modes)?;
         let mut additions = Vec::new();
         for (path, image) in &others {
             if image.is_none() {
@@ -142,13 +172,14 @@ impl Repo {
                 self.move_out_of_the_way(&obstacle)?;
             }
         }
-        self.write_images(&others)
+        self.write_images(&others, &modes)
     }
 
     /// Puts the work that `name` keeps into the files again, merged with what has changed since, or
     /// does nothing.
     pub fn bring_back(&self, name: &str) -> Result<BroughtBack> {
-        let kept = self.kept_images(name)?;
+        let modes = self.kept_modes(name)?;
+        let kept = self.kept_images(name, &modes)?;
         let base_commit = format!("{name}^");
         let base = self.checked_out(&base_commit, kept.keys())?;
         let changes = self.changes(&self.whole_tree_of(&base_commit)?, &self.tree(&[])?.whole)?;
@@ -179,7 +210,7 @@ impl Repo {
             }
         }
         file_image::wait_for_the_next_second();
-        self.write_images(&wanted)?;
+        self.write_images(&wanted, &modes)?;
         Ok(BroughtBack::Applied)
     }
 
@@ -213,8 +244,8 @@ impl Repo {
         Ok(images)
     }
 
-    /// The files that the work under `name` changed, as it left them.
-    fn kept_images(&self, name: &str) -> Result<Images> {
+    /// The modes that the work under `name` left its files and their folders with.
+    fn kept_modes(&self, name: &str) -> Result<Modes> {
         let message = match self.commit(name)? {
             Some(commit) => self
                 .git("log -1 --no-show-signature --format=%B")
@@ -229,12 +260,19 @@ impl Repo {
                  'refs/nightshift/*/set-aside-*'` lists that"
             )));
         }
-        let modes: HashMap<&str, u32> = message
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .filter_map(|(mode, path)| Some((path, u32::from_str_radix(mode, 8).ok()?)))
-            .collect();
+        let mut modes = Modes::new();
+        for line in message.lines() {
+            if let Some((mode, path)) = line.split_once(' ')
+                && let Ok(mode) = u32::from_str_radix(mode, 8)
+            {
+                modes.insert(path.to_owned(), mode);
+            }
+        }
+        Ok(modes)
+    }
 
+    /// The files that the work under `name` changed, as it left them.
+    fn kept_images(&self, name: &str, modes: &Modes) -> Result<Images> {
         let diff = self
             .git("diff-tree -r -z --no-renames --raw")
             .arg(format!("{name}^"))
@@ -369,12 +407,23 @@ impl Repo {
         Ok(())
     }
 
-    fn write_images(&self, images: &Images) -> Result<()> {
+    /// Makes the folders that `path` lacks, with the modes that they were kept with.
+    fn make_folders(&self, path: &Path, modes: &Modes) -> Result<()> {
+        for folder in folders_above(path) {
+            if let Some(&mode) = modes.get(&name_in_message(&folder)) {
+                file_image::make_folder_if_missing(&self.top.join(folder), mode)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_images(&self, images: &Images, modes: &Modes) -> Result<()> {
         // Removals come first, since a file may have to go where a folder was, or the other way
         // round.
         self.remove_absent(images)?;
         for (path, image) in images {
             if let Some(image) = image {
+                self.make_folders(path, modes)?;
                 image.write(&self.top.join(path))?;
             }
         }
