@@ -125,7 +125,8 @@ class Stage:
     def __init__(self, scratch: Scratch, scene: Scene, git: bool) -> None:
         self.scratch, self.scene = scratch, scene
         self.name = scene.name + (" in git" if git else "")
-        self.next_tools = itertools.cycle(NEXT_TOOLS)
+        # On tampering that is not yet put right, the guard rightly ends the run and a plain gate gives 2.
+        self.next_tools = itertools.cycle(NEXT_TOOLS[:1] if scene.tampers else NEXT_TOOLS)
         scratch.fill(scene.files, git)
         # A loop that moves on has done so all night, which is how the guard knows to finish what a killed gate left.
         scratch.env["GATE_FLAG"] = "--move-on" if "--move-on" in scene.call else ""

@@ -104,7 +104,7 @@ SCENES = [
         deed=TAMPER,
         code=1,
         effect=f"cmp {{~,.}}/run-tests.sh; stat -c %a {{~,.}}/run-tests.sh | uniq -d | has .; {UNFINISHED}",
-        always=f"is_as work 2> /dev/null || is_kept 'is_as work'; {UNFINISHED}",
+        always=f"is_as work; grep -rqF 'echo ok 1; echo' run-tests.sh ~/.local/state; {UNFINISHED}",
     ),
 ]
 
