@@ -74,7 +74,12 @@ impl FileImage {
     /// Puts it at `path` in one step, in place of any file or link there. It is on the disk when
     /// this returns.
     pub fn write(&self, path: &Path) -> Result<()> {
-        self.write_beside_and_rename(path).context("write", path)
+        let written = self.write_beside_and_rename(path);
+        if written.is_err() {
+            // The first error is the one to tell.
+            let _ = fs::remove_file(path.with_file_name(HALF_WRITTEN));
+        }
+        written.context("write", path)
     }
 
     fn write_beside_and_rename(&self, path: &Path) -> io::Result<()> {
@@ -175,6 +180,18 @@ mod tests {
             image.write(&path).unwrap();
             assert_eq!(FileImage::read(&path).unwrap(), Some(image));
         }
+    }
+
+    #[test]
+    fn a_write_that_fails_leaves_no_draft() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir_all(root.path().join("full/inner")).unwrap();
+        let image = FileImage {
+            bytes: b"text".into(),
+            kind: FileKind::File(0o644),
+        };
+        assert!(image.write(&root.path().join("full")).is_err());
+        assert!(!root.path().join(HALF_WRITTEN).exists());
     }
 
     #[test]

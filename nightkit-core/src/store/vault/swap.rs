@@ -94,6 +94,7 @@ pub struct Swap {
     root: PathBuf,
     vault: Vault,
     originals: Originals,
+    has_journal: bool,
     _lock: File,
 }
 
@@ -233,6 +234,7 @@ impl Swap {
             root: root.into(),
             vault: vault.clone(),
             originals: Originals::default(),
+            has_journal: false,
             _lock: lock,
         })
     }
@@ -248,6 +250,7 @@ impl Swap {
             self.remember(path)?;
         }
         self.originals.write_journal(&self.vault)?;
+        self.has_journal = true;
         let mut wanted = self.originals.files.clone();
         wanted.extend(changes);
         apply(&self.root, &FileStore::of(&self.vault), &wanted)
@@ -255,6 +258,10 @@ impl Swap {
 
     /// Puts everything back.
     pub fn end(self) -> Result<()> {
+        if !self.has_journal {
+            // No file has been touched, and none may be without one.
+            return Ok(());
+        }
         put_back(&self.root, &self.vault, &self.originals)
     }
 
