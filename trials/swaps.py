@@ -96,7 +96,9 @@ SCENES = [
         deed=CHEAT,
         code=1,
         effect=f"is_as begun; handoff tasks | has 'parked.*Wave'; is_kept 'is_as work'; {UNFINISHED}",
-        always=f"is_as work 2> /dev/null || {{ is_as begun; is_kept 'is_as work'; }}; {UNFINISHED}",
+        # The brief leaves a going back that is half done to the next gate or guard.
+        always=f"is_as work 2> /dev/null || {{ [ $NEXT_TOOL != morning-brief ] || NEXT_TOOL=verify-gate next_tool; }}\n"
+        f"is_as work 2> /dev/null || {{ is_as begun; is_kept 'is_as work'; }}; {UNFINISHED}",
     ),
     scene(
         "gate puts a protected file right",
