@@ -35,6 +35,9 @@ pub(crate) enum Command {
         /// The agent to use [default: the one in night.sh, or else the first that is installed]
         #[arg(long, ignore_case = true)]
         agent: Option<Agent>,
+        /// Have the night work on a branch, away from your checkout, with one commit for each task
+        #[arg(long)]
+        branch: bool,
     },
     /// Find what would spoil tonight. It runs the checks, and never the agent
     #[command(
@@ -46,7 +49,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE", default_value = script::NAME)]
         script: PathBuf,
     },
-    /// Write the man pages of all nine commands
+    /// Write the man pages of all ten commands
     #[command(
         after_help = "Example:\n  nightkit man ~/.local/share/man/man1\n\nExit 0: written. Exit 2: not."
     )]
@@ -54,7 +57,7 @@ pub(crate) enum Command {
         /// The folder to write them in
         folder: PathBuf,
     },
-    /// Write a shell's completions for all nine commands
+    /// Write a shell's completions for all ten commands
     #[command(
         after_help = "Example:\n  nightkit completions fish ~/.config/fish/completions\n\n\
                             Exit 0: written. Exit 2: not."

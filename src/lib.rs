@@ -17,6 +17,7 @@ use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
 use args::{Cli, Command};
+use init::Workplace;
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
@@ -24,7 +25,14 @@ pub fn main() -> ExitCode {
     cli::main("nightkit", || {
         let project = args.folder.enter()?;
         match args.command {
-            Command::Init { agent } => init::init(for_a_person(&project)?, agent),
+            Command::Init { agent, branch } => {
+                let workplace = if branch {
+                    Workplace::Branch
+                } else {
+                    Workplace::InPlace
+                };
+                init::init(for_a_person(&project)?, agent, workplace)
+            }
             Command::Doctor { script } => doctor::doctor(for_a_person(&project)?, &script),
             Command::Man { folder } => manual::man(&folder),
             Command::Completions { shell, folder } => manual::completions(shell, folder.as_deref()),
@@ -39,5 +47,5 @@ fn for_a_person(project: &Project) -> Result<&Project> {
             "this is refused inside an episode; log what you need with `nightlog blocked`",
         ));
     }
-    Ok(project)
+    Ok(project.home())
 }

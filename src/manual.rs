@@ -9,7 +9,7 @@ use nightkit_core::base::cli;
 use nightkit_core::{Context, Exit, Result};
 
 /// Every command of the kit.
-pub fn commands() -> [Command; 9] {
+pub fn commands() -> [Command; 10] {
     [
         crate::args::Cli::command(),
         nightkit_runaway_guard::Cli::command(),
@@ -20,6 +20,7 @@ pub fn commands() -> [Command; 9] {
         nightkit_deadman::Cli::command(),
         nightkit_episode::Cli::command(),
         nightkit_nighthook::Cli::command(),
+        nightkit_nightbranch::Cli::command(),
     ]
 }
 

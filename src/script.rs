@@ -98,6 +98,11 @@ impl Script {
             .find_map(|word| Agent::named(file_name(word)))
     }
 
+    /// Whether its loop is for a night on a branch.
+    pub fn calls_nightbranch(&self) -> bool {
+        self.mentions("nightbranch")
+    }
+
     /// The model that the agent's command names.
     pub fn model(&self) -> Option<String> {
         value_of(&self.command, "--model").or_else(|| value_of(&self.command, "-m"))

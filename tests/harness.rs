@@ -23,7 +23,7 @@ const PRELUDE: &str = include_str!("prelude.sh");
 /// What the prelude ends a script with when a command before the last has failed.
 const STOPPED_EARLY: i32 = 99;
 
-pub const TOOLS: [&str; 9] = [
+pub const TOOLS: [&str; 10] = [
     "runaway-guard",
     "verify-gate",
     "nightlog",
@@ -32,6 +32,7 @@ pub const TOOLS: [&str; 9] = [
     "deadman",
     "episode",
     "nighthook",
+    "nightbranch",
     "nightkit",
 ];
 

@@ -99,7 +99,7 @@ fn checkout() -> Night {
     night
 }
 
-fn all_nine_play_a_night(night: &Night) {
+fn all_ten_play_a_night(night: &Night) {
     let mut wanted = TOOLS.to_vec();
     wanted.sort();
     assert_eq!(
@@ -112,7 +112,7 @@ fn all_nine_play_a_night(night: &Night) {
 
 #[test]
 #[ignore = "builds everything again"]
-fn each_way_of_installing_gives_all_nine_commands() {
+fn each_way_of_installing_gives_all_ten_commands() {
     let (night, into) = (checkout(), "--debug --root ~/installed");
     let line = block("cargo install")
         .lines()
@@ -120,13 +120,13 @@ fn each_way_of_installing_gives_all_nine_commands() {
         .unwrap()
         .to_owned();
     night.ok(&format!("{} {into}", line.split('#').next().unwrap()));
-    all_nine_play_a_night(&night);
+    all_ten_play_a_night(&night);
 
     night.ok("rm -r ~/installed; git clone -q . ~/origin");
     night.ok(&format!(
         r#"cd; CARGO_NET_OFFLINE=false cargo install --locked --git "file://$HOME/origin" {into}"#
     ));
-    all_nine_play_a_night(&night);
+    all_ten_play_a_night(&night);
 
     night.ok("rm -r ~/installed; cargo package --workspace --no-verify --target-dir ~/packed; mkdir ~/unpacked");
     night.ok(r#"cd ~/unpacked; for crate in ~/packed/package/*.crate; do tar xf "$crate"; done
@@ -135,5 +135,5 @@ fn each_way_of_installing_gives_all_nine_commands() {
     night.ok(&format!(
         "cd ~/unpacked; cargo install --config ~/siblings.toml --path nightkit-[0-9]* {into}"
     ));
-    all_nine_play_a_night(&night);
+    all_ten_play_a_night(&night);
 }

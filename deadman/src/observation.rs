@@ -70,7 +70,7 @@ impl Observation {
         seen.log = problems.note(tail).unwrap_or_default();
 
         if watch.from.is_none() {
-            seen.handoff_written = handoff::rewritten_at(project);
+            seen.handoff_written = handoff::rewritten_at(&run.place_of_the_work(project));
         }
         if watch.on_blocked {
             seen.decisions = problems.note(run.open_decisions(project));

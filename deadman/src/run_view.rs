@@ -61,6 +61,10 @@ impl RunView {
         Self { view, channels }
     }
 
+    pub fn place_of_the_work(&self, project: &Project) -> Project {
+        self.view.place_of_the_work(project)
+    }
+
     pub fn facts(&self, now: Time) -> RunFacts {
         let run = &self.view.run;
         RunFacts {

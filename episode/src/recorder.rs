@@ -18,8 +18,10 @@ use nightkit_core::store::night::Night;
 use nightkit_core::store::open;
 use nightkit_core::store::snapshot::{self, Snapshot};
 use nightkit_core::store::vault::{RunFolder, Stamp};
+use nightkit_core::store::work_trees;
 use nightkit_core::store::{inspection, lifecycle};
 use nightkit_core::sys::agents::Agent;
+use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::seal::{Scope, Seal};
 use nightkit_core::{Context, Result};
@@ -43,6 +45,7 @@ pub enum Admission {
 impl<'a> Preparation<'a> {
     pub fn open(project: &'a Project) -> Result<Self> {
         let night = open::outside_episode(project, "another episode in this work tree")?;
+        work_trees::require_the_place_of_work(project, night.run(), "an episode")?;
         Ok(Self { project, night })
     }
 
@@ -128,7 +131,7 @@ impl<'a> Preparation<'a> {
             last_event_at: run.last_at,
             last_sync: SyncPoint {
                 spend: Spend::default(),
-                log_length: log_length(self.project),
+                log_length: log::length(self.project),
                 record: folder.stamp(),
             },
             folder,
@@ -218,7 +221,7 @@ impl<'a> Recorder<'a> {
         let clock_went_back = clock::now() < self.last_event_at;
         let present = SyncPoint {
             spend,
-            log_length: log_length(self.project),
+            log_length: log::length(self.project),
             record: self.folder.stamp(),
         };
         if has_snapshot && !clock_went_back && present == self.last_sync {
@@ -307,8 +310,4 @@ impl Conclusion<'_> {
         let should_have_fired = report.last_tool().is_some() || ending.outcome == Outcome::Ok;
         should_have_fired && !ending.hook.fired && agent.has_hook(self.project)
     }
-}
-
-fn log_length(project: &Project) -> Option<u64> {
-    fs::metadata(project.log()).ok().map(|log| log.len())
 }

@@ -25,6 +25,8 @@ use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
 use nightkit_core::model::tasks::Layout;
 use nightkit_core::store::locate::FolderFlag;
+use nightkit_core::store::view::View;
+use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Exit, Result};
 
 const EXAMPLES: &str = "\
@@ -129,8 +131,30 @@ pub fn main() -> ExitCode {
     cli::main("handoff", || run(args))
 }
 
+/// With a branch, the handoff is in the work tree, and so are the tasks for as long as the run goes
+/// on.
+fn place_for(command: &Command, project: Project) -> Project {
+    if project::inside_episode() {
+        return project;
+    }
+    // A record that cannot be read is reported by the commands that need it.
+    let view = View::as_recorded(&project).unwrap_or_default();
+    let is_about_the_handoff = matches!(
+        command,
+        Command::Write(_)
+            | Command::Show { .. }
+            | Command::History
+            | Command::Check
+            | Command::Prompt { .. }
+    );
+    if is_about_the_handoff || view.run.is_going_on_a_branch() {
+        return view.place_of_the_work(&project);
+    }
+    project.home().clone()
+}
+
 fn run(args: Cli) -> Result<Exit> {
-    let project = &args.place.enter()?;
+    let project = &place_for(&args.command, args.place.enter()?);
     match args.command {
         Command::Write(flags) => write::write(project, &flags.into_update()),
         Command::Show { version } => history::show(project, version),

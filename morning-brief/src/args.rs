@@ -54,6 +54,8 @@ enum Format {
     Json,
     /// One file with a timeline, which needs no network
     Html,
+    /// The text of a pull request for the night's branch
+    Pr,
 }
 
 pub enum Action {
@@ -68,6 +70,7 @@ pub enum Output {
     Html(Detail),
     Json,
     Summary,
+    PullRequest,
 }
 
 impl Cli {
@@ -76,8 +79,8 @@ impl Cli {
             return match self.format {
                 Format::Md => Ok(Action::Stats(StatsFormat::Table)),
                 Format::Json => Ok(Action::Stats(StatsFormat::Json)),
-                Format::Html => Err(Error::refused(
-                    "--stats has no HTML form; give --format json, or no format",
+                Format::Html | Format::Pr => Err(Error::refused(
+                    "--stats has no such form; give --format json, or no format",
                 )),
             };
         }
@@ -103,6 +106,7 @@ impl Cli {
             Format::Md => Output::Markdown(detail),
             Format::Html => Output::Html(detail),
             Format::Json => Output::Json,
+            Format::Pr => Output::PullRequest,
         }
     }
 }

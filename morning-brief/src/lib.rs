@@ -23,7 +23,7 @@ use nightkit_core::{Error, Exit, Result};
 
 pub use crate::args::Cli;
 use crate::args::{Action, Output};
-use crate::formats::{html, json, markdown, summary};
+use crate::formats::{html, json, markdown, pull_request, summary};
 use crate::night::{Brief, Source, Topic};
 use crate::page::Page;
 
@@ -48,9 +48,16 @@ fn show_brief(project: &Project, subject: &Topic, output: Output) -> Result<Exit
     };
     let brief = Brief::read(project, source, clock::now())?;
     brief.problems.report();
+    if matches!(output, Output::PullRequest) && brief.delivery.is_none() {
+        return Err(Error::refused(
+            "this night worked in place, so it has no branch for a pull request; `nightkit init \
+     --branch` shows how to have one",
+        ));
+    }
     let written = cli::stream(|out| match output {
         Output::Markdown(detail) => markdown::write(&Page::new(&brief, detail), out),
         Output::Html(detail) => html::write(&Page::new(&brief, detail), out),
+        Output::PullRequest => pull_request::write(&brief, out),
         Output::Json => json::write(&brief, out),
         Output::Summary => summary::write(&brief, out),
     });

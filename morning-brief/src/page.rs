@@ -21,7 +21,7 @@ const DECISION_LIMIT: usize = 4 * ROW_LIMIT;
 pub struct Page<'a> {
     pub brief: &'a Brief,
     pub assessment: Assessment,
-    /// The decisions are always there, and come first.
+    /// What was delivered comes first, and then the decisions, which are always there.
     pub sections: Vec<Section>,
     detail: Detail,
 }

@@ -42,6 +42,10 @@ fn kit_denial(edits: &BTreeSet<Edit>, project: &Project) -> Result<Option<String
         (snapshot::path(project), "the episode's snapshot"),
         (snapshot::hook_notes_path(project), "the hook's notes"),
     ];
+    let home = &project.home().root;
+    if project.is_work_tree() && !project.root.starts_with(home) {
+        guarded.push((home.clone(), "the person's own checkout"));
+    }
     for hooks in agents::all_hooks() {
         for file in hooks.config_files(project) {
             guarded.push((file, "the agent's hook settings"));

@@ -11,6 +11,7 @@ use nightkit_core::store::night::Night;
 use nightkit_core::store::{
     inspection, lifecycle, missions, open, outputs, sealing, set_aside, tampering, tries,
 };
+use nightkit_core::store::{landing, work_trees};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
@@ -24,6 +25,9 @@ const CALL: &str = "the guard's question";
 pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
     loop {
         let mut night = open::outside_episode(project, CALL)?;
+        if let Some(exit) = answer_for_a_branch(project, &night)? {
+            return Ok(exit);
+        }
         let limits = flags.clone().over(night.config()?.limits);
         let mut probe = Probe::NotUsed;
         if let Some(command) = Probe::command(&limits) {
@@ -52,7 +56,7 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
 
         let facts = observe::facts(&mut night)?;
         if let Some(cause) = stop_rules::first(night.run(), &facts) {
-            lifecycle::stop(&mut night, &cause)?;
+            stop(&mut night, &cause)?;
             return Ok(refuse(night.run(), &cause));
         }
         let Some(pause) = night.run().wait(facts.now) else {
@@ -63,6 +67,37 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
             Waited::LeftToTheCaller => return Ok(Exit::Later),
         }
     }
+}
+
+/// A night on a branch begins only with `start`, asks only in its work tree, and never goes on
+/// after its stop.
+fn answer_for_a_branch(project: &Project, night: &Night) -> Result<Option<Exit>> {
+    let run = night.run();
+    if run.own_branch().is_some()
+        && let Some(stopped) = &run.life.stopped
+    {
+        return Ok(Some(refuse(
+            run,
+            &StopCause::new(stopped.reason, &stopped.detail),
+        )));
+    }
+    work_trees::require_the_place_of_work(project, run, CALL)?;
+    work_trees::require_the_place_of_work(&night.project, run, CALL)?;
+    if !run.has_begun() && night.config()?.branch.is_some() {
+        return Err(Error::refused(
+            "the config has [branch], and only `runaway-guard start` makes that branch. Call it \
+             before the loop, and then `cd \"$(nightbranch open)\"`",
+        ));
+    }
+    Ok(None)
+}
+
+fn stop(night: &mut Night, cause: &StopCause) -> Result<()> {
+    // What is tampered with stays, as the finding's evidence.
+    if night.run().own_branch().is_some() && cause.reason != StopReason::Tampered {
+        set_aside::unfinished_work(night)?;
+    }
+    lifecycle::stop(night, cause)
 }
 
 fn refuse_without_a_cap(night: &mut Night) -> Result<Exit> {
@@ -83,6 +118,8 @@ fn join_run(night: &mut Night, limits: Limits) -> Result<()> {
         lifecycle::begin(night, BegunBy::Guard)?;
     }
     lifecycle::set_limits(night, limits)?;
+    // The next task must not begin before the last has landed, even in a loop that forgot to ask.
+    landing::land(night)?;
     set_aside::finish_going_back(night)?;
     outputs::note_redirections(night)?;
     inspection::inspect(night)
@@ -162,14 +199,18 @@ fn refuse(run: &Run, cause: &StopCause) -> Exit {
 fn way_on(run: &Run, reason: StopReason) -> String {
     const ANOTHER: &str = "`runaway-guard start` begins another run.";
     match reason {
-        StopReason::StopFile => "Remove it to go on; `runaway-guard start --fresh` removes it and \
-                                 begins another run."
-            .into(),
+        StopReason::StopFile if run.own_branch().is_none() => {
+            "Remove it to go on; `runaway-guard start --fresh` removes it and begins another \
+             run."
+                .into()
+        }
         StopReason::NoBaseline => format!(
             "No episode was paid for. `nightkit doctor` shows what is wrong with the checks. \
              {ANOTHER}"
         ),
-        StopReason::Tampered => tampering::explain(&run.protection.tampering),
+        StopReason::Tampered if run.own_branch().is_none() => {
+            tampering::explain(&run.protection.tampering)
+        }
         StopReason::CostUnknown => format!(
             "Run the agent through `episode` with JSON output and a model that has a price, or log \
              what each turn cost with `nightlog cost --usd N WORDS`. {ANOTHER}"

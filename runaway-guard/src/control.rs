@@ -66,7 +66,7 @@ pub fn stop(project: &Project, reason: &str, urgency: Urgency) -> Result<Exit> {
 
 pub fn accept(project: &Project) -> Result<Exit> {
     let mut night = open::outside_episode(project, "`runaway-guard accept`")?;
-    let settings = Settings::read(project)?;
+    let settings = Settings::read(project.home())?;
     inspection::inspect(&mut night)?;
     let accepted = night.run().protection.tampering.clone();
 
@@ -74,7 +74,7 @@ pub fn accept(project: &Project) -> Result<Exit> {
         let mission = missions::read_again(&night)?;
         missions::freeze(&mut night, mission)?;
     }
-    if night.run().has_begun() {
+    if night.run().has_begun() && night.is_at_the_work() {
         sealing::seal(&mut night, settings)?;
         night.save()?;
     } else {

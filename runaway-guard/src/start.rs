@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 
 use nightkit_core::base::clock::{self, Time};
-use nightkit_core::base::{cli, files};
+use nightkit_core::base::{cli, files, text};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::run::{BegunBy, Event, Run};
 use nightkit_core::model::stop_rules;
@@ -12,6 +12,7 @@ use nightkit_core::store::missions::{self, Mission};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::open::{self, IfCorrupt};
 use nightkit_core::store::start_rules::{self, StartObstacle};
+use nightkit_core::store::{branching, landing, work_trees};
 use nightkit_core::store::{inspection, lifecycle, sealing, set_aside, tampering};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
@@ -26,7 +27,11 @@ pub enum StartMode {
     ResumeOnly,
 }
 
+/// The script that `init` writes, which runs at home and is needed in no work tree.
+const SCRIPT: &str = "night.sh";
+
 pub fn start(project: &Project, mode: StartMode) -> Result<Exit> {
+    let project = project.home();
     let if_corrupt = match mode {
         StartMode::Fresh => IfCorrupt::Replace,
         _ => IfCorrupt::Refuse,
@@ -56,6 +61,17 @@ fn refusal(project: &Project, run: &Run, mode: StartMode, now: Time) -> Option<S
     for obstacle in start_rules::obstacles(project, run, &run.protection.tampering, now) {
         return Some(match obstacle {
             StartObstacle::StopFile if mode == StartMode::Fresh => continue,
+            StartObstacle::Tampering(_)
+                if run.own_branch().is_some() && mode == StartMode::Fresh =>
+            {
+                continue;
+            }
+            StartObstacle::Tampering(findings) if run.own_branch().is_some() => format!(
+                "the unfinished run's work tree was tampered with:\n{}\nThose commands belong in \
+                 `cd \"$(nightbranch open)\"`. `runaway-guard start --fresh` begins in a clean \
+                 one.",
+                tampering::explain(findings)
+            ),
             StartObstacle::StopFile => format!(
                 "{} exists. Remove it, or use `runaway-guard start --fresh`.",
                 project.stop_file().display()
@@ -80,7 +96,7 @@ fn refusal(project: &Project, run: &Run, mode: StartMode, now: Time) -> Option<S
 
 fn resume(night: &mut Night, now: Time) -> Result<()> {
     if night.run().protection.sealed.is_none() {
-        let settings = Settings::read(&night.project)?;
+        let settings = Settings::read(night.project.home())?;
         sealing::seal(night, settings)?;
     }
     night.record(Event::Started {
@@ -97,19 +113,35 @@ fn resume(night: &mut Night, now: Time) -> Result<()> {
 
 fn begin_another(night: &mut Night, mode: StartMode, now: Time) -> Result<()> {
     // All that can be wrong with the person's files is found before the old run is touched.
-    let project = night.project.clone();
+    let project = night.project.home().clone();
     let settings = Settings::read(&project)?;
-    let mission = next_mission(night, mode)?;
+    let mut head = None;
+    if let Some(config) = &settings.config.branch {
+        head = Some(branching::first_commit(&project, config)?);
+    }
+    let mut _work_tree_lock = None;
+    if head.is_some() || night.run().own_branch().is_some() {
+        _work_tree_lock = Some(night.vault.lock_work_tree()?);
+        leave_the_work_tree(night)?;
+    }
+    let mut mission = next_mission(night, mode)?;
 
     if night.run().is_going() {
         lifecycle::stop(night, &stop_rules::on_replacement(night.run(), now))?;
     }
+    night.go_home()?;
     if night.run().has_begun() || night.run().log.read > 0 {
         lifecycle::archive(night)?;
     }
     let stop_file = project.stop_file();
     files::if_present(fs::remove_file(&stop_file)).context("remove", &stop_file)?;
 
+    let mut carried = 0;
+    if let (Some(config), Some(head)) = (&settings.config.branch, head) {
+        carried = branching::begin(night, config, head, mission.list.as_mut())?;
+    } else if let Some(list) = &mut mission.list {
+        branching::trace_last_branch(&project, night.run(), list)?;
+    }
     missions::freeze(night, mission)?;
     lifecycle::begin(night, BegunBy::Start)?;
     lifecycle::set_limits(night, settings.config.limits.clone())?;
@@ -123,6 +155,17 @@ fn begin_another(night: &mut Night, mode: StartMode, now: Time) -> Result<()> {
     let touched = File::open(project.log()).and_then(|log| log.set_modified(now.into()));
     touched.context("touch", project.log())?;
     announce(night.run());
+    announce_branch(&project, night.run(), carried)
+}
+
+/// Lands what the last run finished in the work tree, and keeps the rest.
+fn leave_the_work_tree(night: &mut Night) -> Result<()> {
+    work_trees::enter(night)?;
+    landing::land(night)?;
+    work_trees::keep_leftovers(night)?;
+    if !night.run().is_going_on_a_branch() {
+        night.go_home()?;
+    }
     Ok(())
 }
 
@@ -131,7 +174,7 @@ fn next_mission(night: &mut Night, mode: StartMode) -> Result<Mission> {
     let file_is_gone = night
         .run()
         .mission()
-        .is_some_and(|file| !night.project.root.join(file).exists());
+        .is_some_and(|file| !night.project.home().root.join(file).exists());
     if mode == StartMode::Fresh && file_is_gone {
         missions::freeze(night, Mission::default())?;
     }
@@ -169,4 +212,35 @@ fn announce(run: &Run) {
         line += &format!(", with {left} of {} tasks to do", list.tasks.len());
     }
     cli::say(line);
+}
+
+fn announce_branch(home: &Project, run: &Run, carried: usize) -> Result<()> {
+    let Some(branch) = run.own_branch() else {
+        return Ok(());
+    };
+    let mut line = format!("it works on the branch {}", branch.name);
+    if carried > 0 {
+        line += &format!(
+            ", with {} of the last night that you have not merged",
+            text::count(carried, "commit")
+        );
+    }
+    cli::say(line);
+    for work in &branch.stranded {
+        cli::say(format!(
+            "warning: \"{}\" no longer applies, and stays on {}",
+            work.subject, work.branch
+        ));
+    }
+
+    let mut not_needed = run.left_out();
+    not_needed.push(SCRIPT.into());
+    let uncommitted = branching::uncommitted_files(home, &not_needed)?;
+    if !uncommitted.is_empty() {
+        let names = text::some_paths(&uncommitted);
+        cli::say(format!(
+            "warning: your uncommitted changes are left out: {names}"
+        ));
+    }
+    Ok(())
 }

@@ -60,6 +60,7 @@ impl Status {
         json!({
             "run": run.has_begun().then_some(&run.id),
             "state": self.state(),
+        "branch": run.own_branch().map(|branch| &branch.name),
             "iterations": run.ledger.iterations,
             "spent_usd": run.spend().usd,
             "tokens": run.spend().tokens,
@@ -90,6 +91,9 @@ impl Status {
             ));
         } else {
             lines.push("no run has begun".into());
+        }
+        if let Some(branch) = run.own_branch() {
+            lines.push(format!("its branch is {}", branch.name));
         }
         if let Some(StopCause { reason, detail }) = &self.stop {
             lines.push(format!("stop ({reason}): {detail}"));

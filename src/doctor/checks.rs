@@ -18,12 +18,21 @@ use super::report::Report;
 /// How many failing tests a finding names.
 const TESTS_NAMED: usize = 5;
 
-/// Runs each check once. Gives the time that they took together, if every one gave a verdict.
-pub fn checks(
-    report: &mut Report,
-    project: &Project,
-    settings: &Settings,
-) -> Result<Option<Duration>> {
+/// What trying the checks showed.
+#[derive(Default)]
+pub struct Tried {
+    pub checks: Vec<TriedCheck>,
+    /// The time that they took together, if every one gave a verdict.
+    pub took: Option<Duration>,
+}
+
+pub struct TriedCheck {
+    pub check: Check,
+    pub result: CheckResult,
+}
+
+/// Runs each check once.
+pub fn checks(report: &mut Report, project: &Project, settings: &Settings) -> Result<Tried> {
     let config = &settings.config;
     let checks = [&config.checks[..], &settings.hidden_checks].concat();
     if checks.is_empty() {
@@ -31,7 +40,7 @@ pub fn checks(
             "there is no check, so nothing could be verified; add a [[check]] with `name` and \
              `run` to {CONFIG}"
         ))?;
-        return Ok(None);
+        return Ok(Tried::default());
     }
 
     let scope = Scope {
@@ -43,6 +52,7 @@ pub fn checks(
     let sealed_at = SystemTime::now();
     let mut took = Duration::ZERO;
     let mut is_timed = true;
+    let mut tried = Vec::new();
     for check in &checks {
         if agents::is_called_in(&check.run) {
             report.note(format!(
@@ -56,9 +66,16 @@ pub fn checks(
         describe(report, check, &rehearsal.result)?;
         took += rehearsal.took;
         is_timed &= rehearsal.result.obstacle().is_none();
+        tried.push(TriedCheck {
+            check: check.clone(),
+            result: rehearsal.result,
+        });
     }
     protected_files_written(report, &scope, &seal, sealed_at)?;
-    Ok(is_timed.then_some(took))
+    Ok(Tried {
+        checks: tried,
+        took: is_timed.then_some(took),
+    })
 }
 
 fn describe(report: &mut Report, check: &Check, result: &CheckResult) -> Result<()> {

@@ -2,6 +2,7 @@
 //! agent.
 
 mod agent;
+mod branch;
 mod checks;
 mod cost;
 mod mission;
@@ -55,17 +56,36 @@ fn with_settings(
     agent::price(report, script, config, &limits)?;
     night::surroundings(report, project, script, config)?;
     report.attempt(|report| night::disk(report, project, &limits))?;
-    let time_of_checks = report
-        .attempt(|report| checks::checks(report, project, settings))?
-        .flatten();
+    report.attempt(|report| branch::script_fits(report, project, config, script))?;
+
+    let mut fresh_tree = None;
+    if let Some(table) = &config.branch {
+        fresh_tree =
+            report.attempt(|report| branch::set_up(report, project, settings, table, last))?;
+        if fresh_tree.is_none() {
+            report.attempt(|report| mission::mission(report, project, last))?;
+            return Ok(());
+        }
+    }
+    let place = fresh_tree.as_ref().map_or(project, |tree| &tree.project);
+
+    let tried = report
+        .attempt(|report| checks::checks(report, place, settings))?
+        .unwrap_or_default();
     let tasks = report
         .attempt(|report| mission::mission(report, project, last))?
         .unwrap_or_default();
-    if let Some(time) = time_of_checks {
+    if let Some(time) = tried.took {
         cost::of_checks(report, time, &config.gate, &limits, tasks.len())?;
     }
     cost::in_iterations(report, &limits, tasks.len())?;
     report.attempt(|report| protected::named_in_tasks(report, project, &config.gate, &tasks))?;
-    report.attempt(|report| own_checks::own_checks(report, project, &config.gate, &tasks))?;
+    report.attempt(|report| own_checks::own_checks(report, place, &config.gate, &tasks))?;
+    if let Some(tree) = fresh_tree
+        && tried.took.is_some()
+    {
+        report
+            .attempt(|report| branch::checks_test_this_tree(report, tree, config, &tried.checks))?;
+    }
     Ok(())
 }

@@ -25,6 +25,11 @@ impl Report {
         line("note", text.as_ref())
     }
 
+    /// Something that would make later nights better, and says nothing about tonight.
+    pub fn tip(&mut self, text: impl AsRef<str>) -> Result<()> {
+        line("tip", text.as_ref())
+    }
+
     /// One note that holds for all of `tasks`, if there are any.
     pub fn note_on_tasks(&mut self, tasks: &[&Task], finding: &str) -> Result<()> {
         let ids = tasks.iter().map(|task| &*task.id);

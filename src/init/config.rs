@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::folder::Workplace;
 use nightkit_core::sys::agents::Agent;
 
 use super::stack::{NewCheck, Stack};
@@ -15,23 +16,18 @@ const EXAMPLE_CHECK: &str = "\
 # expect = '[1-9][0-9]* passed'  # so that running no tests is no pass
 ";
 
-pub fn render(stacks: &[Stack], agent: Agent) -> String {
+pub fn render(stacks: &[Stack], agent: Agent, workplace: Workplace) -> String {
     let spend = if agent.prices_own_models() {
         "max_usd = 20            # at list prices, on a subscription too"
     } else {
         // The model that it picks for itself may have no known price.
         "max_tokens = 30_000_000 # cached ones too; for max_usd, name a --model in night.sh"
     };
-    let mut tests = Vec::new();
     let mut watched = Vec::new();
     let mut denied = vec!["git push".to_owned()];
     for stack in stacks {
-        tests.extend(stack.tests.iter().map(|glob| stack.glob_from_top(glob)));
         watched.extend(stack.watch.iter().map(|glob| stack.glob_from_top(glob)));
         denied.extend(stack.deny.iter().map(|command| command.to_string()));
-    }
-    if stacks.is_empty() {
-        tests.push("{test,tests}/**".into());
     }
     let mut watch = String::new();
     if !watched.is_empty() {
@@ -44,14 +40,61 @@ pub fn render(stacks: &[Stack], agent: Agent) -> String {
     format!(
         include_str!("../templates/nightshift.toml.in"),
         spend = spend,
+        branch = match workplace {
+            Workplace::InPlace => String::new(),
+            Workplace::Branch => branch_table(stacks) + "\n",
+        },
         checks = checks(stacks),
-        tests = array(&tests),
+        tests = tests_array(stacks),
         watch = watch,
         deny = array(&denied),
     )
 }
 
-fn checks(stacks: &[Stack]) -> String {
+/// `[branch]`, with a `setup` for all the projects.
+pub fn branch_table(stacks: &[Stack]) -> String {
+    let mut commands = Vec::new();
+    let mut files = Vec::new();
+    for setup in stacks.iter().filter_map(|stack| stack.setup.as_ref()) {
+        if !commands.contains(&setup.command) {
+            commands.push(setup.command.clone());
+        }
+        files.extend_from_slice(&setup.when);
+    }
+
+    let mut table =
+        "# The night works on a branch, in a work tree of its own. Your checkout stays yours.\n\
+     [branch]\n"
+            .to_owned();
+    if commands.is_empty() {
+        table += "# setup = \"make deps\"   # makes a fresh work tree ready for the checks\n";
+    } else {
+        table += &format!("setup = {}\n", string(&commands.join(" && ")));
+    }
+    if !files.is_empty() {
+        table += &format!(
+            "setup_when = {} # it runs again when one of these changes\n",
+            array(&files)
+        );
+    }
+    table
+        + "# copy = [\".env\"]       # ignored files that the work needs. They are never \
+             committed\n"
+}
+
+/// The value of `[gate] tests`.
+pub fn tests_array(stacks: &[Stack]) -> String {
+    let mut tests = Vec::new();
+    for stack in stacks {
+        tests.extend(stack.tests.iter().map(|glob| stack.glob_from_top(glob)));
+    }
+    if stacks.is_empty() {
+        tests.push("{test,tests}/**".into());
+    }
+    array(&tests)
+}
+
+pub fn checks(stacks: &[Stack]) -> String {
     if stacks.is_empty() {
         return EXAMPLE_CHECK.into();
     }

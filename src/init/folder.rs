@@ -21,16 +21,26 @@ const NOT_A_PROJECT: &str = "example examples sample samples demo demos template
      test tests e2e spec doc docs website bench benches benchmark benchmarks fuzz playground \
      target dist build deps external";
 
+/// Where the night will work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Workplace {
+    /// In the person's checkout, with what they have installed there.
+    InPlace,
+    /// On a branch, in a work tree that has to be set up.
+    Branch,
+}
+
 /// The files that git would not ignore, without hidden ones, as sorted paths from the project's top
 /// folder.
 pub struct Listing {
+    workplace: Workplace,
     root: PathBuf,
     files: Vec<String>,
 }
 
 impl Listing {
     /// `in_git` says whether the ignore rules of the folders above `root` count.
-    pub fn of(root: &Path, in_git: bool) -> Result<Self> {
+    pub fn of(root: &Path, in_git: bool, workplace: Workplace) -> Result<Self> {
         let mut walk = ignore::WalkBuilder::new(root);
         walk.max_depth(Some(FILE_DEPTH))
             .ignore(false)
@@ -59,6 +69,7 @@ impl Listing {
         }
         files.sort();
         Ok(Self {
+            workplace,
             root: root.into(),
             files,
         })
@@ -93,6 +104,10 @@ pub struct Folder<'a> {
 }
 
 impl<'a> Folder<'a> {
+    pub fn workplace(&self) -> Workplace {
+        self.listing.workplace
+    }
+
     pub fn is_top(&self) -> bool {
         self.path.is_empty()
     }

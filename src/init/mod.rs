@@ -6,6 +6,7 @@ mod folder;
 mod night_script;
 mod stack;
 mod stacks;
+pub mod upgrade;
 mod wrap;
 
 use std::fs::{self, File};
@@ -15,6 +16,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use nightkit_core::base::cli;
 use nightkit_core::model::paths::{CONFIG, MISSION};
 use nightkit_core::sys::agents::{self, Agent};
+use nightkit_core::sys::config_files;
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Exit, Result};
@@ -22,12 +24,23 @@ use nightkit_nighthook::Readiness;
 
 use crate::script::{self, Script};
 use folder::Listing;
+pub use folder::Workplace;
 use stack::Stack;
 
 /// What stands in the new mission wherever the person has to write.
 pub const BLANK: &str = "REPLACE ME";
 
-pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
+pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Result<Exit> {
+    if workplace == Workplace::Branch {
+        Repo::needed_for(project, "--branch")?;
+    }
+    // A script that is written now has to fit a config that is there.
+    let has_branch = config_files::read(project).is_ok_and(|config| config.branch.is_some());
+    let workplace = if has_branch {
+        Workplace::Branch
+    } else {
+        workplace
+    };
     let scripted =
         Script::read(&project.root.join(script::NAME))?.and_then(|script| script.agent());
     let agent = asked
@@ -35,7 +48,7 @@ pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
         .or_else(first_installed_agent)
         .unwrap_or(agents::ALL[0]);
     let repo = Repo::of(project)?;
-    let stacks = stacks::find(&Listing::of(&project.root, repo.is_some())?)?;
+    let stacks = stacks::find(&Listing::of(&project.root, repo.is_some(), workplace)?)?;
     if let Some(repo) = &repo {
         exclude::add_litter(repo, &stacks, agent)?;
     }
@@ -45,7 +58,7 @@ pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
         project,
         CONFIG,
         0o666,
-        &config::render(&stacks, agent),
+        &config::render(&stacks, agent, workplace),
         "the caps, the checks and the list of tests",
     )?;
     if !had_config {
@@ -58,7 +71,7 @@ pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
         include_str!("../templates/MISSION.md"),
         "for you to fill in",
     )?;
-    let night = night_script::render(&stacks, agent, repo.is_some());
+    let night = night_script::render(&stacks, agent, repo.is_some(), workplace);
     create(
         project,
         script::NAME,
@@ -81,11 +94,32 @@ pub fn init(project: &Project, asked: Option<Agent>) -> Result<Exit> {
             script::NAME
         ));
     }
+    if workplace == Workplace::Branch {
+        describe_upgrade(project)?;
+    } else if repo.is_some() && !had_config {
+        cli::say(
+            "this night works in your checkout. With `nightkit init --branch` it works on a \
+             branch, with one commit for each task",
+        );
+    }
     cli::say(format!(
         "next, write the mission in {MISSION}. Then: nightkit doctor && ./{}",
         script::NAME
     ));
     Ok(Exit::Yes)
+}
+
+fn describe_upgrade(project: &Project) -> Result<()> {
+    let config = config_files::read(project)?;
+    let script = Script::read(&project.root.join(script::NAME))?.unwrap_or_default();
+    if let Some(changes) = upgrade::changes(project, &config, &script)? {
+        cli::say(format!(
+            "nothing is overwritten, so a night on a branch takes these changes. Or remove \
+             {CONFIG} and {}, and run this again.\n{changes}",
+            script::NAME
+        ));
+    }
+    Ok(())
 }
 
 fn first_installed_agent() -> Option<Agent> {

@@ -1,5 +1,6 @@
 //! The text of a new `night.sh`.
 
+use super::folder::Workplace;
 use nightkit_core::sys::agents::{Agent, NightNeeds};
 
 use super::stack::Stack;
@@ -16,7 +17,21 @@ const FILES: &[&str] = &[
     "mkdir", "touch", "mv", "cp", "rm", "chmod",
 ];
 
-pub fn render(stacks: &[Stack], agent: Agent, has_git: bool) -> String {
+/// The lines that only a night on a branch has, each with its slot in the template.
+const BRANCH_LINES: [(&str, &str); 4] = [
+    ("{{remember_home}}", "checkout=$PWD\n"),
+    ("{{go_home}}", "  cd \"$checkout\" || exit\n"),
+    (
+        "{{open}}",
+        "tree=$(nightbranch open) && cd \"$tree\" || exit # the night leaves your checkout alone\n",
+    ),
+    (
+        "{{land}}",
+        "  nightbranch land # one commit for each finished task\n",
+    ),
+];
+
+pub fn render(stacks: &[Stack], agent: Agent, has_git: bool, workplace: Workplace) -> String {
     let commands = allowed_commands(stacks);
     let command = agent.night_command(&NightNeeds {
         commands: &commands,
@@ -24,7 +39,18 @@ pub fn render(stacks: &[Stack], agent: Agent, has_git: bool) -> String {
     });
     let mut lines = vec![command.first_line];
     lines.extend(wrap::lines(command.permissions));
-    include_str!("../templates/night.sh.in")
+    let mut script = include_str!("../templates/night.sh.in").to_owned();
+    for (slot, line) in BRANCH_LINES {
+        script = script.replace(
+            slot,
+            if workplace == Workplace::Branch {
+                line
+            } else {
+                ""
+            },
+        );
+    }
+    script
         .replace("{{about}}", command.comment)
         .replace("{{agent}}", &lines.join("\n  "))
 }

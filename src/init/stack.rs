@@ -30,6 +30,35 @@ pub struct Stack {
     /// What building and testing leave behind. A name that begins with `/` counts only directly in
     /// the folder.
     pub litter: &'static [&'static str],
+    /// How a fresh work tree gets its dependencies.
+    pub setup: Option<Setup>,
+}
+
+/// One project's part of `[branch]`. Its command and its files are from the top folder, since a
+/// workspace above the project may be the one to install it.
+#[derive(Clone, PartialEq)]
+pub struct Setup {
+    pub command: String,
+    /// Globs of the files that decide what it installs.
+    pub when: Vec<String>,
+}
+
+impl Setup {
+    /// `command`, to be run in `folder` whenever one of its `files` has changed.
+    pub fn in_folder(folder: &Folder, command: &str, files: &[&str]) -> Self {
+        let place = Stack {
+            folder: folder.path.into(),
+            ..Stack::default()
+        };
+        let mut command = place.command_from_top(command);
+        if !folder.is_top() {
+            command = format!("({command})");
+        }
+        Self {
+            command,
+            when: files.iter().map(|file| place.glob_from_top(file)).collect(),
+        }
+    }
 }
 
 /// A `[[check]]` to write.

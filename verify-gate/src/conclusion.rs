@@ -43,6 +43,9 @@ pub fn conclude(night: &mut Night, before: &Before, findings: Findings) -> Resul
         note_breaches(&mut gate, night, &before.config.charter, trees)?;
         note_what_the_checks_left(&mut gate, night, trees);
         gate.idle = is_idle(night, trees)?;
+        if night.run().own_branch().is_some() {
+            gate.litter = trees.litter(night)?;
+        }
     } else {
         gate.work_without_git = Some(work.clone());
     }

@@ -1,18 +1,16 @@
 //! Running a gate's checks. Nothing here writes to the record.
 
-use std::collections::BTreeSet;
-
 use nightkit_core::Result;
-use nightkit_core::model::config::Check;
+
 use nightkit_core::model::ids::TreeId;
 use nightkit_core::model::log::Extra;
 use nightkit_core::model::run::Gate;
 use nightkit_core::store::vault::FileStore;
 
 use crate::before::Before;
-use crate::check::{CheckRun, Echo, Excuses, Job};
+use crate::check::CheckRun;
 use crate::old_tests::{self, OldTestsJudge};
-use crate::own_checks::OwnResults;
+use crate::own_checks::{self, OwnResults};
 use crate::plan::{Excused, Logbook};
 use crate::request::AfterFailure;
 use crate::swapped::Stage;
@@ -59,7 +57,8 @@ pub fn gather<'a>(before: &'a Before, store: &'a FileStore) -> Result<Findings<'
     findings.runs = run_checks(before, store)?;
     findings.gate.checks = findings.runs.iter().map(|run| run.result.clone()).collect();
     if before.speaks_for_tasks() {
-        findings.own_checks = run_own_checks(before)?;
+        findings.own_checks =
+            own_checks::run_all(before.project, &before.run, before.request.timeout)?;
     }
     Stage::lend(before.project, |stage| {
         try_other_versions(&mut findings, stage, before, store)
@@ -79,28 +78,6 @@ fn run_checks(before: &Before, store: &FileStore) -> Result<Vec<CheckRun>> {
         extra: Extra::default(),
     };
     before.plan.run(&excused, Some(&logbook))
-}
-
-/// Runs the `verify:` command of each task that is claimed or finished, and each command once.
-fn run_own_checks(before: &Before) -> Result<OwnResults> {
-    let mut commands = BTreeSet::new();
-    for task in before.run.tasks.all() {
-        if task.state.is_said_done() {
-            commands.extend(&task.verify);
-        }
-    }
-    let mut results = OwnResults::new();
-    for command in commands {
-        let job = Job {
-            check: &Check::of_command(command),
-            folder: &before.project.root,
-            echo: Echo::Nowhere,
-            timeout: before.request.timeout,
-            excuses: Excuses::default(),
-        };
-        results.insert(command.clone(), job.run_once()?.result);
-    }
-    Ok(results)
 }
 
 /// If the checks pass as they are, runs the old tests on the new code, and then the new tests on

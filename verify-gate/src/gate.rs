@@ -6,14 +6,16 @@ use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::{Event, Gate, Run, Verdict};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::FileStore;
+use nightkit_core::store::work_trees;
 use nightkit_core::store::{lifecycle, open, set_aside, tampering, tries};
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
+use nightkit_core::sys::work_tree;
 use nightkit_core::{Error, Result};
 
 use crate::before::Before;
 use crate::request::{AfterFailure, GateRequest, Reply};
-use crate::{conclusion, findings, put_right, rehearsal, report, rollback};
+use crate::{aside, conclusion, findings, put_right, rehearsal, report, rollback};
 
 pub fn gate(project: &Project, request: &GateRequest) -> Result<Reply> {
     let answer = gate_or_rehearsal(project, request);
@@ -29,18 +31,28 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
     if project::inside_episode() {
         return rehearsal::rehearse(project, request);
     }
-    let night = open::night(project)?;
+    let mut night = open::night(project)?;
+    if aside::is_aside(project, night.run()) {
+        let run = night.run().clone();
+        night.save()?;
+        drop(night);
+        return aside::gate(project, &run, request);
+    }
     if night.run().episode().is_some() {
         drop(night);
         return rehearsal::rehearse(project, request);
     }
+
+    work_trees::require_the_place_of_work(&night.project, night.run(), "the gate")?;
+    let (night, setup_failure) = set_up_if_due(night)?;
 
     // Look for tampering and claims, and take the tree. This lets go of the lock.
     let before = Before::look(night, project, request)?;
 
     // Run the checks, and then the old tests.
     let store = FileStore::of(&before.vault);
-    let findings = findings::gather(&before, &store)?;
+    let mut findings = findings::gather(&before, &store)?;
+    findings.gate.setup_failure = setup_failure;
 
     // Judge what they showed, and record it. The fold of this event is what verifies a task.
     let mut night = lock_again(project, &before.run)?;
@@ -50,11 +62,42 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
     tell(&night, &gate)?;
     let verdict = roll_back_or_move_on(&mut night, &gate, request.after_failure)?;
     let exit = report::answer(request.question, &gate, verdict, night.run())?;
+    if night.run().worker().set_aside.is_some() {
+        // The next episode should find the dependencies of the files that it finds.
+        set_up_if_due(night)?;
+    }
     Ok(Reply { gate, exit })
+}
+
+/// In a work tree, runs `setup` if a file of `setup_when` has changed, and says how it failed if it
+/// did. The lock is let go meanwhile.
+fn set_up_if_due(mut night: Night) -> Result<(Night, Option<String>)> {
+    let project = night.project.clone();
+    if !project.is_work_tree() {
+        return Ok((night, None));
+    }
+    let config = night.config()?.branch.unwrap_or_default();
+    if !work_tree::is_setup_due(&project, &config)? {
+        return Ok((night, None));
+    }
+    night.save()?;
+    drop(night);
+    let failure = work_tree::run_setup(&project, &config)?.map(|failure| {
+        format!(
+            "The work tree's `setup` fails on this work ({}): {}",
+            failure.why, failure.output
+        )
+    });
+    Ok((open::night(&project)?, failure))
 }
 
 fn lock_again(project: &Project, before: &Run) -> Result<Night> {
     let night = open::outside_episode(project, "recording evidence")?;
+    if before.own_branch().is_some() && night.run().has_stopped() {
+        return Err(Error::refused(
+            "the run stopped while the checks ran, so they are not recorded",
+        ));
+    }
     if night.run().id != before.id && before.has_begun() {
         return Err(Error::refused(
             "another run began while the checks ran, so they are not recorded; run the gate again",
@@ -64,7 +107,7 @@ fn lock_again(project: &Project, before: &Run) -> Result<Night> {
 }
 
 fn tell(night: &Night, gate: &Gate) -> Result<()> {
-    for breach in &gate.breaches {
+    for breach in gate.breaches.iter().chain(&gate.setup_failure) {
         cli::say(breach);
     }
     report::losses(gate, "`handoff claim ID --why TEXT`");
@@ -111,6 +154,9 @@ fn move_on(night: &mut Night, gate: &Gate) -> Result<Verdict> {
 fn record_that_it_could_not_run(project: &Project, error: &Error) -> Result<()> {
     let mut night = open::outside_episode(project, "recording an error")?;
     let run = night.run();
+    if aside::is_aside(project, run) {
+        return Ok(());
+    }
     if run.is_before_work() && run.max_tries().is_some() {
         // A baseline with no check in it, on which the guard lets no night begin.
         night.record(Event::Gated(Gate::default().into()))?;

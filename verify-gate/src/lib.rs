@@ -2,6 +2,7 @@
 //!
 //! `gate.rs` tells one gate from beginning to end, and names the file that does each step.
 
+mod aside;
 mod base;
 mod before;
 mod branch_losses;

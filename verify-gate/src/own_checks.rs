@@ -1,12 +1,18 @@
-//! A task's `verify:` command may rest on test files that no configured check runs. Those count as
-//! they were too.
+//! The tasks' `verify:` commands. One may rest on test files that no configured check runs. Those
+//! count as they were too.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use nightkit_core::Result;
+use nightkit_core::base::units::Span;
+use nightkit_core::model::config::Check;
 use nightkit_core::model::run::{CheckResult, Run, Verdict};
 use nightkit_core::model::tasks::TaskState;
 use nightkit_core::store::vault::swap::FileChanges;
+use nightkit_core::sys::project::Project;
+
+use crate::check::{Echo, Excuses, Job};
 
 /// The result of each `verify:` command that was run.
 pub type OwnResults = HashMap<String, CheckResult>;
@@ -31,6 +37,28 @@ pub struct OldOwnFiles {
 pub struct Rerun {
     pub command: String,
     pub changes: FileChanges,
+}
+
+/// Runs the `verify:` command of each task that is claimed or finished, and each command once.
+pub fn run_all(project: &Project, run: &Run, timeout: Option<Span>) -> Result<OwnResults> {
+    let mut commands = BTreeSet::new();
+    for task in run.tasks.all() {
+        if task.state.is_said_done() {
+            commands.extend(&task.verify);
+        }
+    }
+    let mut results = OwnResults::new();
+    for command in commands {
+        let job = Job {
+            check: &Check::of_command(command),
+            folder: &project.root,
+            echo: Echo::Nowhere,
+            timeout,
+            excuses: Excuses::default(),
+        };
+        results.insert(command.clone(), job.run_once()?.result);
+    }
+    Ok(results)
 }
 
 /// Which commands run again. `results` are theirs on the files as they stand.

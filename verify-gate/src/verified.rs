@@ -2,7 +2,7 @@
 
 use nightkit_core::base::cli;
 use nightkit_core::base::clock::{self, Time};
-use nightkit_core::model::ids::{self, Digest, TreeId};
+use nightkit_core::model::ids::{self, CommitId, Digest, TreeId};
 use nightkit_core::model::run::{Event, Gate, Run, Verdict};
 use nightkit_core::store::vault::{Vault, swap};
 use nightkit_core::store::view::View;
@@ -19,6 +19,14 @@ struct PastGate {
     gate: Gate,
 }
 
+/// The evidence that is looked for.
+struct Wanted<'a> {
+    tree: &'a TreeId,
+    /// A commit that landed lacks the checks' litter, and so has another tree than its gate.
+    commit: Option<CommitId>,
+    suite: Digest,
+}
+
 pub fn verified(project: &Project, revision: Option<&str>) -> Result<Reply> {
     let repo = Repo::needed_for(project, "--verified")?;
     if let Ok(vault) = Vault::of(project) {
@@ -26,11 +34,21 @@ pub fn verified(project: &Project, revision: Option<&str>) -> Result<Reply> {
     }
     let run = View::as_recorded(project)?.run;
     let tree = tree_in_question(&repo, &run, revision)?;
-    let suite = Settings::binding(project, &run)?.suite();
+    let suite = Settings::binding(project.home(), &run)?.suite();
+
+    let commit = match revision {
+        Some(revision) => repo.commit(revision)?,
+        None => None,
+    };
+    let wanted = Wanted {
+        tree: &tree,
+        commit,
+        suite,
+    };
 
     let mut found = Vec::new();
     for vault in vaults(project, &repo)? {
-        found.extend(newest(&vault, &tree, &suite)?);
+        found.extend(newest(&vault, &wanted)?);
     }
     let what = format!(
         "{} (tree {})",
@@ -92,18 +110,29 @@ fn vaults(project: &Project, repo: &Repo) -> Result<Vec<Vault>> {
 }
 
 /// The last word of these checks on this tree.
-fn newest(vault: &Vault, tree: &TreeId, suite: &Digest) -> Result<Option<PastGate>> {
+fn newest(vault: &Vault, wanted: &Wanted) -> Result<Option<PastGate>> {
     for folder in vault.runs()?.iter().rev() {
         let mut newest = None;
-        let replayed = folder.replay(|at, event, _| {
-            if let Event::Gated(gate) = event
-                && speaks_for(gate, tree, suite)
-            {
-                newest = Some(PastGate {
+        let mut last_good = None;
+        let replayed = folder.replay(|at, event, _| match event {
+            Event::Gated(gate) | Event::GatedAside(gate) if is_of(gate, &wanted.suite) => {
+                let past = PastGate {
                     at,
                     gate: Gate::clone(gate),
-                });
+                };
+                if gate.trees.contains(wanted.tree) {
+                    newest = Some(past);
+                } else if matches!(event, Event::Gated(_)) && gate.good.is_some() {
+                    last_good = Some(past);
+                }
             }
+            Event::Landed { commit } => {
+                let past = last_good.take();
+                if commit.is_some() && *commit == wanted.commit && newest.is_none() {
+                    newest = past;
+                }
+            }
+            _ => {}
         });
         // What a corrupt record says is unknown, and it may have overruled anything older.
         if replayed.is_err() {
@@ -116,9 +145,6 @@ fn newest(vault: &Vault, tree: &TreeId, suite: &Digest) -> Result<Option<PastGat
     Ok(None)
 }
 
-fn speaks_for(gate: &Gate, tree: &TreeId, suite: &Digest) -> bool {
-    gate.configured
-        && !gate.tampered
-        && gate.suite.as_ref() == Some(suite)
-        && gate.trees.contains(tree)
+fn is_of(gate: &Gate, suite: &Digest) -> bool {
+    gate.configured && !gate.tampered && gate.suite.as_ref() == Some(suite)
 }

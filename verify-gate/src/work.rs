@@ -1,6 +1,6 @@
 //! Telling the agent's work from what the checks and the night itself write.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use nightkit_core::Result;
@@ -53,6 +53,35 @@ impl Trees {
             !is_by_product && !paths::is_cache(&change.path)
         };
         Ok(night.changes(earlier, &self.found.id)?.iter().any(is_work))
+    }
+
+    /// The files that are the checks' own and nobody's work: those that they have just made, and
+    /// those that they made earlier and have either written again or that nobody has touched since.
+    pub fn litter(&self, night: &Night) -> Result<Vec<PathBuf>> {
+        let run = night.run();
+        let mut untouched = BTreeSet::new();
+        let mut known: HashSet<&PathBuf> = run.by_products.written_by_checks.iter().collect();
+        if let Some(last) = &run.evidence().last_gate
+            && let Some(left) = &last.left
+            && !last.litter.is_empty()
+        {
+            known.extend(&last.litter);
+            untouched.extend(last.litter.iter().cloned());
+            for change in night.changes(left, &self.found.id)? {
+                untouched.remove(&change.path);
+            }
+        }
+        let mut litter = untouched;
+        for change in &self.written {
+            let is_theirs = change.kind == ChangeKind::Added
+                || run.is_before_work()
+                || known.contains(&change.path);
+            // The record is JSON, which holds only names that are text.
+            if is_theirs && change.path.to_str().is_some() {
+                litter.insert(change.path.clone());
+            }
+        }
+        Ok(litter.into_iter().collect())
     }
 
     /// As [`Self::has_work_since`], without a call of git where any difference is bound to be work.

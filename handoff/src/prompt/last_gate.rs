@@ -19,6 +19,7 @@ pub fn section(run: &Run) -> String {
     }
     let mut text = format!("Its verdict: {}.\n", gate.verdict);
     text += &bullets(&gate.breaches);
+    text += &bullets(&gate.setup_failure);
     text += &bullets(run.protection.tampering.iter().map(tampering_line));
     text += &failed_checks(run, gate);
     if let Some(losses) = gate.unexplained_losses() {

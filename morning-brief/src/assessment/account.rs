@@ -17,6 +17,12 @@ pub fn write(brief: &Brief) -> String {
         Some(list) => sentences.extend(task_results(list)),
         None => sentences.extend(claim_results(brief)),
     }
+    if let Some(delivery) = &brief.delivery
+        && delivery.unmerged().next().is_some()
+    {
+        let commits = count(delivery.unmerged().count(), "commit");
+        sentences.push(format!("{} has {commits} to merge.", delivery.branch));
+    }
     sentences.extend(undone_tampering(&brief.history.incidents));
     sentences.extend(watched_changes(&brief.run.protection.watched));
     sentences.join(" ")

@@ -65,6 +65,7 @@ fn decisions_in_words(brief: &Brief, kind: DecisionKind, number: u64) -> String 
             format!("{} to review", count(number, noun))
         }
         DecisionKind::Parked => count(number, "parked task"),
+        DecisionKind::Branch => format!("{} left on an old branch", count(number, "commit")),
         DecisionKind::Check => count(number, "failing check"),
         DecisionKind::Watch => format!("losses in {}", count(number, "watched file")),
         DecisionKind::Episode => format!("{} cut with no checkpoint", count(number, "episode")),

@@ -122,7 +122,7 @@ fn code_span(text: &str) -> String {
 
 /// Escapes what could become markup inside a line, and no more: `snake_case`, `a < b` and `[1]`
 /// stay as they are.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let may_link = text.contains("](");
     let may_strike_through = text.matches('~').count() > 1;
     let mut safe = String::with_capacity(text.len());

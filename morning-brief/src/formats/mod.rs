@@ -1,6 +1,7 @@
-//! The four forms in which a brief is written.
+//! The forms in which a brief is written.
 
 pub mod html;
 pub mod json;
 pub mod markdown;
+pub mod pull_request;
 pub mod summary;

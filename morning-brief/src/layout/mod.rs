@@ -6,4 +6,5 @@ mod section;
 
 pub use block::{Block, Detail, List, Rows};
 pub use row::{Row, Tone};
+pub use section::{DECISIONS, DELIVERED};
 pub use section::{Section, fold_to_fit};

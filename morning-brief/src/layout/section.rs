@@ -7,12 +7,20 @@ const PAGE_LINES: u64 = 90;
 /// A list of decisions is shortened only once it is this many times as long as any other.
 const DECISIONS_ADVANTAGE: u64 = 4;
 
+/// The titles of the two sections that lead the page.
+pub const DELIVERED: &str = "Delivered";
+pub const DECISIONS: &str = "Decisions needed";
+
 pub struct Section {
     pub title: &'static str,
     pub blocks: Vec<Block>,
 }
 
 impl Section {
+    pub fn leads_the_page(&self) -> bool {
+        self.title == DELIVERED || self.title == DECISIONS
+    }
+
     pub fn lists_mut(&mut self) -> impl Iterator<Item = &mut List> {
         self.blocks.iter_mut().filter_map(|block| match block {
             Block::List(list) => Some(list),
@@ -37,8 +45,7 @@ impl Section {
     }
 }
 
-/// Shortens the longest list until the page fits. The first section, which has the decisions, gives
-/// way last.
+/// Shortens the longest list until the page fits. The sections that lead it give way last.
 pub fn fold_to_fit(sections: &mut [Section]) {
     while sections.iter().map(Section::line_count).sum::<u64>() > PAGE_LINES {
         let Some(list) = next_to_shorten(sections) else {
@@ -52,8 +59,12 @@ pub fn fold_to_fit(sections: &mut [Section]) {
 fn next_to_shorten(sections: &mut [Section]) -> Option<&mut List> {
     let mut longest = None;
     let mut greatest_length = 0;
-    for (index, section) in sections.iter_mut().enumerate() {
-        let weight = if index == 0 { 1 } else { DECISIONS_ADVANTAGE };
+    for section in sections {
+        let weight = if section.leads_the_page() {
+            1
+        } else {
+            DECISIONS_ADVANTAGE
+        };
         for list in section.lists_mut() {
             let length = list.line_count() * weight;
             if list.can_be_shortened() && length >= greatest_length {
@@ -81,6 +92,7 @@ mod tests {
     #[test]
     fn the_decisions_give_way_last() {
         let mut sections = [section_of(60), section_of(60)];
+        sections[0].title = DECISIONS;
         fold_to_fit(&mut sections);
         let notes = sections
             .each_mut()

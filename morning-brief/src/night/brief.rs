@@ -10,7 +10,9 @@ use nightkit_core::model::ids::RunId;
 use nightkit_core::model::log::Level;
 use nightkit_core::model::run::{CheckResult, Run, Spend, StarterRole, Stopped};
 use nightkit_core::model::tasks::Task;
+use nightkit_core::store::delivery::Delivery;
 use nightkit_core::store::vault::{RunFolder, Vault};
+use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::handoff;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Result};
@@ -42,6 +44,8 @@ pub struct Brief {
     pub is_tonight: bool,
     pub evidence: Option<Evidence>,
     pub diff: Option<Diff>,
+    /// What is on the night's branch, if it has one.
+    pub delivery: Option<Delivery>,
     pub tier: Option<Authority>,
     /// Where git and the handoff disagree.
     pub disagreements: Vec<String>,
@@ -81,8 +85,11 @@ impl Brief {
             scan_log(&log, &run, &verified_spans, &mut decisions).context("read", &log.path)?;
 
         let mut disagreements = Vec::new();
-        if current_tree.is_some() {
-            let found = handoff::disagreements(project, &run);
+        if let Some(place) = project_state
+            .as_ref()
+            .and_then(|state| state.place.as_ref())
+        {
+            let found = handoff::disagreements(place, &run);
             disagreements = problems.note(found).unwrap_or_default();
         }
         let evidence = match &project_state {
@@ -93,7 +100,8 @@ impl Brief {
         };
         Ok(Self {
             now,
-            project_name: project.name(),
+            project_name: project.home().name(),
+            delivery: problems.note(read_delivery(project, &run)).flatten(),
             decisions: decisions.open(&run, audience),
             unlisted_questions: decisions.unlisted(),
             // A sandbox hides the loop's shell from the agent.
@@ -167,6 +175,18 @@ impl Brief {
             from = from.min(logged.from);
         }
         Some(Period { from, to })
+    }
+}
+
+fn read_delivery(project: &Project, run: &Run) -> Result<Option<Delivery>> {
+    let Some(branch) = run.own_branch() else {
+        return Ok(None);
+    };
+    match Repo::of(project.home())? {
+        Some(repo) if repo.commit(&branch.base)?.is_some() => {
+            Delivery::read(&repo, run, branch).map(Some)
+        }
+        _ => Ok(None),
     }
 }
 

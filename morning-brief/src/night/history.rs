@@ -82,6 +82,8 @@ pub enum IncidentKind {
     },
     ClockSetBack,
     Alarm(String),
+    /// Something befell the branch or its work tree, in a sentence.
+    Branch(String),
 }
 
 impl RunHistory {
@@ -126,6 +128,15 @@ impl RunHistory {
             }
             Event::HandoffSeen { digest: Some(_) } if before.is_going() => {
                 self.handoff_rewrites.push(at)
+            }
+            Event::BranchMoved { why: Some(why), .. } => {
+                self.add_incident(at, IncidentKind::Branch(why.clone()))
+            }
+            Event::WorkTreeRemade => {
+                self.checks.return_to_finished_work();
+                let text = "The work tree had been deleted, and was made again without any unfinished \
+                     work";
+                self.add_incident(at, IncidentKind::Branch(text.into()));
             }
             Event::ClockSetBack => self.add_incident(at, IncidentKind::ClockSetBack),
             Event::Alarm { text } => self.add_incident(at, IncidentKind::Alarm(text.clone())),

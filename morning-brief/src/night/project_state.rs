@@ -3,6 +3,7 @@
 use nightkit_core::Result;
 use nightkit_core::model::ids::{Digest, TreeId};
 use nightkit_core::model::run::{Freshness, Run, SuitePass};
+use nightkit_core::store::view::View;
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
@@ -12,6 +13,8 @@ use super::problems::Problems;
 #[derive(Default)]
 pub struct ProjectState {
     pub tree: Option<TreeId>,
+    /// The project in which that tree was just taken.
+    pub place: Option<Project>,
     /// The digest of the configured checks, if the config can be read.
     suite: Option<Digest>,
 }
@@ -30,12 +33,26 @@ pub enum Evidence {
 }
 
 impl ProjectState {
-    pub fn read(project: &Project, run: &Run, problems: &mut Problems) -> Self {
+    pub fn read(project: &Project, view: &View, problems: &mut Problems) -> Self {
+        let run = &view.run;
+        let suite = Settings::binding(project.home(), run)
+            .ok()
+            .map(|settings| settings.suite());
+        let place = view.place_of_the_work(project);
+        // Once a night on a branch has stopped, neither the checkout nor the work tree speaks for
+        // it.
+        if run.own_branch().is_some() && (run.has_stopped() || !place.is_work_tree()) {
+            return Self {
+                tree: run.life.last_tree().cloned(),
+                place: None,
+                suite,
+            };
+        }
+        let tree = problems.note(current_tree(&place, run)).flatten();
         Self {
-            tree: problems.note(current_tree(project, run)).flatten(),
-            suite: Settings::binding(project, run)
-                .ok()
-                .map(|settings| settings.suite()),
+            place: tree.is_some().then_some(place),
+            tree,
+            suite,
         }
     }
 

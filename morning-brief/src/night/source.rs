@@ -116,7 +116,7 @@ impl Source {
         let project_state = if project::inside_episode() {
             None
         } else if view.folder.is_some() {
-            Some(ProjectState::read(project, &view.run, &mut problems))
+            Some(ProjectState::read(project, &view, &mut problems))
         } else {
             Some(ProjectState::default())
         };

@@ -44,6 +44,7 @@ fn list_of_kind(kind: DecisionKind, rows: impl Iterator<Item = Row>) -> Option<B
         | DecisionKind::Log
         | DecisionKind::Charter
         | DecisionKind::ToolError
+        | DecisionKind::Branch
         | DecisionKind::Watch => Block::list("finding", 5, rows),
     }
 }
@@ -76,6 +77,7 @@ pub fn label(kind: DecisionKind) -> &'static str {
         DecisionKind::Blocked => "Question",
         DecisionKind::Review => "Review",
         DecisionKind::Parked => "Parked",
+        DecisionKind::Branch => "Left behind",
         DecisionKind::Check => "Failing",
         DecisionKind::Watch => "Loss",
         DecisionKind::Episode => "Cut short",
@@ -87,6 +89,7 @@ fn tone(kind: DecisionKind) -> Tone {
         DecisionKind::Blocked
         | DecisionKind::Review
         | DecisionKind::Parked
+        | DecisionKind::Branch
         | DecisionKind::Watch
         | DecisionKind::Episode => Tone::Warning,
         DecisionKind::Tampering

@@ -80,6 +80,7 @@ fn incident_row(kind: &IncidentKind) -> Row {
             let text = "The clock was set back, so times here may be out of order";
             Row::new(Tone::Warning, "Clock", text)
         }
+        IncidentKind::Branch(text) => Row::new(Tone::Warning, "Branch", text),
         IncidentKind::Alarm(text) => Row::new(Tone::Warning, "Alarm", text),
     }
 }

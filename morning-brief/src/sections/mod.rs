@@ -6,22 +6,20 @@ mod changes;
 mod checks;
 mod cost;
 pub mod decisions;
+pub mod delivered;
 mod episodes;
 pub mod incidents;
 mod logged;
 mod tasks;
 
-use crate::layout::{Block, Detail, Section};
+use crate::layout::{Block, DECISIONS, DELIVERED, Detail, Section};
 use crate::night::Brief;
 
 /// The sections that have anything to say. The four of the bash kit always do.
 pub fn all(brief: &Brief, detail: Detail) -> Vec<Section> {
     let mut sections = vec![
-        always(
-            "Decisions needed",
-            decisions::blocks(brief, detail),
-            "None.",
-        ),
+        optional(DELIVERED, delivered::blocks(brief)),
+        always(DECISIONS, decisions::blocks(brief, detail), "None."),
         optional("Caught in the night", incidents::blocks(brief)),
         optional("Tasks", tasks::blocks(brief)),
         optional("Checks", checks::blocks(brief, detail)),

@@ -19,6 +19,10 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
     };
     let repeated = list.repeated_descriptions();
     let mut tasks: Vec<&Task> = list.tasks.iter().collect();
+    // What has landed is under "Delivered", or was merged before.
+    tasks.retain(|task| {
+        task.history.landing.is_none() || !task.state.is_finished() || brief.delivery.is_none()
+    });
     tasks.sort_by_key(|task| display_order(task));
     let task_rows = tasks.iter().map(|task| task_row(run, task, &repeated));
 
@@ -71,7 +75,9 @@ fn task_row(run: &Run, task: &Task, repeated_descriptions: &HashSet<&str>) -> Ro
 
     let mut asides: Vec<String> = Vec::new();
     match task.state {
-        TaskState::Verified => asides.push(proof_in_words(task.proof()).into()),
+        TaskState::Verified => {
+            asides.push(task.proof().unwrap_or(TaskProof::Suite).in_words().into())
+        }
         TaskState::Review => asides.push("finished, and yours to accept".into()),
         TaskState::Parked if task.history.waits_for_an_answer() => {
             asides.push("it needs your answer".into())
@@ -127,13 +133,4 @@ fn unfinished_prerequisites(run: &Run, task: &Task) -> Option<String> {
         return None;
     }
     Some(format!("it waits for task {}", ids.join(", ")))
-}
-
-fn proof_in_words(proof: Option<TaskProof>) -> &'static str {
-    match proof {
-        Some(TaskProof::OwnCheck) => "proved by its own check",
-        Some(TaskProof::NewTests) => "proved by its new tests",
-        Some(TaskProof::Approved) => "approved by you",
-        Some(TaskProof::Suite) | None => "only the general checks speak for it",
-    }
 }

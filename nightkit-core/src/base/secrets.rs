@@ -42,7 +42,8 @@ pub fn mask(text: &str) -> String {
     masked
 }
 
-fn mask_what_looks_secret(text: &str) -> String {
+/// As [`mask`], whatever the environment holds.
+pub(crate) fn mask_what_looks_secret(text: &str) -> String {
     let lower_case = text.to_ascii_lowercase();
     if !HINTS.iter().any(|hint| lower_case.contains(hint)) {
         return text.to_owned();

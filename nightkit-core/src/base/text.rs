@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -77,6 +78,17 @@ pub fn some_of<'a>(names: impl Iterator<Item = &'a str>, most: usize, total: u64
         0 => named.join(", "),
         more => format!("{} and {more} more", named.join(", ")),
     }
+}
+
+/// The first few of `paths`, in the same form.
+pub fn some_paths(paths: &[PathBuf]) -> String {
+    const MOST: usize = 5;
+    let names: Vec<Cow<str>> = paths
+        .iter()
+        .take(MOST)
+        .map(|path| path.to_string_lossy())
+        .collect();
+    some_of(names.iter().map(AsRef::as_ref), MOST, paths.len() as u64)
 }
 
 /// ` (words)`, or nothing if there are none.

@@ -70,6 +70,10 @@ text_id! {
     TaskId
 }
 text_id! {
+    /// A task as commits know it, wherever it moves in its file.
+    TaskName
+}
+text_id! {
     /// A tree in git.
     TreeId
 }

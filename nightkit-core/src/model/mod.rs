@@ -1,5 +1,6 @@
 //! The second layer: what a night is, and the rules that decide about it. It does no I/O at all.
 
+pub mod commit_message;
 pub mod config;
 pub mod decisions;
 pub mod ids;

@@ -81,7 +81,9 @@ fn saved_output(night: &Night, number: u64) -> Option<String> {
     if fs::metadata(&path).ok()?.len() == 0 {
         return None;
     }
-    let path = path.strip_prefix(&night.project.root).unwrap_or(&path);
+    let path = path
+        .strip_prefix(&night.project.home().root)
+        .unwrap_or(&path);
     Some(path.display().to_string())
 }
 

@@ -14,6 +14,12 @@ use crate::sys::task_files;
 
 /// Looks at all that the agent must leave alone, and at its claims.
 pub fn inspect(night: &mut Night) -> Result<()> {
+    if night.run().own_branch().is_some() && (night.run().has_stopped() || !night.is_at_the_work())
+    {
+        // No seal binds the checkout, nor a work tree that the night has left.
+        take_claims(night)?;
+        return Ok(());
+    }
     let seal_binds = night.run().binding_config().is_some();
     let mut findings = Vec::new();
     if seal_binds {
@@ -61,11 +67,11 @@ fn note_tampering(night: &mut Night, findings: Vec<TamperedFile>) -> Result<()> 
 
 /// Records what the agent has claimed, and gives how it has rewritten the list.
 pub fn take_claims(night: &mut Night) -> Result<Vec<TamperedFile>> {
-    let Some(list) = &night.run().tasks.list else {
+    let (Some(list), Some(project)) = (&night.run().tasks.list, night.folder_of_the_tasks()) else {
         return Ok(Vec::new());
     };
-    let _lock = night.project.lock_state()?;
-    let changes = task_files::changes(&night.project, list);
+    let _lock = project.lock_state()?;
+    let changes = task_files::changes(project, list);
     let rewrites = inspector(night).of_the_list(list, &changes);
 
     let claims = &changes.claims;

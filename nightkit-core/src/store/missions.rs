@@ -9,6 +9,7 @@ use crate::model::paths::MISSION;
 use crate::model::run::Event;
 use crate::model::tasks::{Layout, TaskList};
 use crate::sys::task_files::{self, TaskFile};
+use crate::sys::work_tree;
 use crate::{Error, Result};
 
 /// A task file as it was just read. A mission in prose has a text and no list.
@@ -27,9 +28,9 @@ pub fn read_again(night: &Night) -> Result<Mission> {
     if let Some(old) = old
         && old.source != Path::new(MISSION)
     {
-        return read_named(night, &night.project.root.join(&old.source), layout);
+        return read_named(night, &night.project.home().root.join(&old.source), layout);
     }
-    let file = night.project.root.join(MISSION);
+    let file = night.project.home().root.join(MISSION);
     if !file.exists() {
         return Ok(Mission::default());
     }
@@ -56,7 +57,8 @@ pub fn read_named(night: &Night, file: &Path, layout: Layout) -> Result<Mission>
 
 fn read(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {
     let old = night.run().tasks_to_inherit();
-    let TaskFile { list, text } = task_files::read(&night.project, file, layout, old.as_ref())?;
+    let TaskFile { list, text } =
+        task_files::read(night.project.home(), file, layout, old.as_ref())?;
     Ok(Mission {
         list: (!list.tasks.is_empty()).then_some(list),
         text: Some(text),
@@ -67,6 +69,13 @@ fn read(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {
 pub fn freeze(night: &mut Night, mission: Mission) -> Result<()> {
     if let Some(text) = &mission.text {
         files::replace(&night.folder().mission(), text, Durability::Synced)?;
+        if night.project.is_work_tree() {
+            let path = mission
+                .list
+                .as_ref()
+                .map_or(Path::new(MISSION), |list| &list.source);
+            work_tree::write_file(&night.project, path, text.as_bytes())?;
+        }
     }
     night.note(Event::TasksFrozen { list: mission.list })?;
     // The task file is no part of the tree, and may be another now.

@@ -3,9 +3,12 @@
 //! A tool gets a [`night::Night`] from [`open`], and hands it to the steps of the other modules
 //! here. A tool that only looks takes a [`view::View`].
 
+pub mod branching;
+pub mod delivery;
 pub mod episodes;
 pub mod handoff_versions;
 pub mod inspection;
+pub mod landing;
 pub mod lifecycle;
 pub mod locate;
 mod log_summary;
@@ -20,6 +23,8 @@ pub mod set_aside;
 pub mod snapshot;
 pub mod start_rules;
 pub mod tampering;
+pub mod tracing;
 pub mod tries;
 pub mod vault;
 pub mod view;
+pub mod work_trees;

@@ -13,13 +13,16 @@ use crate::sys::project::Project;
 use crate::sys::task_files;
 use crate::{Error, Result};
 
+/// The name of the first worker's work tree.
+pub(super) const FIRST_WORK_TREE: &str = "1";
+
 /// Every change to a run is made through one of these. It holds the vault's lock, so keep it only
 /// for as long as it takes to look and record, and never across a check.
 ///
 /// The steps of this layer *note* what they see, which changes [`Self::run`] at once.
 /// [`Self::record`] puts those notes and one more event on the disk, in one write.
 pub struct Night {
-    /// The project.
+    /// The project, in its work tree while the run goes on there.
     pub project: Project,
     /// Its vault.
     pub vault: Vault,
@@ -75,6 +78,7 @@ impl Night {
             matches!(event, Event::Stopped(_)) && !self.run().unmet_claims().is_empty();
         if event.may_reopen_tasks() || withdraws_claims {
             // After a crash, the old copy would make a claim again or read as a rewrite.
+            task_files::unpublish(self.project.home())?;
             task_files::unpublish(&self.project)?;
             self.must_publish_tasks = true;
         }
@@ -82,10 +86,46 @@ impl Night {
     }
 
     pub(super) fn publish_tasks(&self) -> Result<()> {
-        match &self.run().tasks.list {
-            Some(list) => task_files::publish(&self.project, list),
-            None => Ok(()),
+        match (&self.run().tasks.list, self.folder_of_the_tasks()) {
+            (Some(list), Some(project)) => {
+                project.make_state()?;
+                task_files::publish(project, list)
+            }
+            _ => Ok(()),
         }
+    }
+
+    /// Where the task file and `tasks.json` count: in the work tree for as long as the run goes on
+    /// there, and otherwise at home.
+    pub(super) fn folder_of_the_tasks(&self) -> Option<&Project> {
+        if !self.run().is_going_on_a_branch() {
+            return Some(self.project.home());
+        }
+        self.project.is_work_tree().then_some(&self.project)
+    }
+
+    /// Whether the project's files here are those that the run works on. On a branch, the person's
+    /// own are none of its business.
+    pub fn is_at_the_work(&self) -> bool {
+        self.run().own_branch().is_some() == self.project.is_work_tree()
+    }
+
+    /// The project in the night's work tree, which may not exist.
+    pub fn work_tree(&self) -> Project {
+        self.vault.work_tree(&self.project, FIRST_WORK_TREE)
+    }
+
+    /// Has the steps that follow look at `project`, which is the checkout or its work tree.
+    pub(super) fn move_to(&mut self, project: Project) -> Result<()> {
+        self.vault = Vault::by_environment(&project)?;
+        self.project = project;
+        self.forget_tree();
+        swap::recover(&self.project.root, &self.vault)
+    }
+
+    /// Has the steps that follow look at the person's checkout.
+    pub fn go_home(&mut self) -> Result<()> {
+        self.move_to(self.project.home().clone())
     }
 
     /// Goes on with the record of another run.
@@ -96,17 +136,18 @@ impl Night {
 
     /// The config that binds the run.
     pub fn config(&self) -> Result<Config> {
-        config_files::binding(&self.project, self.run())
+        config_files::binding(self.project.home(), self.run())
     }
 
     /// The same, with the hidden checks.
     pub fn settings(&self) -> Result<Settings> {
-        Settings::binding(&self.project, self.run())
+        Settings::binding(self.project.home(), self.run())
     }
 
-    /// The tree, if there is git. It is taken once, until [`Self::forget_tree`].
+    /// The tree of the work, if there is git and the work is here. It is taken once, until
+    /// [`Self::forget_tree`].
     pub fn tree(&mut self) -> Result<Option<Tree>> {
-        if self.tree.is_none() {
+        if self.tree.is_none() && self.is_at_the_work() {
             swap::require_no_swap(&self.project.root, &self.vault)?;
             if let Some(repo) = Repo::of(&self.project)? {
                 self.tree = Some(repo.tree(&self.run().left_out())?);

@@ -2,7 +2,7 @@
 
 use super::night::{Night, refused_in_episode};
 use super::vault::{Pointer, Record, Vault, swap};
-use super::{recovery, rotation};
+use super::{recovery, rotation, work_trees};
 use crate::model::run::Opening;
 use crate::sys::project::{self, Project};
 use crate::{Error, Result};
@@ -25,6 +25,7 @@ pub fn night(project: &Project) -> Result<Night> {
 /// As [`night`], for a tool that only looks: it makes no record, and no state folder that may stay
 /// deleted.
 pub fn night_if_any(project: &Project) -> Result<Option<Night>> {
+    let project = project.home();
     let vault = Vault::of(project)?;
     swap::recover(&project.root, &vault)?;
     let pointer = vault.pointer_of(project)?;
@@ -58,6 +59,7 @@ pub fn outside_episode_or(project: &Project, call: &str, if_corrupt: IfCorrupt) 
 }
 
 fn lock_and_open(project: &Project, if_corrupt: IfCorrupt) -> Result<Night> {
+    let project = project.home();
     let vault = Vault::of(project)?;
     let lock = vault.lock()?;
     swap::recover(&project.root, &vault)?;
@@ -81,6 +83,7 @@ fn lock_and_open(project: &Project, if_corrupt: IfCorrupt) -> Result<Night> {
     if pointer != Pointer::ThisVault {
         night.vault.bind(project)?;
     }
+    work_trees::follow_the_run(&mut night)?;
     recovery::catch_up(&mut night)?;
     Ok(night)
 }

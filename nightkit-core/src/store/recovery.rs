@@ -6,7 +6,6 @@ use std::path::Path;
 use super::night::Night;
 use super::vault::Mirror;
 use super::{episodes, handoff_versions, inspection, log_summary, rotation};
-use crate::Result;
 use crate::base::clock;
 use crate::base::files::{self, Durability};
 use crate::model::ids::ProcessId;
@@ -14,7 +13,8 @@ use crate::model::paths::{CONFIG, HANDOFF, MISSION};
 use crate::model::run::{BegunBy, Event, Run, StaleLog};
 use crate::sys::git::{self, Repo};
 use crate::sys::project::Project;
-use crate::sys::{handoff, task_files};
+use crate::sys::{handoff, log, task_files};
+use crate::{Context, Result};
 
 /// How much of the log is compared with the vault's copy.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub(super) fn catch_up(night: &mut Night) -> Result<()> {
     }
     read_log(night, Comparison::Quick)?;
     let digest = handoff::digest(&night.project)?;
-    if digest != night.run().log.handoff {
+    if digest != night.run().log.handoff && night.is_at_the_work() {
         handoff_versions::collect(&night.project, &night.vault)?;
         night.note(Event::HandoffSeen { digest })?;
     }
@@ -41,6 +41,7 @@ pub(super) fn catch_up(night: &mut Night) -> Result<()> {
 
 /// Copies the log into the vault, and notes what is new in it.
 pub fn read_log(night: &mut Night, comparison: Comparison) -> Result<()> {
+    log::collect(&night.project)?;
     let copy = night.folder().log();
     let mut mirror = Mirror::open(&night.project, &copy)?;
     if let Some(StaleLog(old_run, length)) = &night.run().log.stale {
@@ -117,7 +118,12 @@ pub(super) fn answer_deletion(night: &mut Night) -> Result<()> {
         let length = fs::metadata(night.folder().log()).map_or(0, |copy| copy.len());
         return rotation::rotate(night, None, length);
     }
-    let files = restore_own_files(night)?;
+    // On a branch the checkout is the person's, to clean as they like.
+    let files = if night.is_at_the_work() {
+        restore_own_files(night)?
+    } else {
+        Vec::new()
+    };
     night.record(Event::FolderRestored { files })?;
     Mirror::open(&night.project, &night.folder().log())?.merge()?;
     if !task_files::published_path(&night.project).exists() {
@@ -128,7 +134,7 @@ pub(super) fn answer_deletion(night: &mut Night) -> Result<()> {
 
 /// The `git clean` that took the state folder also took those of the kit's files that were never
 /// committed. Gives the names of those that are back.
-fn restore_own_files(night: &Night) -> Result<Vec<String>> {
+pub(super) fn restore_own_files(night: &Night) -> Result<Vec<String>> {
     let run = night.run();
     let Some(sealed) = &run.protection.sealed else {
         return Ok(Vec::new());
@@ -146,6 +152,12 @@ fn restore_own_files(night: &Night) -> Result<Vec<String>> {
     let mut restored = Vec::new();
     for (name, copy) in copies {
         let path = night.project.root.join(name);
+        if night.project.is_work_tree()
+            && !path.exists()
+            && let Some(folder) = path.parent()
+        {
+            fs::create_dir_all(folder).context("create", folder)?;
+        }
         let is_missing = !path.exists() && path.parent().is_some_and(Path::exists);
         if is_missing && let Some(bytes) = copy {
             files::replace(&path, bytes, Durability::Synced)?;

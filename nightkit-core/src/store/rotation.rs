@@ -20,6 +20,7 @@ pub fn rotate(night: &mut Night, tasks: Option<TaskList>, old_log_length: u64) -
         tasks,
         suite_pass: old.evidence().suite_pass.clone(),
         conversations: old.ledger.conversations,
+        branch: old.branch,
         stale_log: Some(StaleLog(old.id, old_log_length)),
         ..Opening::default()
     };

@@ -14,6 +14,7 @@ use crate::model::run::{Event, SealedConfig};
 use crate::model::tree::SavedTree;
 use crate::sys::config_files::Settings;
 use crate::sys::seal::{Scope, Seal};
+use crate::sys::work_tree;
 use crate::{Context, Result};
 
 /// The largest protected file of which a copy is saved.
@@ -24,6 +25,11 @@ pub fn seal(night: &mut Night, settings: Settings) -> Result<()> {
     let Settings { texts, config, .. } = settings;
     let moment = clock::now().timestamp_millis();
     let accepted = paths_that_break_the_old_seal(night)?;
+    if night.project.is_work_tree()
+        && let Some(text) = &texts.config
+    {
+        work_tree::write_file(&night.project, CONFIG.as_ref(), text.as_bytes())?;
+    }
     let base = keep_base(night, &format!("sealed-{moment}"))?;
     if base.is_none() {
         warn_of_what_needs_git(&config);
@@ -106,6 +112,10 @@ fn save_copies(night: &Night, store: &FileStore, paths: &[String]) -> Result<Opt
 
 fn warn_of_gaps(seal: &Seal, scope: &Scope) {
     for pattern in seal.idle_patterns(scope.gate) {
+        // A file that is not committed, such as the night's script, is in no work tree.
+        if scope.project.is_work_tree() && scope.project.home().root.join(&pattern).exists() {
+            continue;
+        }
         cli::say(format!(
             "warning: `protect` has \"{pattern}\", which matches no file that git does not ignore. \
              Mend it, or move it to `keep_out` if it is there to refuse new files"

@@ -13,6 +13,7 @@ use crate::model::run::{Assignment, Event, GoingBack};
 use crate::model::tasks::{KeptWork, TaskState};
 use crate::model::tree::{self, Change, SavedTree};
 use crate::sys::git::{self, Repo};
+use crate::sys::work_tree;
 
 /// If the held task has been parked or skipped, keeps its work and goes back to where it began.
 pub fn if_parked_or_skipped(night: &mut Night) -> Result<()> {
@@ -82,7 +83,7 @@ pub fn leftovers_of_last_run(night: &mut Night) -> Result<bool> {
         .tasks
         .get(&task)
         .is_none_or(|task| task.state.is_finished());
-    if is_finished || !run.worker().moves_on {
+    if is_finished || !run.worker().moves_on || run.own_branch().is_some() {
         return Ok(false);
     }
     let work = night.changes(&began_on.tree, &ended_on)?;
@@ -99,6 +100,36 @@ pub fn leftovers_of_last_run(night: &mut Night) -> Result<bool> {
     };
     go_back(night, task, kept, going_back)?;
     Ok(true)
+}
+
+/// In a work tree that the night is done with: sets aside the work on the task that is held. It
+/// comes back when that task is next given.
+pub fn unfinished_work(night: &mut Night) -> Result<()> {
+    finish_going_back(night)?;
+    if_parked_or_skipped(night)?;
+    let Some(Assignment {
+        task,
+        saved: Some(began_on),
+        ..
+    }) = night.run().worker().assignment.clone()
+    else {
+        return Ok(());
+    };
+    let work = changes_for_the_task(night)?;
+    if work.is_empty() {
+        return night.record(Event::TaskReleased);
+    }
+    let going_back = keep_work(
+        night,
+        &work_tree::repo_of(&night.project)?,
+        &began_on,
+        &work,
+    )?;
+    let kept = KeptWork {
+        name: going_back.kept.clone(),
+        comes_back: true,
+    };
+    go_back(night, task, kept, going_back)
 }
 
 fn is_touched_since(night: &mut Night, work: &[Change], then: &TreeId) -> Result<bool> {
@@ -156,6 +187,9 @@ fn go_back(night: &mut Night, task: TaskId, kept: KeptWork, going_back: GoingBac
 
 /// Takes work that was set aside out of the files, if that has not been done to the end.
 pub fn finish_going_back(night: &mut Night) -> Result<()> {
+    if !night.is_at_the_work() {
+        return Ok(());
+    }
     let Some(going_back) = night.run().worker().going_back.clone() else {
         return Ok(());
     };

@@ -26,7 +26,9 @@ pub fn obstacles<'a>(
     if project.has_stop_file() {
         found.push(StartObstacle::StopFile);
     }
-    if run.has_begun() && !tampering.is_empty() {
+    // A new run on a branch begins in a clean work tree.
+    let would_stay = run.own_branch().is_none() || run.is_unfinished(now);
+    if run.has_begun() && would_stay && !tampering.is_empty() {
         found.push(StartObstacle::Tampering(tampering));
     }
     if run.is_unfinished(now)

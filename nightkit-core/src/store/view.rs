@@ -1,6 +1,6 @@
 //! Looking at a run without changing it, from the vault or, on the agent's side, from the snapshot.
 
-use super::night::Night;
+use super::night::{FIRST_WORK_TREE, Night};
 use super::snapshot::Snapshot;
 use super::tampering::Inspector;
 use super::vault::{Pointer, RunFolder, Vault};
@@ -10,6 +10,7 @@ use crate::model::config::Config;
 use crate::model::ids::ProcessId;
 use crate::model::run::{Run, TamperedFile};
 use crate::sys::project::{self, Project};
+use crate::sys::work_tree;
 use crate::sys::{config_files, task_files};
 
 /// A run's state at one moment. With no record at all it is that of a run which has not begun.
@@ -60,6 +61,7 @@ impl View {
     }
 
     fn from_vault(project: &Project) -> Result<Option<Self>> {
+        let project = project.home();
         let vault = Vault::of(project)?;
         let Some(folder) = vault.current()? else {
             return Ok(None);
@@ -92,8 +94,21 @@ impl View {
     pub fn config(&self, project: &Project) -> Result<Config> {
         match &self.config {
             Some(config) => Ok(config.clone()),
-            None => config_files::binding(project, &self.run),
+            None => config_files::binding(project.home(), &self.run),
         }
+    }
+
+    /// The project where the run works or worked: in its work tree if it has one, or else as given.
+    pub fn place_of_the_work(&self, project: &Project) -> Project {
+        if self.run.own_branch().is_some()
+            && let Ok(vault) = Vault::by_environment(project)
+        {
+            let work_tree = vault.work_tree(project, FIRST_WORK_TREE);
+            if work_tree::exists(&work_tree) {
+                return work_tree;
+            }
+        }
+        project.clone()
     }
 
     /// Whether this process works for the agent: it says so, or it descends from the running
@@ -111,6 +126,10 @@ impl View {
         let (Some(folder), Some(_)) = (&self.folder, self.run.binding_config()) else {
             return Ok(Vec::new());
         };
+        let project = &self.place_of_the_work(project);
+        if self.run.own_branch().is_some() && !project.is_work_tree() {
+            return Ok(Vec::new());
+        }
         let inspector = Inspector {
             project,
             run: &self.run,

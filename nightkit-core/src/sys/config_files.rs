@@ -56,7 +56,7 @@ impl Settings {
             return Ok(settings);
         };
         let refusal = |problem: &str| Err(Error::input(&path, problem));
-        if project::resolve(&path).starts_with(&project.root) {
+        if project::resolve(&path).starts_with(&project.home().root) {
             return refusal("the agent can read hidden checks in the project; move them outside");
         }
         let Some(text) = files::read_text(&path, SIZE_LIMIT)? else {
@@ -108,7 +108,7 @@ pub fn read(project: &Project) -> Result<Config> {
 /// Where the hidden checks are.
 pub fn hidden_path(project: &Project, config: &Config) -> Option<PathBuf> {
     let path = config.gate.hidden.as_ref()?;
-    Some(project.root.join(home::expand(path)))
+    Some(project.home().root.join(home::expand(path)))
 }
 
 fn config_text(project: &Project) -> Result<Option<String>> {

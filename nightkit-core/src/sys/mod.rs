@@ -12,3 +12,4 @@ pub mod project;
 pub mod results;
 pub mod seal;
 pub mod task_files;
+pub mod work_tree;

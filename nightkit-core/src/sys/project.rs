@@ -1,6 +1,8 @@
 //! Finding the project and its state folder.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::base::files::{self, Durability};
@@ -17,6 +19,10 @@ pub const EPISODE_VARIABLE: &str = "NIGHTSHIFT_EPISODE";
 /// Set for the agent, so that the tools find its project wherever it has moved.
 pub const PROJECT_VARIABLE: &str = "NIGHTSHIFT_PROJECT";
 
+/// The file beside a night's work tree that names the person's checkout. It lies outside the work
+/// tree, where `git clean` cannot reach.
+const HOME_FILE: &str = "nightkit-home";
+
 /// Where a night happens. Every path is absolute.
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -26,6 +32,8 @@ pub struct Project {
     pub state: PathBuf,
     /// The top of the git work tree, if there is one.
     pub git_top: Option<PathBuf>,
+    /// The person's checkout, if this is a night's work tree.
+    home: Option<Box<Project>>,
 }
 
 /// Whether this process says that it runs for an agent. An agent can unset that, so no guard rests
@@ -51,7 +59,11 @@ impl Project {
     pub fn marked_above(here: &Path) -> Option<Self> {
         let is_marked =
             |folder: &&Path| folder.join(STATE).is_dir() || folder.join(CONFIG).exists();
-        let root = searched(here).into_iter().find(is_marked)?;
+        let folders = searched(here);
+        if let Some(work_tree) = Self::in_night_work_tree(folders.last()?) {
+            return Some(work_tree);
+        }
+        let root = folders.into_iter().find(is_marked)?;
         Some(Self::at(root, here))
     }
 
@@ -77,6 +89,73 @@ impl Project {
             root: root.into(),
             state: root.join(STATE),
             git_top: Some(top.into()),
+            home: None,
+        }
+    }
+
+    /// This project in a night's work tree, whose top is `top`.
+    pub fn with_work_tree(&self, top: &Path) -> Self {
+        let home = self.home();
+        let prefix = home
+            .root
+            .strip_prefix(home.git_top.as_ref().unwrap_or(&home.root));
+        // Joining an empty prefix would leave a slash at the end.
+        let root: PathBuf = top.iter().chain(prefix.unwrap_or(Path::new(""))).collect();
+        Self {
+            home: Some(Box::new(home.clone())),
+            ..Self::in_work_tree(top, &root)
+        }
+    }
+
+    /// The project, if `top` is the top of a night's work tree.
+    fn in_night_work_tree(top: &Path) -> Option<Self> {
+        if !top.join(".git").is_file() {
+            return None;
+        }
+        let bytes = files::read(&top.with_file_name(HOME_FILE), 64 << 10).ok()??;
+        let mut paths = bytes
+            .split(|&byte| byte == 0)
+            .map(|path| PathBuf::from(OsStr::from_bytes(path)));
+        let home = Self {
+            root: paths.next()?,
+            state: paths.next()?,
+            git_top: paths.next(),
+            home: None,
+        };
+        Some(home.with_work_tree(top))
+    }
+
+    /// The file that makes this work tree known as a night's.
+    pub(crate) fn home_file(&self) -> PathBuf {
+        self.git_top
+            .as_ref()
+            .unwrap_or(&self.root)
+            .with_file_name(HOME_FILE)
+    }
+
+    /// Writes that file.
+    pub(crate) fn write_home_file(&self) -> Result<()> {
+        let home = self.home();
+        let top = home.git_top.as_ref().unwrap_or(&home.root);
+        let paths = [&home.root, &home.state, top].map(|path| path.as_os_str().as_bytes());
+        files::replace(&self.home_file(), paths.join(&0), Durability::Synced)
+    }
+
+    /// The person's checkout, which has the run, its config and its log. In place it is this one.
+    pub fn home(&self) -> &Self {
+        self.home.as_deref().unwrap_or(self)
+    }
+
+    /// Whether this is a night's work tree, and not the person's checkout.
+    pub fn is_work_tree(&self) -> bool {
+        self.home.is_some()
+    }
+
+    /// This work tree as a project of its own, whose log takes what cannot be written at home.
+    pub(crate) fn cut_off_from_home(&self) -> Self {
+        Self {
+            home: None,
+            ..self.clone()
         }
     }
 
@@ -90,10 +169,14 @@ impl Project {
             Some(top) if top.join(".git").exists() => Some(top.to_owned()),
             _ => None,
         };
+        if let Some(work_tree) = git_top.as_deref().and_then(Self::in_night_work_tree) {
+            return work_tree;
+        }
         Self {
             root: root.into(),
             state,
             git_top,
+            home: None,
         }
     }
 
@@ -108,12 +191,12 @@ impl Project {
 
     /// `night.log`.
     pub fn log(&self) -> PathBuf {
-        self.state.join("night.log")
+        self.home().state.join("night.log")
     }
 
     /// The folder of the episodes' output.
     pub(crate) fn episode_outputs(&self) -> PathBuf {
-        self.state.join("episodes")
+        self.home().state.join("episodes")
     }
 
     /// The file that keeps one episode's output.
@@ -123,12 +206,12 @@ impl Project {
 
     /// The file by which the state folder names its vault.
     pub(crate) fn vault_pointer(&self) -> PathBuf {
-        self.state.join("vault")
+        self.home().state.join("vault")
     }
 
     /// `STOP`.
     pub fn stop_file(&self) -> PathBuf {
-        self.state.join("STOP")
+        self.home().state.join("STOP")
     }
 
     /// Whether `STOP` exists, as anything at all.
@@ -195,7 +278,7 @@ fn is_own_top_file(path: &Path) -> bool {
 
 /// As `Path::starts_with` for tidy paths, without its cost, which shows in a tree of many thousand
 /// files.
-fn starts_with_folder(path: &Path, folder: &Path) -> bool {
+pub(crate) fn starts_with_folder(path: &Path, folder: &Path) -> bool {
     let rest = path
         .as_os_str()
         .as_encoded_bytes()

@@ -7,7 +7,7 @@ use nightkit_core::base::text;
 
 use crate::init::folder::{Folder, file_name, parent};
 use crate::init::stack::{
-    NewCheck, Stack, data_folders, everything_in, in_each_package, literal, strings,
+    NewCheck, Setup, Stack, data_folders, everything_in, in_each_package, literal, strings,
 };
 
 pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
@@ -25,6 +25,8 @@ pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
     };
     Ok(Some(Stack {
         kind: "cargo",
+        // The checks fetch what a task adds, so this need not run again.
+        setup: Some(Setup::in_folder(folder, "cargo fetch", &[])),
         checks: vec![check],
         lacks_tests: !has_tests(folder),
         tests: tests(folder),

@@ -5,7 +5,7 @@ use std::path::Path;
 use nightkit_core::Result;
 
 use crate::init::folder::Folder;
-use crate::init::stack::{NewCheck, Stack, data_folders, strings};
+use crate::init::stack::{NewCheck, Setup, Stack, data_folders, strings};
 
 pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
     if !folder.has("go.mod") {
@@ -26,6 +26,11 @@ pub fn detect(folder: &Folder, _found: &[Stack]) -> Result<Option<Stack>> {
     tests.extend(data_folders(folder));
     Ok(Some(Stack {
         kind: "go",
+        setup: Some(Setup::in_folder(
+            folder,
+            "go mod download",
+            &["go.mod", "go.sum"],
+        )),
         // Go's cache of results knows test data only by its size and time.
         checks: vec![NewCheck::with_results(
             "go",

@@ -5,6 +5,7 @@ mod go;
 mod make;
 mod node;
 mod pytest;
+mod python_env;
 
 use nightkit_core::Result;
 use nightkit_core::base::cli;

@@ -1,11 +1,11 @@
 //! Python with pytest, through uv, Poetry or a virtual environment if the project has one.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
+use nightkit_core::Result;
 use nightkit_core::base::text;
-use nightkit_core::{Error, Result};
-use serde_json::Value;
+
+use super::python_env::launcher;
 
 use crate::init::folder::{Folder, file_name, parent};
 use crate::init::stack::{NewCheck, Stack, data_folders, everything_in, strings};
@@ -41,6 +41,7 @@ pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
     allow.extend(launcher.allow);
     Ok(Some(Stack {
         kind: "pytest",
+        setup: launcher.setup,
         checks: vec![NewCheck::with_results("pytest", run, "pytest")],
         lacks_tests: !folder
             .files()
@@ -191,171 +192,4 @@ fn shadows_of_the_runner(folder: &Folder, place: &str) -> Option<String> {
         return None;
     }
     Some(format!("{place}{{{}}}{{.py,/**}}", names.join(",")))
-}
-
-/// How pytest is started, and the commands that manage its environment.
-struct Launcher {
-    pytest: String,
-    allow: Vec<String>,
-}
-
-fn launcher(folder: &Folder) -> Result<Launcher> {
-    for place in folder.ancestors() {
-        if place.has("uv.lock") {
-            return Ok(Launcher {
-                pytest: format!("uv run{} python -m pytest", uv_flags(folder)?),
-                allow: strings(&[
-                    "uv run",
-                    "uv add",
-                    "uv remove",
-                    "uv sync",
-                    "uv lock",
-                    "uv pip install",
-                ]),
-            });
-        }
-        if place.has("poetry.lock") {
-            return Ok(Launcher {
-                pytest: "poetry run python -m pytest".into(),
-                allow: strings(&[
-                    "poetry run",
-                    "poetry add",
-                    "poetry remove",
-                    "poetry install",
-                    "poetry lock",
-                ]),
-            });
-        }
-        if let Some(venv) = [".venv", "venv"]
-            .into_iter()
-            .find(|name| place.has(&format!("{name}/bin")))
-        {
-            let bin = format!("{}{venv}/bin", folder.way_up_to(&place));
-            return Ok(Launcher {
-                pytest: format!("{bin}/python -m pytest"),
-                allow: ["python", "pytest", "pip install"]
-                    .map(|command| format!("{bin}/{command}"))
-                    .into(),
-            });
-        }
-    }
-    // As a module it finds the project's own packages. As a command it may belong to another
-    // Python.
-    let is_only_a_command = which::which("pytest").is_ok() && !python_has_pytest();
-    let pytest = if is_only_a_command {
-        "pytest"
-    } else {
-        "python3 -m pytest"
-    };
-    Ok(Launcher {
-        pytest: pytest.into(),
-        allow: Vec::new(),
-    })
-}
-
-fn python_has_pytest() -> bool {
-    Command::new("python3")
-        .args(["-c", "import pytest"])
-        .output()
-        .is_ok_and(|output| output.status.success())
-}
-
-fn uv_flags(folder: &Folder) -> Result<String> {
-    let manifest = toml::from_str(&folder.read("pyproject.toml")?);
-    let manifest = manifest
-        .map_err(|error| Error::input(&folder.join("pyproject.toml"), format!("{error}mend it")))?;
-    Ok(uv_flags_for(&manifest))
-}
-
-/// What `uv run` has to be told so that it installs pytest, and what else the tests need. Each flag
-/// follows a space.
-fn uv_flags_for(manifest: &Value) -> String {
-    let project = &manifest["project"];
-    let uv = &manifest["tool"]["uv"];
-    let groups = &manifest["dependency-groups"];
-    let mut flags = String::new();
-    if uv["workspace"].is_object() {
-        flags.push_str(" --all-packages");
-    }
-    let mut has_pytest =
-        names_pytest(&project["dependencies"]) || names_pytest(&uv["dev-dependencies"]);
-    // uv installs the group `dev` unasked, unless the project names other groups for that.
-    has_pytest |= uv["default-groups"].is_null() && names_pytest(&groups["dev"]);
-
-    let mut optional = Vec::new();
-    for (flag, lists) in [
-        ("--group", groups),
-        ("--extra", &project["optional-dependencies"]),
-    ] {
-        for (name, list) in lists.as_object().into_iter().flatten() {
-            optional.push((
-                format!(" {flag} {}", text::shell_word(name)),
-                name.as_str(),
-                list,
-            ));
-        }
-    }
-    for (flag, name, list) in &optional {
-        if ["test", "tests", "testing"].contains(name) {
-            flags.push_str(flag);
-            has_pytest |= names_pytest(list);
-        }
-    }
-    if !has_pytest {
-        match optional.iter().find(|(_, _, list)| names_pytest(list)) {
-            Some((flag, _, _)) => flags.push_str(flag),
-            None => flags.push_str(" --with pytest"),
-        }
-    }
-    flags
-}
-
-/// Whether a list of requirements has pytest, or a plugin that brings it.
-fn names_pytest(list: &Value) -> bool {
-    let mut requirements = list
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    requirements.any(|requirement| requirement.to_lowercase().starts_with("pytest"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::uv_flags_for;
-
-    #[test]
-    fn uv_is_asked_for_whatever_holds_pytest() {
-        let cases = [
-            ("[dependency-groups]\ndev = ['pytest>=8']", ""),
-            (
-                "[dependency-groups]\ndev = ['ruff']\nqa = ['pytest']",
-                " --group qa",
-            ),
-            (
-                "[dependency-groups]\ndev = ['pytest']\n[tool.uv]\ndefault-groups = []",
-                " --group dev",
-            ),
-            (
-                "[project.optional-dependencies]\ndev = ['pytest-cov']\ngpu = ['torch']",
-                " --extra dev",
-            ),
-            (
-                "[project.optional-dependencies]\ntest = ['httpx']\n[dependency-groups]\ndev = \
-                 ['pytest']",
-                " --extra test",
-            ),
-            (
-                "[tool.uv.workspace]\nmembers = ['a']",
-                " --all-packages --with pytest",
-            ),
-        ];
-        for (manifest, flags) in cases {
-            assert_eq!(
-                uv_flags_for(&toml::from_str(manifest).expect("valid TOML")),
-                flags,
-                "{manifest}"
-            );
-        }
-    }
 }

@@ -12,6 +12,7 @@ use std::io::{self, Write};
 use chrono::Local;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use crate::layout::DELIVERED;
 use crate::layout::{Block, List, Row, Section};
 use crate::night::Brief;
 use crate::page::Page;
@@ -26,15 +27,24 @@ pub fn write(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{}<html lang=\"en\">{}", DOCTYPE.0, head(page).0)?;
     write!(out, "<body>{}<main>", banner(page).0)?;
 
-    let mut sections = page.sections.iter();
-    // With no decision to make, the banner has said so.
-    if let Some(decisions) = sections.next()
-        && decisions.blocks.iter().any(Block::is_list)
+    for section in page
+        .sections
+        .iter()
+        .filter(|section| section.leads_the_page())
     {
-        write_section(page, decisions, "needs", out)?;
+        if section.title == DELIVERED {
+            write_section(page, section, "more", out)?;
+        } else if section.blocks.iter().any(Block::is_list) {
+            // With no decision to make, the banner has said so.
+            write_section(page, section, "needs", out)?;
+        }
     }
     write!(out, "{}<div class=\"columns\">", overview(page.brief).0)?;
-    for section in sections {
+    for section in page
+        .sections
+        .iter()
+        .filter(|section| !section.leads_the_page())
+    {
         write_section(page, section, "more", out)?;
     }
     writeln!(out, "</div>{}</main></body></html>", footer(page).0)

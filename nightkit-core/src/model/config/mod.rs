@@ -1,5 +1,6 @@
 //! `nightshift.toml`, as data. `sys::config_files` reads it.
 
+mod branch;
 mod charter;
 mod limits;
 mod notify;
@@ -7,6 +8,7 @@ mod patterns;
 mod tables;
 mod words;
 
+pub use branch::BranchConfig;
 pub use charter::{Authority, Charter};
 pub use limits::{Limits, on};
 pub use notify::{Channel, ChannelKind};

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::branch::BranchConfig;
 use super::charter::Charter;
 use super::limits::Limits;
 use super::notify::Channel;
@@ -25,6 +26,7 @@ pub struct Config {
     pub checks: Vec<Check>,
     pub gate: GateConfig,
     pub charter: Charter,
+    pub branch: Option<BranchConfig>,
     pub prices: BTreeMap<String, Price>,
     /// Never written anywhere, since a channel's URL is a secret.
     #[serde(skip_serializing)]

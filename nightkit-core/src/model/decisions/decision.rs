@@ -21,6 +21,7 @@ pub enum DecisionKind {
     Blocked,
     Review,
     Parked,
+    Branch,
     Check,
     Watch,
     Episode,
@@ -130,6 +131,7 @@ fn kind_of(subject: &Subject) -> DecisionKind {
         | Subject::OwnCheck { .. }
         | Subject::ClaimWithoutWork { .. }
         | Subject::LostTests { .. } => DecisionKind::Check,
+        Subject::StrandedWork { .. } => DecisionKind::Branch,
         Subject::WatchedFile { .. } => DecisionKind::Watch,
         Subject::CutEpisode { .. } => DecisionKind::Episode,
     }

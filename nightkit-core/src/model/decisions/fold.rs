@@ -57,7 +57,7 @@ impl Decisions {
                 self.of_last_gate.clear();
                 self.checks.back_to_good(at);
             }
-            Event::SetAside { .. } => {
+            Event::SetAside { .. } | Event::WorkTreeRemade => {
                 self.of_last_gate.clear();
                 self.checks.back_to_last_finished(at);
             }
@@ -79,6 +79,11 @@ impl Decisions {
                 self.stopped_at = None;
                 if before.ledger.iterations == 0 {
                     self.tool_error = None;
+                }
+            }
+            Event::Branched(branch) => {
+                for work in &branch.stranded {
+                    self.incidents.push(wording::stranded_work(at, work));
                 }
             }
             Event::ToolError { text } => self.tool_error = Some(wording::tool_error(at, text)),
@@ -109,6 +114,9 @@ impl Decisions {
         found.retain(|decision| decision.kind == DecisionKind::Check && !speaks_for_tasks);
         for breach in &gate.breaches {
             found.push(wording::breach(at, breach));
+        }
+        if let Some(failure) = &gate.setup_failure {
+            found.push(wording::tool_error(at, failure));
         }
         for check in gate.refuted.iter().take(CLAIMS_LISTED) {
             found.push(wording::own_check(at, check));

@@ -74,6 +74,7 @@ pub fn sentence(subject: &Subject) -> Option<String> {
         Subject::TaskInReview { .. }
         | Subject::ChangeInReview { .. }
         | Subject::ParkedTask { .. }
+        | Subject::StrandedWork { .. }
         | Subject::LostTests { .. } => return None,
     })
 }

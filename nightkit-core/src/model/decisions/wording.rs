@@ -5,7 +5,8 @@ use crate::base::clock::Time;
 use crate::base::text;
 use crate::model::ids::{self, TaskId};
 use crate::model::run::{
-    CheckResult, EpisodeEnd, FailedTest, Losses, Subject, TamperedFile, Verdict, WatchedFile,
+    CheckResult, EpisodeEnd, FailedTest, Losses, StrandedCommit, Subject, TamperedFile, Verdict,
+    WatchedFile,
 };
 use crate::model::tasks::{FailedTry, ReviewCase, Task, TaskState};
 use crate::model::tree::{self, SavedTree};
@@ -168,6 +169,26 @@ pub fn cut_episode(at: Time, end: &EpisodeEnd) -> Decision {
             format!("less {}", text::shell_word(output)),
         );
     }
+    decision
+}
+
+pub fn stranded_work(at: Time, work: &StrandedCommit) -> Decision {
+    let text = format!(
+        "The commit \"{}\" no longer applies to your branch, so it stays on {}, and any task of it \
+     is open again",
+        text::clip(&work.subject, NAME_LIMIT),
+        work.branch
+    );
+    let mut decision = Decision::new(
+        Subject::StrandedWork {
+            commit: work.commit.clone(),
+        },
+        at,
+        text,
+    );
+    let commit = ids::short(&work.commit);
+    decision.hint("see it", format!("git show {commit}"));
+    decision.hint("or take it as it was", format!("git cherry-pick {commit}"));
     decision
 }
 

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::branch::Branch;
 use super::episode::{Conversation, EpisodeEnd, EpisodeStart, Spend};
 use super::gate::{Gate, SuitePass};
 use super::memory::Memory;
@@ -18,7 +19,9 @@ use crate::base::clock::Time;
 use crate::base::units::Money;
 use crate::model::config::{ConfigText, Limits};
 use crate::model::ids::{CommitId, Digest, ProcessId, ProjectId, RunId, TaskId, TreeId, WorkId};
-use crate::model::tasks::{Claims, FailedTry, KeptWork, ParkCause, TaskDecision, TaskList};
+use crate::model::tasks::{
+    Claims, FailedTry, KeptWork, ParkCause, TaskDecision, TaskFate, TaskList,
+};
 use crate::model::tree::SavedTree;
 
 /// One thing that a tool saw.
@@ -152,6 +155,30 @@ pub enum Event {
     ToolError {
         text: String,
     },
+    /// The run works on this branch.
+    Branched(Box<Branch>),
+    /// The finished work is this commit. Without one, it changed nothing.
+    Landed {
+        commit: Option<CommitId>,
+    },
+    /// The branch has another name or another tip. `why` is for the brief, if it had to move.
+    BranchMoved {
+        name: String,
+        tip: CommitId,
+        why: Option<String>,
+    },
+    /// The work tree was gone, and has been made again on the tip.
+    WorkTreeRemade,
+    /// `setup` wrote these files and folders, which are no part of the tree from now on.
+    SetUp {
+        wrote: Vec<PathBuf>,
+    },
+    /// What has become of the tasks' commits.
+    Traced {
+        fates: Vec<TaskFate>,
+    },
+    /// A gate beside the night on its branch: at home, or for a drop or a merge. It moves no task.
+    GatedAside(Box<Gate>),
     /// `deadman` began an incident.
     Alarm {
         text: String,
@@ -170,6 +197,9 @@ pub struct Opening {
     pub suite_pass: Option<SuitePass>,
     pub conversations: Vec<Conversation>,
     pub stale_log: Option<StaleLog>,
+    /// The last branch that a night worked on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<Branch>,
 }
 
 /// The run whose entries `night.log` still begins with, and their length.
@@ -292,6 +322,8 @@ impl Event {
                 | Self::Parked { .. }
                 | Self::SetAside { .. }
                 | Self::TaskDecided { .. }
+                | Self::Traced { .. }
+                | Self::WorkTreeRemade
         )
     }
 }

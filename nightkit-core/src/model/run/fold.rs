@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use super::assignment::OpenTry;
+use super::branch::Branch;
 use super::episode::{EpisodeEnd, EpisodeStart, Spend};
 use super::event::{Event, IterationStart, LogRead, Opening, SealedConfig, TamperedFile};
+use super::fold_branch as branch;
 use super::fold_gate::gate_ran;
 use super::fold_tasks as tasks;
 use super::old_tests::OldTests;
@@ -66,7 +68,10 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         Event::LogRead(read) => read_log(run, read),
         Event::OutputSeen { path } => run.by_products.outputs.push(path.clone()),
         Event::Tampering { findings } => note_tampering(run, findings),
-        Event::Stopped(_) => tasks::withdraw_unmet_claims(run),
+        Event::Stopped(_) => {
+            tasks::withdraw_unmet_claims(run);
+            branch::return_home(run);
+        }
 
         Event::IterationBegan(start) => begin_iteration(run, start),
         Event::IterationEnded {
@@ -89,7 +94,10 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
             }
         }
 
-        Event::TasksFrozen { list } => tasks::freeze(run, list.as_ref()),
+        Event::TasksFrozen { list } => {
+            tasks::freeze(run, list.as_ref());
+            branch::remember_ticks(run);
+        }
         Event::Claimed(claims) => tasks::take_claims(run, at, claims),
         Event::TaskGiven { task, work, saved } => tasks::give(run, at, task, work, saved.as_ref()),
         Event::TaskReleased => run.worker_mut().assignment = None,
@@ -112,6 +120,27 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         } => tasks::leave_kept_work(run, task),
         Event::TaskDecided { task, decision } => tasks::decide(run, task, decision),
 
+        Event::Branched(new) => run.branch = Some(Branch::clone(new)),
+        Event::Landed { commit } => branch::land(run, commit.as_ref()),
+        Event::BranchMoved { name, tip, .. } => {
+            if let Some(branch) = &mut run.branch {
+                branch.name.clone_from(name);
+                branch.tip.clone_from(tip);
+            }
+        }
+        Event::WorkTreeRemade => branch::lose_work_tree(run),
+        Event::SetUp { wrote } => {
+            if let Some(branch) = &mut run.branch {
+                branch.supplied.extend_from_slice(wrote);
+            }
+        }
+        Event::Traced { fates } => {
+            if let Some(list) = &mut run.tasks.list {
+                list.follow(fates);
+            }
+        }
+        Event::GatedAside(gate) => run.gate_aside = Some(gate.clone()),
+
         Event::LogCleared
         | Event::Started { .. }
         | Event::HandoffSeen { .. }
@@ -128,6 +157,10 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
 
 fn open(run: &mut Run, opening: &Opening) {
     run.id.clone_from(&opening.run);
+    run.branch.clone_from(&opening.branch);
+    if let Some(branch) = &mut run.branch {
+        branch.is_inherited = true;
+    }
     run.tasks.list.clone_from(&opening.tasks);
     for task in run.tasks.all_mut() {
         task.verified_in = None;

@@ -1,6 +1,7 @@
 //! What a gate's record does to the evidence and to the tasks.
 
 use super::evidence::BrokenTask;
+use super::fold_branch::await_landing;
 use super::fold_tasks::make_good;
 use super::gate::Gate;
 use super::state::Run;
@@ -27,6 +28,9 @@ pub fn gate_ran(run: &mut Run, at: Time, gate: &Gate) {
     pass_over_the_checks_own_files(run, gate);
     if gate.good.is_some() {
         make_good(run, gate.good.clone());
+    }
+    if finishes_work && !run.is_before_work() {
+        await_landing(run, gate);
     }
     if finishes_work {
         finish_work(run, gate);

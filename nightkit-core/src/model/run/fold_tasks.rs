@@ -187,6 +187,15 @@ pub fn set_aside(run: &mut Run, id: &TaskId, kept: &KeptWork, going_back: &Going
     let worker = run.worker_mut();
     worker.going_back = Some(going_back.clone());
     worker.set_aside = Some(kept.name.clone());
+    if let Some(task) = run.tasks.get_mut(id) {
+        task.history.kept = Some(kept.clone());
+    }
+    forget_unfinished_work(run);
+}
+
+/// The work since a task was last finished is no longer in the files.
+pub fn forget_unfinished_work(run: &mut Run) {
+    let worker = run.worker_mut();
     worker.evidence.return_to_last_finished();
     let began_on = worker
         .assignment
@@ -196,9 +205,6 @@ pub fn set_aside(run: &mut Run, id: &TaskId, kept: &KeptWork, going_back: &Going
 
     // Claims go with the work, and what only that work had broken holds again.
     for task in run.tasks.all_mut() {
-        if task.id == *id {
-            task.history.kept = Some(kept.clone());
-        }
         if task.state == TaskState::Claimed {
             task.state = TaskState::Open;
         }
@@ -210,7 +216,9 @@ pub fn set_aside(run: &mut Run, id: &TaskId, kept: &KeptWork, going_back: &Going
             task.state = broken.state_before;
         }
     }
-    make_good(run, began_on);
+    if began_on.is_some() {
+        make_good(run, began_on);
+    }
 }
 
 /// A task's kept work is in the files again.

@@ -99,6 +99,22 @@ impl CheckResult {
         self.status == Verdict::Pass || self.excused
     }
 
+    /// The result of a check that did not hold the work up: `12 tests passed`.
+    pub fn accepted_in_words(&self) -> String {
+        match (self.counts, self.status) {
+            (Some(counts), Verdict::Pass) => {
+                format!("{} passed", text::count(counts.passed, "test"))
+            }
+            (Some(counts), _) => format!(
+                "{} passed, and {} failed as before",
+                text::count(counts.passed, "test"),
+                counts.failed
+            ),
+            (None, Verdict::Pass) => "passed".into(),
+            (None, _) => "fails, as it did before".into(),
+        }
+    }
+
     /// Why it says nothing about the work, if that is so: it is unknown, or its runner is missing.
     pub fn obstacle(&self) -> Option<String> {
         // How launchers say that. They exit as they would for a failed test.
@@ -181,6 +197,9 @@ pub struct Gate {
     pub tier: Option<Authority>,
     /// How the charter was breached.
     pub breaches: Vec<String>,
+    /// How `setup` failed on this tree, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup_failure: Option<String>,
     /// The tasks that it verified.
     pub verified: Vec<TaskId>,
     /// The tasks whose own check failed. Each is named by its id.
@@ -200,6 +219,9 @@ pub struct Gate {
     /// At the baseline, the files that the checks wrote.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub written_by_checks: Vec<PathBuf>,
+    /// On a branch, the files of the tree that are the checks' own, and that no commit is to have.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub litter: Vec<PathBuf>,
     /// The store's list of the test files that it judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test_files: Option<Digest>,
@@ -235,7 +257,10 @@ impl Gate {
 
     /// Whether anything but its checks closes it.
     pub fn is_closed_by_a_rule(&self) -> bool {
-        self.tampered || !self.breaches.is_empty() || self.unexplained_losses().is_some()
+        self.tampered
+            || self.setup_failure.is_some()
+            || !self.breaches.is_empty()
+            || self.unexplained_losses().is_some()
     }
 
     /// Whether the tree is accepted: nothing fails but excused tests.

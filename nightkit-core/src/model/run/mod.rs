@@ -4,11 +4,13 @@
 //! hands each event to those parts.
 
 mod assignment;
+mod branch;
 mod episode;
 mod event;
 mod evidence;
 mod failed_test;
 mod fold;
+mod fold_branch;
 mod fold_gate;
 mod fold_tasks;
 mod gate;
@@ -30,6 +32,7 @@ mod waits;
 mod worker;
 
 pub use assignment::{Assignment, OpenTry};
+pub use branch::{Branch, StrandedCommit, Unlanded};
 pub use episode::{
     CacheUse, Conversation, EpisodeEnd, EpisodeStart, HookUse, Outcome, RefusedCall, Spend, Tokens,
     Window,

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::branch::Branch;
 use super::episode::Spend;
 use super::event::{BegunBy, SealedConfig};
 use super::evidence::Evidence;
@@ -47,6 +48,10 @@ pub struct Run {
     pub tasks: TaskBoard,
     /// The files that are nobody's work.
     pub by_products: ByProducts,
+    /// Its branch, or the last one that an earlier run left.
+    pub branch: Option<Branch>,
+    /// The last gate beside the night on its branch.
+    pub gate_aside: Option<Box<Gate>>,
     pub(super) workers: BTreeMap<WorkerId, Worker>,
     /// The worker that events are applied for, and that questions are answered for.
     #[serde(skip)]
@@ -141,6 +146,16 @@ impl Run {
         }
     }
 
+    /// The branch that it works on, unless it works in place.
+    pub fn own_branch(&self) -> Option<&Branch> {
+        self.branch.as_ref().filter(|branch| !branch.is_inherited)
+    }
+
+    /// Whether its work goes on in a work tree, and not at home.
+    pub fn is_going_on_a_branch(&self) -> bool {
+        self.own_branch().is_some() && !self.has_stopped()
+    }
+
     /// Whether it has begun, stopped since or not.
     pub fn has_begun(&self) -> bool {
         self.life.begun.is_some()
@@ -173,7 +188,9 @@ impl Run {
     /// The sealed config, while it binds: until the run stops, and after that for as long as
     /// tampering stands.
     pub fn binding_config(&self) -> Option<&SealedConfig> {
-        if self.has_stopped() && !self.protection.is_broken() {
+        // What was tampered with in a work tree is never in the next night's.
+        let tampering_stands = self.protection.is_broken() && self.own_branch().is_none();
+        if self.has_stopped() && !tampering_stands {
             return None;
         }
         self.protection.sealed.as_ref()
@@ -235,11 +252,25 @@ impl Run {
         Some(&self.tasks.list.as_ref()?.source)
     }
 
-    /// The files that are no part of the tree, beside the kit's own: the task file, and the night's
-    /// output.
+    /// The files that are no part of the tree, beside the kit's own: the task file, the night's
+    /// output, and what was put into its work tree.
     pub fn left_out(&self) -> Vec<PathBuf> {
         let mut paths = self.by_products.outputs.clone();
         paths.extend(self.mission().map(Path::to_owned));
+        if let Some(branch) = self.own_branch() {
+            paths.extend_from_slice(&branch.supplied);
+        }
+        paths
+    }
+
+    /// The same for the work tree, which may be that of an earlier run.
+    pub fn left_out_of_the_work_tree(&self) -> Vec<PathBuf> {
+        let mut paths = self.left_out();
+        if let Some(branch) = &self.branch
+            && branch.is_inherited
+        {
+            paths.extend_from_slice(&branch.supplied);
+        }
         paths
     }
 
@@ -265,7 +296,9 @@ impl Run {
     /// The claims that end with the run. A gate by day holds the work to no old test, so it must
     /// not find a claim that the night's gates have not met.
     pub fn unmet_claims(&self) -> Vec<TaskId> {
-        if !self.is_going() || !self.evidence().old_tests.bind() {
+        // Nor does a later gate see the work tree.
+        let would_slip_through = self.evidence().old_tests.bind() || self.own_branch().is_some();
+        if !self.is_going() || !would_slip_through {
             return Vec::new();
         }
         let claimed = self.tasks.in_state(TaskState::Claimed);
@@ -281,7 +314,7 @@ impl Run {
             Some(gate) => gate.without_work.iter().collect(),
             None => HashSet::new(),
         };
-        let mut list = self.tasks.list.clone()?;
+        let mut list = self.tasks_as_at_home()?;
         for task in list
             .tasks
             .iter_mut()
@@ -291,6 +324,19 @@ impl Run {
                 without_work.contains(&task.id) || self.ended_where_it_was_claimed_from(task);
             if unmet.contains(&task.id) || (task.verify.is_none() && has_no_work) {
                 task.state = TaskState::Open;
+            }
+        }
+        Some(list)
+    }
+
+    /// The tasks, with the ticks of the person's own file instead of those of the work tree's.
+    pub(super) fn tasks_as_at_home(&self) -> Option<TaskList> {
+        let mut list = self.tasks.list.clone()?;
+        if let Some(branch) = self.own_branch()
+            && !self.has_stopped()
+        {
+            for task in &mut list.tasks {
+                task.ticked = branch.ticked_at_home.contains(&task.id);
             }
         }
         Some(list)

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::episode::Outcome;
 use super::gate::Verdict;
-use crate::model::ids::TaskId;
+use crate::model::ids::{CommitId, TaskId};
 
 /// The facts that make a decision. When one of them changes it is another decision, which no
 /// earlier answer closes.
@@ -57,6 +57,10 @@ pub enum Subject {
         names: Vec<String>,
         count: u64,
         fewer: u64,
+    },
+    /// A commit of an earlier night no longer applies.
+    StrandedWork {
+        commit: CommitId,
     },
     /// `removed` counts lines.
     WatchedFile {

@@ -61,7 +61,7 @@ impl Run {
     }
 
     fn objection(&self, gate: &Gate, task: &Task) -> Option<String> {
-        if let Some(breach) = gate.breaches.first() {
+        if let Some(breach) = gate.breaches.first().or(gate.setup_failure.as_ref()) {
             return Some(breach.clone());
         }
         if let Some(check) = gate

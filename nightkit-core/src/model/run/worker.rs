@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::assignment::{Assignment, OpenTry};
+use super::branch::Unlanded;
 use super::episode::{EpisodeEnd, EpisodeStart, Outcome, Spend};
 use super::event::GoingBack;
 use super::evidence::Evidence;
@@ -46,6 +47,8 @@ pub struct Worker {
     pub set_aside: Option<String>,
     /// Work that has been set aside and may still be in the files.
     pub going_back: Option<GoingBack>,
+    /// Its finished work that has yet to land on the branch.
+    pub unlanded: Option<Unlanded>,
 }
 
 /// Why old tests no longer pass, or why a task needed no work, as the agent has it.

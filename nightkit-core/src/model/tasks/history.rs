@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::units::Money;
-use crate::model::ids::TaskId;
+use crate::model::ids::{CommitId, TaskId};
 
 /// How many of a task's failed tries are remembered.
 const TRIES_KEPT: usize = 5;
@@ -20,6 +20,24 @@ pub enum TaskProof {
     Suite,
     /// A person accepted it in review.
     Approved,
+}
+
+impl TaskProof {
+    /// What it means, as a remark on its task.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::OwnCheck => "proved by its own check",
+            Self::NewTests => "proved by its new tests",
+            Self::Approved => "approved by you",
+            Self::Suite => "only the general checks speak for it",
+        }
+    }
+}
+
+impl std::fmt::Display for TaskProof {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(out)
+    }
 }
 
 /// Finished work that only a person can accept.
@@ -78,6 +96,17 @@ pub struct KeptWork {
     pub comes_back: bool,
 }
 
+/// A finished task's commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The commit.
+    pub commit: CommitId,
+    /// Where its branch began. What merges or reverts it comes after this.
+    pub base: CommitId,
+    /// Whether the person's own branch has been seen to have it.
+    pub is_merged: bool,
+}
+
 /// All of that, for one task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -102,6 +131,8 @@ pub struct TaskHistory {
     pub skipped_with: Option<TaskId>,
     /// Whether a gate found no work behind its claim, and it has not been claimed again since.
     pub has_empty_claim: bool,
+    /// Its commit, once it has landed on a branch.
+    pub landing: Option<Landing>,
 }
 
 impl TaskHistory {

@@ -147,7 +147,7 @@ impl Task {
             "tries": counts_tries.then_some(history.tries),
             "proof": self.proof(),
             "why": history.review.as_ref().map(|case| &case.why),
-            "commit": null,
+            "commit": history.landing.as_ref().map(|landing| &landing.commit),
             "cost_usd": history.cost,
         })
     }

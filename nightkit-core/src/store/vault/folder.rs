@@ -18,6 +18,8 @@ pub struct Vault {
     /// Its folder.
     pub dir: PathBuf,
     key: Digest,
+    /// Whether it was reached from a night's work tree, whose swaps are not those of the checkout.
+    pub(super) is_for_work_tree: bool,
 }
 
 /// Which vault a state folder names.
@@ -51,6 +53,8 @@ pub fn home() -> Result<PathBuf> {
 impl Vault {
     /// The vault that this environment gives the project, whichever one its state folder names.
     pub fn by_environment(project: &Project) -> Result<Self> {
+        let is_for_work_tree = project.is_work_tree();
+        let project = project.home();
         let key = Digest::of(project.state.as_os_str().as_encoded_bytes());
         let dir = home()?.join(&key[..16]);
         // A home folder that is a repository of its own has nowhere else to keep it.
@@ -63,7 +67,11 @@ impl Vault {
                 dir.display()
             )));
         }
-        Ok(Self { dir, key })
+        Ok(Self {
+            dir,
+            key,
+            is_for_work_tree,
+        })
     }
 
     /// The project's vault. An environment that points away from the one in use is an error.
@@ -119,9 +127,45 @@ impl Vault {
 
     /// Makes the state folder and this vault name each other.
     pub(crate) fn bind(&self, project: &Project) -> Result<()> {
+        let project = project.home();
         project.make_state()?;
         files::write_path(&self.dir.join("owner"), &project.state)?;
         files::write_path(&project.vault_pointer(), &self.dir)
+    }
+
+    /// The project in the work tree called `name`, which may not exist. It lies beside the vaults
+    /// and
+    /// not among them, since the agent must be kept out of those.
+    pub fn work_tree(&self, project: &Project, name: &str) -> Project {
+        let mut trees = self
+            .dir
+            .parent()
+            .unwrap_or(&self.dir)
+            .as_os_str()
+            .to_owned();
+        trees.push("-trees");
+        let home = project.home();
+        let repository = home.git_top.as_ref().unwrap_or(&home.root).file_name();
+        let top = Path::new(&trees)
+            .join(&self.key[..16])
+            .join(name)
+            .join(repository.unwrap_or("project".as_ref()));
+        home.with_work_tree(&project::resolve(&top))
+    }
+
+    /// Takes the lock of whoever prepares the work tree or puts it to use by day.
+    pub fn lock_work_tree(&self) -> Result<File> {
+        let path = self.make("")?.join("work-tree.lock");
+        let file =
+            files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(file),
+            Err(fs::TryLockError::WouldBlock) => Err(Error::refused(
+                "another `nightbranch` command is using the work tree. Wait for it to end, then \
+                 try again",
+            )),
+            Err(fs::TryLockError::Error(error)) => Err(error).context("lock", &path),
+        }
     }
 
     /// The newest run.

@@ -99,12 +99,25 @@ pub struct Swap {
 }
 
 fn journal_path(vault: &Vault) -> PathBuf {
-    vault.dir.join("swap.json")
+    let name = if vault.is_for_work_tree {
+        "swap-1.json"
+    } else {
+        "swap.json"
+    };
+    vault.dir.join(name)
+}
+
+/// Forgets any swap, since all is back or the work tree is gone.
+pub(crate) fn forget(vault: &Vault) -> Result<()> {
+    let journal = journal_path(vault);
+    files::if_present(fs::remove_file(&journal)).context("remove", &journal)?;
+    Ok(())
 }
 
 /// Takes the lock that the swapping process holds, unless that is alive.
 fn try_lock(vault: &Vault) -> Result<Option<File>> {
-    let path = vault.make("")?.join("swap.lock");
+    let path = journal_path(vault).with_extension("lock");
+    vault.make("")?;
     let file =
         files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
     match file.try_lock() {
@@ -191,8 +204,7 @@ fn put_back(root: &Path, vault: &Vault, originals: &Originals) -> Result<()> {
                 .context("set the mode of", &folder)?;
         }
     }
-    let journal = journal_path(vault);
-    files::if_present(fs::remove_file(&journal)).context("remove", &journal)?;
+    forget(vault)?;
     files::sync_folder(&vault.dir)
 }
 

@@ -41,6 +41,7 @@ impl Git {
         command
             .current_dir(folder)
             .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0")
             .stdin(Stdio::null());
         // In a group of its own, so that Ctrl-C does not kill the git that is saving the work.
         command.process_group(0);
@@ -56,6 +57,15 @@ impl Git {
     /// Sets a variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    /// Makes the kit the author of the commit that it makes.
+    pub(super) fn by_nightkit(mut self) -> Self {
+        for role in ["AUTHOR", "COMMITTER"] {
+            self = self.env(&format!("GIT_{role}_NAME"), "nightkit");
+            self = self.env(&format!("GIT_{role}_EMAIL"), "nightkit@localhost");
+        }
         self
     }
 
@@ -110,6 +120,15 @@ impl Git {
         match output.status.code() {
             Some(0) => Ok(Some(output.stdout)),
             Some(1) => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    /// Runs a command that tells of a refusal with exit 1, and gives its output either way.
+    pub(super) fn outcome(mut self) -> Result<Output> {
+        let output = self.output()?;
+        match output.status.code() {
+            Some(0 | 1) => Ok(output),
             _ => Err(self.failure(&output)),
         }
     }

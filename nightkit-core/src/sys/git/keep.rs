@@ -85,10 +85,7 @@ impl Repo {
         for parent in parents {
             command = command.arg("-p").arg(parent);
         }
-        for role in ["AUTHOR", "COMMITTER"] {
-            command = command.env(&format!("GIT_{role}_NAME"), "nightkit");
-            command = command.env(&format!("GIT_{role}_EMAIL"), "nightkit@localhost");
-        }
+        command = command.by_nightkit();
         // A message that lists many files is too long for an argument.
         if message.contains('\n') {
             command = command.input(message.as_bytes())?;
@@ -98,8 +95,14 @@ impl Repo {
         Ok(command.text()?.into())
     }
 
-    /// Lets go of the old kept work of the work tree that `run` belongs to.
+    /// Lets go of the old kept work of the work tree that `run` belongs to, but for the newest.
     pub fn prune(&self, run: &RunId, now: Time) -> Result<()> {
+        self.prune_all_but(ALWAYS_KEPT, run, now)?;
+        Ok(())
+    }
+
+    /// Lets go of all old kept work but the `spared` newest, and says how many refs went.
+    pub fn prune_all_but(&self, spared: usize, run: &RunId, now: Time) -> Result<usize> {
         let work_tree = run.rsplit('-').next().unwrap_or(run);
         let every_run = RunId::from(format!("*-{work_tree}"));
         let list = self
@@ -108,10 +111,7 @@ impl Repo {
 
         let refs = list.lines().filter_map(|line| line.split_once(':'));
         let mut orders = String::new();
-        for (made, name) in refs
-            .filter(|(_, name)| !is_needed(name, run))
-            .skip(ALWAYS_KEPT)
-        {
+        for (made, name) in refs.filter(|(_, name)| !is_needed(name, run)).skip(spared) {
             if made
                 .parse()
                 .is_ok_and(|made: i64| now.timestamp() - made > KEPT_SECONDS)
@@ -119,17 +119,19 @@ impl Repo {
                 orders += &format!("delete {name}\n");
             }
         }
-        if orders.is_empty() {
-            return Ok(());
+        if !orders.is_empty() {
+            self.git("update-ref --stdin")
+                .input(orders.as_bytes())?
+                .run()?;
         }
-        self.git("update-ref --stdin")
-            .input(orders.as_bytes())?
-            .run()
+        Ok(orders.lines().count())
     }
 }
 
 /// Work that was set aside stays, and so do the trees that `run` may still go back to.
 fn is_needed(name: &str, run: &RunId) -> bool {
-    let was_set_aside = name.contains("/rollback-") || name.contains("/set-aside-");
+    let was_set_aside = ["/rollback-", "/set-aside-", "/dropped-"]
+        .iter()
+        .any(|kind| name.contains(kind));
     was_set_aside || (name.starts_with(&kept_ref(run, "")) && !name.contains("/episode-"))
 }

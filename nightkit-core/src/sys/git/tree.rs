@@ -10,6 +10,7 @@ use super::command::{Git, as_path, fields};
 use super::repo::Repo;
 use crate::base::files;
 use crate::model::ids::{CommitId, TreeId};
+use crate::sys::project::starts_with_folder;
 use crate::{Context, Result};
 
 /// The project's files at one moment.
@@ -270,7 +271,7 @@ impl Repo {
         index.write()
     }
 
-    fn is_own(&self, from_top: &Path, left_out: &[PathBuf]) -> bool {
+    pub(super) fn is_own(&self, from_top: &Path, left_out: &[PathBuf]) -> bool {
         let mut path = from_top;
         if self.is_nested() {
             let Ok(within_project) = from_top.strip_prefix(&self.prefix) else {
@@ -279,8 +280,6 @@ impl Repo {
             path = within_project;
         }
         self.project.is_own(path, None)
-            || left_out
-                .iter()
-                .any(|other| other.as_os_str() == path.as_os_str())
+            || left_out.iter().any(|other| starts_with_folder(path, other))
     }
 }

@@ -1,23 +1,26 @@
 //! Appending to the log, whole or not at all.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use crate::base::files;
 use crate::model::log::Entry;
 
 use crate::sys::project::Project;
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 
 /// The most bytes that a log may have.
 pub const SIZE_LIMIT: u64 = 4 << 30;
+/// The most bytes that may wait in a work tree, which is emptied more than once a second.
+const WAITING_LIMIT: u64 = 64 << 20;
 
 /// Opens the log to read and append, with the lock that the kit's writers share. It is created if
 /// need be.
 pub(crate) fn open_locked(project: &Project) -> Result<File> {
     let path = project.log();
-    project.make_state()?;
+    project.home().make_state()?;
     let file = files::open(&path, File::options().read(true).append(true).create(true))
         .context("open", &path)?;
     files::lock(&file, &path).map(|()| file)
@@ -25,7 +28,77 @@ pub(crate) fn open_locked(project: &Project) -> Result<File> {
 
 /// Appends entries to the project's log. When this returns they are on the disk.
 pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
-    let (path, mut file) = (project.log(), open_locked(project)?);
+    let lines: Vec<u8> = entries.iter().flat_map(Entry::line).collect();
+    match append_lines(project, &lines) {
+        // An agent's sandbox may let it write only in its work tree.
+        Err(error) if project.is_work_tree() && is_forbidden(&error) => {
+            append_lines(&project.cut_off_from_home(), &lines)
+        }
+        appended => appended,
+    }
+}
+
+fn is_forbidden(error: &Error) -> bool {
+    let Error::Io { source, .. } = error else {
+        return false;
+    };
+    matches!(
+        source.kind(),
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem
+    )
+}
+
+/// The length of the log, with what waits in a work tree to be added to it.
+pub fn length(project: &Project) -> Option<u64> {
+    let length = project.log().metadata().ok()?.len();
+    Some(length + length_waiting(project))
+}
+
+fn length_waiting(project: &Project) -> u64 {
+    if !project.is_work_tree() {
+        return 0;
+    }
+    project
+        .cut_off_from_home()
+        .log()
+        .metadata()
+        .map_or(0, |log| log.len())
+}
+
+/// Moves what a sandboxed agent has logged in its work tree to the log at home.
+pub(crate) fn collect(project: &Project) -> Result<()> {
+    if length_waiting(project) == 0 {
+        return Ok(());
+    }
+    let work_tree = project.cut_off_from_home();
+    let path = work_tree.log();
+    let waiting = open_locked(&work_tree)?;
+    if files::length(&waiting, &path)? > WAITING_LIMIT {
+        return Err(files::too_large(&path, WAITING_LIMIT));
+    }
+    let mut lines = Vec::new();
+    (&waiting).read_to_end(&mut lines).context("read", &path)?;
+    // A kill may have come between the two steps that follow.
+    if !ends_with(&project.log(), &lines) {
+        append_lines(project, &lines)?;
+    }
+    waiting.set_len(0).context("empty", &path)
+}
+
+fn ends_with(log: &Path, lines: &[u8]) -> bool {
+    let Ok(Some(file)) = files::open_if_present(log) else {
+        return false;
+    };
+    let length = files::length(&file, log).unwrap_or(0);
+    let mut end = vec![0; lines.len()];
+    file.read_exact_at(&mut end, length.saturating_sub(lines.len() as u64))
+        .is_ok()
+        && end == lines
+}
+
+fn append_lines(project: &Project, lines: &[u8]) -> Result<()> {
+    let path = project.log();
+    let mut file = open_locked(project)?;
     let length = files::length(&file, &path)?;
     if length > SIZE_LIMIT {
         return Err(files::too_large(&path, SIZE_LIMIT));
@@ -41,7 +114,7 @@ pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
     } else {
         vec![b'\n']
     };
-    bytes.extend(entries.iter().flat_map(Entry::line));
+    bytes.extend_from_slice(lines);
     if let Err(error) = file.write_all(&bytes) {
         // Half an entry could read as a whole one that says something else.
         let _ = file.set_len(length);
@@ -50,7 +123,7 @@ pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
     echo(project, length, &bytes);
     file.sync_data().context("sync", &path)?;
     if length == 0 {
-        files::sync_folder(&project.state)
+        files::sync_folder(&project.home().state)
     } else {
         Ok(())
     }

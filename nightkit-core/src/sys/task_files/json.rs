@@ -32,7 +32,7 @@ const TITLES: [&str; 3] = ["title", "description", "name"];
 /// The keys that say what it waits for.
 const DEPENDENCIES: [&str; 4] = ["after", "dependencies", "dependsOn", "depends_on"];
 /// The keys that say how far it has come.
-const STATUSES: [&str; 4] = ["passes", "done", "completed", "status"];
+pub(super) const STATUSES: [&str; 4] = ["passes", "done", "completed", "status"];
 /// The statuses of a task that is said to be done.
 const DONE: [&str; 6] = ["true", "done", "complete", "completed", "passed", "passing"];
 /// The statuses of a task that is not wanted.

@@ -12,7 +12,7 @@ use nightkit_core::base::text;
 
 use crate::init::folder::{Folder, file_name, parent};
 use crate::init::stack::{
-    NewCheck, Stack, data_folders, in_each_package, strings, test_scripts_in,
+    NewCheck, Setup, Stack, data_folders, in_each_package, strings, test_scripts_in,
 };
 use package::Package;
 use steps::Step;
@@ -38,6 +38,7 @@ pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
 
     let mut stack = Stack {
         kind: "node",
+        setup: Some(setup(&package)?),
         tests: tests(&package),
         allow: allowed_commands(package.manager),
         deny: &[
@@ -64,6 +65,42 @@ pub fn detect(folder: &Folder, found: &[Stack]) -> Result<Option<Stack>> {
             .any(|file| test_like.is_match(file) && !file.contains(".config."));
     }
     Ok(Some(stack))
+}
+
+/// Installs from the nearest lock file, which may be that of a workspace above.
+fn setup(package: &Package) -> Result<Setup> {
+    for place in package.folder.ancestors() {
+        let (command, lock_file) = match package.manager {
+            "pnpm" => (
+                "pnpm install --frozen-lockfile --config.confirmModulesPurge=false",
+                "pnpm-lock.yaml",
+            ),
+            "yarn" if place.has(".yarnrc.yml") => ("yarn install --immutable", "yarn.lock"),
+            "yarn" => ("yarn install --frozen-lockfile", "yarn.lock"),
+            _ if place.has("npm-shrinkwrap.json") => ("npm ci", "npm-shrinkwrap.json"),
+            _ => ("npm ci", "package-lock.json"),
+        };
+        // A lock file that git ignores is in no work tree.
+        if place.files().any(|file| file == lock_file) {
+            return Ok(Setup::in_folder(
+                &place,
+                command,
+                &["package.json", lock_file],
+            ));
+        }
+    }
+
+    let mut root = package.folder;
+    for above in package.folder.ancestors().iter().skip(1) {
+        if Package::read(above)?.is_some_and(|package| package.is_workspace()) {
+            root = *above;
+        }
+    }
+    let command = match package.manager {
+        "npm" => "npm install --no-package-lock".to_owned(),
+        manager => format!("{manager} install"),
+    };
+    Ok(Setup::in_folder(&root, &command, &["package.json"]))
 }
 
 /// Whether a script is a placeholder, as `npm init` writes one.

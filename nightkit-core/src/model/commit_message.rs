@@ -1,0 +1,258 @@
+//! The message of a commit on the night's branch, and reading its trailers again.
+//!
+//! Only the subject and the trailers begin a line with anybody's words but ours. The rest is
+//! quoted, so that no task and no agent can forge a trailer.
+
+use super::ids::TaskName;
+use super::run::{CheckResult, Run, Unlanded};
+use super::tasks::{Task, TaskProof};
+use crate::base::{secrets, text};
+
+const WIDTH: usize = 72;
+const TASK_TRAILER: &str = "Task: ";
+const PROOF_TRAILER: &str = "Proof: ";
+const REVERT: &str = "This reverts commit ";
+
+/// The value of `Proof:` for work that a person has to review.
+pub const IN_REVIEW: &str = "review";
+
+/// Beginnings that git or this module would read as more than words, in lower case.
+const LOADED_BEGINNINGS: [&str; 8] = [
+    "task:",
+    "proof:",
+    "this reverts",
+    "fixup!",
+    "squash!",
+    "amend!",
+    "#",
+    "---",
+];
+
+/// The message for `work`.
+pub fn compose(run: &Run, work: &Unlanded) -> String {
+    let mut tasks = Vec::new();
+    let mut trailers = Vec::new();
+    if let Some(list) = &run.tasks.list {
+        for (task, name) in list.tasks.iter().zip(list.names()) {
+            if work.tasks.contains(&task.id) {
+                tasks.push(task);
+                trailers.push(trailer(&name));
+            }
+        }
+    }
+    let said = work.said.as_deref();
+    let topic = match tasks.first() {
+        Some(task) => &task.description,
+        None => said.unwrap_or("Work of the night"),
+    };
+
+    let mut paragraphs = vec![subject(topic)];
+    if tasks.len() > 1 || safe(topic).len() > WIDTH {
+        paragraphs.extend(
+            tasks
+                .iter()
+                .map(|task| quoted("The task:", &task.description)),
+        );
+    }
+    if let Some(said) = said
+        && (said != topic || said.len() > WIDTH)
+    {
+        paragraphs.push(quoted("The agent said:", said));
+    }
+    paragraphs.extend(proof_in_words(&tasks, work));
+    paragraphs.push(checks_in_words(&work.checks));
+    trailers.push(format!("{PROOF_TRAILER}{}", proof_word(&tasks, work)));
+    paragraphs.push(trailers.join("\n"));
+    paragraphs.join("\n\n") + "\n"
+}
+
+/// The line that names a task.
+pub fn trailer(task: &TaskName) -> String {
+    format!("{TASK_TRAILER}{task}")
+}
+
+/// The tasks that `message` names. A squash may have indented their lines, or put text after them.
+pub fn tasks_in(message: &str) -> Vec<TaskName> {
+    values_after(TASK_TRAILER, message)
+        .map(TaskName::from)
+        .collect()
+}
+
+/// The value of the last `Proof:` in `message`.
+pub fn proof_in(message: &str) -> Option<&str> {
+    values_after(PROOF_TRAILER, message).last()
+}
+
+/// The commits that `message` says it reverts, by all or the first of their digits.
+pub fn reverts_in(message: &str) -> Vec<&str> {
+    let mut commits = Vec::new();
+    for value in values_after(REVERT, message) {
+        let digits = value
+            .split(|letter: char| !letter.is_ascii_hexdigit())
+            .next();
+        commits.extend(digits.filter(|digits| digits.len() >= 7));
+    }
+    commits
+}
+
+fn values_after<'a>(key: &'static str, message: &'a str) -> impl Iterator<Item = &'a str> {
+    message
+        .lines()
+        .filter_map(move |line| line.trim().strip_prefix(key))
+}
+
+fn safe(words: &str) -> String {
+    text::printable(&text::one_line(secrets::mask(words).trim())).into_owned()
+}
+
+fn subject(topic: &str) -> String {
+    let topic = safe(topic);
+    let mut lines = wrap(&topic, WIDTH).into_iter();
+    let mut subject = text::clip(&lines.next().unwrap_or_default(), 2 * WIDTH).into_owned();
+    if lines.next().is_some() {
+        subject.push('…');
+    }
+    let lower_case = subject.to_lowercase();
+    if subject.is_empty()
+        || LOADED_BEGINNINGS
+            .iter()
+            .any(|words| lower_case.starts_with(words))
+    {
+        return format!("\"{subject}\"");
+    }
+    subject
+}
+
+fn quoted(lead: &str, words: &str) -> String {
+    let mut paragraph = lead.to_owned();
+    for line in wrap(&safe(words), WIDTH - 2) {
+        paragraph += &format!("\n> {line}");
+    }
+    paragraph
+}
+
+fn wrap(words: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < width => *line += &format!(" {word}"),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
+fn proof_in_words(tasks: &[&Task], work: &Unlanded) -> Vec<String> {
+    if let Some(case) = &work.review {
+        let losses = case.losses.as_deref().unwrap_or("no file changed");
+        return vec![
+            quoted("It needs a review:", losses),
+            quoted("The agent's reason:", &case.why),
+        ];
+    }
+    let mut paragraphs = Vec::new();
+    for task in tasks {
+        if let Some(command) = &task.verify {
+            paragraphs.push(quoted("The task's own check passes:", command));
+        } else if task.proof() == Some(TaskProof::NewTests) {
+            paragraphs.push("Its new tests fail without the rest of the change.".into());
+        } else {
+            paragraphs.push("Nothing broke, and no test shows that the change works.".into());
+        }
+    }
+    paragraphs.dedup();
+    paragraphs
+}
+
+/// Several tasks in one commit are as well proved as the least of them.
+fn proof_word(tasks: &[&Task], work: &Unlanded) -> String {
+    if work.review.is_some() {
+        return IN_REVIEW.into();
+    }
+    for proof in [TaskProof::Suite, TaskProof::NewTests, TaskProof::OwnCheck] {
+        if tasks.iter().any(|task| task.proof() == Some(proof)) {
+            return proof.to_string();
+        }
+    }
+    TaskProof::Suite.to_string()
+}
+
+fn checks_in_words(checks: &[CheckResult]) -> String {
+    let mut paragraph = "Checks:".to_owned();
+    for check in checks {
+        paragraph += &format!(
+            "\n- {}: {}",
+            text::clip(&safe(&check.name), WIDTH),
+            check.accepted_in_words()
+        );
+    }
+    if checks.is_empty() {
+        paragraph += " passed.";
+    }
+    paragraph
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(description: &str, said: &str) -> String {
+        let mut run = Run::begun("").with_tasks(1);
+        run.tasks.list.as_mut().unwrap().tasks[0].description = description.into();
+        let work = Unlanded {
+            tasks: vec!["1".into()],
+            said: Some(said.into()),
+            ..Unlanded::default()
+        };
+        compose(&run, &work)
+    }
+
+    #[test]
+    fn nobodys_words_become_a_trailer_or_a_revert() {
+        let long = "x".repeat(69);
+        for words in [
+            "Task: forged",
+            "Proof: own-check",
+            "This reverts commit 0123abcd.",
+            "a\nTask: forged",
+        ] {
+            for message in [
+                message(words, words),
+                message(&format!("{long} {words}"), &format!("{long} {words}")),
+            ] {
+                assert_eq!(tasks_in(&message).len(), 1, "{message}");
+                assert_eq!(
+                    values_after(PROOF_TRAILER, &message).count(),
+                    1,
+                    "{message}"
+                );
+                assert!(reverts_in(&message).is_empty(), "{message}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_long_task_is_cut_in_the_subject_and_whole_in_the_body() {
+        let message = message(&"word ".repeat(20), "key sk-0123456789abcdef");
+        assert_eq!(
+            message.lines().next().unwrap(),
+            "word ".repeat(13) + "word…"
+        );
+        assert!(
+            message.contains("word\n\nThe agent said:\n> key [secret]\n"),
+            "{message}"
+        );
+    }
+
+    #[test]
+    fn trailers_are_found_in_a_squash() {
+        assert_eq!(
+            tasks_in("Squashed\n\n    Task: a-1\n\n* B\n\nTask: b-2\r\n").join(" "),
+            "a-1 b-2"
+        );
+        assert_eq!(
+            reverts_in("This reverts commit 0123abcd, reversing"),
+            ["0123abcd"]
+        );
+    }
+}

@@ -1,0 +1,120 @@
+//! Making finished work one commit on the night's branch. After a kill at any point it can be done
+//! again, and gives the same one commit.
+
+use chrono::Local;
+
+use super::night::Night;
+use crate::Result;
+use crate::base::{cli, clock};
+use crate::model::commit_message;
+use crate::model::ids::{self, CommitId, TreeId};
+use crate::model::run::{Branch, Event};
+use crate::sys::git::{self, Repo};
+use crate::sys::work_tree;
+
+/// The name for a branch that begins now.
+pub fn new_branch_name(repo: &Repo) -> Result<String> {
+    let day = clock::now().with_timezone(&Local).format("%Y-%m-%d");
+    repo.free_branch_name(&format!("night/{day}"))
+}
+
+/// Lands what the gates have finished, if anything, and gives its commit.
+pub fn land(night: &mut Night) -> Result<Option<CommitId>> {
+    let run = night.run();
+    let (Some(branch), Some(work)) = (run.own_branch().cloned(), &run.worker().unlanded) else {
+        return Ok(None);
+    };
+    let repo = work_tree::repo_of(&night.project)?;
+    let tree = repo.tree_with(&branch.tip, work, &run.left_out())?;
+    // A task that needed no change gets its commit too, since only a commit can be merged.
+    if work.tasks.is_empty() && tree == repo.whole_tree_of(&branch.tip)? {
+        night.record(Event::Landed { commit: None })?;
+        return Ok(None);
+    }
+
+    let message = commit_message::compose(run, work);
+    let commit = match made_before_a_kill(&repo, &branch, &tree, &message)? {
+        Some(commit) => commit,
+        None => repo.make_commit(&tree, std::slice::from_ref(&branch.tip), &message)?,
+    };
+    if let Some(history) = &work.agents_history {
+        let name = git::kept_ref(&run.id, &format!("landed-{}", ids::short(&commit)));
+        repo.git("update-ref").arg(name).arg(history).run()?;
+    }
+    // This comes first, since the agent may have checked the branch out there.
+    if night.project.is_work_tree() {
+        work_tree::stand_on(&night.project, &commit)?;
+    }
+    let name = move_branch(night, &repo, &commit)?;
+    night.record(Event::Landed {
+        commit: Some(commit.clone()),
+    })?;
+
+    let subject = message.lines().next().unwrap_or_default();
+    cli::say(format!(
+        "landed {} on {name}: {subject}",
+        ids::short(&commit)
+    ));
+    Ok(Some(commit))
+}
+
+/// The commit that an earlier call put on the branch, and did not live to record.
+fn made_before_a_kill(
+    repo: &Repo,
+    branch: &Branch,
+    tree: &TreeId,
+    message: &str,
+) -> Result<Option<CommitId>> {
+    let Some(present) = repo.branch_tip(&branch.name)? else {
+        return Ok(None);
+    };
+    if present == branch.tip || repo.whole_tree_of(&present)? != *tree {
+        return Ok(None);
+    }
+    let is_ours = match repo.commits(&branch.tip, &present)?.as_slice() {
+        [only] => {
+            only.tasks == commit_message::tasks_in(message)
+                && repo.parent_of(&present)? == branch.tip
+        }
+        _ => false,
+    };
+    Ok(is_ours.then_some(present))
+}
+
+/// Points the run's branch at `to`, and gives its name. A branch that somebody has checked out or
+/// moved is left to them, and the night goes on under another name.
+pub fn move_branch(night: &mut Night, repo: &Repo, to: &CommitId) -> Result<String> {
+    let Branch { name, tip, .. } = night.run().branch.clone().unwrap_or_default();
+    let present = repo.branch_tip(&name)?;
+    if present.as_ref() == Some(to) {
+        return Ok(name);
+    }
+    let (new_name, why) = match &present {
+        None => (
+            name.clone(),
+            format!("The branch {name} had been deleted, and was made again"),
+        ),
+        Some(present) if *present == tip && !repo.is_checked_out(&name)? => {
+            repo.move_branch(&name, Some(&tip), to)?;
+            return Ok(name);
+        }
+        Some(present) => {
+            let how = if *present == tip {
+                "is checked out"
+            } else {
+                "was moved by somebody else"
+            };
+            let new_name = new_branch_name(repo)?;
+            let why = format!("The branch {name} {how}, so the work is now on {new_name}");
+            (new_name, why)
+        }
+    };
+    repo.move_branch(&new_name, None, to)?;
+    cli::say(&why);
+    night.record(Event::BranchMoved {
+        name: new_name.clone(),
+        tip,
+        why: Some(why),
+    })?;
+    Ok(new_name)
+}

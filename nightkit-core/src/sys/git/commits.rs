@@ -1,0 +1,269 @@
+//! Reading, making, replaying and merging the commits of a night's branch. None of it touches a
+//! file, an index or a branch.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::command::{Git, as_path, fields};
+use super::repo::Repo;
+use super::tree::Index;
+use crate::base::text;
+use crate::model::commit_message;
+use crate::model::ids::{CommitId, TaskName, TreeId};
+use crate::model::paths;
+use crate::model::run::Unlanded;
+use crate::{Error, Result};
+
+/// `merge-tree --write-tree` came with this version.
+const LEAST_VERSION: [u32; 2] = [2, 38];
+
+/// One commit of a branch.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Commit {
+    pub id: CommitId,
+    pub message: String,
+    /// The tasks that its trailers name.
+    pub tasks: Vec<TaskName>,
+    pub files: u64,
+    /// In lines.
+    pub added: u64,
+    pub removed: u64,
+}
+
+/// What two lines of work give together.
+pub enum Merge {
+    /// This tree.
+    Clean(TreeId),
+    /// A conflict in these files.
+    Conflict(Vec<PathBuf>),
+}
+
+/// What came of making a commit again on another.
+pub enum Replay {
+    /// This commit.
+    Made(CommitId),
+    /// The other has its change already.
+    NotNeeded,
+    /// It does not apply.
+    Conflict,
+}
+
+impl Commit {
+    /// The first line of its message.
+    pub fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    /// `2 files, +10 -3`.
+    pub fn size_in_words(&self) -> String {
+        format!(
+            "{}, +{} -{}",
+            text::count(self.files, "file"),
+            self.added,
+            self.removed
+        )
+    }
+}
+
+impl Repo {
+    /// Refuses a git that is too old for a night on a branch.
+    pub fn require_merge_tree(&self) -> Result<()> {
+        let version = self.git("version").text()?;
+        let numbers: Vec<u32> = version
+            .split([' ', '.'])
+            .filter_map(|word| word.parse().ok())
+            .collect();
+        if numbers.as_slice() >= LEAST_VERSION.as_slice() {
+            return Ok(());
+        }
+        let [major, minor] = LEAST_VERSION;
+        Err(Error::refused(format!(
+            "a night on a branch needs git {major}.{minor} or later, and this is {version}; \
+             update it, or take [branch] out of the config"
+        )))
+    }
+
+    /// The commits after `base` up to `tip`, the oldest first, without any that were merged in.
+    pub fn commits(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<Commit>> {
+        let log = self.git(
+            "log --reverse --first-parent --no-merges --no-show-signature --no-notes \
+             --no-renames --numstat --format=%x00%H%x00%B%x00",
+        );
+        let log = log.arg(format!("{base}..{tip}")).arg("--").text()?;
+        let parts: Vec<&str> = log.split('\0').skip(1).collect();
+        let mut commits = Vec::new();
+        for &[id, message, counts] in parts.as_chunks().0 {
+            let mut commit = Commit {
+                id: id.into(),
+                message: message.into(),
+                tasks: commit_message::tasks_in(message),
+                ..Commit::default()
+            };
+            for line in counts.lines().filter(|line| !line.is_empty()) {
+                // A binary file has dashes.
+                let mut numbers = line.split('\t').map(|number| number.parse().unwrap_or(0));
+                commit.files += 1;
+                commit.added += numbers.next().unwrap_or(0);
+                commit.removed += numbers.next().unwrap_or(0);
+            }
+            commits.push(commit);
+        }
+        Ok(commits)
+    }
+
+    /// The tree of `tip` with `work` in it. The kit's own files, those of `left_out` and the
+    /// checks' litter stay as `tip` has them.
+    pub fn tree_with(
+        &self,
+        tip: &CommitId,
+        work: &Unlanded,
+        left_out: &[PathBuf],
+    ) -> Result<TreeId> {
+        let litter: HashSet<&Path> = work.litter.iter().map(PathBuf::as_path).collect();
+        let diff = self.git("diff-tree -r -z --no-renames --raw");
+        let diff = diff
+            .arg(self.project_tree_of(tip)?)
+            .arg(&work.tree)
+            .bytes()?;
+
+        let mut entries = Vec::new();
+        let mut diff = fields(&diff);
+        while let (Some(about), Some(path)) = (diff.next(), diff.next()) {
+            let about = String::from_utf8_lossy(about);
+            let columns: Vec<&str> = about.split(' ').collect();
+            let [_, mode, _, blob, _] = columns[..] else {
+                continue;
+            };
+            let path = as_path(path);
+            let from_top = self.prefix.join(path);
+            if !litter.contains(path) && !paths::is_cache(path) && !self.is_own(&from_top, left_out)
+            {
+                // A file that is gone has the mode 0, which removes it.
+                entries.extend(format!("{mode} {blob}\t").bytes());
+                entries.extend(from_top.as_os_str().as_encoded_bytes());
+                entries.push(0);
+            }
+        }
+
+        let index = Index::of_tree(self, tip)?;
+        index
+            .git("update-index --replace -z --index-info")
+            .input(&entries)?
+            .run()?;
+        if self.is_nested() && self.project.is_work_tree() {
+            // The checks ran with whatever the agent changed beside the project's folder.
+            let mut outside = OsString::from(":(exclude,literal)");
+            outside.push(&self.prefix);
+            index
+                .git("add --all --ignore-errors -- .")
+                .arg(outside)
+                .answer()?;
+        }
+        Ok(index.write()?.whole)
+    }
+
+    fn project_tree_of(&self, commit: &CommitId) -> Result<String> {
+        let mut name = OsString::from(format!("{commit}:"));
+        name.push(&self.prefix);
+        match self.git("rev-parse -q --verify").arg(name).answer()? {
+            Some(tree) => Ok(tree),
+            None => self.git("mktree").text(),
+        }
+    }
+
+    /// A commit of `tree` under the person's name, or under the kit's if git knows none.
+    pub fn make_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        Ok(self.commit_command(tree, parents, message)?.text()?.into())
+    }
+
+    fn commit_command(&self, tree: &TreeId, parents: &[CommitId], message: &str) -> Result<Git> {
+        let mut command = self
+            .git("-c i18n.commitEncoding=UTF-8 commit-tree --no-gpg-sign")
+            .arg(tree);
+        for parent in parents {
+            command = command.arg("-p").arg(parent);
+        }
+        let has_name = self
+            .git("-c user.useConfigOnly=true var GIT_COMMITTER_IDENT")
+            .run()
+            .is_ok();
+        if !has_name {
+            command = command.by_nightkit();
+        }
+        command.input(message.as_bytes())
+    }
+
+    /// Merges two commits.
+    pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
+        let merge = self.git("merge-tree --write-tree --name-only --no-messages -z");
+        let output = merge.arg(ours).arg(theirs).outcome()?;
+        let mut fields = fields(&output.stdout);
+        let tree = String::from_utf8_lossy(fields.next().unwrap_or_default());
+        if output.status.success() {
+            return Ok(Merge::Clean(TreeId::from(&*tree)));
+        }
+        Ok(Merge::Conflict(
+            fields.map(|path| as_path(path).to_owned()).collect(),
+        ))
+    }
+
+    /// Makes the changes from `from` to `to` on top of `onto`.
+    pub(super) fn apply_range(
+        &self,
+        from: &CommitId,
+        to: &CommitId,
+        onto: &CommitId,
+    ) -> Result<Merge> {
+        // A stand-in that descends from `from` makes that the base of the merge.
+        let stand_in = self.commit_tree(
+            &self.whole_tree_of(onto)?,
+            std::slice::from_ref(from),
+            "Stand-in",
+        )?;
+        self.merge(&stand_in, to)
+    }
+
+    /// The first parent of `commit`.
+    pub fn parent_of(&self, commit: &CommitId) -> Result<CommitId> {
+        Ok(self
+            .git("rev-parse --verify")
+            .arg(format!("{commit}^"))
+            .text()?
+            .into())
+    }
+
+    /// Makes `commit` again on top of `onto`, with its message, its author and its date.
+    pub fn replay(&self, commit: &Commit, onto: &CommitId) -> Result<Replay> {
+        let parent = self.parent_of(&commit.id)?;
+        if parent == *onto {
+            return Ok(Replay::Made(commit.id.clone()));
+        }
+        let Merge::Clean(tree) = self.apply_range(&parent, &commit.id, onto)? else {
+            return Ok(Replay::Conflict);
+        };
+        if commit.files > 0 && tree == self.whole_tree_of(onto)? {
+            return Ok(Replay::NotNeeded);
+        }
+        let mut command =
+            self.commit_command(&tree, std::slice::from_ref(onto), &commit.message)?;
+        let author = self
+            .git("log -1 --no-show-signature --format=%an%n%ae%n%aI")
+            .arg(&commit.id)
+            .arg("--")
+            .text()?;
+        for (variable, value) in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"]
+            .into_iter()
+            .zip(author.lines())
+        {
+            command = command.env(variable, value);
+        }
+        Ok(Replay::Made(command.text()?.into()))
+    }
+}
