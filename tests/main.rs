@@ -9,6 +9,7 @@ mod harness;
 mod suite;
 
 mod agents;
+mod branch;
 mod brief;
 mod deadman;
 mod episode;

@@ -60,7 +60,8 @@ fn three_commands_lead_to_a_verified_night() {
 
 #[test]
 fn the_loop_by_hand_runs() {
-    let config = "limits.max_iters = 2\n[[check]]\nname = 'app'\nrun = 'grep mended app.txt'\n";
+    let config =
+        "limits.max_iters = 2\n[branch]\n[[check]]\nname = 'app'\nrun = 'grep mended app.txt'\n";
     let night = staffed(
         Night::repo(&[
             ("nightshift.toml", config),
