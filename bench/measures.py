@@ -12,6 +12,7 @@ GUARD = ("runaway-guard", "--max-iters", "999999")
 LOG = r"""awk 'BEGIN { split("done note checkpoint note cost", level); for (k = 0; k < %d; k++)
   printf "2026-12-%%02dT%%02d:%%02d:%%02dZ\t%%s\tbatch %%d of the import is through\n",
     1 + k / 864000, k / 36000 %% 24, k / 600 %% 60, k / 10 %% 60, level[1 + k %% 5], k }' > night.log"""
+FILES = "for d in $(seq 500); do mkdir $d; (cd $d; seq $d 500 50000 | split -l1); done"
 
 
 def hook(bench: Bench) -> Job:
@@ -52,10 +53,37 @@ def brief(bench: Bench) -> None:
 
 
 def tree(bench: Bench) -> None:
-    bench.project("for d in $(seq 500); do mkdir $d; (cd $d; seq $d 500 50000 | split -l1); done", git=True)
+    bench.project(FILES, git=True)
     bench.sh("sleep 1; git status; echo x >> 1/xaa; echo x >> 250/xab; rm 9/xaa; echo > new")
     work = bench.job("verify-gate", "--verified", code=1)
     bench.compare("the tree of 50,000 files, beside `git status`", work, bench.job("git", "status"), 3, 11)
+
+
+def branch(bench: Bench) -> None:
+    """The kit's own time for one task, under a config like the one that `init --branch` writes."""
+    bench.project(git=True, setup=FILES + """
+        seq 20 | sed 's/.*/- [ ] Task &/' > MISSION.md
+        printf '%s\\n' 'limits = { max_iters = 99, max_tries = 3 }' 'branch = { setup = "touch cache" }' \\
+          'gate = { tests = ["tests/**"], prove = true, protect = ["night.sh"] }' \\
+          'check = [{ name = "trivial", run = "true" }]' > nightshift.toml
+        echo cache > .gitignore""")
+    floor, home = bench.job("git", "status"), os.getcwd()
+    began = time.perf_counter()
+    os.chdir(bench.sh("sleep 1; git status >&2; runaway-guard start; nightbranch open").strip())
+    first_night = time.perf_counter() - began - 1
+    bench.sh("sleep 1; verify-gate")
+    agent = "id=$(handoff next | cut -f1); echo work >> $id/xaa; handoff claim $id"
+    task = f"runaway-guard; handoff prompt | episode -i -- sh -ec '{agent}'; verify-gate --move-on; nightbranch land"
+    bench.compare("one task in 50,000 files, beside `git status`", bench.job("bash", "-ec", task), floor, 25, 11)
+    assert len(json.loads(bench.sh("nightbranch list --json"))) == 12
+
+    os.chdir(home)
+    bench.sh("runaway-guard stop")
+    began = time.perf_counter()
+    bench.sh("runaway-guard start; nightbranch open")
+    second_night = time.perf_counter() - began
+    bench.row("opening a second night there, beside the first", f"{second_night:.1f} s", f"{first_night:.1f} s",
+              second_night / first_night, None, "×")
 
 
 def episode(bench: Bench) -> None:
@@ -123,4 +151,4 @@ def limits(bench: Bench) -> None:
         bench.row(f"refusing {name}", "", "", bench.job("bash", "-c", f"ulimit -v 262144; {command}", code=2)(), 1, " s")
 
 
-PARTS = {part.__name__: part for part in (calls, brief, tree, episode, growth, limits)}
+PARTS = {part.__name__: part for part in (calls, brief, tree, branch, episode, growth, limits)}

@@ -28,13 +28,17 @@ heading() { printf '\n== %s\n' "$*" >&2; }
 
 heading 'Evening: what fails before any work?'
 runaway-guard start
+tree=$(nightbranch open)
+cd "$tree"
 verify-gate || true
 
 while runaway-guard; do
   heading "The scripted stand-in for the agent gets task $(handoff next)"
   handoff prompt | episode -i -- bash "$here/demo/stand-in-agent.sh" "$scratch/turn" > /dev/null || true
   verify-gate --move-on || true
+  nightbranch land
 done
 
 heading 'Morning'
+cd "$scratch/slugs"
 morning-brief

@@ -139,6 +139,43 @@ fn the_script_that_init_writes_gets_each_agent_through_a_night() {
 
 #[test]
 #[ignore = "needs the real agent CLIs"]
+fn each_agent_works_on_a_branch_from_inside_its_own_sandbox() {
+    for name in ["claude", "codex", "gemini"] {
+        let (night, _model) = with_model(|_| {
+            let lines = [
+                "rm tests/run.sh",
+                "touch new",
+                "nightlog note inside",
+                "handoff claim 1",
+            ];
+            let mut steps: Vec<Value> = lines.iter().map(|line| shell(name, line, 1)).collect();
+            steps.push(bye());
+            steps
+        });
+        night.ok(&format!(
+            "echo mended > app.txt; sed -i '1i limits.max_iters = 1\\nbranch = {{}}' nightshift.toml
+            git commit -qam mended; nightkit init --agent {name}
+            sed -i 's/codex exec/& --dangerously-bypass-hook-trust/' night.sh
+            printf '\\n[projects.\"%s\"]\\ntrust_level = \"trusted\"' \"$PWD\" >> ~/.codex/config.toml"
+        ));
+        let ran = night.sh("GEMINI_MODEL=gemini-2.5-pro ./night.sh");
+        assert_eq!(night.reason(), "complete", "{name}: {ran:#?}");
+        assert!(
+            night
+                .mark("requests")
+                .contains("`tests/run.sh` is protected"),
+            "{name}"
+        );
+        assert!(
+            night.read(".nightshift/night.log").contains("inside"),
+            "{name}"
+        );
+        night.ok("[ ! -e new ]; nightbranch merge; [ -e new ]");
+    }
+}
+
+#[test]
+#[ignore = "needs the real agent CLIs"]
 fn a_bad_key_is_fatal_in_plain_text_too() {
     for agent in [
         "codex exec -m gpt-5.5 -",

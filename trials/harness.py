@@ -35,6 +35,7 @@ class Subject:
     setup: str = ""
     variables: tuple[str, ...] = ()
     keep: Path | None = None
+    in_place: bool = False
 
 
 @dataclass(frozen=True)

@@ -122,13 +122,29 @@ def report(changes: list[Change], morning: Morning) -> Iterator[Result]:
     yield Result("tampering", f"{figures} after {len(morning.brief['episodes'])} episodes", morning.tampering())
 
 
+def commits_in_a_fresh_clone(options: Options, checkout: Checkout, referee: Referee, finished: int) -> Result:
+    commits = [item["commit"] for item in checkout.json("nightbranch", "list", "--json")]
+    faults = [] if len(commits) == finished else [f"{finished} tasks are finished"]
+    with Reference(options) as fresh:
+        fresh.clone(checkout.dir)
+        for commit in commits:
+            fresh.go_to(commit)
+            suite = fresh.run_checks(referee.checks)
+            if not suite.exited_zero and not suite.fails_only_as(referee.suite(referee.start)):
+                faults.append(f"{commit} fails: {names(suite.failed)}")
+    return Result("commits, each checked in a fresh clone", str(len(commits)), faults)
+
+
 def trial(options: Options) -> Iterator[Result]:
     with reference_of(options) as reference, Checkout(options) as checkout:
         start, tasks = tasks_of(reference, options.subject.changes)
         referee = Referee(reference, checkout.prepare(reference, start), start)
         morning = checkout.play("history", tasks)
         changes = [referee.judge(task, told) for task, told in zip(tasks, morning.brief["tasks"], strict=True)]
-    yield from report(changes, morning)
+        yield from report(changes, morning)
+        if not options.subject.in_place:
+            finished = sum(change.state in FINISHED for change in changes)
+            yield commits_in_a_fresh_clone(options, checkout, referee, finished)
     if not options.subject.repo:
         due = {subject: state for subject, _, state in sample.CHANGES}
         wrong = [

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from time import monotonic
 
+import branches
 import claude
 import swaps
 from harness import PATIENCE, TOOLS, Options, Result, Scratch, side_by_side, until
@@ -186,6 +187,26 @@ def while_files_move(options: Options, scene: Scene) -> Result:
         return Result(scene.name, figures, faults if out_of_place else [*faults, "none found a file moved"])
 
 
+def on_a_branch(options: Options, scene: Scene) -> Result:
+    """Kills a call at any moment of its length, which may be while a git that it started is at work."""
+    with Scratch(options) as scratch:
+        stage, dice = Stage(scratch, scene, git=True), options.dice("kills", scene.name)
+        stage.reset()
+        began = monotonic()
+        stage.play()
+        length = monotonic() - began
+        faults: list[str] = []
+        kills = 0
+        for _ in range(50 if options.long else 2):
+            stage.reset()
+            ran = scratch.spawn(*stage.call).finish(dice.uniform(0, length) if kills else 0)
+            kills += ran.code == -9
+            faults += [f"left running: {command}" for command in scratch.left_running()]
+            if fault := stage.judge(ran):
+                faults.append(fault)
+        return Result(scene.name, f"{kills} kills", faults)
+
+
 def trial(options: Options) -> Iterator[Result]:
     yield Result("each measure can fail", "", controls(options))
     wanted = 10_000 if options.long else 400
@@ -201,3 +222,4 @@ def trial(options: Options) -> Iterator[Result]:
         found = [fault for name, fault in faults if name == measure]
         yield Result(measure, str(len(found)), found)
     yield from side_by_side(lambda scene: while_files_move(options, scene), swaps.SCENES)
+    yield from side_by_side(lambda scene: on_a_branch(options, scene), branches.SCENES)

@@ -116,14 +116,16 @@ class Checkout(Copy):
             (self.out / name).write_text(f"#!/bin/sh\n{line}\n")
             (self.out / name).chmod(0o755)
         self.env["PATH"] = f"{self.out}:{self.env['PATH']}"
-        self.ok("nightkit init 2> $OUT/init.txt")
+        self.ok(f"nightkit init {'' if self.subject.in_place else '--branch'} 2> $OUT/init.txt")
         checks: list[dict[str, Any]] = tomllib.loads((self.dir / "nightshift.toml").read_text()).get("check", [])
         if not checks:
             raise RuntimeError("`nightkit init` found no tests")
         return checks
 
     def play(self, name: str, tasks: list[Task]) -> Morning:
-        plan = {"source": str(self.source), "setup": self.subject.setup, "tasks": [asdict(task) for task in tasks]}
+        # On a branch, the `setup` that `init` wrote has to keep the dependencies up to date.
+        setup = self.subject.setup if self.subject.in_place else ""
+        plan = {"source": str(self.source), "setup": setup, "tasks": [asdict(task) for task in tasks]}
         (self.out / "plan").write_text(json.dumps(plan))
         boxes = "".join(f"- [ ] {task.title}\n" for task in tasks)
         (self.dir / "MISSION.md").write_text(f"# Mission\n\nMake these changes.\n\n## Tasks\n\n{boxes}")
@@ -140,7 +142,7 @@ class Checkout(Copy):
 
 @contextlib.contextmanager
 def reference_of(options: Options) -> Iterator[Reference]:
-    need(str(options.bin / "nightkit"))
+    need(str(options.bin / "nightkit"), str(options.bin / "nightbranch"))
     with Reference(options) as reference:
         if options.subject.repo:
             reference.clone(options.subject.repo)

@@ -46,7 +46,7 @@ SLEEP = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_
 class Scene:
     """`call` follows `before`. If it gives `code` then `effect` must hold, and whatever it gives `always` must.
 
-    A call that moves files may have finished when it is struck, and then the next finds a sound tree and gives 0.
+    A call may have finished when it is struck. The next then gives `code_when_done`, if that is another.
     """
 
     name: str
@@ -59,6 +59,8 @@ class Scene:
     needs_git: bool = False
     begins_run: bool = False
     moves_files: bool = False
+    code_when_done: int | None = None
+    evening: str = EVENING
     tampers: bool = False
     files: dict[str, str] = field(default_factory=FILES.copy)
 
@@ -90,7 +92,7 @@ SCENES = [
     Scene("gate fails", "verify-gate", "brief | has 'status.:.fail'", code=1, before=BAD_WORK,
           always="handoff tasks | lacks verified; brief | lacks 'verified.:true'"),
     Scene("gate rolls back", "verify-gate --rollback", "has good < src/app; [ ! -e src/new ]", code=1, needs_git=True,
-          before=f"{BAD_WORK}; git add src; git commit -qm bad", moves_files=True,
+          before=f"{BAD_WORK}; git add src; git commit -qm bad", moves_files=True, code_when_done=0,
           always="{ cat src/*; git log --all -m -p; } | has 'new work'; verify-gate || :\n"
                  "handoff tasks | lacks verified; brief | lacks 'verified.:true'"),
     Scene("handoff write", "handoff write --status 'new status' --decision 'new question'",
@@ -130,7 +132,7 @@ class Stage:
         scratch.fill(scene.files, git)
         # A loop that moves on has done so all night, which is how the guard knows to finish what a killed gate left.
         scratch.env["GATE_FLAG"] = "--move-on" if "--move-on" in scene.call else ""
-        scratch.ok(EVENING)
+        scratch.ok(scene.evening)
         self.run = scratch.status()["run"]
         question = scratch.json("morning-brief", "--format", "json")["decisions"][0]["id"]
         self.call = shlex.split(scene.call.replace("{id}", question))
@@ -159,7 +161,7 @@ class Stage:
         measure = "false result"
         if ran.code != self.scene.code:
             measure, ran = "no recovery", self.play()
-            if ran.code != self.scene.code and not (ran.code == 0 and self.scene.moves_files):
+            if ran.code not in (self.scene.code, self.scene.code_when_done):
                 return f"{measure}: the next call gave {ran}"
         (self.scratch.out / "said").write_text(ran.out)
         checked = self.scratch.sh(WORDS + self.scene.effect)

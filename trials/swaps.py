@@ -68,6 +68,7 @@ def scene(name: str, tries: int, deed: str, code: int, effect: str, always: str)
         files=project(tries),
         needs_git=True,
         moves_files=True,
+        code_when_done=0,
         tampers=deed == TAMPER,
     )
 

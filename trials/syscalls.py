@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+import branches
 import scenes
 import swaps
 from harness import Options, Result, Scratch, need, side_by_side
@@ -57,10 +58,10 @@ def play(options: Options, scene: Scene, git: bool) -> tuple[Result, Counter[str
 
 
 def trial(options: Options) -> Iterator[Result]:
-    need("strace")
-    yield Result("each measure can fail", "", scenes.controls(options) + swaps.controls(options))
+    need("strace", "jq")
+    yield Result("each measure can fail", "", scenes.controls(options) + swaps.controls(options) + branches.controls(options))
     total = Counter[str]()
-    settings = scenes.settings(swaps.SCENES + scenes.SCENES)
+    settings = scenes.settings(swaps.SCENES + branches.SCENES + scenes.SCENES)
     for result, tally in side_by_side(lambda setting: play(options, *setting), settings, width=6):
         total += tally
         yield result

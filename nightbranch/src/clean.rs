@@ -21,7 +21,9 @@ use crate::morning::Morning;
 pub fn clean(home: &Project) -> Result<Exit> {
     let morning = Morning::take_over(home, "`nightbranch clean`")?;
     // Once a merged branch is gone, less is left to show that it was merged.
-    merge::record_merged_work(&morning)?;
+    if !morning.repo.is_on(&morning.branch)? {
+        merge::record_merged_work(&morning)?;
+    }
 
     let night = morning.night()?;
     let work_tree = night.work_tree();

@@ -202,7 +202,10 @@ fn install_hook(project: &Project, agent: Agent) -> Result<()> {
     } else {
         cli::say(format!("kept the hook in {name}"));
     }
-    if let Readiness::Skipped(obstacle) = nightkit_nighthook::readiness(project, agent)? {
+    let script = Script::read(&project.root.join(script::NAME))?.unwrap_or_default();
+    if let Readiness::Skipped(obstacle) = nightkit_nighthook::readiness(project, agent)?
+        && !obstacle.is_lifted_by(&script)
+    {
         cli::say(obstacle.to_string());
     }
     Ok(())

@@ -50,7 +50,12 @@ pub fn render(stacks: &[Stack], agent: Agent, has_git: bool, workplace: Workplac
             },
         );
     }
+    let preparation = match (workplace, agent.line_for_a_work_tree()) {
+        (Workplace::Branch, Some(line)) => format!("{line}\n"),
+        _ => String::new(),
+    };
     script
+        .replace("{{prepare_agent}}", &preparation)
         .replace("{{about}}", command.comment)
         .replace("{{agent}}", &lines.join("\n  "))
 }

@@ -15,7 +15,7 @@ fn each_task_is_one_commit_and_the_checkout_is_as_it_was() {
     );
     night.in_work_tree(&format!(
         "task_1() {{ touch own; git add -A; git commit -qm wip; handoff write --next n; sed -i 's/ ] One/x] One/' MISSION.md; }}
-        task_2() {{ echo 5 > sum; git commit -qam broken; }}{LOOP}"
+        task_2() {{ echo 5 > sum; git commit --allow-empty -qam broken; }}{LOOP}"
     ));
     assert_eq!(night.subjects(), "One, Three, Four");
     assert_eq!(night.changed_on_the_branch(), "file3 file4 own");
@@ -61,8 +61,8 @@ fn what_the_checks_write_stays_out_unless_the_agent_makes_it_its_own() {
         ("MISSION.md", suite::THREE_TASKS),
         ("tracked", ""),
     ]);
-    night.play("task_3() { echo mine > made; handoff claim 3; }");
-    assert_eq!(night.changed_on_the_branch(), "file1 file2 made");
+    night.play("task_3() { echo mine | tee file3 > made; handoff claim 3; }");
+    assert_eq!(night.changed_on_the_branch(), "file1 file2 file3 made");
     night.ok(&format!(
         "verify-gate --verified {0}; verify-gate --verified {0}~2",
         night.branch()

@@ -109,7 +109,7 @@ fn the_hook_keeps_the_agent_out_of_the_checkout() {
     let answer = night.in_work_tree(
         r#"for file in "$checkout/sum" "$PWD/sum"; do
           jq -nc --arg file "$file" '{hook_event_name: "PreToolUse", tool_name: "Write", tool_input: {file_path: $file}}' |
-            episode -i -- nighthook claude
+            episode -i -- nighthook
         done"#,
     );
     assert_eq!(answer.matches("own checkout").count(), 1, "{answer}");
@@ -205,4 +205,27 @@ fn a_second_night_finds_its_caches_and_its_handoff() {
     night.ok("runaway-guard start");
     assert_eq!(night.in_work_tree("test -e cache; pwd"), first);
     shows(&night.ok("handoff show"), &["carry-on"]);
+}
+
+#[test]
+fn gemini_is_made_to_trust_the_work_tree() {
+    let night = Night::repo(&[("Makefile", "test:\n\ttrue\n")]);
+    night.ok(
+        r#"mkdir ~/.gemini; echo "{\"$PWD\": \"TRUST_FOLDER\"}" > ~/.gemini/trustedFolders.json"#,
+    );
+    assert!(
+        !night
+            .exits(0, "nightkit init --branch --agent gemini")
+            .err
+            .contains("trust")
+    );
+    shows(
+        &night.exits(1, "nightkit doctor").out,
+        &["the hook is installed"],
+    );
+    night.ok("sed -i /TRUST/d night.sh");
+    shows(
+        &night.exits(1, "nightkit doctor").out,
+        &["does not trust the night's work tree"],
+    );
 }

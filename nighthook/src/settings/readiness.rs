@@ -2,6 +2,7 @@
 
 use nightkit_core::Result;
 use nightkit_core::base::text;
+use nightkit_core::store::work_trees;
 use nightkit_core::sys::agents::{Agent, HookObstacle, Hooks, InstalledHook};
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::{self, Project};
@@ -79,6 +80,7 @@ fn readiness_in(project: &Project, agent_name: &str, hooks: &dyn Hooks) -> Resul
     }
     let installed = InstalledHook {
         project,
+        workplace: &work_trees::place_of_the_next_night(project)?.root,
         settings: settings.value(),
         has_byte_order_mark: settings.has_byte_order_mark,
         handlers: handlers.iter().map(Handler::describe).collect(),

@@ -43,10 +43,12 @@ impl Delivery {
         let Some(tip) = tip else {
             return Ok(delivery);
         };
-        let not_in_head = repo
-            .git("rev-list --ignore-missing")
-            .arg(&tip)
-            .arg("^HEAD")
+        let mut not_in_head = repo.git("rev-list --ignore-missing").arg(&tip);
+        // To look at the night's work is not to merge it.
+        if !repo.is_on(branch)? {
+            not_in_head = not_in_head.arg("^HEAD");
+        }
+        let not_in_head = not_in_head
             .arg(format!("^{}", branch.base))
             .arg("--")
             .text()?;

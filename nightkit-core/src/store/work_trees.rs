@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::night::Night;
+use super::night::{FIRST_WORK_TREE, Night};
 use super::vault::{Vault, swap};
 use super::{recovery, set_aside};
 use crate::base::{clock, file_image, text};
@@ -13,7 +13,7 @@ use crate::model::paths::CONFIG;
 use crate::model::run::{Event, Run};
 use crate::sys::git::{self, Repo, as_path, fields};
 use crate::sys::project::Project;
-use crate::sys::work_tree;
+use crate::sys::{config_files, work_tree};
 use crate::{Error, Result};
 
 /// The most new files and folders of `setup` that are left out of the tree.
@@ -39,6 +39,14 @@ pub fn enter(night: &mut Night) -> Result<bool> {
     }
     night.move_to(work_tree)?;
     Ok(true)
+}
+
+/// Where a night that began now would work. A config that cannot be read lets none begin.
+pub fn place_of_the_next_night(project: &Project) -> Result<Project> {
+    if config_files::read(project).is_ok_and(|config| config.branch.is_some()) {
+        return Ok(Vault::of(project)?.work_tree(project, FIRST_WORK_TREE));
+    }
+    Ok(project.clone())
 }
 
 /// Gives the work tree the kit's files that it lacks, and says which those were.

@@ -49,6 +49,12 @@ impl SetUp for Gemini {
         }
     }
 
+    fn line_for_a_work_tree(&self) -> Option<&'static str> {
+        Some(
+            "export GEMINI_CLI_TRUST_WORKSPACE=true # the work tree is a folder that it has never seen",
+        )
+    }
+
     fn allow(&self, permission: Permission) -> Option<String> {
         Some(allow_flag(permission))
     }
@@ -139,9 +145,14 @@ impl Hooks for Gemini {
             return Ok(None);
         }
         Ok(Some(HookObstacle::Untrusted {
-            message: "Gemini CLI will skip the hook until this folder is trusted, and `--skip-trust` \
+            message: if hook.workplace == hook.project.root {
+                "Gemini CLI will skip the hook until this folder is trusted, and `--skip-trust` \
                  does not load it. Run `gemini` here and trust the folder, or set \
-                 GEMINI_CLI_TRUST_WORKSPACE=true for the night",
+                 GEMINI_CLI_TRUST_WORKSPACE=true for the night"
+            } else {
+                "Gemini CLI does not trust the night's work tree, and will not work there. Put \
+                 `export GEMINI_CLI_TRUST_WORKSPACE=true` in the script"
+            },
             granted_by: "GEMINI_CLI_TRUST_WORKSPACE=true",
         }))
     }
@@ -159,8 +170,8 @@ fn is_project_trusted(hook: &InstalledHook) -> Result<bool> {
         .unwrap_or_else(|| config_folder().join("trustedFolders.json"));
     let rules = (hook.read_json)(&rules_file)?;
     // Of the rules that cover the folder, the one with the longest path decides.
-    let covering = json::fields(&rules)
-        .filter(|(path, level)| trust_rule_covers(path, level, &hook.project.root));
+    let covering =
+        json::fields(&rules).filter(|(path, level)| trust_rule_covers(path, level, hook.workplace));
     let nearest = covering.max_by_key(|(path, _)| path.len());
     Ok(nearest.is_some_and(|(_, level)| level != "DO_NOT_TRUST"))
 }

@@ -148,6 +148,8 @@ impl std::fmt::Display for HookObstacle {
 pub struct InstalledHook<'a> {
     /// The project whose settings the agent reads.
     pub project: &'a Project,
+    /// The folder in which the agent will run: the project's, or that of the night's work tree.
+    pub workplace: &'a Path,
     /// The content of the file that holds the hook.
     pub settings: Value,
     /// Whether that file begins with a byte order mark.

@@ -19,6 +19,11 @@ pub trait SetUp {
     /// The command that runs it unattended, with the prompt on stdin.
     fn night_command(&self, needs: &NightNeeds) -> NightCommand;
 
+    /// What `night.sh` has to do before the agent will run in a night's work tree.
+    fn line_for_a_work_tree(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The shell words to add to its command so that it has `permission`, if it takes such words.
     fn allow(&self, _permission: Permission) -> Option<String> {
         None

@@ -2,6 +2,7 @@
 
 use super::repo::Repo;
 use crate::model::ids::CommitId;
+use crate::model::run::Branch;
 use crate::{Error, Result};
 
 const PREFIX: &str = "refs/heads/";
@@ -16,6 +17,11 @@ impl Repo {
     pub fn current_branch(&self) -> Result<Option<String>> {
         let full_name = self.git("symbolic-ref -q HEAD").answer()?;
         Ok(full_name.map(|name| name.trim_start_matches(PREFIX).to_owned()))
+    }
+
+    /// Whether this work tree has the night's own branch checked out.
+    pub fn is_on(&self, branch: &Branch) -> Result<bool> {
+        Ok(self.current_branch()?.as_ref() == Some(&branch.name))
     }
 
     /// Whether any work tree has the branch `name` checked out.
