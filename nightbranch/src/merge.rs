@@ -244,6 +244,12 @@ fn tick(morning: &Morning) -> Result<()> {
     match task_files::tick(&morning.home, list, &merged) {
         Ok(0) => {}
         Ok(count) => cli::say(format!("ticked {} in {file}", text::count(count, "task"))),
+        Err(error @ Error::Io { .. }) => {
+            return Err(Error::refused(format!(
+                "the work is merged, but its tasks are not ticked: {error}\n`nightbranch merge` \
+                 ticks them once that is mended"
+            )));
+        }
         // The work is merged, and no later night repeats it whatever the boxes say.
         Err(error) => cli::say(format!("warning: no task was ticked: {error}")),
     }

@@ -109,7 +109,7 @@ fn the_hook_keeps_the_agent_out_of_the_checkout() {
     let answer = night.in_work_tree(
         r#"for file in "$checkout/sum" "$PWD/sum"; do
           jq -nc --arg file "$file" '{hook_event_name: "PreToolUse", tool_name: "Write", tool_input: {file_path: $file}}' |
-            episode -i -- nighthook
+            episode -i -- nighthook || : # an episode whose one call is denied has failed
         done"#,
     );
     assert_eq!(answer.matches("own checkout").count(), 1, "{answer}");
