@@ -62,8 +62,8 @@ pub fn tick(project: &Project, list: &TaskList, ids: &HashSet<&TaskId>) -> Resul
 
 /// A task's offsets are in the `decoded` text, which has the same boxes as the `saved` one.
 fn edits_of_boxes(saved: &str, decoded: &str, tasks: &[&Task]) -> Vec<Edit> {
-    let in_decoded = empty_boxes(decoded);
-    let in_saved = empty_boxes(saved);
+    let in_decoded = unticked_boxes(decoded);
+    let in_saved = unticked_boxes(saved);
     let mut edits = Vec::new();
     for task in tasks {
         let Origin::Markdown { item, .. } = &task.origin else {
@@ -83,8 +83,8 @@ fn edits_of_boxes(saved: &str, decoded: &str, tasks: &[&Task]) -> Vec<Edit> {
     edits
 }
 
-fn empty_boxes(text: &str) -> Vec<Range<usize>> {
-    let after_a_bullet = text::pattern(r"(?:[-*+]|\d[.)])[ \t]+(\[ *\])");
+fn unticked_boxes(text: &str) -> Vec<Range<usize>> {
+    let after_a_bullet = text::pattern(r"(?:[-*+]|\d[.)])[ \t\xA0]+(\[[~/>?!-]?[ \xA0]*\])");
     let boxes = after_a_bullet
         .captures_iter(text)
         .filter_map(|found| found.get(1));
@@ -183,6 +183,17 @@ mod tests {
             with_the_second_ticked(text, Layout::default()),
             text.replace("* [ ]", "* [x]")
         );
+    }
+
+    #[test]
+    fn every_box_that_reads_as_open_can_be_ticked() {
+        for open in ["[]", "[~]", "[/]", "[\u{a0}]"] {
+            let file = |mark: &str| format!("- [-] a\n-\u{a0}{mark} b\n- [ ] c\n");
+            assert_eq!(
+                with_the_second_ticked(&file(open), Layout::default()),
+                file("[x]")
+            );
+        }
     }
 
     #[test]
