@@ -23,7 +23,8 @@ EVENING = """
       nightbranch land; runaway-guard; echo "work $task" > src/$task; handoff claim $task; verify-gate --move-on
     done
 """
-# The ticks in the mission are the one change of a file that is no part of a commit.
+# The ticks in the mission are the one change of a file that is no part of a commit. A kill may leave their draft,
+# until the next merge.
 WORDS = """
     look() { git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s; git status -s | grep -v MISSION; cat notes; }
     is_as_it_was() { look | diff ~/home - >&2; }
@@ -32,7 +33,7 @@ WORDS = """
     in_tree() { (cd "$(cat ~/tree)"; "$@"); }
     is_merged() {
       subjects HEAD | has '^One Two Three$' && cat src/[123] | wc -l | has 3 &&
-        git status -s | grep -v MISSION | xargs | has '^MM notes$' && xargs < notes | has 'committed staged unstaged'
+        git status -s | grep -vE 'MISSION|nightkit-tmp' | xargs | has '^MM notes$' && xargs < notes | has 'committed staged unstaged'
     }
 """
 MORNING = "nightbranch land; in_tree exits 1 runaway-guard"
@@ -94,7 +95,7 @@ SCENES = [
         "merge",
         "nightbranch merge",
         before=MOVED_ON,
-        effect="is_merged; grep -c '\\[x]' MISSION.md | has 3",
+        effect="is_merged; grep -c '\\[x]' MISSION.md | has 3; git status -s | lacks nightkit-tmp",
         always="on_branch 'One Two Three'; is_as_it_was 2> /dev/null || is_merged; grep -c '] ' MISSION.md | has 3",
     ),
 ]

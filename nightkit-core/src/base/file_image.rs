@@ -150,7 +150,7 @@ pub fn remove(root: &Path, path: &Path) -> Result<()> {
 fn remove_empty_folders_above(root: &Path, path: &Path) {
     for folder in path.ancestors().skip(1) {
         let is_the_root = folder.file_name().is_none();
-        if is_the_root || fs::remove_dir(root.join(folder)).is_err() {
+        if is_the_root || files::if_present(fs::remove_dir(root.join(folder))).is_err() {
             break;
         }
     }

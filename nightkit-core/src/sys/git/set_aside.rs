@@ -141,7 +141,10 @@ impl Repo {
         let kept = self.kept_images(name, &modes)?;
         let mut wanted = self.checked_out(&format!("{name}^"), kept.keys())?;
         for (path, kept_image) in &kept {
-            if self.image_at(path)? != *kept_image {
+            let present = self.image_at(path)?;
+            // A kill may have come between removing a file and removing its folder.
+            let is_removed_already = present.is_none() && wanted.get(path) == Some(&None);
+            if present != *kept_image && !is_removed_already {
                 wanted.remove(path);
             } else if let (Some(Some(old)), Some(new)) = (wanted.get_mut(path), kept_image) {
                 keep_privacy(old, new);

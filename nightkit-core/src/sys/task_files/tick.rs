@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -9,12 +11,12 @@ use serde_json::value::RawValue;
 use super::json::STATUSES;
 use super::markdown::OnMalformed;
 use super::read::{SIZE_LIMIT, parse};
-use crate::base::files::{self, Durability};
-use crate::base::text;
+use crate::base::file_image::{FileImage, FileKind};
+use crate::base::{files, text};
 use crate::model::ids::TaskId;
 use crate::model::tasks::{Origin, Task, TaskList, pair};
 use crate::sys::project::Project;
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// Task Master's tasks lie deepest: in a list, in a tag, in the file's object.
 const JSON_DEPTH: usize = 3;
@@ -56,8 +58,20 @@ pub fn tick(project: &Project, list: &TaskList, ids: &HashSet<&TaskId>) -> Resul
     for edit in edits.into_iter().rev() {
         saved.replace_range(edit.range, edit.text);
     }
-    files::replace(&path, saved, Durability::Synced)?;
+    rewrite(&path, saved)?;
     Ok(wanted.len())
+}
+
+/// The draft of a [`FileImage`] always has the same name, so the next call clears away one that a
+/// kill has left in the person's checkout.
+fn rewrite(path: &Path, text: String) -> Result<()> {
+    let file = path.canonicalize().context("read", path)?;
+    let mode = file.metadata().context("read", &file)?.permissions().mode();
+    let image = FileImage {
+        bytes: text.into_bytes(),
+        kind: FileKind::File(mode & 0o7777),
+    };
+    image.write(&file)
 }
 
 /// A task's offsets are in the `decoded` text, which has the same boxes as the `saved` one.
