@@ -5,6 +5,7 @@ set -e -o pipefail
 
 # `set -e` alone would end the script with the code of whichever command failed, and a test that expects a code of its
 # last command would pass on an earlier one's. So the script ends with 99 if there was more to run.
+failed=
 stop_early() {
   echo "the script stopped early, at: $failed" >&2
   exit 99
