@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
+use nightkit_core::model::paths::SCRIPT;
 use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::sys::agents::Agent;
-
-use crate::script;
 
 const EXAMPLE: &str = "\
 Example:
@@ -46,7 +45,7 @@ pub(crate) enum Command {
     )]
     Doctor {
         /// The script that holds the loop, from the project's folder
-        #[arg(long, value_name = "FILE", default_value = script::NAME)]
+        #[arg(long, value_name = "FILE", default_value = SCRIPT)]
         script: PathBuf,
     },
     /// Write the man pages of all ten commands

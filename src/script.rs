@@ -10,8 +10,6 @@ use nightkit_core::model::config::Limits;
 use nightkit_core::sys::agents::{Agent, NightScript};
 use nightkit_nighthook::{ShellOutline, shell_outline};
 
-/// The script that `init` writes.
-pub const NAME: &str = "night.sh";
 const SIZE_LIMIT: u64 = 1 << 20;
 
 #[derive(Default)]

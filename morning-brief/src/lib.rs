@@ -51,7 +51,7 @@ fn show_brief(project: &Project, subject: &Topic, output: Output) -> Result<Exit
     if matches!(output, Output::PullRequest) && brief.delivery.is_none() {
         return Err(Error::refused(
             "this night worked in place, so it has no branch for a pull request; `nightkit init \
-     --branch` shows how to have one",
+             --branch` shows how to have one",
         ));
     }
     let written = cli::stream(|out| match output {

@@ -102,12 +102,7 @@ fn delete_if_merged(repo: &Repo, branch: &Branch) -> Result<Option<String>> {
         }
         // It may be the only branch to have the commits that it began on, or some that were merged
         // into it.
-        let merges = repo
-            .git("rev-list --merges -1")
-            .arg(format!("{head}..{tip}"))
-            .arg("--")
-            .text()?;
-        if !merges.is_empty() || !repo.contains(&head, &branch.base)? {
+        if repo.has_merges(&head, &tip)? || !repo.contains(&head, &branch.base)? {
             return Ok(Some(format!(
                 "kept {name}, which has commits that your branch lacks"
             )));

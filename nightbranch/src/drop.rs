@@ -158,13 +158,10 @@ fn waits_for(item: &Delivered, other: &Delivered) -> bool {
 
 fn refuse_merges_after(morning: &Morning, start: &CommitId) -> Result<()> {
     let name = &morning.branch.name;
-    let merges = morning
+    if !morning
         .repo
-        .git("rev-list --merges -1")
-        .arg(format!("{start}..refs/heads/{name}"))
-        .arg("--")
-        .text()?;
-    if merges.is_empty() {
+        .has_merges(start, &format!("refs/heads/{name}"))?
+    {
         return Ok(());
     }
     Err(Error::refused(format!(
@@ -226,12 +223,7 @@ fn publish(morning: &Morning, rebuilt: &Rebuilt, fates: Vec<TaskFate>) -> Result
         &morning.run.id,
         &format!("dropped-{}", clock::now().timestamp_millis()),
     );
-    morning
-        .repo
-        .git("update-ref")
-        .arg(&kept_as)
-        .arg(&old_tip)
-        .run()?;
+    morning.repo.keep_commit(&kept_as, &old_tip)?;
 
     // Whatever the person has added to the branch by day is in the new one too.
     night.record(Event::BranchMoved {

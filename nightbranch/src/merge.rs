@@ -231,12 +231,7 @@ fn tick(morning: &Morning) -> Result<()> {
     };
     let mut merged: HashSet<&TaskId> = HashSet::new();
     for task in night.run().tasks.in_state(TaskState::Verified) {
-        if task
-            .history
-            .landing
-            .as_ref()
-            .is_some_and(|landing| landing.is_merged)
-        {
+        if task.is_merged() {
             merged.insert(&task.id);
         }
     }

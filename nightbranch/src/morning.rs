@@ -6,7 +6,7 @@ use nightkit_core::model::run::{Branch, Run};
 use nightkit_core::store::delivery::{Delivered, Delivery};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::view::View;
-use nightkit_core::store::{inspection, landing, open, work_trees};
+use nightkit_core::store::{inspection, open, work_trees};
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::work_tree;
@@ -44,9 +44,7 @@ impl Morning {
         }
         let lock = night.vault.lock_work_tree()?;
         inspection::take_claims(&mut night)?;
-        work_trees::enter(&mut night)?;
-        landing::land(&mut night)?;
-        work_trees::keep_leftovers(&mut night)?;
+        work_trees::save_the_work(&mut night)?;
         night.save()?;
         Self::of(home, night.run().clone(), Some(lock))
     }

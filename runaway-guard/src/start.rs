@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::{cli, files, text};
 use nightkit_core::model::ids::ProcessId;
+use nightkit_core::model::paths::SCRIPT;
 use nightkit_core::model::run::{BegunBy, Event, Run};
 use nightkit_core::model::stop_rules;
 use nightkit_core::model::tasks::{self, TaskState};
@@ -12,7 +13,7 @@ use nightkit_core::store::missions::{self, Mission};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::open::{self, IfCorrupt};
 use nightkit_core::store::start_rules::{self, StartObstacle};
-use nightkit_core::store::{branching, landing, work_trees};
+use nightkit_core::store::{branching, work_trees};
 use nightkit_core::store::{inspection, lifecycle, sealing, set_aside, tampering};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
@@ -26,9 +27,6 @@ pub enum StartMode {
     Fresh,
     ResumeOnly,
 }
-
-/// The script that `init` writes, which runs at home and is needed in no work tree.
-const SCRIPT: &str = "night.sh";
 
 pub fn start(project: &Project, mode: StartMode) -> Result<Exit> {
     let project = project.home();
@@ -160,9 +158,7 @@ fn begin_another(night: &mut Night, mode: StartMode, now: Time) -> Result<()> {
 
 /// Lands what the last run finished in the work tree, and keeps the rest.
 fn leave_the_work_tree(night: &mut Night) -> Result<()> {
-    work_trees::enter(night)?;
-    landing::land(night)?;
-    work_trees::keep_leftovers(night)?;
+    work_trees::save_the_work(night)?;
     if !night.run().is_going_on_a_branch() {
         night.go_home()?;
     }

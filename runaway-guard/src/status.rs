@@ -60,7 +60,7 @@ impl Status {
         json!({
             "run": run.has_begun().then_some(&run.id),
             "state": self.state(),
-        "branch": run.own_branch().map(|branch| &branch.name),
+            "branch": run.own_branch().map(|branch| &branch.name),
             "iterations": run.ledger.iterations,
             "spent_usd": run.spend().usd,
             "tokens": run.spend().tokens,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use nightkit_core::base::text;
 use nightkit_core::model::config::{BranchConfig, Config, on};
-use nightkit_core::model::paths::{self, CONFIG};
+use nightkit_core::model::paths::{self, CONFIG, SCRIPT};
 use nightkit_core::model::run::{Run, Verdict};
 use nightkit_core::store::vault::Vault;
 use nightkit_core::store::{branching, work_trees};
@@ -20,7 +20,7 @@ use super::checks::TriedCheck;
 use super::rehearsal::rehearse;
 use super::report::Report;
 use crate::init::upgrade;
-use crate::script::{self, Script};
+use crate::script::Script;
 
 /// The languages whose packages can be installed as a link to the person's checkout.
 const LINKABLE: [&str; 8] = ["py", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx"];
@@ -81,7 +81,7 @@ pub fn set_up(
     let head = branching::first_commit(home, config)?;
     let mut not_needed = work_tree::supplied_paths(home, config);
     not_needed.extend(last.mission().map(Path::to_owned));
-    not_needed.push(script::NAME.into());
+    not_needed.push(SCRIPT.into());
     let uncommitted = branching::uncommitted_files(home, &not_needed)?;
     if !uncommitted.is_empty() {
         report.note(format!(

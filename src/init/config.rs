@@ -64,7 +64,7 @@ pub fn branch_table(stacks: &[Stack]) -> String {
 
     let mut table =
         "# The night works on a branch, in a work tree of its own. Your checkout stays yours.\n\
-     [branch]\n"
+         [branch]\n"
             .to_owned();
     if commands.is_empty() {
         table += "# setup = \"make deps\"   # makes a fresh work tree ready for the checks\n";

@@ -14,7 +14,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 use nightkit_core::base::cli;
-use nightkit_core::model::paths::{CONFIG, MISSION};
+use nightkit_core::model::paths::{CONFIG, MISSION, SCRIPT};
 use nightkit_core::sys::agents::{self, Agent};
 use nightkit_core::sys::config_files;
 use nightkit_core::sys::git::Repo;
@@ -22,7 +22,7 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Exit, Result};
 use nightkit_nighthook::Readiness;
 
-use crate::script::{self, Script};
+use crate::script::Script;
 use folder::Listing;
 pub use folder::Workplace;
 use stack::Stack;
@@ -41,8 +41,7 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
     } else {
         workplace
     };
-    let scripted =
-        Script::read(&project.root.join(script::NAME))?.and_then(|script| script.agent());
+    let scripted = Script::read(&project.root.join(SCRIPT))?.and_then(|script| script.agent());
     let agent = asked
         .or(scripted)
         .or_else(first_installed_agent)
@@ -74,7 +73,7 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
     let night = night_script::render(&stacks, agent, repo.is_some(), workplace);
     create(
         project,
-        script::NAME,
+        SCRIPT,
         0o777,
         &night,
         &format!("the loop, with {}", agent.name()),
@@ -83,15 +82,13 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
 
     if scripted.is_some_and(|scripted| scripted != agent) {
         cli::say(format!(
-            "{} runs another agent. Remove it and run this again to have a new one",
-            script::NAME
+            "{SCRIPT} runs another agent. Remove it and run this again to have a new one"
         ));
     }
     if which::which(agent.name()).is_err() {
         cli::say(format!(
-            "`{}` is not on the PATH. Install it, or name your agent in {}",
-            agent.name(),
-            script::NAME
+            "`{}` is not on the PATH. Install it, or name your agent in {SCRIPT}",
+            agent.name()
         ));
     }
     if workplace == Workplace::Branch {
@@ -103,20 +100,18 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
         );
     }
     cli::say(format!(
-        "next, write the mission in {MISSION}. Then: nightkit doctor && ./{}",
-        script::NAME
+        "next, write the mission in {MISSION}. Then: nightkit doctor && ./{SCRIPT}"
     ));
     Ok(Exit::Yes)
 }
 
 fn describe_upgrade(project: &Project) -> Result<()> {
     let config = config_files::read(project)?;
-    let script = Script::read(&project.root.join(script::NAME))?.unwrap_or_default();
+    let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
     if let Some(changes) = upgrade::changes(project, &config, &script)? {
         cli::say(format!(
             "nothing is overwritten, so a night on a branch takes these changes. Or remove \
-             {CONFIG} and {}, and run this again.\n{changes}",
-            script::NAME
+             {CONFIG} and {SCRIPT}, and run this again.\n{changes}"
         ));
     }
     Ok(())
@@ -202,7 +197,7 @@ fn install_hook(project: &Project, agent: Agent) -> Result<()> {
     } else {
         cli::say(format!("kept the hook in {name}"));
     }
-    let script = Script::read(&project.root.join(script::NAME))?.unwrap_or_default();
+    let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
     if let Readiness::Skipped(obstacle) = nightkit_nighthook::readiness(project, agent)?
         && !obstacle.is_lifted_by(&script)
     {

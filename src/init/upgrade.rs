@@ -9,7 +9,7 @@ use super::{config, stacks};
 use crate::script::Script;
 
 /// The loop of a night on a branch.
-pub const LOOP: &str = r#"checkout=$PWD  # and begin morning() with: cd "$checkout" || exit
+const LOOP: &str = r#"checkout=$PWD  # and begin morning() with: cd "$checkout" || exit
 tree=$(nightbranch open) && cd "$tree" || exit
 verify-gate
 while runaway-guard; do

@@ -55,7 +55,7 @@ fn all_but_done(brief: &Brief) -> Value {
         "verdict": assessment.to_string(),
         "needed": assessment.needed_for().is_some(),
         "run": brief.run_id(),
-    "branch": brief.delivery.as_ref().map(|delivery| &delivery.branch),
+        "branch": brief.delivery.as_ref().map(|delivery| &delivery.branch),
         "window": brief.period().map(period_json),
         "stop": brief.stop().map(stop_json),
         "interrupted": brief.interrupted,

@@ -56,7 +56,7 @@ fn write_item(item: &Delivered, out: &mut dyn Write) -> io::Result<()> {
         let Some(case) = &task.history.review else {
             continue;
         };
-        let losses = inert(case.losses.as_deref().unwrap_or("no file changed"));
+        let matter = inert(case.matter());
         let mark = if task.state == TaskState::Review {
             "**Please review:**"
         } else {
@@ -64,7 +64,7 @@ fn write_item(item: &Delivered, out: &mut dyn Write) -> io::Result<()> {
         };
         writeln!(
             out,
-            "  - {mark} {losses}. The agent's reason: {}",
+            "  - {mark} {matter}. The agent's reason: {}",
             inert(&case.why)
         )?;
     }

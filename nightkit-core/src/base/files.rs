@@ -174,6 +174,16 @@ pub fn lock(file: &File, path: &Path) -> Result<()> {
     file.lock().context("lock", path)
 }
 
+/// Takes the exclusive lock of the file at `path`, which it creates, unless somebody holds that.
+pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = open(path, File::options().write(true).create(true)).context("open", path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        Err(fs::TryLockError::Error(error)) => Err(error).context("lock", path),
+    }
+}
+
 /// Takes the lock of a folder, for as long as the result is kept.
 pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
     let file = File::open(folder).context("open", folder)?;

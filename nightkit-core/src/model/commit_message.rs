@@ -144,9 +144,8 @@ fn wrap(words: &str, width: usize) -> Vec<String> {
 
 fn proof_in_words(tasks: &[&Task], work: &Unlanded) -> Vec<String> {
     if let Some(case) = &work.review {
-        let losses = case.losses.as_deref().unwrap_or("no file changed");
         return vec![
-            quoted("It needs a review:", losses),
+            quoted("It needs a review:", case.matter()),
             quoted("The agent's reason:", &case.why),
         ];
     }

@@ -13,6 +13,8 @@ pub const CONFIG: &str = "nightshift.toml";
 pub const HANDOFF: &str = "HANDOFF.md";
 /// The mission, unless `handoff init` names another file.
 pub const MISSION: &str = "MISSION.md";
+/// The script that `init` writes, which runs at home and is needed in no work tree.
+pub const SCRIPT: &str = "night.sh";
 
 const CACHES: [&str; 5] = [
     ".pytest_cache",

@@ -1,7 +1,7 @@
 //! Beginning a run on a branch: from the person's `HEAD`, with what the last branch has and that
 //! lacks.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::night::Night;
@@ -109,7 +109,6 @@ fn carry_over(
         None => Vec::new(),
     };
     let mut left_behind = commits_that_wait_for_lost_work(list.as_deref(), &fates);
-    let mut new_fates = HashMap::new();
     let mut carried = 0;
     for commit in survey.unmerged() {
         let replay = if left_behind.contains(&commit.id) {
@@ -130,9 +129,10 @@ fn carry_over(
             Replay::NotNeeded => Fate::Merged(commit.id.clone()),
             Replay::Conflict => strand(commit, old, new),
         };
-        new_fates.insert(&commit.id, fate);
-        follow_commits(&mut fates, &new_fates);
-        left_behind = commits_that_wait_for_lost_work(list.as_deref(), &fates);
+        follow_commit(&mut fates, &commit.id, &fate);
+        if matches!(fate, Fate::Gone(_)) {
+            left_behind = commits_that_wait_for_lost_work(list.as_deref(), &fates);
+        }
     }
     if let Some(list) = list {
         list.follow(&fates);
@@ -152,11 +152,11 @@ fn strand(commit: &Commit, old: &Branch, new: &mut Branch) -> Fate {
     ))
 }
 
-/// Gives each task that is still on the old branch the fate of its commit.
-fn follow_commits(fates: &mut [TaskFate], of_commits: &HashMap<&CommitId, Fate>) {
+/// Gives the tasks of the old branch's `commit` its `new` fate.
+fn follow_commit(fates: &mut [TaskFate], commit: &CommitId, new: &Fate) {
     for TaskFate { fate, .. } in fates {
         if let Fate::OnBranch(landing) = fate
-            && let Some(new) = of_commits.get(&landing.commit)
+            && landing.commit == *commit
         {
             *fate = new.clone();
         }

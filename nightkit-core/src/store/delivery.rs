@@ -67,12 +67,7 @@ impl Delivery {
                 .filter_map(|name| by_name.get(name).copied())
                 .cloned()
                 .collect();
-            let was_seen_merged = tasks.iter().any(|task| {
-                task.history
-                    .landing
-                    .as_ref()
-                    .is_some_and(|landing| landing.is_merged)
-            });
+            let was_seen_merged = tasks.iter().any(Task::is_merged);
             delivery.items.push(Delivered {
                 commit,
                 tasks,

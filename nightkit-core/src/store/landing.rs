@@ -39,7 +39,7 @@ pub fn land(night: &mut Night) -> Result<Option<CommitId>> {
     };
     if let Some(history) = &work.agents_history {
         let name = git::kept_ref(&run.id, &format!("landed-{}", ids::short(&commit)));
-        repo.git("update-ref").arg(name).arg(history).run()?;
+        repo.keep_commit(&name, history)?;
     }
     // This comes first, since the agent may have checked the branch out there.
     if night.project.is_work_tree() {

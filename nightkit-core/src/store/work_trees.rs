@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::night::{FIRST_WORK_TREE, Night};
 use super::vault::{Vault, swap};
-use super::{recovery, set_aside};
+use super::{landing, recovery, set_aside};
 use crate::base::{clock, file_image, text};
 use crate::model::config::BranchConfig;
 use crate::model::ids::CommitId;
@@ -99,7 +99,7 @@ fn create(night: &mut Night, commit: &CommitId) -> Result<()> {
     night.move_to(work_tree)
 }
 
-/// Puts the work tree on `commit`, and has `night` look there. [`keep_leftovers`] comes first.
+/// Puts the work tree on `commit`, and has `night` look there. [`save_the_work`] comes first.
 pub fn switch_to(night: &mut Night, commit: &CommitId) -> Result<()> {
     if !enter(night)? {
         return create(night, commit);
@@ -109,11 +109,18 @@ pub fn switch_to(night: &mut Night, commit: &CommitId) -> Result<()> {
     Ok(())
 }
 
-/// Keeps whatever is in the work tree and in no commit, before that tree is put to another use.
-pub fn keep_leftovers(night: &mut Night) -> Result<()> {
-    if !enter(night)? {
-        return Ok(());
+/// Before the work tree is put to another use: lands what is finished there, and keeps the rest.
+pub fn save_the_work(night: &mut Night) -> Result<()> {
+    let has_work_tree = enter(night)?;
+    landing::land(night)?;
+    if has_work_tree {
+        keep_leftovers(night)?;
     }
+    Ok(())
+}
+
+/// Keeps whatever is in the work tree and in no commit.
+fn keep_leftovers(night: &mut Night) -> Result<()> {
     if night.is_at_the_work() {
         set_aside::unfinished_work(night)?;
     }

@@ -93,12 +93,15 @@ impl Project {
         }
     }
 
+    /// The top of the git work tree, or without git the project's folder.
+    pub(crate) fn top(&self) -> &Path {
+        self.git_top.as_ref().unwrap_or(&self.root)
+    }
+
     /// This project in a night's work tree, whose top is `top`.
     pub fn with_work_tree(&self, top: &Path) -> Self {
         let home = self.home();
-        let prefix = home
-            .root
-            .strip_prefix(home.git_top.as_ref().unwrap_or(&home.root));
+        let prefix = home.root.strip_prefix(home.top());
         // Joining an empty prefix would leave a slash at the end.
         let root: PathBuf = top.iter().chain(prefix.unwrap_or(Path::new(""))).collect();
         Self {
@@ -127,17 +130,13 @@ impl Project {
 
     /// The file that makes this work tree known as a night's.
     pub(crate) fn home_file(&self) -> PathBuf {
-        self.git_top
-            .as_ref()
-            .unwrap_or(&self.root)
-            .with_file_name(HOME_FILE)
+        self.top().with_file_name(HOME_FILE)
     }
 
     /// Writes that file.
     pub(crate) fn write_home_file(&self) -> Result<()> {
         let home = self.home();
-        let top = home.git_top.as_ref().unwrap_or(&home.root);
-        let paths = [&home.root, &home.state, top].map(|path| path.as_os_str().as_bytes());
+        let paths = [&home.root, &home.state, home.top()].map(|path| path.as_os_str().as_bytes());
         files::replace(&self.home_file(), paths.join(&0), Durability::Synced)
     }
 

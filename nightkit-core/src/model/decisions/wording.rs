@@ -175,7 +175,7 @@ pub fn cut_episode(at: Time, end: &EpisodeEnd) -> Decision {
 pub fn stranded_work(at: Time, work: &StrandedCommit) -> Decision {
     let text = format!(
         "The commit \"{}\" no longer applies to your branch, so it stays on {}, and any task of it \
-     is open again",
+         is open again",
         text::clip(&work.subject, NAME_LIMIT),
         work.branch
     );

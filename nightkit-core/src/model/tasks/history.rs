@@ -52,6 +52,13 @@ pub struct ReviewCase {
     pub show: Option<String>,
 }
 
+impl ReviewCase {
+    /// What calls for the review.
+    pub fn matter(&self) -> &str {
+        self.losses.as_deref().unwrap_or("no file changed")
+    }
+}
+
 /// An iteration that left its task unfinished.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedTry {

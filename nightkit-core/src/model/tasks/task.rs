@@ -122,6 +122,12 @@ impl Task {
         !self.state.is_finished() && self.state != TaskState::Skipped
     }
 
+    /// Whether the person's own branch has been seen to have its commit.
+    pub fn is_merged(&self) -> bool {
+        let landing = self.history.landing.as_ref();
+        landing.is_some_and(|landing| landing.is_merged)
+    }
+
     /// How it is proved, if it is verified.
     pub fn proof(&self) -> Option<TaskProof> {
         if self.state != TaskState::Verified {

@@ -134,8 +134,7 @@ impl Vault {
     }
 
     /// The project in the work tree called `name`, which may not exist. It lies beside the vaults
-    /// and
-    /// not among them, since the agent must be kept out of those.
+    /// and not among them, since the agent must be kept out of those.
     pub fn work_tree(&self, project: &Project, name: &str) -> Project {
         let mut trees = self
             .dir
@@ -145,7 +144,7 @@ impl Vault {
             .to_owned();
         trees.push("-trees");
         let home = project.home();
-        let repository = home.git_top.as_ref().unwrap_or(&home.root).file_name();
+        let repository = home.top().file_name();
         let top = Path::new(&trees)
             .join(&self.key[..16])
             .join(name)
@@ -156,15 +155,12 @@ impl Vault {
     /// Takes the lock of whoever prepares the work tree or puts it to use by day.
     pub fn lock_work_tree(&self) -> Result<File> {
         let path = self.make("")?.join("work-tree.lock");
-        let file =
-            files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(file),
-            Err(fs::TryLockError::WouldBlock) => Err(Error::refused(
+        match files::try_lock(&path)? {
+            Some(file) => Ok(file),
+            None => Err(Error::refused(
                 "another `nightbranch` command is using the work tree. Wait for it to end, then \
                  try again",
             )),
-            Err(fs::TryLockError::Error(error)) => Err(error).context("lock", &path),
         }
     }
 

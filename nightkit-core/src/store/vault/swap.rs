@@ -116,15 +116,8 @@ pub(crate) fn forget(vault: &Vault) -> Result<()> {
 
 /// Takes the lock that the swapping process holds, unless that is alive.
 fn try_lock(vault: &Vault) -> Result<Option<File>> {
-    let path = journal_path(vault).with_extension("lock");
     vault.make("")?;
-    let file =
-        files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(fs::TryLockError::WouldBlock) => Ok(None),
-        Err(fs::TryLockError::Error(error)) => Err(error).context("lock", &path),
-    }
+    files::try_lock(&journal_path(vault).with_extension("lock"))
 }
 
 /// A process that was just killed holds its lock for a moment longer.

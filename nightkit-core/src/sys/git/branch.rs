@@ -76,7 +76,7 @@ impl Repo {
     pub fn fast_forward(&self, head: &CommitId, to: &CommitId, changes: &[Change]) -> Result<()> {
         let merge = self.git(
             "-c maintenance.auto=false merge --quiet --ff-only --no-squash --no-autostash \
-     --no-overwrite-ignore --no-verify-signatures",
+             --no-overwrite-ignore --no-verify-signatures",
         );
         let Err(error) = merge.arg(to).run() else {
             return Ok(());
@@ -108,8 +108,9 @@ impl Repo {
             return Ok(());
         }
         let restore = self.git(
-    "--literal-pathspecs restore --staged --worktree --pathspec-from-file=- --pathspec-file-nul \
-     --source");
+            "--literal-pathspecs restore --staged --worktree --pathspec-from-file=- \
+             --pathspec-file-nul --source",
+        );
         restore.arg(head).paths(&others)?.run()
     }
 
@@ -133,10 +134,7 @@ impl Repo {
             && tip != self.commit("HEAD")?
             && let Some(tip) = tip
         {
-            self.git("update-ref")
-                .arg(format!("{kept}-branch"))
-                .arg(tip)
-                .bytes()?;
+            self.keep_commit(&format!("{kept}-branch"), &tip)?;
         }
         match &saved.head {
             Some(head) => self

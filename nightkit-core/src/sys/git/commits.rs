@@ -113,6 +113,13 @@ impl Repo {
         Ok(commits)
     }
 
+    /// Whether there is a merge after `base`, up to the revision `tip`.
+    pub fn has_merges(&self, base: &CommitId, tip: &str) -> Result<bool> {
+        let list = self.git("rev-list --merges -1");
+        let first = list.arg(format!("{base}..{tip}")).arg("--").text()?;
+        Ok(!first.is_empty())
+    }
+
     /// The tree of `tip` with `work` in it. The kit's own files, those of `left_out` and the
     /// checks' litter stay as `tip` has them.
     pub fn tree_with(

@@ -59,7 +59,7 @@ impl Repo {
         }
         let message = format!("Work kept by nightkit as {name}");
         let commit = self.commit_tree(&tree.whole, &parents, &message)?;
-        self.git("update-ref").arg(name).arg(&commit).run()?;
+        self.keep_commit(name, &commit)?;
         Ok(SavedTree {
             tree: tree.id.clone(),
             commit,
@@ -69,10 +69,15 @@ impl Repo {
         })
     }
 
+    /// Keeps `commit` under the ref `name`.
+    pub fn keep_commit(&self, name: &str, commit: &CommitId) -> Result<()> {
+        self.git("update-ref").arg(name).arg(commit).run()
+    }
+
     /// Makes `tree` what `name` keeps. What it kept `before` stays, as the parent.
     pub fn keep_on_top(&self, name: &str, before: &CommitId, tree: &Tree, why: &str) -> Result<()> {
         let commit = self.commit_tree(&tree.whole, std::slice::from_ref(before), why)?;
-        self.git("update-ref").arg(name).arg(commit).run()
+        self.keep_commit(name, &commit)
     }
 
     pub(super) fn commit_tree(

@@ -118,7 +118,7 @@ impl Repo {
             &[base.clone(), history.clone()],
             &message,
         )?;
-        self.git("update-ref").arg(name).arg(commit).run()
+        self.keep_commit(name, &commit)
     }
 
     /// The message's lines for the folders that `paths` lie in.

@@ -52,7 +52,7 @@ impl Ignores {
 
     /// Rules that nothing on the disk changes.
     pub fn frozen(project: &Project, rules: &IgnoreRules) -> Self {
-        let top = project.git_top.as_ref().unwrap_or(&project.root).clone();
+        let top = project.top().to_owned();
         let mut matchers = HashMap::new();
         for (name, text) in &rules.0 {
             let folder = top.join(name);

@@ -2,17 +2,12 @@
 //! checked out nowhere, and the person can check it out or delete it.
 
 use std::fs;
-use std::path::Path;
 
 use crate::base::{cli, clock, file_image, files};
 use crate::model::ids::CommitId;
 use crate::sys::git::Repo;
 use crate::sys::project::Project;
 use crate::{Context, Result};
-
-fn top_of(work_tree: &Project) -> &Path {
-    work_tree.git_top.as_ref().unwrap_or(&work_tree.root)
-}
 
 /// The repository, as seen from the person's checkout or from a work tree.
 pub fn repo_of(project: &Project) -> Result<Repo> {
@@ -21,17 +16,17 @@ pub fn repo_of(project: &Project) -> Result<Repo> {
 
 /// Whether the work tree was made to the end, and git still knows it.
 pub fn exists(work_tree: &Project) -> bool {
-    let Ok(Some(link)) = files::read_path(&top_of(work_tree).join(".git")) else {
+    let Ok(Some(link)) = files::read_path(&work_tree.top().join(".git")) else {
         return false;
     };
     let link = link.to_string_lossy();
-    let git_folder = top_of(work_tree).join(link.trim_start_matches("gitdir: "));
+    let git_folder = work_tree.top().join(link.trim_start_matches("gitdir: "));
     git_folder.join("HEAD").exists() && work_tree.home_file().exists() && work_tree.root.is_dir()
 }
 
 /// Makes the work tree anew, on `commit`.
 pub fn create(work_tree: &Project, commit: &CommitId) -> Result<()> {
-    let top = top_of(work_tree);
+    let top = work_tree.top();
     if work_tree.home_file().exists() && top.exists() {
         // Git has lost it, so there may be no other copy of what is in it.
         let aside = top.with_added_extension(format!("old-{}", clock::now().timestamp_millis()));
@@ -58,7 +53,7 @@ pub fn create(work_tree: &Project, commit: &CommitId) -> Result<()> {
 pub fn remove(work_tree: &Project) -> Result<()> {
     let home_file = work_tree.home_file();
     files::if_present(fs::remove_file(&home_file)).context("remove", &home_file)?;
-    let top = top_of(work_tree);
+    let top = work_tree.top();
     files::if_present(fs::remove_dir_all(top)).context("remove", top)?;
     // This has git forget it, and fails if git never knew it.
     let _ = repo_of(work_tree.home())?
