@@ -34,7 +34,7 @@ pub fn open(home: &Project, worker: u32) -> Result<Exit> {
 
     let repaired = repair(&mut night).and_then(|()| night.save());
     let work_tree = night.project.clone();
-    let config = night.config()?.branch.unwrap_or_default();
+    let config = night.branch_config()?;
     drop(night);
     let wrote = tell_the_morning(
         home,
@@ -60,7 +60,7 @@ fn repair(night: &mut Night) -> Result<()> {
         work_trees::remake(night, &branch.tip)?;
     }
     set_aside::finish_going_back(night)?;
-    work_tree::supply(&night.project, &night.config()?.branch.unwrap_or_default())
+    work_tree::supply(&night.project, &night.branch_config()?)
 }
 
 pub fn land(home: &Project) -> Result<Exit> {

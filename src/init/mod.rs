@@ -78,7 +78,8 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
         &night,
         &format!("the loop, with {}", agent.name()),
     )?;
-    install_hook(project, agent)?;
+    let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
+    install_hook(project, agent, &script)?;
 
     if scripted.is_some_and(|scripted| scripted != agent) {
         cli::say(format!(
@@ -92,7 +93,7 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
         ));
     }
     if workplace == Workplace::Branch {
-        describe_upgrade(project)?;
+        describe_upgrade(project, &script)?;
     } else if repo.is_some() && !had_config {
         cli::say(
             "this night works in your checkout. With `nightkit init --branch` it works on a \
@@ -105,10 +106,9 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
     Ok(Exit::Yes)
 }
 
-fn describe_upgrade(project: &Project) -> Result<()> {
+fn describe_upgrade(project: &Project, script: &Script) -> Result<()> {
     let config = config_files::read(project)?;
-    let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
-    if let Some(changes) = upgrade::changes(project, &config, &script)? {
+    if let Some(changes) = upgrade::changes(project, &config, script)? {
         cli::say(format!(
             "nothing is overwritten, so a night on a branch takes these changes. Or remove \
              {CONFIG} and {SCRIPT}, and run this again.\n{changes}"
@@ -184,7 +184,7 @@ fn create(project: &Project, name: &str, mode: u32, text: &str, about: &str) -> 
     Ok(())
 }
 
-fn install_hook(project: &Project, agent: Agent) -> Result<()> {
+fn install_hook(project: &Project, agent: Agent, script: &Script) -> Result<()> {
     let Some(hooks) = agent.hooks() else {
         return Ok(());
     };
@@ -197,9 +197,8 @@ fn install_hook(project: &Project, agent: Agent) -> Result<()> {
     } else {
         cli::say(format!("kept the hook in {name}"));
     }
-    let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
     if let Readiness::Skipped(obstacle) = nightkit_nighthook::readiness(project, agent)?
-        && !obstacle.is_lifted_by(&script)
+        && !obstacle.is_lifted_by(script)
     {
         cli::say(obstacle.to_string());
     }

@@ -76,7 +76,7 @@ fn set_up_if_due(mut night: Night) -> Result<(Night, Option<String>)> {
     if !project.is_work_tree() {
         return Ok((night, None));
     }
-    let config = night.config()?.branch.unwrap_or_default();
+    let config = night.branch_config()?;
     if !work_tree::is_setup_due(&project, &config)? {
         return Ok((night, None));
     }

@@ -13,7 +13,7 @@ use crate::model::ids::{self, CommitId, TaskId};
 use crate::model::paths::HANDOFF;
 use crate::model::run::{Branch, Event, Run, StrandedCommit};
 use crate::model::tasks::{Fate, Landing, TaskFate, TaskList};
-use crate::sys::git::{Commit, Replay, Repo, as_path, fields};
+use crate::sys::git::{Commit, Replay, Repo, status_paths};
 use crate::sys::project::Project;
 use crate::sys::{handoff, work_tree};
 use crate::{Error, Result};
@@ -49,8 +49,7 @@ pub fn uncommitted_files(home: &Project, supplied: &[PathBuf]) -> Result<Vec<Pat
     let status = repo.git("status --porcelain -z --no-renames --untracked-files=all --");
     let listed = status.arg(repo.pathspec()).bytes()?;
     let mut paths = Vec::new();
-    for entry in fields(&listed) {
-        let path = as_path(entry.get(3..).unwrap_or_default());
+    for path in status_paths(&listed) {
         let path = path.strip_prefix(&repo.prefix).unwrap_or(path);
         if !home.is_own(path, None) && !supplied.iter().any(|other| path.starts_with(other)) {
             paths.push(path.to_owned());

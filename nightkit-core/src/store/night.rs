@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use super::vault::{Record, RunFolder, Vault, swap};
-use crate::model::config::Config;
+use crate::model::config::{BranchConfig, Config};
 use crate::model::ids::{TreeId, WorkId};
 use crate::model::run::{Event, Run};
 use crate::model::tree::{Change, SavedTree};
@@ -142,6 +142,11 @@ impl Night {
     /// The same, with the hidden checks.
     pub fn settings(&self) -> Result<Settings> {
         Settings::binding(self.project.home(), self.run())
+    }
+
+    /// The `[branch]` table of the config that binds the run, or an empty one.
+    pub fn branch_config(&self) -> Result<BranchConfig> {
+        Ok(self.config()?.branch.unwrap_or_default())
     }
 
     /// The tree of the work, if there is git and the work is here. It is taken once, until

@@ -53,7 +53,7 @@ pub fn place_of_the_next_night(project: &Project) -> Result<Project> {
 fn supply_again(night: &mut Night) -> Result<Vec<String>> {
     let files = recovery::restore_own_files(night)?;
     night.publish_tasks()?;
-    work_tree::supply(&night.project, &night.config()?.branch.unwrap_or_default())?;
+    work_tree::supply(&night.project, &night.branch_config()?)?;
     Ok(files)
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::command::{as_path, fields};
+use super::command::status_paths;
 use super::repo::Repo;
 use crate::Result;
 use crate::base::file_image;
@@ -54,9 +54,7 @@ impl Repo {
         let listed = self
             .git("status --porcelain -z --no-renames --untracked-files=no")
             .bytes()?;
-        let edited: HashSet<&Path> = fields(&listed)
-            .map(|entry| as_path(entry.get(3..).unwrap_or_default()))
-            .collect();
+        let edited: HashSet<&Path> = status_paths(&listed).collect();
         for Change { path, kind, .. } in changes {
             let is_taken = *kind == ChangeKind::Added
                 && self

@@ -163,6 +163,12 @@ pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
+/// The paths that `status --porcelain -z --no-renames` printed. Two letters and a space stand before
+/// each.
+pub(crate) fn status_paths(output: &[u8]) -> impl Iterator<Item = &Path> {
+    fields(output).map(|entry| as_path(entry.get(3..).unwrap_or_default()))
+}
+
 fn file_holding(bytes: &[u8]) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all(bytes)?;

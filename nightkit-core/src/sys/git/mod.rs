@@ -12,6 +12,7 @@ mod repo;
 mod set_aside;
 mod tree;
 
+pub(crate) use command::status_paths;
 pub use command::{as_path, fields};
 pub use commits::{Commit, Merge, Replay};
 pub use identity::{give_identity, identity};
