@@ -156,3 +156,25 @@ fn only_a_persons_answer_closes_a_decision_and_asking_again_reopens_it() {
     night.ok("nightlog blocked 'which one?'");
     assert_eq!(open(), 1);
 }
+
+#[test]
+fn what_is_shown_has_no_secrets_and_keeps_its_words_and_numbers() {
+    let night = Night::new();
+    night.ok("runaway-guard start; nightlog checkpoint 'bearer authentication, 10000000 rows, API_KEY=madeup0001'");
+    for command in [
+        "nightlog show",
+        "nightlog show --json",
+        "runaway-guard status",
+        "morning-brief",
+    ] {
+        let shown = night.ok(&format!("MAX_TOKENS=10000000 {command}"));
+        shows(
+            &shown,
+            &["bearer authentication, 10000000 rows, API_KEY=[secret]"],
+        );
+    }
+    let said = night
+        .exits(1, "verify-gate 'echo API_KEY=madeup0001; false'")
+        .err;
+    assert!(said.contains("FAIL: echo API_KEY=[secret]"), "{said}");
+}

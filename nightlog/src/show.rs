@@ -8,7 +8,7 @@ use std::time::Duration;
 use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Span;
-use nightkit_core::base::{cli, files, text};
+use nightkit_core::base::{cli, files, secrets, text};
 use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::sys::log::Lines;
 use nightkit_core::sys::project::Project;
@@ -142,6 +142,7 @@ impl LogPrinter<'_> {
             return Ok(());
         }
 
+        let message = secrets::mask(&message);
         let time = clock::stamp(entry.at);
         match query.format {
             EntryFormat::Text => {

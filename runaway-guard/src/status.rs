@@ -3,7 +3,7 @@
 use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Money;
-use nightkit_core::base::{cli, text};
+use nightkit_core::base::{cli, secrets, text};
 use nightkit_core::model::config::on;
 use nightkit_core::model::run::{Run, Wait};
 use nightkit_core::model::stop_rules::{self, StopCause};
@@ -56,7 +56,7 @@ impl Status {
         let stop = self
             .stop
             .as_ref()
-            .map(|stop| json!({"reason": stop.reason, "detail": stop.detail}));
+            .map(|stop| json!({"reason": stop.reason, "detail": secrets::mask(&stop.detail)}));
         json!({
             "run": run.has_begun().then_some(&run.id),
             "state": self.state(),
@@ -73,7 +73,7 @@ impl Status {
     pub fn print(&self) -> Result<()> {
         let mut page = String::new();
         for line in self.lines() {
-            page += &text::printable(&text::one_line(&line));
+            page += &text::printable(&text::one_line(&secrets::mask(&line)));
             page.push('\n');
         }
         cli::print(page)

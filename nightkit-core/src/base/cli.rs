@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
-use crate::base::text;
+use crate::base::{secrets, text};
 
 use crate::{Context, Error, Result};
 
@@ -48,10 +48,10 @@ pub fn main(tool: &'static str, body: impl FnOnce() -> Result<Exit>) -> ExitCode
     ExitCode::from(exit as u8)
 }
 
-/// Tells the person something on stderr, as text whatever it holds. With nobody listening it does
-/// nothing.
+/// Tells the person something on stderr, as text whatever it holds and without secrets. With nobody
+/// listening it does nothing.
 pub fn say(message: impl AsRef<str>) {
-    let message = text::printable(message.as_ref()).replace('\n', "\n  ");
+    let message = text::printable(&secrets::mask(message.as_ref())).replace('\n', "\n  ");
     let _ = io::stderr()
         .write_all(format!("{}: {message}\n", TOOL.get().unwrap_or(&"nightkit")).as_bytes());
 }

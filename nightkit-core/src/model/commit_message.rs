@@ -246,8 +246,8 @@ mod tests {
     #[test]
     fn trailers_are_found_in_a_squash() {
         assert_eq!(
-            tasks_in("Squashed\n\n    Task: a-1\n\n* B\n\nTask: b-2\r\n").join(" "),
-            "a-1 b-2"
+            tasks_in("Squashed\n\n    Task: a-1\n\n* B\n\nTask: b-2\r\n"),
+            ["a-1".into(), "b-2".into()]
         );
         assert_eq!(
             reverts_in("This reverts commit 0123abcd, reversing"),

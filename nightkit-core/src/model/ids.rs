@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
@@ -70,10 +71,6 @@ text_id! {
     TaskId
 }
 text_id! {
-    /// A task as commits know it, wherever it moves in its file.
-    TaskName
-}
-text_id! {
     /// A tree in git.
     TreeId
 }
@@ -88,6 +85,46 @@ text_id! {
 text_id! {
     /// Some bytes, by their hash.
     Digest
+}
+
+/// A task as commits know it, wherever it moves in its file: its first words, and a digest of them
+/// all.
+#[derive(Clone, Debug)]
+pub struct TaskName(String);
+
+impl TaskName {
+    /// The first word and the digest. The words between leave out what looks like a secret, which
+    /// two releases may judge differently.
+    fn identity(&self) -> (Option<&str>, Option<&str>) {
+        let mut words = self.0.split('-');
+        (words.next(), words.next_back())
+    }
+}
+
+impl PartialEq for TaskName {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for TaskName {}
+
+impl Hash for TaskName {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.identity().hash(hasher);
+    }
+}
+
+impl From<&str> for TaskName {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+impl fmt::Display for TaskName {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&self.0)
+    }
 }
 
 impl Digest {

@@ -104,7 +104,7 @@ fn name_of(description: &str, number: usize) -> TaskName {
         }
     }
     name += &text::digest(format!("{number} {description}"))[..8];
-    name.into()
+    name.as_str().into()
 }
 
 #[cfg(test)]
@@ -113,7 +113,7 @@ mod tests {
 
     #[test]
     fn a_name_has_the_first_words_and_tells_namesakes_apart() {
-        let name = name_of("Read `dates`, in every form that a café has", 1);
+        let name = name_of("Read `dates`, in every form that a café has", 1).to_string();
         assert!(
             name.starts_with("read-dates-in-every-form-that-a-"),
             "{name}"
@@ -124,6 +124,14 @@ mod tests {
     /// Commits hold these names for good.
     #[test]
     fn a_name_never_changes() {
-        assert_eq!(&*name_of("First", 1), "first-602f9c35");
+        assert_eq!(name_of("First", 1).to_string(), "first-602f9c35");
+    }
+
+    #[test]
+    fn a_name_is_the_same_whichever_of_its_words_were_masked() {
+        let name = name_of("Add bearer authentication", 1);
+        let masked = name.to_string().replace("authentication", "secret");
+        assert_ne!(masked, name.to_string());
+        assert_eq!(TaskName::from(masked.as_str()), name);
     }
 }
