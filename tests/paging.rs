@@ -309,6 +309,71 @@ fn email_goes_to_its_recipients_and_no_others() {
 }
 
 #[test]
+fn a_mail_server_is_greeted_with_the_hosts_name_or_the_urls() {
+    let host = Night::new().ok("uname -n");
+    for (path, name) in [("", host.trim()), ("/me.example.com", "me.example.com")] {
+        let (address, heard) = mail_server();
+        let config = channel("email", &format!("smtp://{address}{path}")) + "to = 'me'\n";
+        configured(&config).ok("deadman page hello");
+        shows(&heard.join().unwrap(), &[&format!("EHLO {name}\r\n")]);
+    }
+}
+
+#[test]
+fn a_refusal_gives_the_services_reason_without_the_urls_secrets() {
+    let (url, _got) = server(&[
+        "400 No|invalid_payload for s3cretpiece, p@ss, bWU6cEBzcw==\nand sk-ant-0123456789abcdef",
+        "400 No|<html>A page</html>",
+    ]);
+    let url = url.replace("//", "//me:p%40ss@") + "/api/s3cretpiece";
+    let night = configured(&channel("slack", &url));
+    let reason = "(invalid_payload for [hidden], [hidden], [hidden] and [secret])\n";
+    shows(&night.exits(1, "deadman page hello").err, &[reason]);
+    shows(
+        &night.exits(1, "deadman page hello").err,
+        &["HTTP 400 Bad Request\n"],
+    );
+}
+
+#[test]
+fn each_proxy_variable_serves_its_own_scheme() {
+    for (scheme, variables, is_proxied) in [
+        ("http", "HTTPS_PROXY=$proxy HTTP_PROXY=$proxy", false),
+        ("http", "http_proxy=$proxy", true),
+        ("http", "http_proxy= ALL_PROXY=$proxy", true),
+        (
+            "http",
+            "all_proxy=$proxy no_proxy='a.example, 127.0.0.0/8'",
+            false,
+        ),
+        (
+            "https",
+            "HTTPS_PROXY=$proxy ALL_PROXY=socks5://unused",
+            true,
+        ),
+    ] {
+        let ((url, direct), (proxy, proxied)) = (server(&[]), server(&["403 No"]));
+        let night = configured(&channel("slack", &url.replace("http", scheme)));
+        let ran = night.sh(&format!("proxy={proxy}; {variables} deadman page hello"));
+        assert_eq!(proxied.try_recv().is_ok(), is_proxied, "{variables}");
+        assert_eq!(direct.try_recv().is_ok(), !is_proxied, "{variables}");
+        assert_eq!(ran.err.contains("through the proxy of $"), is_proxied);
+    }
+}
+
+#[test]
+fn a_proxy_that_cannot_be_used_is_named_and_not_gone_round() {
+    let (url, got) = server(&[]);
+    let night = configured(&channel("slack", &url));
+    let ran = night.exits(
+        1,
+        "ALL_PROXY=socks5://me:s3cret@127.0.0.1 deadman page hello",
+    );
+    shows(&ran.err, &["$ALL_PROXY must name an http://"]);
+    assert!(got.try_recv().is_err() && !ran.err.contains("s3cret"));
+}
+
+#[test]
 fn a_mail_password_is_not_sent_in_the_clear() {
     let (address, heard) = mail_server();
     let config =

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use lettre::message::header::ContentType;
 use lettre::message::{Mailbox, Mailboxes};
-use lettre::transport::smtp;
+use lettre::transport::smtp::{self, extension::ClientId};
 use lettre::{Message, SmtpTransport, Transport};
 use nightkit_core::model::config::Channel;
 use url::Url;
@@ -92,11 +92,22 @@ impl Email {
 
 fn send_by_smtp(url: &Url, message: &Message, deadline: Deadline) -> Result<(), smtp::Error> {
     network::block_child_signal();
-    let server = SmtpTransport::from_url(url.as_str())?
-        .timeout(Some(deadline.time_left()))
-        .build();
-    server.send(message)?;
+    let mut server = SmtpTransport::from_url(url.as_str())?.timeout(Some(deadline.time_left()));
+    // A path in the URL is the name to greet with, as it is for curl.
+    if url.path().len() <= 1
+        && let Some(name) = host_name()
+    {
+        server = server.hello_name(ClientId::Domain(name));
+    }
+    server.build().send(message)?;
     Ok(())
+}
+
+/// This machine's name, if SMTP can carry it. Relays refuse a client that calls itself 127.0.0.1.
+fn host_name() -> Option<String> {
+    let name = nix::unistd::gethostname().ok()?.into_string().ok()?;
+    let is_allowed = |sign: char| sign.is_ascii_alphanumeric() || "-._".contains(sign);
+    (!name.is_empty() && name.chars().all(is_allowed)).then_some(name)
 }
 
 /// The addresses under the config's `key`. A bare name is a user of this machine, as in cron's

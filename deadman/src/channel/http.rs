@@ -4,18 +4,16 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use nightkit_core::Error;
 use nightkit_core::base::text;
 use nightkit_core::model::config::ChannelKind;
-use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use ureq::Body;
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Body, Proxy};
 use url::Url;
 
-use super::network;
+use super::{network, proxy};
 use crate::deliveries::{Deadline, Deliveries, DeliveryResult};
 use crate::notification::Notification;
 use crate::wording::escape_markup;
@@ -28,6 +26,8 @@ const NTFY_LIMIT: usize = 4000;
 /// Discord's flag that keeps a link from growing a preview.
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
 
+/// How many bytes of an answer are read.
+const ANSWER_LIMIT: u64 = 4096;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often in one look a service that names a pause is asked again.
 const RETRIES: usize = 2;
@@ -157,35 +157,52 @@ impl Post {
         }
 
         let status = response.status();
-        match status.as_u16() {
-            200..=299 => {
-                let mut answer = String::new();
-                let _ = response
-                    .into_body()
-                    .into_reader()
-                    .take(64)
-                    .read_to_string(&mut answer);
-                Ok(answer)
-            }
-            401 | 403 => Err(format!("HTTP {status}; check the URL's login or token")),
-            300..=399 | 404 | 410 => Err(format!("HTTP {status}; check the URL")),
-            _ => Err(format!("HTTP {status}")),
+        let answer = start_of_body(response);
+        if status.is_success() {
+            return Ok(answer);
         }
+        // A web page's markup would bury the advice, and says nothing that the status does not.
+        let reason = if answer.trim_start().starts_with('<') {
+            String::new()
+        } else {
+            text::in_brackets(&network::without_url(answer.trim(), &self.url))
+        };
+        let advice = match status.as_u16() {
+            401 | 403 => "; check the URL's login or token",
+            300..=399 | 404 | 410 => "; check the URL",
+            _ => "",
+        };
+        Err(format!("HTTP {status}{reason}{advice}"))
     }
 
     fn send_once(&self, deadline: Deadline) -> Result<Response<Body>, String> {
         let timeout = deadline.time_left().min(REQUEST_TIMEOUT);
-        let mut request = client(timeout).post(self.url.as_str());
+        let (proxy, route) = match proxy::for_url(&self.url)? {
+            Some(named) => (
+                Some(named.proxy),
+                format!(", through the proxy of ${}", named.variable),
+            ),
+            None => (None, String::new()),
+        };
+        let mut request = client(timeout, proxy).post(self.url.as_str());
         for &(name, value) in &self.headers {
             request = request.header(name, value);
         }
-        if let Some(authorization) = basic_authorization(&self.url) {
-            request = request.header("Authorization", authorization);
+        if let Some(login) = network::encoded_login(&self.url) {
+            request = request.header("Authorization", format!("Basic {login}"));
         }
         request
             .send(&self.body)
-            .map_err(|error| network::without_url(error, &self.url))
+            .map_err(|error| network::without_url(error, &self.url) + &route)
     }
+}
+
+/// As much as arrives in time. The status has already told whether the page was taken.
+fn start_of_body(response: Response<Body>) -> String {
+    let mut body = Vec::new();
+    let reader = response.into_body().into_reader();
+    let _ = reader.take(ANSWER_LIMIT).read_to_end(&mut body);
+    String::from_utf8_lossy(&body).into_owned()
 }
 
 /// The `Retry-After` of a service that is too busy.
@@ -197,25 +214,19 @@ fn requested_pause(response: &Response<Body>) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
 }
 
-/// ureq would send the URL's login as it is written, with its percent-encoding still in it.
-fn basic_authorization(url: &Url) -> Option<String> {
-    let login = format!("{}:{}", url.username(), url.password()?);
-    let decoded: Vec<u8> = percent_decode_str(&login).collect();
-    Some(format!("Basic {}", BASE64_STANDARD.encode(decoded)))
-}
-
 /// It follows no redirect, which would turn the POST into a GET that succeeds and says nothing.
 #[allow(
     deprecated,
     reason = "ring has no post-quantum key exchange, but lettre uses it too and it is quick to build"
 )]
-fn client(timeout: Duration) -> ureq::Agent {
+fn client(timeout: Duration, proxy: Option<Proxy>) -> ureq::Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
         .build();
     ureq::Agent::config_builder()
         .tls_config(tls)
+        .proxy(proxy)
         .timeout_global(Some(timeout))
         .user_agent(concat!("nightkit-deadman/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)

@@ -4,6 +4,7 @@ mod email;
 mod http;
 mod network;
 mod program;
+mod proxy;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -91,7 +92,11 @@ impl Recipient {
 impl Route {
     fn new(channel: &Channel, project_root: &Path) -> Result<Self, String> {
         let url = url_of(channel)?;
-        let needed_url = || url.clone().ok_or("it needs `url` or `url_env`");
+        let needed_url = || {
+            let url = url.clone().ok_or("it needs `url` or `url_env`")?;
+            proxy::for_url(&url)?;
+            Ok::<Url, String>(url)
+        };
         Ok(match channel.kind {
             ChannelKind::Webhook => Self::Webhook(needed_url()?),
             ChannelKind::Slack => Self::Slack(needed_url()?),
