@@ -293,6 +293,12 @@ fn under_isolation_the_system_refuses_what_the_seal_could_only_notice() {
         1,
         "mkdir a=b; cp /bin/false a=b; episode --isolate -- a=b/false",
     );
+    // Not every system's `env` can set signals, so none is needed.
+    night.ok("mkdir $OUT/bin; ln -s /bin/false $OUT/bin/env; PATH=$OUT/bin:$PATH episode --isolate -- true");
+    shows(
+        &night.exits(2, "episode --isolate -- no-such-agent").err,
+        &["no-such-agent"],
+    );
     night.exits(124, "episode --isolate --timeout 2s -- sh -c 'trap \"sleep 1; touch reported; exit\" INT; sleep 200'");
     assert!(night.has("reported"));
 }

@@ -13,9 +13,10 @@ use nightkit_core::sys::agents;
 use nightkit_core::sys::config_files;
 use nightkit_core::sys::process::IS_MACOS;
 use nightkit_core::sys::project::{self, Project};
-use nightkit_core::{Error, Result};
+use nightkit_core::{Context, Error, Result};
 
 use crate::recorder::Preparation;
+use crate::sandbox_steps::{DEAF_STEP, HEARING_STEP};
 
 /// bubblewrap takes 9,000 arguments, and each path needs three.
 const PATH_LIMIT: usize = 2800;
@@ -27,6 +28,7 @@ pub struct Sandbox {
     /// Folders that hold a read-only path, and so must not be moved aside.
     pinned: BTreeSet<PathBuf>,
     keeps_children: bool,
+    own_program: PathBuf,
 }
 
 /// Why there is no sandbox to be had here, if there is none.
@@ -60,17 +62,14 @@ impl Sandbox {
             read_only,
             pinned,
             keeps_children: config.episode.keep_children,
+            own_program: std::env::current_exe().context("find", "the episode program")?,
         };
         sandbox.try_out()?;
         Ok(sandbox)
     }
 
     fn try_out(&self) -> Result<()> {
-        let problem = match self
-            .wrap("true".as_ref(), None)
-            .stdin(Stdio::null())
-            .output()
-        {
+        let problem = match self.command(None).arg("true").stdin(Stdio::null()).output() {
             Ok(output) if output.status.success() => return Ok(()),
             Ok(output) => String::from_utf8_lossy(output.stderr.trim_ascii()).into_owned(),
             Err(error) => error.to_string(),
@@ -92,34 +91,42 @@ impl Sandbox {
 
     /// A command that runs `program` in the sandbox. `snapshot` is one more file to lock.
     pub fn wrap(&self, program: &OsStr, snapshot: Option<&Path>) -> Command {
+        let sandbox = self.command(snapshot);
+        if IS_MACOS {
+            let mut command = sandbox;
+            command.arg(program);
+            return command;
+        }
+        // bubblewrap would die of the cut's first signal, and take the agent with it before that
+        // reported its cost. So it is deaf to that signal, and the agent inside it is not.
+        let mut command = Command::new(&self.own_program);
+        command.arg(DEAF_STEP);
+        command.arg(sandbox.get_program()).args(sandbox.get_args());
+        command
+            .arg(&self.own_program)
+            .arg(HEARING_STEP)
+            .arg(program);
+        command
+    }
+
+    /// The system's sandbox, which runs the words that are added to it.
+    fn command(&self, snapshot: Option<&Path>) -> Command {
         let read_only: Vec<&Path> = self
             .read_only
             .iter()
             .map(PathBuf::as_path)
             .chain(snapshot)
             .collect();
-        let mut command = if IS_MACOS {
+        if IS_MACOS {
             self.sandbox_exec(&read_only)
         } else {
             self.bubblewrap(&read_only)
-        };
-        command.arg(program);
-        command
+        }
     }
 
     fn bubblewrap(&self, read_only: &[&Path]) -> Command {
-        // bubblewrap would die of the cut's first signal, and take the agent with it before that
-        // reported its cost.
-        let mut command = Command::new("env");
-        command.args([
-            "--ignore-signal=INT,TERM",
-            "bwrap",
-            "--dev-bind",
-            "/",
-            "/",
-            "--cap-drop",
-            "ALL",
-        ]);
+        let mut command = Command::new("bwrap");
+        command.args(["--dev-bind", "/", "/", "--cap-drop", "ALL"]);
         // With its own /proc it cannot reach the real files through another process's root.
         command.args(["--unshare-pid", "--proc", "/proc"]);
         if !self.keeps_children {
@@ -145,9 +152,7 @@ impl Sandbox {
                 command.args(["--ro-bind", "/dev/null"]).arg(path);
             }
         }
-        // `nice` only stands between, since `env` would take a command with `=` in its path for a
-        // variable.
-        command.args(["--", "env", "--default-signal", "nice", "-n0", "--"]);
+        command.arg("--");
         command
     }
 

@@ -8,7 +8,7 @@
 //! | turn them into events | the core's `agents` |
 //! | fold the events | `report`, with `sessions`, `ledger`, `prices`, `subscription` and `refusals` |
 //! | decide when to cut, and what the end means | `bounds`, `outcome`, with `error_words` and `reset` |
-//! | act | `supervisor`, `isolate`, `live` |
+//! | act | `supervisor`, `isolate` with `sandbox_steps`, `live` |
 //! | read and write the run's record | `recorder` |
 
 mod bounds;
@@ -28,6 +28,7 @@ mod recorder;
 mod refusals;
 mod report;
 mod reset;
+mod sandbox_steps;
 mod saved_output;
 mod sessions;
 mod split;
@@ -88,6 +89,9 @@ impl Cli {
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
+    if let Some(failure) = sandbox_steps::take_if_asked() {
+        return failure;
+    }
     let args = Cli::parse();
     cli::main("episode", || {
         let project = args.place.enter()?;

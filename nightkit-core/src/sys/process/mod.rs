@@ -12,8 +12,8 @@ mod tree;
 pub use child::{Child, Death, Leftovers};
 
 pub use nix::sys::signal::Signal;
-pub use os::IS_MACOS;
 pub(crate) use os::path_of_descriptor;
+pub use os::{IS_MACOS, Interrupts, set_interrupts};
 pub use output::{Sink, Stream, Wiring};
 pub use relay::Relay;
 pub(crate) use run::forget_git_hook;

@@ -36,6 +36,28 @@ pub fn is_ignored(signal: Signal) -> bool {
     }
 }
 
+/// What SIGINT and SIGTERM do to a process.
+#[derive(Clone, Copy)]
+pub enum Interrupts {
+    /// Nothing.
+    Ignored,
+    /// They end it, unless it listens for them.
+    Heeded,
+}
+
+/// Sets that for this process, and for any program that it becomes.
+pub fn set_interrupts(interrupts: Interrupts) {
+    let action = match interrupts {
+        Interrupts::Ignored => SigHandler::SigIgn,
+        Interrupts::Heeded => SigHandler::SigDfl,
+    };
+    for signal in [Signal::SIGINT, Signal::SIGTERM] {
+        // SAFETY: neither action runs any of our code. The call fails only for a signal that cannot
+        // be caught.
+        let _ = unsafe { nix::sys::signal::signal(signal, action) };
+    }
+}
+
 /// Makes `command` start in a session of its own with default signal handling. Where the system
 /// can, it is also told to end if this process dies, so that an agent does not go on spending with
 /// nobody counting.
