@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # One night's work on MISSION.md, within the caps of nightshift.toml. This script is yours to change.
 cd "$(dirname "$0")" || exit
+checkout=$PWD
 
 # The agent may edit files here, and run the commands listed. Add any that the mission needs.
 agent=(claude -p --output-format stream-json --verbose --permission-mode acceptEdits
@@ -15,6 +16,7 @@ agent=(claude -p --output-format stream-json --verbose --permission-mode acceptE
 # shellcheck disable=SC2317,SC2329 # the trap below calls it
 morning() {
   pkill -P $$; wait # a signal to this script alone leaves its episode running
+  cd "$checkout" || exit
   morning-brief --format html > MORNING-BRIEF.html
   morning-brief > MORNING-BRIEF.md
   if grep -q '^[^#]*\[notify' nightshift.toml; then morning-brief --summary | deadman page -; fi
@@ -27,11 +29,13 @@ trap morning EXIT
 { caffeinate -is -w $$ || systemd-inhibit --why=nightkit tail --pid=$$ -f /dev/null; } &> /dev/null ||
   echo 'night.sh: warning: cannot keep this machine awake; see that it does not sleep' >&2 &
 
+tree=$(nightbranch open) && cd "$tree" || exit # the night leaves your checkout alone
 verify-gate # the baseline: what fails before any work? If the checks cannot run, the guard says no
 gate=$?
 while runaway-guard; do
   handoff prompt | episode -i -- "${agent[@]}"
   verify-gate --move-on # puts tampering right, and sets aside the work on a task that is parked
   gate=$?
+  nightbranch land # one commit for each finished task
 done
 exit "$gate"

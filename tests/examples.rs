@@ -35,7 +35,7 @@ echo
 echo 'test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s'
 ",
     );
-    night.ok("nightkit init; echo '- [ ] Mend the app' > MISSION.md");
+    night.ok("nightkit init --branch; echo '- [ ] Mend the app' > MISSION.md");
     for file in ["night.sh", "nightshift.toml"] {
         assert_eq!(
             night.read(file),
@@ -45,6 +45,33 @@ echo 'test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out
     }
     night.ok("./night.sh");
     assert_eq!(night.status()["stop"]["reason"], "complete");
+}
+
+#[test]
+fn a_night_on_a_branch_becomes_a_pull_request() {
+    let script = r#""$REPO/examples/pull-request.sh""#;
+    let night = staffed(Night::repo(&[("Makefile", "test:\n\ttrue\n")]), "");
+    stand_in(
+        &night,
+        "gh",
+        "#!/bin/sh\n{ echo \"$*\"; cat; } > \"$OUT/gh\"\n",
+    );
+    night.ok("git init -q --bare ~/origin; git remote add origin ~/origin");
+    night.ok("nightkit init --branch; echo '- [ ] Mend the app' > MISSION.md");
+    night.exits(1, script);
+    assert_eq!(night.mark("gh"), "");
+
+    std::fs::write(night.out.join("work"), MEND).unwrap();
+    night.ok(script);
+    let branch = night.status()["branch"].as_str().unwrap().to_owned();
+    shows(
+        &night.mark("gh"),
+        &[&format!("--head {branch}"), "Mend the app"],
+    );
+    assert_eq!(
+        night.ok(&format!("git -C ~/origin show {branch}:app.txt")),
+        "mended\n"
+    );
 }
 
 #[test]
@@ -114,10 +141,15 @@ fn the_import_is_visited_and_watched_from_its_crontab() {
 }
 
 /// Plays what a service manager would: a start with no run, a night that is killed, and two
-/// restarts.
-fn survives_a_crash(begin: &str, resume: &str) {
+/// restarts. The tools are where their installers put them.
+fn survives_a_crash(begin: &str, resume: &str) -> Night {
     let night = ready(r#"echo $$ > "$OUT/agent"; exec sleep 100"#);
-    night.exits(1, &format!("ln -s \"$PWD\" ~/project; {resume}"));
+    night.ok(
+        r#"ln -s "$PWD" ~/project; mkdir -p ~/.cargo ~/.local ~/.config ~/Library/Logs
+        ln -s "$(dirname "$(command -v nightlog)")" ~/.cargo/bin; ln -s ~/bin ~/.local/bin
+        echo "OUT='$OUT'" > ~/.config/night.env"#,
+    );
+    night.exits(1, resume);
     night.ok(begin);
     let (run, job) = (night.status()["run"].clone(), night.spawn(resume));
     night.pid("agent");
@@ -145,27 +177,33 @@ fn survives_a_crash(begin: &str, resume: &str) {
         (&run, &2.into(), &"complete".into())
     );
     assert!(!night.alive("agent"));
+    night
 }
 
 #[test]
 fn the_systemd_units_resume_and_never_refill() {
-    let [begin, resume] = ["night-begin", "night"]
-        .map(|unit| line_of(&format!("systemd/{unit}.service"), "ExecStart="));
+    let [begin, resume] = ["night-begin", "night"].map(|unit| {
+        let [path, file, command] = ["Environment=", "EnvironmentFile=-", "ExecStart="]
+            .map(|key| line_of(&format!("systemd/{unit}.service"), key).replace("%h", "$HOME"));
+        format!("env -i HOME=$HOME {path} sh -c 'set -a; . {file}; exec {command}'")
+    });
     survives_a_crash(&begin, &resume);
 }
 
 #[test]
 fn the_launchd_jobs_resume_and_never_refill() {
-    let read =
-        "import plistlib, sys; print(plistlib.load(sys.stdin.buffer)['ProgramArguments'][2])";
-    let command = |job| {
-        Night::new().ok(&format!(
+    let read = "import plistlib, shlex, sys
+print(shlex.join(plistlib.load(sys.stdin.buffer)['ProgramArguments']))";
+    let [begin, resume] = ["local.night-begin", "local.night"].map(|job| {
+        let command = Night::new().ok(&format!(
             "python3 -c \"{read}\" < \"$REPO/examples/launchd/{job}.plist\""
-        ))
-    };
-    survives_a_crash(
-        command("local.night-begin").trim(),
-        command("local.night").trim(),
+        ));
+        format!("cd /; env -i HOME=$HOME PATH=/usr/bin:/bin:/usr/sbin:/sbin {command}")
+    });
+    let night = survives_a_crash(&begin, &resume);
+    shows(
+        &night.ok("cat ~/Library/Logs/night.log"),
+        &["# Morning brief"],
     );
 }
 
