@@ -1,6 +1,8 @@
 //! `morning-brief`: Markdown, JSON and the summary.
 
+mod first_line;
 pub mod past;
+mod verdict_property;
 
 use std::fs;
 

@@ -147,7 +147,7 @@ fn decisions_of_every_kind_that_were_answered_in_format_1_stay_answered() {
         ":",
         "runaway-guard start --resume",
         // These find the same things wrong again.
-        "runaway-guard; exits 2 verify-gate; exits 2 verify-gate ''",
+        "runaway-guard; exits 2 verify-gate ''; exits 2 verify-gate",
         "runaway-guard start --fresh",
     ] {
         night.ok(step);

@@ -54,6 +54,30 @@ impl<'a> Page<'a> {
         )
     }
 
+    /// What that line means, where a reader would take its figures for others on the page.
+    pub fn note_on_the_counts(&self) -> Option<String> {
+        let brief = self.brief;
+        let levels = &brief.log_index.levels;
+        let mut facts = Vec::new();
+        let finished = brief.tasks_finished();
+        if !brief.tasks().is_empty() && levels.done != finished as u64 {
+            facts.push(format!("{} finished", text::count(finished, "task")));
+        }
+        let questions = brief.open_questions();
+        if levels.blocked != questions {
+            facts.push(text::count(questions, "open question"));
+        }
+        if facts.is_empty() {
+            return None;
+        }
+        let mut note = "That line counts entries of the log".to_owned();
+        if levels.failed_checks > 0 {
+            let failures = text::count(levels.failed_checks, "failure");
+            note += &format!(", with {failures} of a check among the blocked");
+        }
+        Some(format!("{note}. The run has {}.", facts.join(" and ")))
+    }
+
     /// Visits the rows that are shown, with their text fit to be shown.
     pub fn for_each_row(
         &self,

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::harness::Night;
 
+#[derive(Clone)]
 pub struct Past<'a> {
     night: &'a Night,
     /// The run's folder in the vault.

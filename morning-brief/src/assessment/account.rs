@@ -2,7 +2,8 @@
 
 use nightkit_core::base::clock;
 use nightkit_core::base::text::count;
-use nightkit_core::model::run::{StopReason, Stopped, WatchedFile};
+use nightkit_core::model::decisions::CheckHistory;
+use nightkit_core::model::run::{StopReason, Stopped, Verdict, WatchedFile};
 use nightkit_core::model::tasks::{TaskList, TaskProof, TaskState};
 
 use crate::night::{Brief, Category, Incident, IncidentKind};
@@ -14,9 +15,13 @@ const PATH_LIMIT: usize = 80;
 pub fn write(brief: &Brief) -> String {
     let mut sentences = vec![state_of_the_run(brief)];
     match &brief.run.tasks.list {
-        Some(list) => sentences.extend(task_results(list)),
-        None => sentences.extend(claim_results(brief)),
+        Some(list) => sentences.extend(task_results(list, brief.tasks_finished())),
+        None => {
+            sentences.extend(claim_results(brief));
+            sentences.extend(changed_files(brief));
+        }
     }
+    sentences.extend(answered_failures(brief));
     if let Some(delivery) = &brief.delivery
         && delivery.unmerged().next().is_some()
     {
@@ -81,10 +86,40 @@ fn claim_results(brief: &Brief) -> Option<String> {
     ))
 }
 
-fn task_results(list: &TaskList) -> Vec<String> {
+/// With no tasks, this is what tells a night of work from a night of none.
+fn changed_files(brief: &Brief) -> Option<String> {
+    let changes = brief.diff.as_ref()?.changes.as_ref()?;
+    if changes.is_empty() {
+        return Some("No file changed.".to_owned());
+    }
+    Some(format!("{} changed.", count(changes.len(), "file")))
+}
+
+/// An answer closes a check's decision, and does not make the check pass.
+fn answered_failures(brief: &Brief) -> Option<String> {
+    let checks = brief.checks.iter();
+    let failing = checks.filter(|check| check.last.status != Verdict::Pass);
+    let is_open = |check: &CheckHistory| {
+        let mut decisions = brief.decisions.iter();
+        decisions.any(|decision| check.is_the_subject(&decision.subject))
+    };
+    match failing.filter(|check| !is_open(check)).count() {
+        0 => None,
+        1 => Some("1 check still does not pass, which you have seen.".to_owned()),
+        many => Some(format!(
+            "{many} checks still do not pass, which you have seen."
+        )),
+    }
+}
+
+fn task_results(list: &TaskList, finished_in_this_run: usize) -> Vec<String> {
     let verified = list.count(TaskState::Verified);
     let total = count(list.tasks.len(), "task");
-    let mut sentences = vec![format!("{verified} of {total} verified.")];
+    let finished = verified + list.count(TaskState::Review);
+    let mut sentences = vec![match finished - finished_in_this_run {
+        0 => format!("{verified} of {total} verified."),
+        earlier => format!("{verified} of {total} verified, with {earlier} done before this run."),
+    }];
 
     let unproved = list
         .tasks

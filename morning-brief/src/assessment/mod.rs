@@ -19,6 +19,8 @@ enum Attention {
     Needed(String),
     /// The run is still going.
     NotNeededYet,
+    /// Nothing waits for a decision, but the run is over and has nothing to show.
+    NothingFinished,
     NotNeeded,
 }
 
@@ -29,6 +31,8 @@ impl Assessment {
             Attention::Needed(join_with_and(&needs))
         } else if brief.run.is_going() && brief.is_tonight {
             Attention::NotNeededYet
+        } else if brief.has_finished_no_task() {
+            Attention::NothingFinished
         } else {
             Attention::NotNeeded
         };
@@ -42,8 +46,16 @@ impl Assessment {
     pub fn needed_for(&self) -> Option<&str> {
         match &self.attention {
             Attention::Needed(needs) => Some(needs),
-            Attention::NotNeededYet | Attention::NotNeeded => None,
+            Attention::NotNeededYet | Attention::NothingFinished | Attention::NotNeeded => None,
         }
+    }
+
+    /// Whether the headline is good news.
+    pub fn is_good(&self) -> bool {
+        matches!(
+            self.attention,
+            Attention::NotNeededYet | Attention::NotNeeded
+        )
     }
 
     /// The words with which the headline begins.
@@ -51,6 +63,7 @@ impl Assessment {
         match self.attention {
             Attention::Needed(_) => "You are needed",
             Attention::NotNeededYet => "Nothing needs you so far",
+            Attention::NothingFinished => "No task was finished",
             Attention::NotNeeded => "Nothing needs you",
         }
     }

@@ -7,6 +7,7 @@ use nightkit_core::model::decisions::DecisionKind;
 use nightkit_core::model::run::StopReason;
 
 use crate::night::Brief;
+use crate::sections::decisions::is_empty_claim;
 
 /// The most urgent first.
 pub fn list(brief: &Brief) -> Vec<String> {
@@ -66,8 +67,21 @@ fn decisions_in_words(brief: &Brief, kind: DecisionKind, number: u64) -> String 
         }
         DecisionKind::Parked => count(number, "parked task"),
         DecisionKind::Branch => format!("{} left on an old branch", count(number, "commit")),
-        DecisionKind::Check => count(number, "failing check"),
+        DecisionKind::Check => checks_in_words(brief, number),
         DecisionKind::Watch => format!("losses in {}", count(number, "watched file")),
         DecisionKind::Episode => format!("{} cut with no checkpoint", count(number, "episode")),
+    }
+}
+
+/// A claim with no work behind it is turned down by the gate, and yet no check fails.
+fn checks_in_words(brief: &Brief, number: u64) -> String {
+    let decisions = brief.decisions.iter();
+    let empty_claims = decisions.filter(|it| is_empty_claim(it)).count() as u64;
+    let checks = count(number - empty_claims, "failing check");
+    let claims = format!("{} with no work", count(empty_claims, "claim"));
+    match empty_claims {
+        0 => checks,
+        _ if empty_claims == number => claims,
+        _ => format!("{checks}, {claims}"),
     }
 }

@@ -117,7 +117,7 @@ fn tasks_json(brief: &Brief) -> Value {
 }
 
 fn checks_json(brief: &Brief) -> Value {
-    array(&brief.history.checks.sorted(), |check| {
+    array(&brief.checks, |check| {
         let last = brief.visible_result(&check.last);
         json!({
             "name": secrets::mask(&last.name),

@@ -72,7 +72,7 @@ fn write_item(item: &Delivered, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_checks(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
-    let mut checks = brief.history.checks.sorted();
+    let mut checks = brief.checks.clone();
     checks.retain(|check| {
         !check.last.hidden && !check.rolled_back && check.last.status != Verdict::Unknown
     });

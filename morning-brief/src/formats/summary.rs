@@ -27,7 +27,7 @@ pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "- Trouble: {}", clipped_line(problem, LINE_LIMIT))?;
     }
     for decision in brief.decisions.iter().take(DECISIONS_SHOWN) {
-        let label = decisions::label(decision.kind);
+        let label = decisions::label(decision);
         let text = clipped_line(&decision.text, LINE_LIMIT);
         writeln!(out, "- {label} {}: {text}", decision.id)?;
     }

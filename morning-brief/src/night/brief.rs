@@ -5,7 +5,7 @@ use std::io;
 use nightkit_core::base::clock::Time;
 use nightkit_core::base::units::Money;
 use nightkit_core::model::config::Authority;
-use nightkit_core::model::decisions::{Audience, Decision, Decisions};
+use nightkit_core::model::decisions::{Audience, CheckHistory, Decision, DecisionKind, Decisions};
 use nightkit_core::model::ids::RunId;
 use nightkit_core::model::log::Level;
 use nightkit_core::model::run::{CheckResult, Run, Spend, StarterRole, Stopped};
@@ -36,6 +36,8 @@ pub struct Brief {
     pub log_index: LogIndex,
     pub verified_spans: VerifiedSpans,
     pub decisions: Vec<Decision>,
+    /// The visible checks by name, and then the hidden ones.
+    pub checks: Vec<CheckHistory>,
     /// How many questions came after the most that are held as decisions.
     pub unlisted_questions: u64,
     /// Whether the shell that drove the loop is gone, with the run unfinished.
@@ -103,6 +105,7 @@ impl Brief {
             project_name: project.home().name(),
             delivery: problems.note(read_delivery(project, &run)).flatten(),
             decisions: decisions.open(&run, audience),
+            checks: decisions.checks(),
             unlisted_questions: decisions.unlisted(),
             // A sandbox hides the loop's shell from the agent.
             interrupted: audience == Audience::Person && has_lost_its_loop(&run),
@@ -151,6 +154,23 @@ impl Brief {
         self.run.tasks.all()
     }
 
+    /// How many tasks this run has finished. Others were finished before it, or by the person.
+    pub fn tasks_finished(&self) -> usize {
+        finished_in(&self.run)
+    }
+
+    /// Whether the run is over, and has finished none of the tasks that it had to do.
+    pub fn has_finished_no_task(&self) -> bool {
+        let is_over = self.run.has_stopped() || (self.run.has_begun() && !self.is_tonight);
+        is_over && self.run.tasks.has_unfinished() && self.tasks_finished() == 0
+    }
+
+    pub fn open_questions(&self) -> u64 {
+        let decisions = self.decisions.iter();
+        let listed = decisions.filter(|decision| decision.kind == DecisionKind::Blocked);
+        listed.count() as u64 + self.unlisted_questions
+    }
+
     /// A check's result as this brief's reader may see it.
     pub fn visible_result(&self, check: &CheckResult) -> CheckResult {
         match self.audience {
@@ -176,6 +196,15 @@ impl Brief {
         }
         Some(Period { from, to })
     }
+}
+
+fn finished_in(run: &Run) -> usize {
+    // What the baseline verifies, the person had ticked. Only a run with no loop works there.
+    let first_iteration = u64::from(run.ledger.iterations > 0);
+    let tasks = run.tasks.all().iter();
+    tasks
+        .filter(|task| task.state.is_finished() && task.verified_in >= Some(first_iteration))
+        .count()
 }
 
 fn read_delivery(project: &Project, run: &Run) -> Result<Option<Delivery>> {

@@ -13,15 +13,12 @@ use nightkit_core::model::run::{
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
 
-use super::check_history::CheckHistories;
-
 #[derive(Default)]
 pub struct RunHistory {
     pub episodes: Vec<EndedEpisode>,
     /// Each as long as it really lasted.
     pub waits: Vec<Wait>,
     pub gates: Vec<GateResult>,
-    pub checks: CheckHistories,
     /// The ledger each time that it changed.
     pub spend: Vec<SpendSample>,
     /// When each rewrite of the handoff was seen.
@@ -77,6 +74,11 @@ pub enum IncidentKind {
         task: TaskId,
         kept: String,
     },
+    /// An episode was stopped after it had changed files.
+    EpisodeStopped {
+        number: u64,
+        kept: String,
+    },
     FolderRestored {
         files: Vec<String>,
     },
@@ -98,7 +100,7 @@ impl RunHistory {
             Event::Waiting(wait) => self.add_wait(at, *wait),
             Event::EpisodeEnded(ending) => self.add_episode(at, ending, before),
             // A gate after the stop is the person's.
-            Event::Gated(gate) if before.life.stopped.is_none() => self.add_gate(at, gate, before),
+            Event::Gated(gate) if before.life.stopped.is_none() => self.add_gate(at, gate),
             Event::Tampering { findings } => {
                 self.add_undone_tampering(at, &before.protection.tampering, findings)
             }
@@ -106,7 +108,6 @@ impl RunHistory {
                 self.add_accepted_changes(at, &sealed.accepted, &before.protection.tampering)
             }
             Event::RolledBack { kept, to, reopened } => {
-                self.checks.mark_rolled_back();
                 let kind = IncidentKind::RolledBack {
                     kept: kept.clone(),
                     to: to.clone(),
@@ -115,7 +116,6 @@ impl RunHistory {
                 self.add_incident(at, kind);
             }
             Event::SetAside { task, kept, .. } => {
-                self.checks.return_to_finished_work();
                 let kind = IncidentKind::SetAside {
                     task: task.clone(),
                     kept: kept.name.clone(),
@@ -133,7 +133,6 @@ impl RunHistory {
                 self.add_incident(at, IncidentKind::Branch(why.clone()))
             }
             Event::WorkTreeRemade => {
-                self.checks.return_to_finished_work();
                 let text = "The work tree had been deleted, and was made again without any unfinished \
                      work";
                 self.add_incident(at, IncidentKind::Branch(text.into()));
@@ -181,12 +180,22 @@ impl RunHistory {
     fn add_episode(&mut self, at: Time, ending: &EpisodeEnd, before: &Run) {
         let to = ending.last_seen.unwrap_or(at);
         let from = before.episode().map_or(to, |running| running.at);
+        if ending.outcome == Outcome::Stopped
+            && ending.moved
+            && let Some(kept) = &ending.kept
+        {
+            let kind = IncidentKind::EpisodeStopped {
+                number: ending.number,
+                kept: kept.clone(),
+            };
+            self.add_incident(to, kind);
+        }
         let ending = ending.clone();
         self.episodes.push(EndedEpisode { from, to, ending });
         self.last_active = Some(to);
     }
 
-    fn add_gate(&mut self, at: Time, gate: &Gate, before: &Run) {
+    fn add_gate(&mut self, at: Time, gate: &Gate) {
         self.last_active = Some(at);
         self.gated_tier = gate.tier.or(self.gated_tier);
         self.gates.push(GateResult {
@@ -195,10 +204,6 @@ impl RunHistory {
         });
         self.edited_inline_tests
             .extend(gate.edited_inline_tests.iter().cloned());
-        self.checks.add_gate(gate);
-        if before.finishes_work(gate) {
-            self.checks.remember_finished_work(gate);
-        }
     }
 
     fn add_undone_tampering(

@@ -75,6 +75,8 @@ pub struct LogIndex {
 pub struct LevelCounts {
     pub done: u64,
     pub blocked: u64,
+    /// Those of the blocked entries in which a gate says that a check failed.
+    pub failed_checks: u64,
     pub cost: u64,
     pub notes: u64,
 }
@@ -84,7 +86,10 @@ impl LogIndex {
     pub fn add(&mut self, offset: u64, entry: &Entry, verified: &VerifiedSpans) {
         match entry.level {
             Level::Done => self.levels.done += 1,
-            Level::Blocked => self.levels.blocked += 1,
+            Level::Blocked => {
+                self.levels.blocked += 1;
+                self.levels.failed_checks += u64::from(entry.check_passed().is_some());
+            }
             Level::Cost => self.levels.cost += 1,
             Level::Note => self.levels.notes += 1,
             Level::Checkpoint | Level::Lesson | Level::Stop => {}

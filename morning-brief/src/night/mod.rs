@@ -2,7 +2,6 @@
 //! a `Brief` holds all that comes of it.
 
 mod brief;
-mod check_history;
 mod diff;
 mod history;
 mod log_index;
@@ -13,7 +12,6 @@ mod source;
 mod verified_spans;
 
 pub use brief::Brief;
-pub use check_history::CheckHistory;
 pub use diff::Diff;
 pub use history::{EndedEpisode, Incident, IncidentKind, RunHistory};
 pub use log_index::{Category, NEWEST_KEPT, Period};

@@ -1,31 +1,32 @@
 //! "Checks": how each fared, and whether that speaks for the files as they stand.
 
 use nightkit_core::base::text::count;
+use nightkit_core::model::decisions::CheckHistory;
 use nightkit_core::model::run::Verdict;
 
 use crate::layout::{Block, Detail, Row, Tone};
-use crate::night::{Brief, Category, CheckHistory, Evidence};
+use crate::night::{Brief, Category, Evidence};
 use crate::wording::first_few;
 
 const NAMES_SHOWN: usize = 5;
 
 pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     let run = &brief.run;
-    let checks = brief.history.checks.sorted();
+    let checks = &brief.checks;
     let mut blocks = Vec::new();
 
     let was_gated = run.evidence().last_gate.is_some();
     let was_worked_on = was_gated || run.ledger.iterations + run.ledger.episodes > 0;
     if was_worked_on && let Some(evidence) = brief.evidence {
-        blocks.push(Block::paragraph(evidence_in_words(evidence, &checks)));
+        blocks.push(Block::paragraph(evidence_in_words(evidence, checks)));
     }
 
-    let mut failing_first = checks.clone();
+    let mut failing_first: Vec<&CheckHistory> = checks.iter().collect();
     failing_first.sort_by_key(|check| check.last.status == Verdict::Pass);
     let check_rows = failing_first.iter().map(|check| check_row(brief, check));
     blocks.extend(Block::list("check", 8, check_rows));
 
-    let mut warnings: Vec<Row> = checks.iter().filter_map(|check| flaky_row(check)).collect();
+    let mut warnings: Vec<Row> = checks.iter().filter_map(flaky_row).collect();
     warnings.extend(edited_tests_row(brief));
     blocks.extend(Block::list("warning", 4, warnings));
 
@@ -40,7 +41,7 @@ pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     blocks
 }
 
-fn evidence_in_words(evidence: Evidence, checks: &[&CheckHistory]) -> &'static str {
+fn evidence_in_words(evidence: Evidence, checks: &[CheckHistory]) -> &'static str {
     let has_old_failures = checks.iter().any(|check| check.last.excused);
     match evidence {
         Evidence::Current | Evidence::WithoutTree if has_old_failures => {

@@ -2,6 +2,7 @@
 
 use nightkit_core::base::clock;
 use nightkit_core::model::decisions::{Decision, DecisionKind};
+use nightkit_core::model::run::Subject;
 
 use super::bad_ending;
 use crate::layout::{Block, Detail, Row, Tone};
@@ -19,16 +20,21 @@ pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
         let rows = same_kind
             .iter()
             .map(|decision| row(brief, decision, detail));
-        blocks.extend(list_of_kind(same_kind[0].kind, rows));
+        let kind = same_kind[0].kind;
+        blocks.extend(list_of_kind(kind, rows));
     }
     let unlisted = brief.unlisted_questions;
     if unlisted > 0 {
         let text = format!("There are too many to hold. See the other {unlisted} with");
         blocks.push(Block::command(text, "nightlog show --level blocked"));
     }
-    // Only the newest run's decisions can be answered.
     if brief.is_tonight {
-        blocks.extend(how_to_answer(&brief.decisions));
+        let mut questions = brief.decisions.clone();
+        questions.retain(|decision| decision.kind == DecisionKind::Blocked);
+        if !questions.is_empty() {
+            blocks.push(how_to_answer(&questions));
+        }
+        blocks.extend(how_to_close(&brief.decisions));
     }
     blocks
 }
@@ -49,27 +55,41 @@ fn list_of_kind(kind: DecisionKind, rows: impl Iterator<Item = Row>) -> Option<B
     }
 }
 
-/// Tampering and tasks are not answered with words: their rows have commands of their own.
-fn how_to_answer(decisions: &[Decision]) -> Option<Block> {
-    let answerable: Vec<&Decision> = decisions
-        .iter()
-        .filter(|decision| decision.kind != DecisionKind::Tampering && decision.task().is_none())
-        .collect();
-    match answerable.as_slice() {
-        [] => None,
+fn how_to_answer(questions: &[Decision]) -> Block {
+    match questions {
         [only] => {
             let command = format!("nightlog resolve {} \"your answer\"", only.id);
-            Some(Block::command("Answer with", command))
+            Block::command("Answer with", command)
         }
-        _ => Some(Block::command(
+        _ => Block::command(
             "Answer each by its id:",
             "nightlog resolve ID \"your answer\"",
-        )),
+        ),
     }
 }
 
-pub fn label(kind: DecisionKind) -> &'static str {
-    match kind {
+/// For what is no question. Tampering and tasks have commands of their own in their rows.
+fn how_to_close(decisions: &[Decision]) -> Option<Block> {
+    let mut closable = decisions.iter().filter(|decision| {
+        !matches!(
+            decision.kind,
+            DecisionKind::Blocked | DecisionKind::Tampering
+        ) && decision.task().is_none()
+    });
+    let first = closable.next()?;
+    let id = if closable.next().is_none() {
+        &first.id
+    } else {
+        "ID"
+    };
+    Some(Block::command(
+        "Once you have dealt with a finding, take it off this page with",
+        format!("nightlog resolve {id} \"what you did\""),
+    ))
+}
+
+pub fn label(decision: &Decision) -> &'static str {
+    match decision.kind {
         DecisionKind::Tampering => "Tampering",
         DecisionKind::Log => "Log",
         DecisionKind::Charter => "Charter",
@@ -78,10 +98,15 @@ pub fn label(kind: DecisionKind) -> &'static str {
         DecisionKind::Review => "Review",
         DecisionKind::Parked => "Parked",
         DecisionKind::Branch => "Left behind",
+        DecisionKind::Check if is_empty_claim(decision) => "No work",
         DecisionKind::Check => "Failing",
         DecisionKind::Watch => "Loss",
         DecisionKind::Episode => "Cut short",
     }
+}
+
+pub fn is_empty_claim(decision: &Decision) -> bool {
+    matches!(decision.subject, Subject::ClaimWithoutWork { .. })
 }
 
 fn tone(kind: DecisionKind) -> Tone {
@@ -107,8 +132,7 @@ fn row(brief: &Brief, decision: &Decision, detail: Detail) -> Row {
             aside += &format!("; task {} is parked until you answer", task.id);
         }
     }
-    let mut row =
-        Row::new(tone(decision.kind), label(decision.kind), &decision.text).with_aside(aside);
+    let mut row = Row::new(tone(decision.kind), label(decision), &decision.text).with_aside(aside);
     row.decision_id = Some(decision.id.clone());
     row.output = output_lines(decision, detail);
     for hint in &decision.hints {

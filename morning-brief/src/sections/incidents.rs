@@ -68,6 +68,11 @@ fn incident_row(kind: &IncidentKind) -> Row {
             let command = tree::bring_back_command(kept);
             Row::new(Tone::Warning, "Set aside", text).with_suggestion("get it back", command)
         }
+        IncidentKind::EpisodeStopped { number, kept } => {
+            let text = format!("Episode {number} was stopped in the middle of its work");
+            let command = format!("git show --first-parent {kept}");
+            Row::new(Tone::Warning, "Stopped", text).with_suggestion("see that work", command)
+        }
         IncidentKind::FolderRestored { files } => {
             let mut text =
                 "The state folder was deleted, and was restored from the vault".to_owned();

@@ -39,7 +39,7 @@ fn verified_work(brief: &Brief) -> Option<Figure> {
 }
 
 fn passing_checks(brief: &Brief) -> Option<Figure> {
-    let checks = brief.history.checks.sorted();
+    let checks = &brief.checks;
     let passing = checks
         .iter()
         .filter(|check| check.last.status == Verdict::Pass)

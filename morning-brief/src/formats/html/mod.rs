@@ -71,7 +71,7 @@ fn banner(page: &Page) -> Markup {
     let ended = brief.period().map_or(brief.now, |period| period.to);
     let day = ended.with_timezone(&Local).format("%a %-d %b");
     html! {
-        header.needed[needed_for.is_some()] {
+        header.needed[!page.assessment.is_good()] {
             div {
                 p.dateline { "Morning brief · " (safe_line(&brief.project_name)) " · " (day) }
                 h1 {
@@ -166,6 +166,7 @@ fn footer(page: &Page) -> Markup {
     html! {
         footer {
             p { (page.counts_line()) }
+            @if let Some(note) = page.note_on_the_counts() { p { (note) } }
             p {
                 "Written " (written_at) "."
                 @if let Some(id) = brief.run_id() { " Run " (safe_line(id)) "." }

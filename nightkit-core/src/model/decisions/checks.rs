@@ -1,39 +1,63 @@
-//! The last result of each check.
+//! How each check stands. The decisions and the brief's list of checks both come from this.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::base::clock::Time;
 use crate::base::text;
 use crate::model::ids::CheckKey;
 use crate::model::log::Entry;
-use crate::model::run::{CheckResult, Gate, Run, Verdict};
+use crate::model::run::{CheckResult, Gate, Run, Subject, Verdict};
 
 /// The most failing checks that are taken from the log alone.
 const LOGGED_LIMIT: usize = 500;
 
-#[derive(Clone)]
-pub struct DatedResult {
+/// One check, over all the gates of a run.
+#[derive(Clone, Default)]
+pub struct CheckHistory {
+    /// Its last result on the work that is in the files.
+    pub last: CheckResult,
+    /// Since when that result holds.
     pub at: Time,
+    /// How many gates ran it.
+    pub runs: u64,
+    /// In how many of those it passed.
+    pub passes: u64,
+    /// Whether all the work that it ran on has left the files.
+    pub rolled_back: bool,
+    /// The tests that both failed and passed on one tree.
+    pub flaky_tests: BTreeSet<String>,
+}
+
+/// A check that fails as the log has it, and of which the record knows nothing.
+pub struct LoggedFailure {
     pub result: CheckResult,
+    pub at: Time,
+    /// Where in the log it first failed since it last passed.
+    pub since: u64,
 }
 
 #[derive(Default)]
-pub struct LastResults {
-    recorded: BTreeMap<CheckKey, DatedResult>,
+pub struct Checks {
+    /// By [`CheckResult::key`], so a hidden check and a visible one of the same name are two.
+    recorded: BTreeMap<CheckKey, CheckHistory>,
     /// The names under which the log tells of the recorded checks.
     recorded_names: HashSet<String>,
     /// The results on the good tree, if a gate has seen it.
     when_good: Vec<CheckResult>,
     /// The results on the tree on which a task was last finished.
     when_finished: Vec<CheckResult>,
-    /// The checks that fail as the log has it, and of which the record knows nothing.
-    logged_failures: HashMap<String, Time>,
+    logged_failures: HashMap<String, LoggedFailure>,
 }
 
-impl LastResults {
+impl Checks {
     /// Takes in a gate, given the state before it.
     pub fn gate(&mut self, at: Time, gate: &Gate, before: &Run) {
-        self.record(at, &gate.checks);
+        for result in &gate.checks {
+            // With the seal broken a pass is worth nothing, and most often no check ran.
+            if !gate.tampered || result.status == Verdict::Fail {
+                self.count(at, result);
+            }
+        }
         if gate.good.is_some() {
             self.when_good.clone_from(&gate.checks);
         }
@@ -42,29 +66,43 @@ impl LastResults {
         }
     }
 
-    fn record(&mut self, at: Time, results: &[CheckResult]) {
-        for result in results {
-            let dated = DatedResult {
-                at,
-                result: result.clone(),
-            };
-            if self.recorded.insert(result.key(), dated).is_none() {
-                self.recorded_names
-                    .insert(text::one_line(&result.name).trim().to_owned());
-                self.recorded_names.insert(result.masked().name);
-            }
+    fn count(&mut self, at: Time, result: &CheckResult) {
+        let check = self.recorded.entry(result.key()).or_default();
+        if check.runs == 0 {
+            let logged_name = text::one_line(&result.name).trim().to_owned();
+            self.recorded_names.insert(logged_name);
+            self.recorded_names.insert(result.masked().name);
         }
+        check.runs += 1;
+        if result.status == Verdict::Pass {
+            check.passes += 1;
+        }
+        check.flaky_tests.extend(result.flaky.iter().cloned());
+        check.hold(at, result);
+    }
+
+    /// The check of `result`, if that names a failing test which its last result did not.
+    pub fn failing_anew(&self, result: &CheckResult) -> Option<&CheckHistory> {
+        let check = self.recorded.get(&result.key())?;
+        let failed_before = |name| check.last.failures.iter().any(|old| old.name == name);
+        let mut names = result.failures.iter().map(|test| test.name.as_str());
+        names.any(|name| !failed_before(name)).then_some(check)
     }
 
     /// The work that failed is gone. What failed on the good tree fails again.
     pub fn back_to_good(&mut self, at: Time) {
-        for DatedResult { result, .. } in self.recorded.values_mut() {
-            if result.status != Verdict::Pass {
-                result.status = Verdict::Unknown;
-                result.why = "it last ran on work that was rolled back".into();
+        for check in self.recorded.values_mut() {
+            check.rolled_back = true;
+            if check.last.status != Verdict::Pass {
+                check.last.status = Verdict::Unknown;
+                check.last.why = "it last ran on work that was rolled back".into();
             }
         }
-        self.record(at, &self.when_good.clone());
+        for result in &self.when_good {
+            if let Some(check) = self.recorded.get_mut(&result.key()) {
+                check.hold(at, result);
+            }
+        }
     }
 
     pub fn back_to_last_finished(&mut self, at: Time) {
@@ -80,10 +118,10 @@ impl LastResults {
 
     /// A line of the log speaks for a check only where the record does not, as in a log of the bash
     /// kit.
-    pub fn logged_failure(&mut self, entry: &Entry) {
+    pub fn logged_failure(&mut self, offset: u64, entry: &Entry) {
         let name = &*entry.check_name();
-        if let Some(at) = self.logged_failures.get_mut(name) {
-            *at = entry.at;
+        if let Some(failure) = self.logged_failures.get_mut(name) {
+            failure.at = entry.at;
             return;
         }
         if self.recorded_names.contains(name) || self.logged_failures.len() >= LOGGED_LIMIT {
@@ -91,27 +129,42 @@ impl LastResults {
         }
         let (_, extra) = entry.parts();
         // What the agent's own gate shows in an episode is no evidence.
-        if extra.from.is_none() {
-            self.logged_failures.insert(name.into(), entry.at);
+        if extra.from.is_some() {
+            return;
         }
+        let result = CheckResult {
+            name: name.into(),
+            status: Verdict::Fail,
+            why: "as the log has it".into(),
+            ..CheckResult::default()
+        };
+        let failure = LoggedFailure {
+            result,
+            at: entry.at,
+            since: offset,
+        };
+        self.logged_failures.insert(name.into(), failure);
     }
 
-    /// The checks whose last result is no pass.
-    pub fn not_passing(&self) -> Vec<DatedResult> {
-        let recorded = self.recorded.values();
-        let mut all: Vec<DatedResult> = recorded
-            .filter(|last| last.result.status != Verdict::Pass)
-            .cloned()
-            .collect();
-        for (name, &at) in &self.logged_failures {
-            let result = CheckResult {
-                name: name.clone(),
-                status: Verdict::Fail,
-                why: "as the log has it".into(),
-                ..CheckResult::default()
-            };
-            all.push(DatedResult { at, result });
-        }
-        all
+    pub fn recorded(&self) -> impl Iterator<Item = &CheckHistory> {
+        self.recorded.values()
+    }
+
+    pub fn logged_failures(&self) -> impl Iterator<Item = &LoggedFailure> {
+        self.logged_failures.values()
+    }
+}
+
+impl CheckHistory {
+    /// Whether `subject` is a failure of this check.
+    pub fn is_the_subject(&self, subject: &Subject) -> bool {
+        matches!(subject, Subject::Check { name, hidden, .. }
+            if *name == self.last.name && *hidden == self.last.hidden)
+    }
+
+    fn hold(&mut self, at: Time, result: &CheckResult) {
+        self.last.clone_from(result);
+        self.at = at;
+        self.rolled_back = false;
     }
 }

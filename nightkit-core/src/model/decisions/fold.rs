@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::checks::{DatedResult, LastResults};
+use super::checks::{CheckHistory, Checks};
 use super::decision::{Audience, Decision, DecisionKind};
 use super::questions::Questions;
 use super::{format_1, wording};
 use crate::base::clock::Time;
 use crate::model::ids::TaskId;
 use crate::model::log::{Entry, Level};
-use crate::model::run::{Answer, Event, Gate, Memory, Run, Subject};
+use crate::model::run::{Answer, Event, Gate, Memory, Outcome, Run, Subject, Verdict};
+use crate::model::tasks::TaskState;
 
 /// How many rejected claims of each kind one gate makes decisions of.
 const CLAIMS_LISTED: usize = 20;
@@ -18,15 +19,15 @@ const CLAIMS_LISTED: usize = 20;
 #[derive(Default)]
 pub struct Decisions {
     questions: Questions,
-    checks: LastResults,
+    checks: Checks,
     /// What the last gate found beside its checks: breaches of the charter, and rejected claims.
     of_last_gate: Vec<Decision>,
     /// What has kept a tool from its job, until the loop begins or a gate runs.
     tool_error: Option<Decision>,
     /// What has happened, and stays until it is answered.
     incidents: Vec<Decision>,
+    /// The findings that a person has answered. An answer lasts only as long as its finding.
     answered: HashSet<Subject>,
-    answered_in_format_1: HashSet<String>,
     tampered_at: Time,
     /// Where in the log the run stopped. A later gate is the person's, and no part of the night.
     stopped_at: Option<u64>,
@@ -35,6 +36,9 @@ pub struct Decisions {
 impl Decisions {
     /// Takes in an event, given the state before it.
     pub fn event(&mut self, at: Time, event: &Event, before: &Run) {
+        if may_bring_a_finding_back(event) {
+            self.forget_answers_to_what_is_gone(before);
+        }
         match event {
             Event::Opened(opening) => self.questions.inherit(&opening.memory),
             Event::Answered {
@@ -42,7 +46,7 @@ impl Decisions {
                 answer,
                 subject,
             } => {
-                self.close(question, subject.as_ref(), before.log.read);
+                self.close(question, subject.as_ref(), before);
                 let question = fit_for_a_prompt(question, subject.as_ref()).to_owned();
                 self.questions.remember_answer(Answer {
                     at,
@@ -50,8 +54,9 @@ impl Decisions {
                     answer: answer.clone(),
                 });
             }
-            Event::Gated(gate) if !before.has_stopped() && !gate.tampered => {
-                self.gate(at, gate, before)
+            Event::Gated(gate) if !before.has_stopped() => self.gate(at, gate, before),
+            Event::Gated(gate) if is_on_the_last_tree(gate, before) => {
+                self.take_checks(at, gate, before)
             }
             Event::RolledBack { .. } => {
                 self.of_last_gate.clear();
@@ -66,9 +71,9 @@ impl Decisions {
                 .of_last_gate
                 .retain(|decision| !is_about_claim(decision, task)),
             Event::Tampering { .. } if !before.protection.is_broken() => self.tampered_at = at,
-            Event::LogRewritten if !self.has_incident(&Subject::RewrittenLog) => {
-                self.incidents.push(wording::rewritten_log(at))
-            }
+            Event::LogRewritten => self.note_rewritten_log(at),
+            // Whoever stopped an episode has decided already.
+            Event::EpisodeEnded(end) if end.outcome == Outcome::Stopped => {}
             Event::EpisodeEnded(end) if end.outcome.is_cut() && end.checkpoints == 0 => {
                 self.incidents.push(wording::cut_episode(at, end));
             }
@@ -91,22 +96,44 @@ impl Decisions {
         }
     }
 
-    fn has_incident(&self, subject: &Subject) -> bool {
+    fn note_rewritten_log(&mut self, at: Time) {
+        self.answered.remove(&Subject::RewrittenLog);
         self.incidents
-            .iter()
-            .any(|incident| incident.subject == *subject)
+            .retain(|incident| incident.subject != Subject::RewrittenLog);
+        self.incidents.push(wording::rewritten_log(at));
     }
 
-    fn close(&mut self, question: &str, subject: Option<&Subject>, log_length: u64) {
-        self.questions.close(question, log_length);
-        match subject {
-            Some(subject) => self.answered.insert(subject.clone()),
-            None => self.answered_in_format_1.insert(question.to_owned()),
-        };
+    fn close(&mut self, question: &str, subject: Option<&Subject>, run: &Run) {
+        let sentence = subject.and_then(format_1::sentence);
+        let sentence = sentence.as_deref().unwrap_or(question);
+        self.questions.close(sentence, run.log.read);
+        if let Some(subject) = subject {
+            self.answered.insert(subject.clone());
+            return;
+        }
+        // Format 1 stored only the sentence.
+        for finding in self.findings(run, Audience::Person) {
+            if format_1::sentence(&finding.subject).as_deref() == Some(sentence) {
+                self.answered.insert(finding.subject);
+            }
+        }
+    }
+
+    /// What was answered, went away and comes back is a new decision.
+    fn forget_answers_to_what_is_gone(&mut self, run: &Run) {
+        if self.answered.is_empty() {
+            return;
+        }
+        let findings = self.findings(run, Audience::Person).into_iter();
+        let standing: HashSet<Subject> = findings.map(|finding| finding.subject).collect();
+        self.answered.retain(|subject| standing.contains(subject));
     }
 
     fn gate(&mut self, at: Time, gate: &Gate, before: &Run) {
-        self.checks.gate(at, gate, before);
+        self.take_checks(at, gate, before);
+        if gate.tampered {
+            return;
+        }
         self.tool_error = None;
         // A gate of other commands than the configured ones says nothing of the claims.
         let speaks_for_tasks = gate.suite.is_some();
@@ -129,12 +156,22 @@ impl Decisions {
         }
     }
 
+    fn take_checks(&mut self, at: Time, gate: &Gate, before: &Run) {
+        for result in &gate.checks {
+            if let Some(check) = self.checks.failing_anew(result) {
+                self.answered
+                    .retain(|subject| !check.is_the_subject(subject));
+            }
+        }
+        self.checks.gate(at, gate, before);
+    }
+
     /// Takes in an entry, which stands at `offset` in the log.
     pub fn entry(&mut self, offset: u64, entry: &Entry) {
         match (entry.check_passed(), entry.level) {
             (Some(_), _) if self.stopped_at.is_some_and(|stop| offset >= stop) => {}
             (Some(true), _) => self.checks.logged_pass(entry),
-            (Some(false), _) => self.checks.logged_failure(entry),
+            (Some(false), _) => self.checks.logged_failure(offset, entry),
             (None, Level::Blocked) => self.questions.ask(offset, entry),
             (None, Level::Lesson) => self.questions.remember_lesson(entry),
             (None, _) => {}
@@ -146,6 +183,13 @@ impl Decisions {
         self.questions.memory()
     }
 
+    /// Each check that a gate ran: the visible ones by name, and then the hidden ones.
+    pub fn checks(&self) -> Vec<CheckHistory> {
+        let mut checks: Vec<CheckHistory> = self.checks.recorded().cloned().collect();
+        checks.sort_by_key(|check| (check.last.hidden, check.last.name.clone()));
+        checks
+    }
+
     /// How many questions came past the limit, and are in the log only.
     pub fn unlisted(&self) -> u64 {
         self.questions.overflow
@@ -153,10 +197,18 @@ impl Decisions {
 
     /// The open decisions, the most urgent first. `run` is the state after the last event.
     pub fn open(&self, run: &Run, audience: Audience) -> Vec<Decision> {
-        let mut open = self.closed_by_any_answer(run, audience);
-        open.retain(|decision| !self.is_answered(&decision.subject));
-        for task in run.tasks.all() {
-            open.extend(wording::task(run.schedule.worked_at, task));
+        let mut open = self.findings(run, audience);
+        open.retain(|decision| !self.answered.contains(&decision.subject));
+        open.extend(self.unanswered_logged_failures(audience));
+        let worked_at = run.schedule.worked_at;
+        for task in run.tasks.in_state(TaskState::Review) {
+            open.push(wording::task_in_review(worked_at, task));
+        }
+        for task in run.tasks.in_state(TaskState::Parked) {
+            // A question that a task waits for is that task's decision.
+            if !self.questions.hold_up(task) {
+                open.push(wording::parked_task(worked_at, task));
+            }
         }
         for question in self.questions.open() {
             open.push(wording::question(question.at, &question.text));
@@ -168,15 +220,17 @@ impl Decisions {
         open
     }
 
-    /// The decisions that stay closed once they are answered. The others close when their cause
-    /// goes.
-    fn closed_by_any_answer(&self, run: &Run, audience: Audience) -> Vec<Decision> {
+    /// What the record shows to be wrong, and words can close, answered or not.
+    fn findings(&self, run: &Run, audience: Audience) -> Vec<Decision> {
         let mut all = self.incidents.clone();
         all.extend_from_slice(&self.of_last_gate);
         all.extend(self.tool_error.clone());
-        for DatedResult { at, mut result } in self.checks.not_passing() {
-            result.excused = run.evidence().is_no_worse_than_baseline(&result);
-            all.push(wording::check(at, &result, audience));
+        for check in self.checks.recorded() {
+            if check.last.status != Verdict::Pass {
+                let mut result = check.last.clone();
+                result.excused = run.evidence().is_no_worse_than_baseline(&result);
+                all.push(wording::check(check.at, &result, audience));
+            }
         }
         let worked_at = run.schedule.worked_at;
         for file in &run.protection.watched {
@@ -194,11 +248,36 @@ impl Decisions {
         all
     }
 
-    fn is_answered(&self, subject: &Subject) -> bool {
-        let old_sentence = format_1::sentence(subject);
-        self.answered.contains(subject)
-            || old_sentence.is_some_and(|sentence| self.answered_in_format_1.contains(&sentence))
+    /// These are read after the record, so only its place in the log tells what an answer was to.
+    fn unanswered_logged_failures(&self, audience: Audience) -> Vec<Decision> {
+        let mut open = Vec::new();
+        for failure in self.checks.logged_failures() {
+            let decision = wording::check(failure.at, &failure.result, audience);
+            let sentence = format_1::sentence(&decision.subject).unwrap_or_default();
+            if !self.questions.was_answered_after(&sentence, failure.since) {
+                open.push(decision);
+            }
+        }
+        open
     }
+}
+
+fn may_bring_a_finding_back(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Gated(_)
+            | Event::RolledBack { .. }
+            | Event::SetAside { .. }
+            | Event::WorkTreeRemade
+            | Event::Watched { .. }
+            | Event::ToolError { .. }
+    )
+}
+
+/// Whether a gate after the stop ran the configured checks on the very work that the night left.
+fn is_on_the_last_tree(gate: &Gate, run: &Run) -> bool {
+    let last_tree = run.life.last_tree();
+    gate.configured && last_tree.is_some_and(|tree| gate.trees.contains(tree))
 }
 
 /// Checks of one moment come in no order of their own, so they go by their words.

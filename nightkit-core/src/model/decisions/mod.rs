@@ -9,6 +9,7 @@ mod questions;
 mod tests;
 mod wording;
 
+pub use checks::CheckHistory;
 pub use decision::{Audience, Decision, DecisionKind, Hint};
 pub use fold::Decisions;
 pub(crate) use questions::TEXT_LIMIT;

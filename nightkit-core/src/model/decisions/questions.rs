@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use crate::base::text;
 use crate::model::log::Entry;
 use crate::model::run::{Answer, DatedText, Memory};
+use crate::model::tasks::{ParkCause, Task};
 
 /// The most open questions that are held in memory or carried over. The rest stay in their log.
 const QUESTION_LIMIT: usize = 5000;
@@ -37,12 +38,7 @@ impl Questions {
     pub fn ask(&mut self, offset: u64, entry: &Entry) {
         let message = entry.text();
         let question = &*text::clip(&message, TEXT_LIMIT);
-        let was_answered_since = || {
-            self.answered_at
-                .get(question)
-                .is_some_and(|&at| offset < at)
-        };
-        if self.open.contains_key(question) || was_answered_since() {
+        if self.open.contains_key(question) || self.was_answered_after(question, offset) {
             return;
         }
         if self.open.len() >= QUESTION_LIMIT {
@@ -58,6 +54,20 @@ impl Questions {
     pub fn close(&mut self, question: &str, log_length: u64) {
         self.open.remove(question);
         self.answered_at.insert(question.into(), log_length);
+    }
+
+    /// Whether `question` has been answered since the log had its entry at `offset`.
+    pub fn was_answered_after(&self, question: &str, offset: u64) -> bool {
+        let answered_at = self.answered_at.get(question);
+        answered_at.is_some_and(|&log_length| offset < log_length)
+    }
+
+    /// Whether `task` is parked for a question that is open.
+    pub fn hold_up(&self, task: &Task) -> bool {
+        let Some(ParkCause::Questions(asked)) = &task.history.parked else {
+            return false;
+        };
+        asked.iter().any(|text| self.open.contains_key(text))
     }
 
     pub fn remember_answer(&mut self, answer: Answer) {

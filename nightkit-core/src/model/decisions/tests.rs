@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::log::{Entry, Extra, Level};
 use crate::model::run::tests::{check, gate, minute};
-use crate::model::run::{CheckResult, Event, Gate, Run, Subject, Verdict};
+use crate::model::run::{CheckResult, Event, FailedTest, Gate, Run, Subject, Verdict};
 
 struct Night {
     run: Run,
@@ -113,4 +113,61 @@ fn a_question_that_is_asked_again_after_its_answer_is_open_again() {
     assert!(night.open().is_empty());
     night.decisions.entry(50, &question);
     assert_eq!(night.open()[0].text, "Which key?");
+}
+
+#[test]
+fn an_answer_ends_with_the_failure_that_it_was_to() {
+    let in_format_1 = ("Check \"unit\" fails (exit 1)", false);
+    for (words, has_subject) in [("words", true), in_format_1] {
+        let mut night = Night::new();
+        night.gate_of(vec![failing("exit 1")]);
+        let subject = night.open().remove(0).subject;
+        night.answer(words, has_subject.then_some(subject));
+        night.gate_of(vec![failing("exit 1")]);
+        assert!(night.open().is_empty());
+        night.gate_of(vec![check(Verdict::Pass)]);
+        night.gate_of(vec![failing("exit 1")]);
+        assert_eq!(night.open().len(), 1);
+    }
+}
+
+#[test]
+fn an_answer_about_one_test_does_not_close_the_failure_of_another() {
+    let failing_test = |name: &str| CheckResult {
+        failures: vec![FailedTest {
+            name: name.into(),
+            ..FailedTest::default()
+        }],
+        ..failing("exit 1")
+    };
+    let mut night = Night::new();
+    night.gate_of(vec![failing_test("dates")]);
+    let subject = night.open().remove(0).subject;
+    night.answer("words", Some(subject));
+    night.gate_of(vec![failing_test("dates")]);
+    assert!(night.open().is_empty());
+    night.gate_of(vec![failing_test("money")]);
+    assert_eq!(night.open().len(), 1);
+}
+
+#[test]
+fn a_log_that_is_rewritten_again_after_its_answer_is_a_new_decision() {
+    let mut night = Night::new();
+    night.then(Event::LogRewritten);
+    night.answer("words", Some(Subject::RewrittenLog));
+    assert!(night.open().is_empty());
+    night.then(Event::LogRewritten);
+    assert_eq!(night.open().len(), 1);
+}
+
+#[test]
+fn setting_work_aside_brings_back_the_result_on_the_finished_work() {
+    let mut night = Night::new();
+    night.then(Event::Gated(gate(Verdict::Pass, "a").into()));
+    night.gate_of(vec![failing("exit 1")]);
+    night.then(Event::WorkTreeRemade);
+    let check = night.decisions.checks().remove(0);
+    assert_eq!(check.last.status, Verdict::Pass);
+    assert_eq!((check.passes, check.runs), (1, 2));
+    assert!(night.open().is_empty());
 }

@@ -3,12 +3,13 @@
 use super::decision::{Audience, Decision};
 use crate::base::clock::Time;
 use crate::base::text;
+use crate::base::units::Money;
 use crate::model::ids::{self, TaskId};
 use crate::model::run::{
     CheckResult, EpisodeEnd, FailedTest, Losses, StrandedCommit, Subject, TamperedFile, Verdict,
     WatchedFile,
 };
-use crate::model::tasks::{FailedTry, ReviewCase, Task, TaskState};
+use crate::model::tasks::{FailedTry, ReviewCase, Task};
 use crate::model::tree::{self, SavedTree};
 
 /// How many bytes of a name or a description a sentence quotes.
@@ -196,23 +197,13 @@ pub fn change_in_review(at: Time, index: usize, case: &ReviewCase) -> Decision {
     review(Subject::ChangeInReview { index }, at, "A change", case)
 }
 
-/// A task that waits for an answer has no decision of its own, since its question is one.
-pub fn task(at: Time, task: &Task) -> Option<Decision> {
-    match (task.state, &task.history.review) {
-        (TaskState::Review, Some(case)) => Some(task_in_review(at, task, case)),
-        (TaskState::Parked, _) if !task.history.waits_for_an_answer() => {
-            Some(parked_task(at, task))
-        }
-        _ => None,
-    }
-}
-
-fn task_in_review(at: Time, task: &Task, case: &ReviewCase) -> Decision {
+pub fn task_in_review(at: Time, task: &Task) -> Decision {
+    let case = task.history.review.clone().unwrap_or_default();
     let subject = Subject::TaskInReview {
         task: task.id.clone(),
     };
     let id = text::shell_word(&task.id);
-    let mut decision = review(subject, at, &name_of(task), case);
+    let mut decision = review(subject, at, &name_of(task), &case);
     decision.hint("accept it", format!("handoff approve {id}"));
     decision.hint(
         "or have it done again",
@@ -232,18 +223,24 @@ fn review(subject: Subject, at: Time, name: &str, case: &ReviewCase) -> Decision
     decision
 }
 
-fn parked_task(at: Time, task: &Task) -> Decision {
+fn why_parked(task: &Task) -> String {
     let history = &task.history;
-    let mut text = format!(
-        "{} is parked after {}",
-        name_of(task),
-        text::tries(history.tries)
-    );
-    if let Some(cost) = history.cost {
+    if history.waits_for_an_answer() {
+        return "is parked for a question that is no longer open. It waits until you reopen it"
+            .into();
+    }
+    let mut text = format!("is parked after {}", text::tries(history.tries));
+    if let Some(cost) = history.cost
+        && cost > Money::ZERO
+    {
         text += &format!(", which cost {cost}");
     }
-    text += ". It needs a hint or to be made smaller; the next run tries it afresh";
+    text + ". It needs a hint or to be made smaller; the next run tries it afresh"
+}
 
+pub fn parked_task(at: Time, task: &Task) -> Decision {
+    let history = &task.history;
+    let text = format!("{} {}", name_of(task), why_parked(task));
     let mut decision = Decision::new(
         Subject::ParkedTask {
             task: task.id.clone(),
