@@ -1,7 +1,7 @@
 //! What a page says, whichever channel carries it.
 
 use nightkit_core::base::clock::{self, Time};
-use nightkit_core::model::decisions::Decision;
+use nightkit_core::model::decisions::{Decision, DecisionKind};
 use serde::Serialize;
 
 use crate::observation::Observation;
@@ -124,8 +124,14 @@ fn describe_recovery(incident: &Incident, seen: &Observation) -> String {
 
 fn describe_decisions(decisions: &[Decision], now: Time) -> String {
     let oldest = decisions.iter().map(|decision| decision.at).min();
+    let is_question = |decision: &Decision| decision.kind == DecisionKind::Blocked;
+    let what_to_do = if decisions.iter().any(is_question) {
+        "Answer with: nightlog resolve ID ANSWER"
+    } else {
+        "morning-brief says what to do."
+    };
     format!(
-        "{}\nOpen since {}. Answer with: nightlog resolve ID ANSWER",
+        "{}\nOpen since {}. {what_to_do}",
         wording::list_decisions(decisions),
         clock::local(oldest.unwrap_or(now), now)
     )

@@ -110,3 +110,13 @@ fn a_persons_stop_is_no_decision_and_the_work_that_it_cut_can_be_seen() {
     let page = night.ok("morning-brief");
     shows(&night.ok(suite::command_in(&page, "git show")), &["+half"]);
 }
+
+#[test]
+fn work_that_no_check_has_seen_is_called_so() {
+    let night = Night::repo(&[("nightshift.toml", CHECK)]);
+    night.turns("", "--max-iters 1", "verify-gate; touch late");
+    let unchecked = "1 file changed. No check has run on the last changes.";
+    shows(&verdict(&night), &[unchecked]);
+    night.ok("verify-gate");
+    assert!(verdict(&night).ends_with("1 file changed."));
+}

@@ -22,6 +22,9 @@ pub fn write(brief: &Brief) -> String {
         }
     }
     sentences.extend(answered_failures(brief));
+    if ends_on_unchecked_work(brief) {
+        sentences.push("No check has run on the last changes.".to_owned());
+    }
     if let Some(delivery) = &brief.delivery
         && delivery.unmerged().next().is_some()
     {
@@ -66,7 +69,8 @@ fn state_of_the_run(brief: &Brief) -> String {
 
 fn why_it_stopped(stop: &Stopped) -> String {
     let first_line = stop.detail.lines().next().unwrap_or_default();
-    let detail = clipped_line(first_line, DETAIL_LIMIT);
+    // Markdown would have to escape them, in the line that is read first.
+    let detail = clipped_line(first_line, DETAIL_LIMIT).replace('`', "");
     // The detail of a complete run is the count of tasks, which the next sentence has.
     if stop.reason == StopReason::Complete || detail.is_empty() {
         return stop.reason.to_string();
@@ -93,6 +97,16 @@ fn changed_files(brief: &Brief) -> Option<String> {
         return Some("No file changed.".to_owned());
     }
     Some(format!("{} changed.", count(changes.len(), "file")))
+}
+
+/// Such work is in the person's own files, unless the night had a branch.
+fn ends_on_unchecked_work(brief: &Brief) -> bool {
+    let life = &brief.run.life;
+    let (Some(first), Some(last)) = (life.first_tree(), life.last_tree()) else {
+        return false;
+    };
+    let is_known = *last == first.tree || brief.history.gated_trees.contains(last);
+    !is_known && brief.run.own_branch().is_none()
 }
 
 /// An answer closes a check's decision, and does not make the check pass.

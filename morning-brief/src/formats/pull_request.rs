@@ -83,6 +83,8 @@ fn write_checks(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
         let last = &check.last;
         let result = if last.is_accepted() {
             last.accepted_in_words()
+        } else if brief.run.evidence().is_no_worse_than_baseline(last) {
+            "failed, as it did before the night".into()
         } else {
             "failed".into()
         };

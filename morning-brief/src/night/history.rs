@@ -1,12 +1,12 @@
 //! What happened in a run, in order: all that the page needs of the record beyond its final state.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Money;
 use nightkit_core::model::config::Authority;
-use nightkit_core::model::ids::{CommitId, TaskId};
+use nightkit_core::model::ids::{CommitId, TaskId, TreeId};
 use nightkit_core::model::run::{
     EpisodeEnd, Event, Gate, Outcome, Run, TamperedFile, Verdict, Wait,
 };
@@ -28,6 +28,8 @@ pub struct RunHistory {
     pub last_active: Option<Time>,
     /// The source files in which finished work edited tests.
     pub edited_inline_tests: BTreeSet<String>,
+    /// The trees that a gate's checks ran on or left.
+    pub gated_trees: HashSet<TreeId>,
     /// The charter's tier at the last gate that had one.
     gated_tier: Option<Authority>,
 }
@@ -92,6 +94,12 @@ impl RunHistory {
     /// Takes in an event, given the state before it.
     pub fn apply(&mut self, at: Time, event: &Event, before: &Run) {
         self.sample_spend(before);
+        if let Event::Gated(gate) = event
+            && !gate.tampered
+        {
+            self.gated_trees
+                .extend(gate.trees.iter().chain(&gate.left).cloned());
+        }
         match event {
             Event::Begun { .. } | Event::EpisodeBegan(_) | Event::EpisodeSpent(_) => {
                 self.last_active = Some(at)

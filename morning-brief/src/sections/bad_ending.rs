@@ -20,7 +20,7 @@ pub fn row(brief: &Brief) -> Option<Row> {
 }
 
 fn interruption() -> Row {
-    let text = "The loop ended before the run did: its shell was killed, or the machine went down";
+    let text = "The loop ended before the run did: by Ctrl-C, a kill, or the machine going down";
     Row::new(Tone::Bad, "Interrupted", text)
         .with_suggestion("go on", "runaway-guard start --resume")
 }

@@ -27,7 +27,11 @@ pub fn all(brief: &Brief, detail: Detail) -> Vec<Section> {
         always(
             "Done overnight",
             logged::claims(brief),
-            "Nothing was logged as done.",
+            if brief.tasks_finished() == 0 {
+                "Nothing was logged as done."
+            } else {
+                "The finished tasks are above. Nothing else was logged as done."
+            },
         ),
         optional("Episodes", episodes::blocks(brief, detail)),
         always(
