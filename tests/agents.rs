@@ -1,5 +1,9 @@
 //! Replays of what the real agent CLIs printed, and what must be made of them.
 
+mod counts;
+mod endings;
+mod hooks;
+
 use serde_json::{Value, json};
 
 use crate::harness::{Night, repository, shows};

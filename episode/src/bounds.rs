@@ -11,6 +11,12 @@ use crate::report::EpisodeReport;
 
 const DEFAULT_STALL: Duration = Duration::from_mins(20);
 const DEFAULT_LINGER: Duration = Duration::from_secs(30);
+/// An agent that would wait this long for its provider is ended, so that the guard does the waiting
+/// or another agent takes over.
+const LONG_WAIT: Duration = Duration::from_secs(100);
+/// How long it may be quiet after its provider has turned it away, if it does not say how long it
+/// will wait.
+const LONG_SILENT_WAIT: Duration = Duration::from_mins(3);
 
 /// An outcome, and the words that explain it.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +39,8 @@ impl EndReason {
 pub enum Cut {
     /// It has given its result, which stands.
     Lingered,
+    /// It is waiting to make a failed call again, and that failure stands.
+    Waiting,
     For(EndReason),
 }
 
@@ -84,12 +92,29 @@ pub fn own_dollar_cap(config: &EpisodeConfig) -> Option<Money> {
 
 /// How long the agent may be quiet, if that is bounded.
 pub fn stall_limit(config: &EpisodeConfig, report: &EpisodeReport) -> Option<Duration> {
-    match config.stall {
-        Some(span) if span.0.is_zero() => None,
-        Some(span) => Some(span.0),
-        None if report.is_streamed() => Some(DEFAULT_STALL),
-        None => None,
+    let limit = match config.stall {
+        Some(span) if span.0.is_zero() => return None,
+        Some(span) => span.0,
+        None if report.is_streamed() => DEFAULT_STALL,
+        None => return None,
+    };
+    if may_be_waiting_silently(report) {
+        return Some(limit.min(LONG_SILENT_WAIT));
     }
+    Some(limit)
+}
+
+fn may_be_waiting_silently(report: &EpisodeReport) -> bool {
+    report.setback().is_some_and(|setback| {
+        setback.retry_at.is_none() && matches!(setback.failure.status, Some(429 | 500..=599))
+    })
+}
+
+fn is_waiting_long(config: &EpisodeConfig, report: &EpisodeReport, clocks: &Clocks) -> bool {
+    if let Some(retry_at) = report.setback().and_then(|setback| setback.retry_at) {
+        return clock::between(clocks.now, retry_at) >= LONG_WAIT;
+    }
+    may_be_waiting_silently(report) && stalled(config, report, clocks).is_some()
 }
 
 /// Paid overage is a limit, unless the config allows it.
@@ -112,6 +137,9 @@ pub fn cut(
         return Some(Cut::because(Outcome::Stopped, why));
     }
     let Some(since_result) = clocks.since_result else {
+        if is_waiting_long(config, report, clocks) {
+            return Some(Cut::Waiting);
+        }
         return bound_reached(config, run, report, clocks).map(Cut::For);
     };
     // It has given its result and spends nothing more, so only time ends it.
@@ -234,7 +262,7 @@ mod tests {
     ) -> Option<Outcome> {
         match cut(config, run, report, clocks)? {
             Cut::For(reason) => Some(reason.outcome),
-            Cut::Lingered => panic!("it has given no result"),
+            other => panic!("it was cut as {other:?}"),
         }
     }
 

@@ -38,6 +38,7 @@ fn read_in_chunks(output: &[u8], chunk_size: usize) -> EpisodeReport {
         splitter.feed(chunk, &mut add);
     }
     splitter.finish(&mut add);
+    report.end_output();
     report
 }
 

@@ -62,11 +62,12 @@ impl CallLedger {
         };
         let tokens = higher_counts(old.tokens, call.tokens);
         let list_price = prices.cost(call.model.as_deref(), tokens, TokensOf::OneCall);
-        let usd = (list_price.usd.times(call.percent_of_list_price, 100) + call.fees).max(old.usd);
+        let estimate = list_price.usd.times(call.percent_of_list_price, 100) + call.fees;
+        let usd = call.own_price.unwrap_or(estimate).max(old.usd);
         let added = Cost {
             usd: usd - old.usd,
             tokens: tokens.total().saturating_sub(old.tokens.total()),
-            is_guess: list_price.is_guess,
+            is_guess: list_price.is_guess && call.own_price.is_none(),
         };
         if old.bills_before < self.bills {
             self.before_bill = self.before_bill + added;
@@ -139,6 +140,14 @@ impl CallLedger {
 
     pub fn set_token_totals(&mut self, totals: Vec<ModelTokens>) {
         self.token_totals = totals;
+    }
+
+    /// Adds to the one total of a conversation that names one model.
+    pub fn add_to_token_total(&mut self, more: ModelTokens) {
+        match self.token_totals.first_mut() {
+            Some(total) => total.tokens = total.tokens.plus(more.tokens),
+            None => self.token_totals.push(more),
+        }
     }
 
     pub fn has_counts(&self) -> bool {

@@ -124,6 +124,7 @@ impl Listener {
         self.stderr
             .splitter
             .finish(&mut |piece| self.feed.add(Stream::Err, piece));
+        self.feed.report.end_output();
         self.feed
             .transcripts
             .read_new(&mut self.feed.report, Search::Always);

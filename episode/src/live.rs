@@ -137,7 +137,11 @@ impl LiveView<'_> {
         match self.cut {
             Some(Cut::For(reason)) => return format!("ending: {}", reason.detail),
             Some(Cut::Lingered) => return "ending: it has given its result".into(),
+            Some(Cut::Waiting) => return "ending: it is waiting for its provider".into(),
             None => {}
+        }
+        if let Some(setback) = self.report.setback() {
+            return format!("error: {}", setback.failure.words);
         }
         if let Some(tool) = self.report.last_tool() {
             return format!("tool: {tool}");

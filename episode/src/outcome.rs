@@ -34,9 +34,13 @@ pub fn ending(
     cut: Option<Cut>,
     death: Option<Death>,
 ) -> EpisodeEnd {
+    let retry_at = match cut {
+        Some(Cut::Waiting) => report.setback().and_then(|setback| setback.retry_at),
+        _ => None,
+    };
     let EndReason { outcome, detail } = match cut {
         Some(Cut::For(reason)) => reason,
-        Some(Cut::Lingered) | None => OwnEnd {
+        Some(Cut::Lingered | Cut::Waiting) | None => OwnEnd {
             config,
             report,
             death,
@@ -48,7 +52,8 @@ pub fn ending(
         resets_at = report
             .subscription()
             .resets_at()
-            .or_else(|| reset::reset_time(&detail, report.now()));
+            .or_else(|| reset::reset_time(&detail, report.now()))
+            .or(retry_at);
     }
     let session = report.sessions().main();
     EpisodeEnd {
@@ -109,7 +114,11 @@ struct OwnEnd<'a> {
 impl OwnEnd<'_> {
     fn reason(&self) -> EndReason {
         let result = self.report.result();
-        if let Some(AgentResult::Failure(failure)) = result {
+        let failure = match result {
+            Some(AgentResult::Failure(failure)) => Some(failure),
+            _ => self.report.setback().map(|setback| &setback.failure),
+        };
+        if let Some(failure) = failure {
             let outcome = self.classify(failure).unwrap_or(Outcome::Failed);
             return EndReason::new(outcome, &failure.words);
         }
@@ -122,13 +131,21 @@ impl OwnEnd<'_> {
                 format!("its result cannot be read ({})", self.how()),
             );
         }
-        if result.is_some() {
+        if result.is_some() || self.has_finished_without_a_word() {
             self.after_success()
         } else if self.report.sessions().any_is_named() {
             self.without_result()
         } else {
             self.in_plain_text()
         }
+    }
+
+    /// Whether an agent that never gives a result has had its answer, and has exited with 0.
+    fn has_finished_without_a_word(&self) -> bool {
+        let Some(session) = self.report.sessions().main() else {
+            return false;
+        };
+        !session.agent().gives_result() && session.has_answered() && self.exited_with_zero()
     }
 
     fn after_success(&self) -> EndReason {

@@ -1,11 +1,12 @@
 //! The one fold of an agent's events, which gives its usage, its limits and its result.
 
 use std::path::Path;
+use std::time::Duration;
 
-use nightkit_core::base::clock::Time;
+use nightkit_core::base::clock::{self, Time};
 use nightkit_core::model::run::{Conversation, Outcome, RefusedCall, Spend};
 use nightkit_core::sys::agents::{
-    self, Agent, AgentEvent, AgentFailure, OutputEvents, PlainLine, ToolCall, Transcript,
+    self, Agent, AgentEvent, AgentFailure, OutputEvents, PlainLine, ReadText, ToolCall, Transcript,
     TranscriptContext,
 };
 use nightkit_core::sys::process::Stream;
@@ -15,6 +16,21 @@ use crate::prices::Prices;
 use crate::refusals::Refusals;
 use crate::sessions::{Session, Sessions};
 use crate::subscription::Subscription;
+
+const MOST_ERRANDS: usize = 20;
+
+/// A model call that failed, with no work since.
+pub struct Setback {
+    pub failure: AgentFailure,
+    /// When the agent will make it again, if it has said.
+    pub retry_at: Option<Time>,
+}
+
+/// An agent that prints only text, and the reader of that.
+struct TextAgent {
+    agent: Agent,
+    reader: Box<dyn ReadText>,
+}
 
 /// The agent's last word on how it went.
 pub enum AgentResult {
@@ -66,6 +82,7 @@ struct WorkProgress {
     is_streamed: bool,
     /// None again when it goes back to work.
     result: Option<AgentResult>,
+    setback: Option<Setback>,
     reply_error: Option<Outcome>,
     last_error: Option<String>,
     background_tasks: usize,
@@ -81,6 +98,8 @@ pub struct EpisodeReport {
     plain: PlainOutput,
     subscription: Subscription,
     refusals: Refusals,
+    text_agent: Option<TextAgent>,
+    errands: Vec<String>,
 }
 
 /// Taking in what happens.
@@ -96,6 +115,8 @@ impl EpisodeReport {
             plain: PlainOutput::default(),
             subscription: Subscription::default(),
             refusals: Refusals::default(),
+            text_agent: None,
+            errands: Vec::new(),
         }
     }
 
@@ -104,11 +125,14 @@ impl EpisodeReport {
         self.now = now;
     }
 
-    /// Has the first agent that knows `object` read it.
+    /// Has `object` read by the agent that spoke last, if that can go on so, or else by any that
+    /// knows it.
     pub fn recognize(&self, object: &Value) -> Option<Recognized> {
-        let agent = *agents::ALL.iter().find(|&&agent| {
-            agent.is_own_output(object)
-                || (self.sessions.has_named(agent) && agent.continues_own_output(object))
+        let continues =
+            |agent: &Agent| self.sessions.has_named(*agent) && agent.continues_own_output(object);
+        let agent = self.sessions.latest_named().filter(continues).or_else(|| {
+            let mut all = agents::ALL.iter().copied();
+            all.rfind(|agent| agent.is_own_output(object) || continues(agent))
         })?;
         Some(Recognized {
             agent,
@@ -117,6 +141,10 @@ impl EpisodeReport {
     }
 
     pub fn add_output(&mut self, Recognized { agent, output }: Recognized) {
+        if self.text_agent.is_some() {
+            // It is the model's prose, or else an agent whose transcripts show what it cost.
+            return self.sessions.expect_nested_agent();
+        }
         if self.is_quoted(output.session.as_deref()) {
             return;
         }
@@ -168,9 +196,18 @@ impl EpisodeReport {
 
     pub fn add_line(&mut self, stream: Stream, line: &str) {
         if stream == Stream::Out {
-            let could_be_event = self.sessions.any_is_named() || !self.plain.has_text;
-            self.plain.has_unreadable_result |= could_be_event && looks_like_result(line);
+            self.read_as_text(line);
+            if self.text_agent.is_none() {
+                self.note_if_torn_event(line);
+            }
             self.plain.has_text = true;
+        }
+        if stream == Stream::Err && is_phrase(line, PlainLine::NotLoggedIn) {
+            self.set_back(AgentFailure {
+                outcome: Some(Outcome::Fatal),
+                status: None,
+                words: line.into(),
+            });
         }
         if !is_phrase(line, PlainLine::SignOff) {
             self.plain.last_lines.retain(|last| last.stream != stream);
@@ -181,13 +218,62 @@ impl EpisodeReport {
         }
     }
 
+    fn read_as_text(&mut self, line: &str) {
+        if self.text_agent.is_none() && self.sessions.own().next().is_none() {
+            self.text_agent = agents::ALL.iter().find_map(|&agent| {
+                let reader = agent.text_reader(line)?;
+                Some(TextAgent { agent, reader })
+            });
+        }
+        self.add_text_events(|reader| reader.read_line(line));
+    }
+
+    /// Takes in what a reader of text has held back.
+    pub fn end_output(&mut self) {
+        self.add_text_events(|reader| reader.finish());
+    }
+
+    fn add_text_events(&mut self, read: impl FnOnce(&mut dyn ReadText) -> Vec<AgentEvent>) {
+        let Some(TextAgent { agent, reader }) = &mut self.text_agent else {
+            return;
+        };
+        let (agent, events) = (*agent, read(reader.as_mut()));
+        let session = self.sessions.name(agent, None);
+        for event in events {
+            self.apply(agent, &session, event);
+        }
+    }
+
+    fn note_if_torn_event(&mut self, line: &str) {
+        let could_be_event = self.sessions.any_is_named() || !self.plain.has_text;
+        self.plain.has_unreadable_result |= could_be_event && looks_like_result(line);
+        if let Some(agent) = self.sessions.latest_named() {
+            let session = self.sessions.name(agent, None);
+            self.add_torn_line(agent, &session, line);
+        }
+    }
+
+    /// Takes a line of a session's output or transcript that is no JSON, and may have had a call's
+    /// counts.
+    pub fn add_torn_line(&mut self, agent: Agent, session: &str, line: &str) {
+        if agent.call_mark().is_some_and(|mark| line.contains(mark)) {
+            self.apply(agent, session, AgentEvent::UncountedCall);
+        }
+    }
+
     fn apply(&mut self, agent: Agent, id: &str, event: AgentEvent) {
         let now = self.now;
         match event {
-            AgentEvent::Working => self.progress.result = None,
+            AgentEvent::Working => {
+                self.progress.result = None;
+                self.progress.setback = None;
+            }
             AgentEvent::BackgroundTasks(count) => self.progress.background_tasks = count,
             AgentEvent::ReplyError(outcome) => self.progress.reply_error = outcome,
             AgentEvent::Error(words) => self.progress.last_error = Some(words),
+            AgentEvent::Setback(failure) => self.set_back(failure),
+            AgentEvent::RetriesIn(wait) => self.expect_retry(wait),
+            AgentEvent::Finished => self.finish(agent, id),
             AgentEvent::Succeeded => {
                 self.progress.reply_error = None;
                 self.progress.result = Some(AgentResult::Success);
@@ -202,10 +288,17 @@ impl EpisodeReport {
                 self.refusals.add_blocked(agent, call_id, by)
             }
             AgentEvent::ToolsDenied(calls) => self.refusals.add_denied(agent, &calls),
+            AgentEvent::Errand(line) => {
+                if self.errands.len() < MOST_ERRANDS && !self.errands.contains(&line) {
+                    self.errands.push(line);
+                }
+            }
 
             AgentEvent::Model(model) => self.session(agent, id).set_model(model),
             AgentEvent::Answered => self.session(agent, id).mark_answered(),
+            AgentEvent::UncountedCall => self.session(agent, id).mark_uncounted_call(),
             AgentEvent::ModelCalled(call) => {
+                self.progress.setback = None;
                 self.sessions
                     .entry(agent, id)
                     .add_call(call, &self.prices, now)
@@ -220,6 +313,7 @@ impl EpisodeReport {
                 self.session(agent, id).raise_conversation_tokens(total)
             }
             AgentEvent::EpisodeTokens(totals) => self.session(agent, id).set_episode_tokens(totals),
+            AgentEvent::MoreEpisodeTokens(more) => self.session(agent, id).add_episode_tokens(more),
             AgentEvent::EarlierUsage(usage) => self.session(agent, id).set_earlier_usage(usage),
 
             AgentEvent::Overage => self.subscription.begin_overage(),
@@ -231,6 +325,38 @@ impl EpisodeReport {
 
     fn session(&mut self, agent: Agent, id: &str) -> &mut Session {
         self.sessions.entry(agent, id)
+    }
+
+    fn set_back(&mut self, failure: AgentFailure) {
+        self.progress.setback = Some(Setback {
+            failure,
+            retry_at: None,
+        });
+    }
+
+    /// A wait whose cause has not been given is taken to be for a rate limit.
+    fn expect_retry(&mut self, wait: Duration) {
+        let failure = match self.progress.setback.take() {
+            Some(setback) => setback.failure,
+            None => AgentFailure {
+                outcome: Some(Outcome::RateLimited),
+                status: None,
+                words: "the provider has turned it away".into(),
+            },
+        };
+        self.progress.setback = Some(Setback {
+            failure,
+            retry_at: Some(clock::after(self.now, wait)),
+        });
+    }
+
+    fn finish(&mut self, agent: Agent, id: &str) {
+        if let Some(setback) = self.progress.setback.take() {
+            self.progress.result = Some(AgentResult::Failure(setback.failure));
+        } else {
+            self.session(agent, id).mark_answered();
+            self.progress.result = Some(AgentResult::Success);
+        }
     }
 
     fn add_tool_call(&mut self, call: ToolCall) {
@@ -272,6 +398,20 @@ impl EpisodeReport {
 
     pub fn result(&self) -> Option<&AgentResult> {
         self.progress.result.as_ref()
+    }
+
+    /// The failed call that the agent has not got past, if it has given no result.
+    pub fn setback(&self) -> Option<&Setback> {
+        if self.result().is_some() {
+            return None;
+        }
+        self.progress.setback.as_ref()
+    }
+
+    /// The command lines that an agent with no shell has asked for, each once.
+    #[expect(dead_code)]
+    pub fn errands(&self) -> &[String] {
+        &self.errands
     }
 
     pub fn has_unreadable_result(&self) -> bool {

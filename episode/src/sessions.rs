@@ -23,6 +23,7 @@ pub struct Session {
     is_named: bool,
     model: Option<String>,
     has_answered: bool,
+    has_uncounted_call: bool,
     ledger: CallLedger,
     /// Its running totals before this episode, as its transcript has them and as the record does.
     earlier_in_transcript: Option<Usage>,
@@ -52,7 +53,9 @@ impl Session {
     }
 
     pub fn spend(&self, prices: &Prices) -> Spend {
-        self.ledger.spend(prices)
+        let mut spend = self.ledger.spend(prices);
+        spend.priced &= !self.has_uncounted_call;
+        spend
     }
 
     /// What the record keeps, so that an episode that resumes it is billed only for what is new.
@@ -73,6 +76,10 @@ impl Session {
 
     pub fn mark_answered(&mut self) {
         self.has_answered = true;
+    }
+
+    pub fn mark_uncounted_call(&mut self) {
+        self.has_uncounted_call = true;
     }
 
     pub fn set_earlier_usage(&mut self, usage: Option<Usage>) {
@@ -139,6 +146,12 @@ impl Session {
         self.totals.tokens = self.totals.tokens.larger_of_each(total);
     }
 
+    pub fn add_episode_tokens(&mut self, tokens: Tokens) {
+        let model = self.model.clone();
+        self.ledger
+            .add_to_token_total(ModelTokens { model, tokens });
+    }
+
     pub fn set_episode_tokens(&mut self, mut totals: Vec<ModelTokens>) {
         for total in &mut totals {
             if total.model.is_none() {
@@ -202,6 +215,7 @@ impl Sessions {
             is_named: false,
             model: None,
             has_answered: false,
+            has_uncounted_call: false,
             ledger: CallLedger::default(),
             earlier_in_transcript: None,
             earlier_in_record,
@@ -237,6 +251,12 @@ impl Sessions {
         self.all
             .iter()
             .any(|session| session.is_named && session.agent == agent)
+    }
+
+    /// The agent of the session that the output has named last.
+    pub fn latest_named(&self) -> Option<Agent> {
+        let latest = self.all.iter().rfind(|session| session.is_named)?;
+        Some(latest.agent)
     }
 
     pub fn has_id(&self, id: &str) -> bool {

@@ -175,10 +175,17 @@ impl FollowedFile {
         let mut buffer = vec![0; 1 << 16];
         while let Ok(length @ 1..) = file.read(&mut buffer) {
             self.offset += length as u64;
-            self.splitter.feed(&buffer[..length], &mut |piece| {
-                if let Piece::Object(line) = piece {
-                    report.add_transcript_line(self.agent, &mut self.transcript, cwd, line);
+            self.splitter.feed(&buffer[..length], &mut |piece| match (
+                piece,
+                self.transcript.session(),
+            ) {
+                (Piece::Object(line), _) => {
+                    report.add_transcript_line(self.agent, &mut self.transcript, cwd, line)
                 }
+                (Piece::Line(line), Some(session)) => {
+                    report.add_torn_line(self.agent, session, line)
+                }
+                _ => {}
             });
         }
         self.offset - start

@@ -81,10 +81,16 @@ impl HookCall {
         if let Some(agent_folder) = self.folder() {
             folder.push(agent_folder);
         }
-        if let Some(tool_folder) = self.input(&["dir_path", "workdir"]) {
+        if let Some(tool_folder) = self.input(&["dir_path", "workdir", "directory"]) {
             folder.push(tool_folder);
         }
-        match agents::all_hooks().find_map(|hooks| hooks.tool_kind(tool)) {
+        if let Some(text) = self.fields["tool_input"].as_str()
+            && text.trim_start().starts_with("*** Begin Patch")
+        {
+            // Copilot CLI calls its `apply_patch` an edit, and gives it nothing but the patch.
+            return Ok(patch::effects(text, &folder));
+        }
+        match self.tool_kind(tool) {
             Some(ToolKind::Shell(keys)) => shell::effects(self.required_input(keys)?, folder),
             Some(ToolKind::OptionalShell(keys)) => {
                 shell::effects(self.input(keys).unwrap_or_default(), folder)
@@ -96,6 +102,15 @@ impl HookCall {
             }
             None => Ok(Vec::new()),
         }
+    }
+
+    /// Agents may give one name to tools whose inputs differ, so the input tells them apart.
+    fn tool_kind(&self, tool: &str) -> Option<ToolKind> {
+        let kinds: Vec<ToolKind> = agents::all_hooks()
+            .filter_map(|hooks| hooks.tool_kind(tool))
+            .collect();
+        let fitting = kinds.iter().find(|kind| self.input(kind.keys()).is_some());
+        fitting.or(kinds.first()).copied()
     }
 
     /// The text that the tool's input has under the first of `keys` that holds any.
@@ -118,11 +133,20 @@ impl HookCall {
             Some(event) if event.point == HookPoint::Stop => {
                 json!({"decision": "block", "reason": message})
             }
-            _ => json!({"hookSpecificOutput": {
-                "hookEventName": self.event_name,
-                "additionalContext": message,
-            }}),
+            _ => self.remark(&message),
         }
+    }
+
+    fn remark(&self, message: &str) -> Value {
+        if let Some(remark) =
+            agents::all_hooks().find_map(|hooks| hooks.own_remark(&self.fields, message))
+        {
+            return remark;
+        }
+        json!({"hookSpecificOutput": {
+            "hookEventName": self.event_name,
+            "additionalContext": message,
+        }})
     }
 }
 

@@ -52,7 +52,7 @@ const UNINSTALL_EXAMPLE: &str = "Example:
 
 Exit 0: it is gone. Exit 2: nothing was changed.";
 
-/// Answer one hook call of Claude Code, Codex or Gemini CLI, given as JSON on stdin
+/// Answer one hook call of an agent, given as JSON on stdin
 #[derive(Parser)]
 #[command(name = "nighthook", version, after_help = EXAMPLES)]
 pub struct Cli {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use nightkit_core::base::files::{self, Durability};
-use nightkit_core::sys::agents::{HOOK_NAME, Hooks, InstalledHandler};
+use nightkit_core::sys::agents::{HOOK_NAME, Hooks, InstalledHandler, NeededSetting};
 use nightkit_core::{Context, Error, Result};
 use serde_json::Value;
 
@@ -114,9 +114,31 @@ impl SettingsFile {
         Ok(())
     }
 
-    /// Removes this tool's handlers, and whatever held only them.
-    pub fn remove_handlers(&self) {
-        let Some(hooks) = self.hooks() else { return };
+    pub fn set_if_missing(&self, setting: &NeededSetting) -> Result<()> {
+        let mut table = self.root.object_value_or_set();
+        for key in setting.tables {
+            table = table
+                .object_value_or_create(key)
+                .ok_or_else(|| unusable(&self.path, format!("`{key}` is not an object")))?;
+        }
+        if table.get(setting.key).is_none() {
+            table.append(setting.key, setting.value.into());
+        }
+        Ok(())
+    }
+
+    /// Removes the setting, and whatever held only it, unless the person has given it another value.
+    pub fn remove_if_as_needed(&self, setting: &NeededSetting) {
+        if let Some(top) = self.root.object_value() {
+            remove_setting(&top, setting.tables, setting);
+        }
+    }
+
+    /// Removes this tool's handlers, and whatever held only them. It says whether there were any.
+    pub fn remove_handlers(&self) -> bool {
+        let Some(hooks) = self.hooks() else {
+            return false;
+        };
         let mut removed_any = false;
         for event in hooks.properties() {
             let Some(groups) = event.array_value() else {
@@ -141,6 +163,7 @@ impl SettingsFile {
         {
             key.remove();
         }
+        removed_any
     }
 
     /// Writes the file if it has changed, and says whether it has. A file with nothing left in it
@@ -198,6 +221,26 @@ impl Handler {
             self.group.remove();
         }
     }
+}
+
+/// `tables` lead from `table` to the setting. It says whether it was removed.
+fn remove_setting(table: &CstObject, tables: &[&str], setting: &NeededSetting) -> bool {
+    let (key, is_to_go) = match tables.split_first() {
+        None => {
+            let fields = table.to_serde_value().unwrap_or_default();
+            (setting.key, fields[setting.key] == setting.value)
+        }
+        Some((key, rest)) => {
+            let is_emptied = table.object_value(key).is_some_and(|inner| {
+                remove_setting(&inner, rest, setting) && inner.properties().is_empty()
+            });
+            (*key, is_emptied)
+        }
+    };
+    if is_to_go && let Some(property) = table.get(key) {
+        property.remove();
+    }
+    is_to_go
 }
 
 fn our_handlers(event: &str, groups: &CstArray) -> Vec<Handler> {

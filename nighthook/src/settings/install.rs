@@ -1,6 +1,6 @@
 //! Putting the hook into an agent's settings, and taking it out.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nightkit_core::base::text;
 use nightkit_core::sys::agents::{HOOK_NAME, HookPoint, Hooks};
@@ -8,6 +8,7 @@ use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Context, Error, Result};
 
 use super::file::{HandlerFields, SettingsFile};
+use super::plugin;
 
 /// When the hook answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,14 +19,23 @@ pub enum HookScope {
     Always,
 }
 
+impl HookScope {
+    fn flag(self) -> Option<&'static str> {
+        (self == Self::Always).then_some("--always")
+    }
+}
+
 /// Merges the hook into an agent's settings in the project, and says whether that changed them.
 pub fn install(project: &Project, hooks: &dyn Hooks, scope: HookScope) -> Result<bool> {
-    // The program is named in full, since Codex and cron each have a `PATH` of their own.
-    let program = std::env::current_exe()
-        .context("find", HOOK_NAME)?
-        .with_file_name(HOOK_NAME);
-    program.metadata().context("find", &program)?;
-    let settings = open_to_change(project, hooks)?;
+    let program = hook_program()?;
+    let path = path_to_change(project, hooks)?;
+    if let Some(code) = hooks.plugin() {
+        return plugin::write(&path, code, &program, scope.flag());
+    }
+    let settings = SettingsFile::read(&path, hooks)?;
+    if let Some(needed) = hooks.needed_setting() {
+        settings.set_if_missing(&needed)?;
+    }
     for event in hooks.events() {
         let fields = handler_fields(hooks, event.point, &program, scope);
         let mut installed = settings.handlers(event.name).into_iter();
@@ -43,18 +53,34 @@ pub fn install(project: &Project, hooks: &dyn Hooks, scope: HookScope) -> Result
 
 /// Takes the hook out of an agent's settings in the project, and says whether it was there.
 pub fn uninstall(project: &Project, hooks: &dyn Hooks) -> Result<bool> {
-    let settings = open_to_change(project, hooks)?;
-    settings.remove_handlers();
+    let path = path_to_change(project, hooks)?;
+    if hooks.plugin().is_some() {
+        return plugin::remove(&path);
+    }
+    let settings = SettingsFile::read(&path, hooks)?;
+    let had_hook = settings.remove_handlers();
+    if let Some(needed) = hooks.needed_setting().filter(|_| had_hook) {
+        settings.remove_if_as_needed(&needed);
+    }
     settings.save()
 }
 
-fn open_to_change(project: &Project, hooks: &dyn Hooks) -> Result<SettingsFile> {
+/// It is named in full, since Codex and cron each have a `PATH` of their own.
+fn hook_program() -> Result<PathBuf> {
+    let program = std::env::current_exe()
+        .context("find", HOOK_NAME)?
+        .with_file_name(HOOK_NAME);
+    program.metadata().context("find", &program)?;
+    Ok(program)
+}
+
+fn path_to_change(project: &Project, hooks: &dyn Hooks) -> Result<PathBuf> {
     if project::inside_episode() {
         return Err(Error::refused(
             "only a person may change the hook; log what you need with `nightlog blocked`",
         ));
     }
-    SettingsFile::read(&hooks.settings_path(project), hooks)
+    Ok(hooks.settings_path(project))
 }
 
 fn handler_fields(
@@ -72,10 +98,9 @@ fn handler_fields(
     } else {
         "test -z \"$NIGHTSHIFT_EPISODE\" || exit 2"
     };
-    let flag = match scope {
-        HookScope::Always => " --always",
-        HookScope::Episodes => "",
-    };
+    let flag = scope
+        .flag()
+        .map_or(String::new(), |flag| format!(" {flag}"));
     let program = program.to_string_lossy();
     let command = format!("{}{flag} || {on_failure}", text::shell_word(&program));
 

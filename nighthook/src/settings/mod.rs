@@ -2,6 +2,7 @@
 
 mod file;
 mod install;
+mod plugin;
 mod readiness;
 
 pub use install::{HookScope, install, uninstall};

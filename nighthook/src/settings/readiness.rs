@@ -1,13 +1,17 @@
 //! Whether an agent will call the hook. Every agent skips a hook without saying so.
 
+use std::path::{Path, PathBuf};
+
 use nightkit_core::Result;
 use nightkit_core::base::text;
 use nightkit_core::store::work_trees;
-use nightkit_core::sys::agents::{Agent, HookObstacle, Hooks, InstalledHook};
+use nightkit_core::sys::agents::{Agent, HookObstacle, Hooks, InstalledHandler, InstalledHook};
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::{self, Project};
+use serde_json::Value;
 
 use super::file::{Handler, SettingsFile};
+use super::plugin;
 
 /// What will happen when the agent next runs in the project.
 #[derive(Debug, PartialEq, Eq)]
@@ -53,26 +57,24 @@ pub fn readiness(project: &Project, agent: Agent) -> Result<Readiness> {
 }
 
 fn readiness_in(project: &Project, agent_name: &str, hooks: &dyn Hooks) -> Result<Readiness> {
-    let settings = SettingsFile::read(&hooks.settings_path(project), hooks)?;
-    let mut handlers = Vec::new();
-    for event in hooks.events() {
-        if let Some(first) = settings.handlers(event.name).into_iter().next() {
-            handlers.push(first);
-        }
-    }
-    if handlers.is_empty() {
+    let path = hooks.settings_path(project);
+    let found = match hooks.plugin() {
+        Some(code) => find_plugin(&path, code)?,
+        None => find_handlers(&path, hooks)?,
+    };
+    let Some(found) = found else {
         return Ok(Readiness::NotInstalled);
-    }
+    };
 
     let reinstall = format!("run `nighthook install {agent_name}` again");
-    if handlers.len() < hooks.events().len() {
+    if let Some(flaw) = found.flaw {
         return Ok(Readiness::skipped_for_settings(format!(
-            "the hook is missing from some events; {reinstall}"
+            "{flaw}; {reinstall}"
         )));
     }
-    for handler in &handlers {
-        if handler.program.is_absolute() && !handler.program.is_file() {
-            let program = handler.program.display();
+    for program in &found.programs {
+        if program.is_absolute() && !program.is_file() {
+            let program = program.display();
             return Ok(Readiness::skipped_for_settings(format!(
                 "the hook runs {program}, which is gone; {reinstall}"
             )));
@@ -81,15 +83,62 @@ fn readiness_in(project: &Project, agent_name: &str, hooks: &dyn Hooks) -> Resul
     let installed = InstalledHook {
         project,
         workplace: &work_trees::place_of_the_next_night(project)?.root,
-        settings: settings.value(),
-        has_byte_order_mark: settings.has_byte_order_mark,
-        handlers: handlers.iter().map(Handler::describe).collect(),
+        settings: found.settings,
+        has_byte_order_mark: found.has_byte_order_mark,
+        handlers: found.handlers,
         read_json: &|path| Ok(SettingsFile::read(path, hooks)?.value()),
     };
     match hooks.obstacle_in_settings(&installed)? {
         Some(obstacle) => Ok(Readiness::Skipped(obstacle)),
         None => Ok(Readiness::Ready),
     }
+}
+
+/// The hook as its file has it. A plugin has no settings and no handlers.
+#[derive(Default)]
+struct FoundHook {
+    /// What installing it again would mend.
+    flaw: Option<&'static str>,
+    programs: Vec<PathBuf>,
+    settings: Value,
+    has_byte_order_mark: bool,
+    handlers: Vec<InstalledHandler>,
+}
+
+fn find_plugin(path: &Path, code: &str) -> Result<Option<FoundHook>> {
+    let Some(text) = plugin::read(path)? else {
+        return Ok(None);
+    };
+    let program = plugin::program_of(&text, code);
+    Ok(Some(FoundHook {
+        flaw: program
+            .is_none()
+            .then_some("the hook has been changed, or is another release's"),
+        programs: Vec::from_iter(program),
+        ..FoundHook::default()
+    }))
+}
+
+fn find_handlers(path: &Path, hooks: &dyn Hooks) -> Result<Option<FoundHook>> {
+    let settings = SettingsFile::read(path, hooks)?;
+    let mut handlers = Vec::new();
+    for event in hooks.events() {
+        handlers.extend(settings.handlers(event.name).into_iter().next());
+    }
+    if handlers.is_empty() {
+        return Ok(None);
+    }
+    let lacks_events = handlers.len() < hooks.events().len();
+    Ok(Some(FoundHook {
+        flaw: lacks_events.then_some("the hook is missing from some events"),
+        programs: handlers
+            .iter()
+            .map(|handler| handler.program.clone())
+            .collect(),
+        settings: settings.value(),
+        has_byte_order_mark: settings.has_byte_order_mark,
+        handlers: handlers.iter().map(Handler::describe).collect(),
+    }))
 }
 
 /// The same project in the main work tree, if this one is in a linked one.

@@ -1,5 +1,7 @@
 //! What an agent's output and transcripts say, in terms that are the same for every agent.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::hooks::HOOK_NAME;
@@ -24,6 +26,12 @@ pub enum AgentEvent {
     ReplyError(Option<Outcome>),
     /// An error that the agent may still recover from.
     Error(String),
+    /// A model call has failed. That is the agent's result, unless it goes back to work.
+    Setback(AgentFailure),
+    /// It will wait this long, and then make the failed call again.
+    RetriesIn(Duration),
+    /// It has nothing more to do. Its result is the setback that stands, or else a success.
+    Finished,
     /// The agent's result is a success.
     Succeeded,
     /// The agent's result is a failure.
@@ -40,9 +48,13 @@ pub enum AgentEvent {
     },
     /// The list of denied calls that comes with a result.
     ToolsDenied(Vec<ToolCall>),
+    /// It has no shell, and asks for this command line to be run once it has ended.
+    Errand(String),
 
     /// It called a model.
     ModelCalled(ModelCall),
+    /// It called a model, and the counts cannot be read.
+    UncountedCall,
     /// The agent's own bill, which comes with a result.
     DollarTotals(DollarTotals),
     /// The conversation's tokens at its result, with those of earlier episodes that it resumes.
@@ -51,6 +63,8 @@ pub enum AgentEvent {
     ConversationTokensSoFar(Tokens),
     /// This episode's tokens at its result.
     EpisodeTokens(Vec<ModelTokens>),
+    /// More of this episode's tokens on the way there, which a transcript's calls may show too.
+    MoreEpisodeTokens(Tokens),
     /// What a resumed conversation had used before this episode, if that can be read.
     EarlierUsage(Option<Usage>),
 
@@ -68,6 +82,28 @@ pub enum AgentEvent {
 }
 
 impl AgentEvent {
+    /// A call that was answered, and so cannot have used nothing.
+    pub(super) fn call(read: Option<ModelCall>) -> Self {
+        match read {
+            Some(call) if call.tokens.total() > 0 => Self::ModelCalled(call),
+            _ => Self::UncountedCall,
+        }
+    }
+
+    /// The `permission_denials` of a result in the form of Claude Code's.
+    pub(super) fn denials_of_result(result: &Value) -> Self {
+        let mut denied = Vec::new();
+        for denial in json::elements(&result["permission_denials"]) {
+            let tool = denial["tool_name"].as_str().unwrap_or_default();
+            denied.push(ToolCall::new(
+                &denial["tool_use_id"],
+                tool,
+                &denial["tool_input"],
+            ));
+        }
+        Self::ToolsDenied(denied)
+    }
+
     /// A window's use, if both its figures are there.
     pub(super) fn window(
         name: &str,
@@ -95,6 +131,28 @@ pub struct AgentFailure {
     pub words: String,
 }
 
+impl AgentFailure {
+    /// A reply that the provider ended early, for this reason.
+    pub(super) fn reply_cut_short(reason: &str) -> Self {
+        Self {
+            outcome: Some(Outcome::Failed),
+            status: None,
+            words: format!("the model's last reply was cut short ({reason})"),
+        }
+    }
+
+    /// An error whose message may begin with the provider's status, as in `429: slow down`.
+    pub(super) fn with_leading_status(words: &str) -> Self {
+        let first_word = words.split([' ', ':']).next().unwrap_or_default();
+        let status = first_word.parse().ok();
+        Self {
+            outcome: None,
+            status: status.filter(|status| (400..600).contains(status)),
+            words: words.into(),
+        }
+    }
+}
+
 /// A call of one of the agent's tools.
 #[derive(Clone, Debug, Default)]
 pub struct ToolCall {
@@ -111,7 +169,14 @@ pub struct ToolCall {
 impl ToolCall {
     /// Reads the input by the keys that the agents have in common.
     pub(super) fn new(id: &Value, tool: &str, input: &Value) -> Self {
-        let target_keys = ["file_path", "path", "pattern", "description", "url"];
+        let target_keys = [
+            "file_path",
+            "filePath",
+            "path",
+            "pattern",
+            "description",
+            "url",
+        ];
         Self {
             id: json::id(id),
             tool: tool.into(),
@@ -159,6 +224,8 @@ pub struct ModelCall {
     pub percent_of_list_price: u64,
     /// What it costs beside its tokens.
     pub fees: Money,
+    /// What the agent says that it cost, which then stands for the list price.
+    pub own_price: Option<Money>,
     /// When it was made, if a transcript says so. Otherwise it is being made now.
     pub at: Option<Time>,
     /// Whether a subagent made it.
@@ -174,6 +241,7 @@ impl ModelCall {
             tokens,
             percent_of_list_price: 100,
             fees: Money::ZERO,
+            own_price: None,
             at: None,
             by_subagent: false,
         }

@@ -12,10 +12,22 @@ use crate::sys::project::Project;
 pub const HOOK_NAME: &str = "nighthook";
 
 /// The hooks of one agent. Its settings have the shape `{"hooks": {EVENT: [{"hooks": [HANDLER, …]},
-/// …]}}`.
+/// …]}}`, unless it has a [plugin](Hooks::plugin).
 pub trait Hooks: Sync {
     /// The file that holds the hook, from the project's folder.
     fn settings_file(&self) -> &'static str;
+
+    /// The JavaScript that hands its events to the hook, if it runs no commands as hooks. That is
+    /// then the whole of the settings file, after a function `askHook(event, fields)` that gives
+    /// the hook's message.
+    fn plugin(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What a night needs in the settings file beside the hook.
+    fn needed_setting(&self) -> Option<NeededSetting> {
+        None
+    }
 
     /// The settings that the whole team shares, where those are another file.
     fn shared_config_file(&self) -> Option<&'static str> {
@@ -48,6 +60,12 @@ pub trait Hooks: Sync {
 
     /// The answer that denies a tool call.
     fn denial(&self, reason: &str) -> Value;
+
+    /// The answer that carries a remark, if `call` is this agent's and the usual answer would not
+    /// reach its model.
+    fn own_remark(&self, _call: &Value, _message: &str) -> Option<Value> {
+        None
+    }
 
     /// Why it will skip a hook that is installed. Trust is only read here: to grant it is the
     /// person's business.
@@ -97,6 +115,36 @@ pub struct HookEvent {
     pub point: HookPoint,
 }
 
+/// The events that Claude Code began and others have taken over.
+pub(super) const USUAL_EVENTS: &[HookEvent] = &[
+    HookEvent {
+        name: "PreToolUse",
+        point: HookPoint::BeforeTool,
+    },
+    HookEvent {
+        name: "PostToolUse",
+        point: HookPoint::AfterTool,
+    },
+    HookEvent {
+        name: "Stop",
+        point: HookPoint::Stop,
+    },
+    HookEvent {
+        name: "SessionStart",
+        point: HookPoint::SessionStart,
+    },
+];
+
+/// A number in the settings. It is installed with the hook, unless the person has set it.
+pub struct NeededSetting {
+    /// The keys of the objects that lead to it.
+    pub tables: &'static [&'static str],
+    /// Its own key.
+    pub key: &'static str,
+    /// Its value.
+    pub value: u64,
+}
+
 /// What a tool does, with the keys of its input under which the hook finds the details. The first
 /// that is there counts.
 #[derive(Clone, Copy)]
@@ -109,6 +157,17 @@ pub enum ToolKind {
     Patch(&'static [&'static str]),
     /// It makes or changes one file.
     FileWrite(&'static [&'static str]),
+}
+
+impl ToolKind {
+    /// The keys of its input.
+    pub fn keys(self) -> &'static [&'static str] {
+        let (Self::Shell(keys)
+        | Self::OptionalShell(keys)
+        | Self::Patch(keys)
+        | Self::FileWrite(keys)) = self;
+        keys
+    }
 }
 
 /// Why a hook that is installed will not fire. It displays as the cause and the way out.
@@ -172,6 +231,27 @@ pub struct InstalledHandler {
     pub group: Value,
     /// The group's position in the event's list.
     pub group_index: usize,
+}
+
+/// The obstacle of a `disableAllHooks` in the strongest file that has that key.
+pub(super) fn disabled_by_settings(
+    hooks: &dyn Hooks,
+    title: &str,
+    hook: &InstalledHook,
+) -> Result<Option<HookObstacle>> {
+    for file in hooks.config_files(hook.project) {
+        match (hook.read_json)(&file)?["disableAllHooks"].as_bool() {
+            Some(true) => {
+                return Ok(Some(HookObstacle::Settings(format!(
+                    "{title} will skip the hook; take `disableAllHooks` out of {}",
+                    file.display()
+                ))));
+            }
+            Some(false) => break,
+            None => {}
+        }
+    }
+    Ok(None)
 }
 
 /// The denial of a tool call in the form that Claude Code began and others have taken over.

@@ -1,9 +1,11 @@
 //! Reading single values of an agent's JSON, whose types may change from one version to the next.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::clock::Time;
 use crate::base::text::clip;
+use crate::base::units::Money;
 
 /// A count, rounded up. Anything else is 0.
 pub fn count(value: &Value) -> u64 {
@@ -11,6 +13,19 @@ pub fn count(value: &Value) -> u64 {
         return whole;
     }
     value.as_f64().map_or(0, |count| count.ceil() as u64)
+}
+
+/// A count without which the others cannot be trusted.
+pub fn needed_count(value: &Value) -> Option<u64> {
+    value.as_f64().filter(|&count| count >= 0.0)?;
+    Some(count(value))
+}
+
+/// What a call cost. An agent gives 0 for a model whose price it does not know.
+pub fn price(value: &Value) -> Option<Money> {
+    Money::deserialize(value)
+        .ok()
+        .filter(|&usd| usd > Money::ZERO)
 }
 
 /// A string that is not empty.

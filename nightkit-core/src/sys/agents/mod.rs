@@ -8,12 +8,17 @@
 //! | [`Hooks`], if it has any | their settings, events and tools, and why one is skipped | `nighthook` |
 
 mod agent_cli;
+mod aider;
 mod claude;
 mod codex;
+mod copilot;
 mod events;
 mod gemini;
 mod hooks;
 mod json;
+mod opencode;
+mod pi;
+mod qwen;
 mod reading;
 mod setup;
 
@@ -29,21 +34,27 @@ pub use events::{
     AgentEvent, AgentFailure, Blocker, DollarTotals, ModelCall, ModelTokens, ToolCall, Usage,
 };
 pub use hooks::{
-    HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook, ToolKind,
+    HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook,
+    NeededSetting, ToolKind,
 };
 pub use reading::{
-    KnownSession, OutputEvents, PlainLine, ReadOutput, Transcript, TranscriptContext,
+    KnownSession, OutputEvents, PlainLine, ReadOutput, ReadText, Transcript, TranscriptContext,
     TranscriptEvents,
 };
 pub use setup::{NightCommand, NightNeeds, NightScript, Permission, SetUp};
 
-/// The agents that the kit knows. An event goes to the first one that recognizes it, and `init`
-/// takes the first one that is installed.
+/// The agents that the kit knows. `init` takes the first one that is installed. An event goes to
+/// the last one that recognizes it, so one that imitates another's output stands after it.
 #[rustfmt::skip]
 pub static ALL: &[Agent] = &[
     Agent(&claude::Claude),
     Agent(&codex::Codex),
     Agent(&gemini::Gemini),
+    Agent(&opencode::OpenCode),
+    Agent(&copilot::Copilot),
+    Agent(&pi::Pi),
+    Agent(&qwen::Qwen),
+    Agent(&aider::Aider),
 ];
 
 /// One line of [`ALL`].

@@ -21,7 +21,25 @@ pub trait ReadOutput {
     fn read_output(&self, object: &Value) -> OutputEvents;
 
     /// Text that stands near the start of its result, by which a result that is cut off is known.
-    fn result_marks(&self) -> &'static [&'static str];
+    fn result_marks(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Text that stands near the start of the only event that has a call's counts, by which one
+    /// that is cut off is known.
+    fn call_mark(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether it says when it has finished. If not, its exit status does.
+    fn gives_result(&self) -> bool {
+        true
+    }
+
+    /// The reader of the rest, if it prints only text and this line is how that begins.
+    fn text_reader(&self, _line: &str) -> Option<Box<dyn ReadText>> {
+        None
+    }
 
     /// What a line of plain text means, if it is a fixed phrase of this agent's.
     fn read_plain_line(&self, _line: &str) -> Option<PlainLine> {
@@ -40,16 +58,29 @@ pub trait ReadOutput {
 
     /// The folders in which its transcripts appear, for work in `cwd` and for the `sessions` that
     /// are known so far.
-    fn transcript_folders(&self, cwd: &Path, sessions: &[&str]) -> Vec<PathBuf>;
+    fn transcript_folders(&self, _cwd: &Path, _sessions: &[&str]) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// Reads a line of a transcript that has been written to during the episode. Its older lines
     /// come too.
     fn read_transcript(
         &self,
-        line: &Value,
-        transcript: &mut Transcript,
-        context: &TranscriptContext,
-    ) -> Option<TranscriptEvents>;
+        _line: &Value,
+        _transcript: &mut Transcript,
+        _context: &TranscriptContext,
+    ) -> Option<TranscriptEvents> {
+        None
+    }
+}
+
+/// The reader of an agent that prints only text.
+pub trait ReadText {
+    /// Reads the next line of stdout that is not blank.
+    fn read_line(&mut self, line: &str) -> Vec<AgentEvent>;
+
+    /// Gives what it has held back in case the next line went on with it.
+    fn finish(&mut self) -> Vec<AgentEvent>;
 }
 
 /// What one object of the output says.
@@ -77,6 +108,8 @@ pub enum PlainLine {
     SignOff,
     /// On stdout it means that the agent was interrupted, whatever its exit code.
     Interrupted,
+    /// On stderr it means that the agent has no key and no login. Advice follows it.
+    NotLoggedIn,
 }
 
 /// What a reader has learned of one transcript file.
@@ -86,6 +119,7 @@ pub struct Transcript {
     pub(super) session: Option<String>,
     pub(super) model: Option<String>,
     pub(super) is_subagent: bool,
+    pub(super) is_in_this_folder: bool,
     /// The conversation's tokens in the last line from before the episode.
     pub(super) earlier_tokens: Option<Tokens>,
 }
@@ -121,6 +155,13 @@ pub struct TranscriptContext<'a> {
 }
 
 impl TranscriptContext<'_> {
+    /// Whether the output has named this conversation.
+    pub(super) fn is_named(&self, id: &str) -> bool {
+        self.sessions
+            .iter()
+            .any(|known| known.is_named && known.id == id)
+    }
+
     /// Whether a line with this time was written before the episode.
     pub(super) fn is_old(&self, at: Option<Time>) -> bool {
         at.is_some_and(|at| at < self.began)
@@ -144,6 +185,18 @@ pub(super) fn subfolders(folder: &Path) -> Vec<PathBuf> {
         .flatten()
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     folders.map(|entry| entry.path()).collect()
+}
+
+/// The path, with a dash for each UTF-16 unit that is no ASCII letter or digit.
+pub(super) fn project_folder_name(cwd: &Path) -> String {
+    let mut name = String::new();
+    for unit in cwd.to_string_lossy().encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_alphanumeric() => name.push(char::from(byte)),
+            _ => name.push('-'),
+        }
+    }
+    name
 }
 
 /// Whether an id from an agent's output can be part of a path.

@@ -24,6 +24,11 @@ pub trait SetUp {
         None
     }
 
+    /// What `episode` adds to its prompt, if it cannot work as the prompt says.
+    fn prompt_note(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The shell words to add to its command so that it has `permission`, if it takes such words.
     fn allow(&self, _permission: Permission) -> Option<String> {
         None
@@ -50,7 +55,14 @@ pub trait SetUp {
     }
 
     /// The model that the person has set for it outside the script.
-    fn default_model(&self) -> Option<String>;
+    fn default_model(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether it reports dollars for the models of a price list of its own, and none for others.
+    fn prices_known_models(&self) -> bool {
+        false
+    }
 
     /// Whether it reports dollars for any model that it picks for itself.
     fn prices_own_models(&self) -> bool {
@@ -90,6 +102,17 @@ pub struct NightCommand {
     pub permissions: Vec<String>,
 }
 
+impl NightCommand {
+    /// A command that lets the agent do anything.
+    pub(super) fn unrestricted(line: &str) -> Self {
+        Self {
+            comment: "The agent may run any command, with your rights. `episode --isolate` narrows that.",
+            first_line: line.into(),
+            permissions: Vec::new(),
+        }
+    }
+}
+
 /// What can be learned of the person's script without running it.
 pub trait NightScript {
     /// Whether the agent's command has this flag.
@@ -100,6 +123,12 @@ pub trait NightScript {
 
     /// Whether `text` stands anywhere in the script's code.
     fn mentions(&self, text: &str) -> bool;
+}
+
+/// Whether the agent's command gives `flag` this value, or a variable that may hold it.
+pub(super) fn has_value(script: &dyn NightScript, flag: &str, wanted: &str) -> bool {
+    let value = script.flag_value(flag);
+    value.is_some_and(|value| value == wanted || value.contains('$'))
 }
 
 /// The value of a variable that is set and not empty.
