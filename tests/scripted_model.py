@@ -2,6 +2,7 @@
 
 STEPS is a JSON list with one step for each model call, and the last is repeated. A step has a `text`, or a `tool` and
 its `input`, or the HTTP `status` of a refusal. It may add the output `tokens` to bill and a `delay` in seconds.
+A refusal with `resets_in`, in seconds, is the usage limit of a Claude subscription.
 Each call's body is appended to REQUESTS.
 """
 
@@ -56,6 +57,11 @@ def for_gemini(step: Json, name: str, _: Json) -> list[Json]:
     return [{"responseId": name, "candidates": [candidate], "usageMetadata": usage}]
 
 
+def limit_headers(resets_in: int) -> dict[str, str]:
+    facts = {"status": "rejected", "reset": str(int(time.time()) + resets_in), "representative-claim": "five_hour"}
+    return {f"anthropic-ratelimit-unified-{name}": value for name, value in facts.items()}
+
+
 def as_sent(event: Json) -> str:
     name = f"event: {event['type']}\n" if "type" in event else ""
     return f"{name}data: {json.dumps(event)}\n\n"
@@ -69,23 +75,25 @@ class Model(BaseHTTPRequestHandler):
         request = self.rfile.read(int(self.headers["content-length"]))
         answer = ANSWERS.get(self.path.split("?")[0].split(":")[-1])
         if not answer:
-            return self.refuse(404)
+            return self.refuse(404, {})
         with open(sys.argv[2], "ab") as log:
             log.write(request + b"\n")
         number = next(calls)
         step = {"tokens": 1, "delay": 0} | steps[min(number, len(steps) - 1)]
         time.sleep(step["delay"])
         if "status" in step:
-            return self.refuse(step["status"])
+            return self.refuse(step["status"], limit_headers(step["resets_in"]) if "resets_in" in step else {})
         events = answer(step, f"call{number}", json.loads(request))
-        self.send(200, "text/event-stream", "".join(map(as_sent, events)))
+        self.send(200, "text/event-stream", "".join(map(as_sent, events)), {})
 
-    def refuse(self, status: int) -> None:
-        self.send(status, "application/json", json.dumps({"error": {"code": status, "message": "Refused."}}))
+    def refuse(self, status: int, headers: dict[str, str]) -> None:
+        self.send(status, "application/json", json.dumps({"error": {"code": status, "message": "Refused."}}), headers)
 
-    def send(self, status: int, kind: str, body: str) -> None:
+    def send(self, status: int, kind: str, body: str, headers: dict[str, str]) -> None:
         self.send_response(status)
         self.send_header("content-type", kind)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body.encode())
 

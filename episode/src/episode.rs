@@ -14,10 +14,11 @@ use nightkit_core::sys::process::{self, Child, Leftovers, Signal, Signals, Wirin
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Context, Error, Exit, Result};
 
+use crate::choice::{self, Choice};
 use crate::isolate::Sandbox;
 use crate::listener::{Listener, Passthrough};
 use crate::live::Screen;
-use crate::options::{Options, PromptSource};
+use crate::options::{AgentCommand, Options, PromptSource};
 use crate::outcome;
 use crate::prices::Prices;
 use crate::recorder::{Admission, Preparation};
@@ -30,6 +31,9 @@ const PROMPT_LIMIT: u64 = 16 << 20;
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
 
 pub fn run(project: &Project, options: &Options) -> Result<Exit> {
+    if options.agent.is_none() {
+        choice::require_agents(project)?;
+    }
     let stdin = match options.prompt {
         PromptSource::Stdin => Stdio::from(read_prompt()?),
         PromptSource::Nothing => Stdio::null(),
@@ -49,17 +53,24 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
         ));
         return Ok(Exit::Cut);
     }
+    let agent = match &options.agent {
+        Some(named) => named.clone(),
+        None => match choice::choose(&mut preparation, &config.agents)? {
+            Choice::Agent(listed) => listed,
+            Choice::AllResting => return Ok(Exit::Later),
+            Choice::AllOut => return Ok(Exit::Unknown),
+        },
+    };
 
     let signals = Signals::watch()?;
     let began = clock::now();
-    let program = options.program.to_string_lossy();
     let report = EpisodeReport::new(
         Prices::of(&config),
         preparation.earlier_conversations(),
         began,
     );
-    let recorder = preparation.begin_episode(&program, &config, began)?;
-    let mut command = agent_command(project, options, sandbox.as_ref(), recorder.marker());
+    let recorder = preparation.begin_episode(&agent, &config, began)?;
+    let mut command = agent_command(project, &agent, sandbox.as_ref(), recorder.marker());
     command.stdin(stdin);
 
     let screen = Screen::open();
@@ -96,7 +107,7 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
             }
         }
         Err(error) => {
-            ending = outcome::never_ran(&program, &error);
+            ending = outcome::never_ran(&agent.program.to_string_lossy(), &error);
             recorded = supervisor.record_end(&mut ending);
         }
     }
@@ -138,15 +149,15 @@ fn unnamed_file(content: &[u8]) -> io::Result<File> {
 
 fn agent_command(
     project: &Project,
-    options: &Options,
+    agent: &AgentCommand,
     sandbox: Option<&Sandbox>,
     marker: &str,
 ) -> Command {
     let mut command = match sandbox {
-        Some(sandbox) => sandbox.wrap(&options.program, Some(&snapshot::path(project))),
-        None => Command::new(&options.program),
+        Some(sandbox) => sandbox.wrap(&agent.program, Some(&snapshot::path(project))),
+        None => Command::new(&agent.program),
     };
-    command.args(&options.arguments);
+    command.args(&agent.arguments);
     command.env(project::EPISODE_VARIABLE, marker);
     command.env(project::PROJECT_VARIABLE, &project.root);
     if home::path_variable(project::STATE_VARIABLE).is_some() {
@@ -168,8 +179,13 @@ fn spawn(command: Command, config: &EpisodeConfig) -> io::Result<Child> {
 
 fn summary(ending: &EpisodeEnd, took: Duration) -> String {
     let mut summary = format!("{} after {}", ending.outcome, clock::length(took));
+    if let Some(name) = &ending.listed_as {
+        summary += &format!(" with {name}");
+    }
     if let Some(cost) = ending.spend.cost() {
         summary += &format!(", {cost}");
+    } else if ending.is_estimated() {
+        summary += &format!(", an estimated {}", ending.spend.usd);
     }
     if ending.outcome != Outcome::Ok {
         summary += &format!(": {}", ending.detail);

@@ -4,6 +4,7 @@
 //! | step | files |
 //! |---|---|
 //! | take the flags, and run the steps in order | `options`, `episode` |
+//! | choose one of the config's agents | `choice` |
 //! | collect the output and the transcripts | `listener`, `transcripts`, `split`, `saved_output` |
 //! | turn them into events | the core's `agents` |
 //! | fold the events | `report`, with `sessions`, `ledger`, `prices`, `subscription` and `refusals` |
@@ -12,6 +13,7 @@
 //! | read and write the run's record | `recorder` |
 
 mod bounds;
+mod choice;
 mod episode;
 mod error_words;
 #[cfg(any(test, fuzzing))]
@@ -45,7 +47,7 @@ use nightkit_core::base::cli;
 use nightkit_core::store::locate::FolderFlag;
 
 pub use isolate::sandbox_problem;
-use options::{Options, Overrides, PromptSource};
+use options::{AgentCommand, Options, Overrides, PromptSource};
 pub use prices::has_price;
 
 const EXAMPLE: &str = "\
@@ -66,17 +68,16 @@ pub struct Cli {
     prompt: bool,
     #[command(flatten)]
     overrides: Overrides,
-    /// The agent's command
-    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    /// The agent's command [default: the first [[agent]] of nightshift.toml that is neither resting
+    /// nor out]
+    #[arg(trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
 impl Cli {
     fn into_options(self) -> Options {
-        let mut words = self.command.into_iter();
         Options {
-            program: words.next().unwrap_or_default(),
-            arguments: words.collect(),
+            agent: AgentCommand::of_command_line(self.command),
             prompt: if self.prompt {
                 PromptSource::Stdin
             } else {

@@ -2,14 +2,44 @@
 
 use std::ffi::OsString;
 
+use nightkit_core::base::home;
 use nightkit_core::base::units::{Money, Span};
-use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::model::config::{AgentConfig, EpisodeConfig};
 
 pub struct Options {
-    pub program: OsString,
-    pub arguments: Vec<OsString>,
+    /// Without one, the agent is chosen from the config's.
+    pub agent: Option<AgentCommand>,
     pub prompt: PromptSource,
     pub overrides: Overrides,
+}
+
+#[derive(Clone)]
+pub struct AgentCommand {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    /// The name of its `[[agent]]`, unless it comes from the command line.
+    pub listed_as: Option<String>,
+}
+
+impl AgentCommand {
+    pub fn of_command_line(words: Vec<OsString>) -> Option<Self> {
+        let mut words = words.into_iter();
+        Some(Self {
+            program: words.next()?,
+            arguments: words.collect(),
+            listed_as: None,
+        })
+    }
+
+    /// No shell reads these words, so a path in the home folder is spelled out here.
+    pub fn of_config(agent: &AgentConfig) -> Self {
+        let mut words = agent.run.iter().map(|word| home::expand(word).into());
+        Self {
+            program: words.next().unwrap_or_default(),
+            arguments: words.collect(),
+            listed_as: Some(agent.name.clone()),
+        }
+    }
 }
 
 /// What the agent gets as its stdin.

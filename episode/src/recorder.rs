@@ -7,10 +7,10 @@ use std::path::PathBuf;
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::files::{self, Durability};
-use nightkit_core::model::config::{Check, Config};
+use nightkit_core::model::config::{AgentConfig, Check, Config};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::run::{
-    BegunBy, Conversation, EpisodeEnd, Event, Outcome, Run, Spend, StopReason,
+    BegunBy, Conversation, EpisodeEnd, Event, Outcome, Roster, Run, Spend, StopReason,
 };
 use nightkit_core::model::stop_rules;
 use nightkit_core::store::episodes::{self, Supervision};
@@ -27,6 +27,7 @@ use nightkit_core::sys::seal::{Scope, Seal};
 use nightkit_core::{Context, Result};
 
 use crate::bounds::RunStatus;
+use crate::options::AgentCommand;
 use crate::outcome;
 use crate::report::EpisodeReport;
 
@@ -106,14 +107,42 @@ impl<'a> Preparation<'a> {
         Some(exhausted.detail)
     }
 
+    /// Takes the config's agents as the run's.
+    pub fn list_agents(&mut self, agents: &[AgentConfig]) -> Result<()> {
+        lifecycle::set_agents(&mut self.night, agents)
+    }
+
+    pub fn roster(&self) -> &Roster {
+        &self.night.run().roster
+    }
+
+    /// The one of `agents` whose turn it is, unless all rest or are out.
+    pub fn next_agent<'c>(&self, agents: &'c [AgentConfig], now: Time) -> Option<&'c AgentConfig> {
+        let name = self.night.run().next_agent(now)?.name();
+        agents.iter().find(|agent| agent.name == name)
+    }
+
+    pub fn put_agent_out(&mut self, name: &str, why: &str) -> Result<()> {
+        self.night.record(Event::AgentOut {
+            name: name.into(),
+            why: why.into(),
+        })
+    }
+
+    pub fn record_that_no_agent_is_fit(&mut self) -> Result<()> {
+        self.night.record(Event::NoAgentFit)
+    }
+
     /// Records the beginning, leaves the snapshot for the agent's side, and unlocks the record.
     pub fn begin_episode(
         mut self,
-        program: &str,
+        agent: &AgentCommand,
         config: &Config,
         began: Time,
     ) -> Result<Recorder<'a>> {
-        let Supervision { start, lock } = episodes::begin(&mut self.night, program)?;
+        let program = agent.program.to_string_lossy();
+        let Supervision { start, lock } =
+            episodes::begin(&mut self.night, &program, agent.listed_as.as_deref())?;
         let run = self.night.run();
         let path = snapshot::path(self.project);
         let snapshot = serde_json::to_vec(&snapshot_of(run, config, &start.marker, began))

@@ -28,7 +28,8 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
         if let Some(exit) = answer_for_a_branch(project, &night)? {
             return Ok(exit);
         }
-        let limits = flags.clone().over(night.config()?.limits);
+        let config = night.config()?;
+        let limits = flags.clone().over(config.limits);
         let mut probe = Probe::NotUsed;
         if let Some(command) = Probe::command(&limits) {
             // The probe may itself call the kit's tools, so the lock is let go.
@@ -51,6 +52,7 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
             return refuse_without_a_cap(&mut night);
         }
         join_run(&mut night, limits)?;
+        lifecycle::set_agents(&mut night, &config.agents)?;
         let state = observe::state_of_work(&mut night, probe)?;
         end_iteration(&mut night, state.as_deref())?;
 

@@ -133,6 +133,9 @@ fn tampered(run: &Run, _: &Facts) -> Option<String> {
 }
 
 fn fatal(run: &Run, _: &Facts) -> Option<String> {
+    if let Some(roster) = run.roster_in_use() {
+        return roster.why_all_are_out();
+    }
     let last = run.worker().last_episode.as_ref()?;
     (last.outcome == Outcome::Fatal).then(|| last.detail.clone())
 }

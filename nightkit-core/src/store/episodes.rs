@@ -22,8 +22,8 @@ pub struct Supervision {
     pub lock: File,
 }
 
-/// Records that this process is about to run `program`.
-pub fn begin(night: &mut Night, program: &str) -> Result<Supervision> {
+/// Records that this process is about to run `program`, for the `[[agent]]` that it is `listed_as`.
+pub fn begin(night: &mut Night, program: &str, listed_as: Option<&str>) -> Result<Supervision> {
     let path = night.vault.episode_lock();
     let lock =
         files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
@@ -43,6 +43,7 @@ pub fn begin(night: &mut Night, program: &str) -> Result<Supervision> {
             .rev()
             .find(|shell| shell.is_ancestor()),
         program: program.into(),
+        listed_as: listed_as.map(String::from),
         work,
         whole_tree,
     };
@@ -59,6 +60,7 @@ pub fn complete(night: &mut Night, end: &mut EpisodeEnd) -> Result<()> {
         ));
     };
     end.number = start.number;
+    end.listed_as = start.listed_as;
     end.checkpoints = night.run().checkpoints_in_episode();
     end.hook = snapshot::hook_use(&night.project, &start.marker);
     end.output = saved_output(night, start.number);

@@ -7,9 +7,9 @@ use super::vault::Mirror;
 use super::{inspection, outputs, recovery, rotation};
 use crate::Result;
 use crate::base::{clock, secrets, text};
-use crate::model::config::Limits;
+use crate::model::config::{AgentConfig, Limits};
 use crate::model::ids::ProcessId;
-use crate::model::run::{BegunBy, Event, Stop, StopReason, StopRequest};
+use crate::model::run::{AgentListing, BegunBy, Event, Stop, StopReason, StopRequest};
 use crate::model::stop_rules::StopCause;
 use crate::sys::git::{self, Repo};
 
@@ -49,6 +49,15 @@ pub fn set_limits(night: &mut Night, limits: Limits) -> Result<()> {
         limits: limits.into(),
         until,
     })
+}
+
+/// Notes `agents` as the run's, if they are not already.
+pub fn set_agents(night: &mut Night, agents: &[AgentConfig]) -> Result<()> {
+    let agents: Vec<AgentListing> = agents.iter().map(AgentListing::of).collect();
+    if night.run().roster.lists(&agents) {
+        return Ok(());
+    }
+    night.note(Event::AgentsListed { agents })
 }
 
 /// Notes the end of the iteration of `caller`, and of any whose shell is gone. Those of other

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::project::{self, Project};
 use super::results;
 use crate::base::{files, home, secrets, text};
-use crate::model::config::{Check, Config, ConfigText};
+use crate::model::config::{AgentConfig, Check, Config, ConfigText};
 use crate::model::ids::Digest;
 use crate::model::paths::CONFIG;
 use crate::model::run::Run;
@@ -122,6 +122,7 @@ fn parse_config(project: &Project, text: Option<&str>) -> Result<Config> {
     let path = project.root.join(CONFIG);
     let mut config: Config = parse_toml(&path, text)?;
     validate_checks(&path, text, &config.checks)?;
+    validate_agents(&path, text, &config.agents)?;
     config.gate.protect = config.gate.protect.and(&config.gate.keep_out);
     Ok(config)
 }
@@ -149,13 +150,27 @@ fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     })
 }
 
+/// An error at the last place in `text` that quotes `value`.
+fn error_at_value(path: &Path, text: &str, value: &str, problem: String) -> Error {
+    let quoted = text
+        .rfind(&format!("\"{value}\""))
+        .or(text.rfind(&format!("'{value}'")));
+    Error::input_at(path, text, quoted.unwrap_or(0), problem)
+}
+
+fn validate_agents(path: &Path, text: &str, agents: &[AgentConfig]) -> Result<()> {
+    let mut names = HashSet::new();
+    for AgentConfig { name, .. } in agents {
+        if !names.insert(name) {
+            let problem = format!("two agents are named `{name}`; give each its own name");
+            return Err(error_at_value(path, text, name, problem));
+        }
+    }
+    Ok(())
+}
+
 fn validate_checks(path: &Path, text: &str, checks: &[Check]) -> Result<()> {
-    let error_at = |value: &str, problem: String| {
-        let quoted = text
-            .rfind(&format!("\"{value}\""))
-            .or(text.rfind(&format!("'{value}'")));
-        Error::input_at(path, text, quoted.unwrap_or(0), problem)
-    };
+    let error_at = |value: &str, problem: String| error_at_value(path, text, value, problem);
     let mut names = HashSet::new();
     for check in checks {
         let name = &check.name;

@@ -1,5 +1,6 @@
 //! `nightshift.toml`, as data. `sys::config_files` reads it.
 
+mod agent;
 mod branch;
 mod charter;
 mod limits;
@@ -8,6 +9,7 @@ mod patterns;
 mod tables;
 mod words;
 
+pub use agent::AgentConfig;
 pub use branch::BranchConfig;
 pub use charter::{Authority, Charter};
 pub use limits::{Limits, on};

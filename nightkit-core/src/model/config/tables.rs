@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::agent::AgentConfig;
 use super::branch::BranchConfig;
 use super::charter::Charter;
 use super::limits::Limits;
@@ -22,6 +23,9 @@ use crate::model::ids::Digest;
 pub struct Config {
     pub limits: Limits,
     pub episode: EpisodeConfig,
+    /// Never written anywhere, since an agent's arguments may hold secrets.
+    #[serde(rename = "agent", skip_serializing)]
+    pub agents: Vec<AgentConfig>,
     #[serde(rename = "check")]
     pub checks: Vec<Check>,
     pub gate: GateConfig,

@@ -225,6 +225,9 @@ pub struct EpisodeStart {
     pub shell: Option<ProcessId>,
     /// The command's first word. Its arguments may hold secrets.
     pub program: String,
+    /// The name of its `[[agent]]`, unless the command line named the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listed_as: Option<String>,
     /// Where the work stood.
     #[serde(rename = "place")]
     pub work: WorkId,
@@ -244,6 +247,9 @@ pub struct EpisodeEnd {
     pub detail: String,
     /// `claude`, `codex` or `gemini`, if the output was one of theirs.
     pub agent: Option<String>,
+    /// The name of its `[[agent]]`, unless the command line named the agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listed_as: Option<String>,
     /// What it cost.
     pub spend: Spend,
     /// The agent's conversation, with its totals if the agent gave them.
@@ -270,4 +276,30 @@ pub struct EpisodeEnd {
     pub kept: Option<String>,
     /// The file that keeps its output, from the project's folder.
     pub output: Option<String>,
+}
+
+impl EpisodeEnd {
+    /// The agent's name in the config, or else that of its CLI.
+    pub fn agent_name(&self) -> Option<&str> {
+        self.listed_as.as_deref().or(self.agent.as_deref())
+    }
+
+    /// Whether the end was the provider's doing, and the night goes on with no limit used up.
+    pub fn was_turned_away(&self) -> bool {
+        self.outcome.is_limited() || (self.outcome == Outcome::Fatal && self.listed_as.is_some())
+    }
+
+    /// Whether some of its tokens have no price, and the dearest known rate stands in for one. That
+    /// is good enough only for an `[[agent]]`, which may have taken over with nobody there to ask.
+    pub fn is_estimated(&self) -> bool {
+        self.listed_as.is_some() && !self.spend.priced && self.spend.tokens > 0
+    }
+
+    /// Whether an `[[agent]]` was turned away with no sign of any work, and so cost nothing even if
+    /// it reports no usage.
+    pub fn never_got_through(&self) -> bool {
+        let left_a_sign =
+            self.agent.is_some() || self.spend.tokens > 0 || self.moved || self.checkpoints > 0;
+        self.listed_as.is_some() && self.was_turned_away() && !left_a_sign
+    }
 }

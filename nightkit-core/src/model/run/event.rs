@@ -17,7 +17,7 @@ use super::stop::{Stop, StopRequest, Wait};
 use super::subject::Subject;
 use crate::base::clock::Time;
 use crate::base::units::Money;
-use crate::model::config::{ConfigText, Limits};
+use crate::model::config::{AgentConfig, ConfigText, Limits, on};
 use crate::model::ids::{CommitId, Digest, ProcessId, ProjectId, RunId, TaskId, TreeId, WorkId};
 use crate::model::tasks::{
     Claims, FailedTry, KeptWork, ParkCause, TaskDecision, TaskFate, TaskList,
@@ -146,6 +146,17 @@ pub enum Event {
         #[serde(default)]
         subject: Option<Subject>,
     },
+    /// These are the config's `[[agent]]` tables.
+    AgentsListed {
+        agents: Vec<AgentListing>,
+    },
+    /// One of them could not be started, and is out for this run.
+    AgentOut {
+        name: String,
+        why: String,
+    },
+    /// `episode` found each of them resting or out, and started nothing.
+    NoAgentFit,
     EpisodeBegan(EpisodeStart),
     /// The running episode's spend so far.
     EpisodeSpent(Spend),
@@ -231,6 +242,28 @@ pub struct SealedConfig {
     /// The store's list of its copies of the protected files.
     #[serde(default)]
     pub protected_copies: Option<Digest>,
+}
+
+/// What the record keeps of one `[[agent]]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentListing {
+    /// Its name in the config.
+    pub name: String,
+    /// Stands for its command. With another command it is another agent, which is not out.
+    pub command: Digest,
+    /// The try of a task from which it is preferred.
+    pub from_try: Option<u64>,
+}
+
+impl AgentListing {
+    /// The listing of `agent`.
+    pub fn of(agent: &AgentConfig) -> Self {
+        Self {
+            name: agent.name.clone(),
+            command: Digest::of(agent.run.join("\0")),
+            from_try: on(agent.from_try),
+        }
+    }
 }
 
 /// How to take work that was set aside out of the project.

@@ -38,6 +38,7 @@ impl Run {
         self.life.apply(at, event);
         self.schedule.apply(at, event);
         self.ledger.apply(event);
+        self.roster.apply(at, event, &self.limits);
         self.log.apply(event);
         self.protection.apply(event);
     }
@@ -45,6 +46,7 @@ impl Run {
 
 fn follow_the_clock(run: &mut Run, jump: ClockJump) {
     run.schedule.follow(jump);
+    run.roster.follow(jump);
     for worker in run.workers.values_mut() {
         jump.shift(&mut worker.cooldown_from);
         jump.shift(&mut worker.backoff_from);
@@ -80,6 +82,7 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
             cooldown_from,
             ..
         } => end_iteration(run, *shell, state.as_ref(), *cooldown_from),
+        Event::NoAgentFit => run.worker_mut().find_no_agent(),
         Event::EpisodeBegan(start) => begin_episode(run, at, start),
         Event::EpisodeSpent(spend) => {
             if let Some(episode) = &mut run.worker_mut().episode {
@@ -143,6 +146,8 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
 
         Event::LogCleared
         | Event::Started { .. }
+        | Event::AgentsListed { .. }
+        | Event::AgentOut { .. }
         | Event::HandoffSeen { .. }
         | Event::Watched { .. }
         | Event::Waiting(_)

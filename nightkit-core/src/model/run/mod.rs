@@ -4,6 +4,7 @@
 //! hands each event to those parts.
 
 mod assignment;
+mod backoff;
 mod branch;
 mod episode;
 mod event;
@@ -20,6 +21,7 @@ mod log_cursor;
 mod memory;
 mod old_tests;
 mod protection;
+mod roster;
 mod schedule;
 mod state;
 mod stop;
@@ -38,14 +40,15 @@ pub use episode::{
     Window,
 };
 pub use event::{
-    BegunBy, Checkpoint, Event, GoingBack, IterationStart, LogRead, LoggedClaim, Opening,
-    SealedConfig, StaleLog, TamperedFile, WatchedFile,
+    AgentListing, BegunBy, Checkpoint, Event, GoingBack, IterationStart, LogRead, LoggedClaim,
+    Opening, SealedConfig, StaleLog, TamperedFile, WatchedFile,
 };
 pub use failed_test::FailedTest;
 pub use gate::{CheckResult, Freshness, Gate, SuitePass, TaskInReview, TestCounts, Verdict};
 pub use life::{Begun, Starter, StarterRole, Stopped};
 pub use memory::{Answer, DatedText, Memory};
 pub use old_tests::{Losses, OldTests, TestVersion};
+pub use roster::{Dismissal, ListedAgent, Roster, Standing};
 pub use state::{Caps, Run};
 pub use stop::{Stop, StopReason, StopRequest, Wait, WaitCause};
 pub use subject::Subject;

@@ -79,10 +79,12 @@ pub(super) struct ClockJump {
 }
 
 impl ClockJump {
-    pub fn shift(self, moment: &mut Option<Time>) {
+    pub fn shifted(self, moment: Time) -> Time {
         let back: TimeDelta = self.from - self.to;
-        if let Some(moment) = moment {
-            *moment = moment.checked_sub_signed(back).unwrap_or(self.to);
-        }
+        moment.checked_sub_signed(back).unwrap_or(self.to)
+    }
+
+    pub fn shift(self, moment: &mut Option<Time>) {
+        *moment = moment.map(|moment| self.shifted(moment));
     }
 }

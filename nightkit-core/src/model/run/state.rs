@@ -15,6 +15,7 @@ use super::ledger::Ledger;
 use super::life::Life;
 use super::log_cursor::LogCursor;
 use super::protection::Protection;
+use super::roster::{ListedAgent, Roster};
 use super::schedule::Schedule;
 use super::task_board::TaskBoard;
 use super::worker::{RunningEpisode, Worker};
@@ -40,6 +41,8 @@ pub struct Run {
     pub schedule: Schedule,
     /// What it has used up.
     pub ledger: Ledger,
+    /// The agents that `episode` chooses from.
+    pub roster: Roster,
     /// How far its log has been read.
     pub log: LogCursor,
     /// What it has sealed.
@@ -245,6 +248,18 @@ impl Run {
     pub fn next_task(&self) -> Option<&Task> {
         self.assigned_task()
             .or_else(|| self.tasks.list.as_ref()?.next())
+    }
+
+    /// The agent for the selected worker's next episode, unless all rest or are out at `now`.
+    pub fn next_agent(&self, now: Time) -> Option<&ListedAgent> {
+        let tries_used = self.assigned_task().map_or(0, |task| task.history.tries);
+        self.roster.choose(tries_used + 1, now)
+    }
+
+    /// The roster, unless it is empty or the worker's loop names its agent itself.
+    pub fn roster_in_use(&self) -> Option<&Roster> {
+        let is_in_use = !self.roster.agents().is_empty() && !self.worker().names_its_agent;
+        is_in_use.then_some(&self.roster)
     }
 
     /// The task file, from the project's folder.

@@ -1,14 +1,10 @@
 //! The waits that stand before a worker's next iteration, and whether the run can afford them.
 
-use std::time::Duration;
-
-use super::episode::{EpisodeEnd, Outcome};
+use super::backoff::{after_failure, for_quota};
+use super::roster::Roster;
 use super::state::Run;
 use super::stop::{Wait, WaitCause};
 use crate::base::clock::{self, Time};
-
-const DEFAULT_BACKOFF: Duration = Duration::from_secs(30);
-const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
 /// Why the run stops rather than sit out a wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,9 +28,16 @@ impl Run {
             });
         }
         if let (Some(ended), Some(episode)) = (worker.backoff_from, &worker.last_episode) {
-            waits.extend(self.wait_after_failure(episode, ended));
-            waits.extend(self.waits_for_quota(episode, ended));
+            let failures = worker.streaks.not_ok;
+            if episode.listed_as.is_none() {
+                waits.extend(after_failure(&self.limits, episode, ended, failures));
+                waits.extend(for_quota(&self.limits, episode, ended));
+            } else if !episode.was_turned_away() {
+                // What the provider imposes on an `[[agent]]` is that agent's rest alone.
+                waits.extend(after_failure(&self.limits, episode, ended, failures));
+            }
         }
+        waits.extend(self.roster_in_use().and_then(Roster::wait));
         waits
     }
 
@@ -73,70 +76,5 @@ impl Run {
             total = total.saturating_add(wait.length());
         }
         (total > self.limits.wait_cap()).then_some(WaitObjection::OverMaxWait)
-    }
-
-    fn first_backoff(&self) -> Duration {
-        self.limits.backoff.map_or(DEFAULT_BACKOFF, |span| span.0)
-    }
-
-    fn wait_after_failure(&self, episode: &EpisodeEnd, ended: Time) -> Option<Wait> {
-        let cause = match episode.outcome {
-            Outcome::Ok => return None,
-            Outcome::RateLimited => WaitCause::UsageLimit,
-            Outcome::Overloaded => WaitCause::Outage,
-            _ => WaitCause::Backoff,
-        };
-        let first = self.first_backoff();
-        let until = match episode.resets_at {
-            Some(reset) if reset > ended => clock::after(reset, first),
-            // A reset that has passed already explains nothing, so the back-off goes on doubling.
-            _ => clock::after(ended, backoff(first, self.worker().streaks.not_ok, ended)),
-        };
-        Some(Wait {
-            cause,
-            from: ended,
-            until,
-        })
-    }
-
-    fn waits_for_quota(&self, episode: &EpisodeEnd, ended: Time) -> Vec<Wait> {
-        let Some(cap) = self.limits.quota_cap() else {
-            return Vec::new();
-        };
-        let mut waits = Vec::new();
-        for window in &episode.windows {
-            if window.used >= cap && window.resets_at > ended {
-                let until = clock::after(window.resets_at, self.first_backoff());
-                waits.push(Wait {
-                    cause: WaitCause::Quota,
-                    from: ended,
-                    until,
-                });
-            }
-        }
-        waits
-    }
-}
-
-/// Up to a tenth is added, taken from the time of the failure, so that every look at the record
-/// finds the same wait.
-fn backoff(first: Duration, failures: u64, failed_at: Time) -> Duration {
-    let doubled = first
-        .saturating_mul(1 << failures.saturating_sub(1).min(20))
-        .min(LONGEST_BACKOFF.max(first));
-    (doubled + doubled / 10_000 * failed_at.timestamp_subsec_millis())
-        .min(LONGEST_BACKOFF.max(first))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_backoff_doubles_with_a_little_jitter_up_to_its_limit() {
-        let at = Time::from_timestamp_millis(500).unwrap();
-        let waits =
-            [1, 2, 3, 6, 900].map(|failures| backoff(DEFAULT_BACKOFF, failures, at).as_secs_f64());
-        assert_eq!(waits, [31.5, 63.0, 126.0, 900.0, 900.0]);
     }
 }

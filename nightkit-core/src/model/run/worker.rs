@@ -34,6 +34,8 @@ pub struct Worker {
     pub episode: Option<RunningEpisode>,
     /// The last that has ended.
     pub last_episode: Option<EpisodeEnd>,
+    /// Whether its last call of `episode` had a command, and so passed the config's agents by.
+    pub(super) names_its_agent: bool,
     /// What the gates have shown.
     pub evidence: Evidence,
 
@@ -129,6 +131,13 @@ pub struct RunningEpisode {
 
 impl Streaks {
     fn count_episode(&mut self, end: &EpisodeEnd) {
+        // The roster counts that against the agent, and another takes the work up.
+        if end.listed_as.is_some() && end.was_turned_away() {
+            if end.moved {
+                self.errors = 0;
+            }
+            return;
+        }
         self.not_ok = if end.outcome == Outcome::Ok {
             0
         } else {
@@ -203,7 +212,20 @@ impl Worker {
             assignment.errors = (assignment.errors + added).min(self.streaks.errors);
         }
         self.backoff_from = Some(at);
+        self.names_its_agent = end.listed_as.is_none();
         self.last_episode = Some(end.clone());
+    }
+
+    /// With no agent to run, the iteration is as one that was turned away at no cost.
+    pub(super) fn find_no_agent(&mut self) {
+        self.names_its_agent = false;
+        if let Some(iteration) = self.open_iterations.last_mut() {
+            iteration.has_dollar_figure = true;
+            iteration.count_refusal();
+        }
+        if let Some(open_try) = self.open_try_mut() {
+            open_try.had_episode = true;
+        }
     }
 
     /// The iteration of `shell`, or else the newest.
@@ -228,14 +250,20 @@ impl Worker {
 
 impl OpenIteration {
     fn count_episode(&mut self, end: &EpisodeEnd) {
-        if end.spend.priced {
+        if end.spend.priced || end.is_estimated() || end.never_got_through() {
             self.has_dollar_figure = true;
         } else if end.spend.tokens > 0 {
             self.has_unpriced_tokens = true;
         }
-        if !end.outcome.is_limited() {
+        if end.was_turned_away() {
+            self.count_refusal();
+        } else {
             self.episodes = EpisodesSoFar::SomeRan;
-        } else if self.episodes == EpisodesSoFar::None {
+        }
+    }
+
+    fn count_refusal(&mut self) {
+        if self.episodes == EpisodesSoFar::None {
             self.episodes = EpisodesSoFar::AllTurnedAway;
         }
     }
