@@ -27,13 +27,14 @@ pub struct Cli {
 pub(crate) enum Command {
     /// Write nightshift.toml, MISSION.md and night.sh, and install the hook. Nothing is overwritten
     #[command(
-        after_help = "Example:\n  nightkit init --agent codex\n\nExit 0: all is in place. Exit 2: it is \
+        after_help = "Example:\n  nightkit init --agent claude --agent codex\n\nExit 0: all is in place. Exit 2: it is \
              not."
     )]
     Init {
-        /// The agent to use [default: the one in night.sh, or else the first that is installed]
-        #[arg(long, ignore_case = true)]
-        agent: Option<Agent>,
+        /// The agent to use. Repeat it for others, which take over in that order when one hits a
+        /// limit [default: those that are set up, or else the first that is installed]
+        #[arg(long = "agent", value_name = "AGENT", ignore_case = true)]
+        agents: Vec<Agent>,
         /// Have the night work on a branch, away from your checkout, with one commit for each task
         #[arg(long)]
         branch: bool,

@@ -25,13 +25,13 @@ pub fn main() -> ExitCode {
     cli::main("nightkit", || {
         let project = args.folder.enter()?;
         match args.command {
-            Command::Init { agent, branch } => {
+            Command::Init { agents, branch } => {
                 let workplace = if branch {
                     Workplace::Branch
                 } else {
                     Workplace::InPlace
                 };
-                init::init(for_a_person(&project)?, agent, workplace)
+                init::init(for_a_person(&project)?, &agents, workplace)
             }
             Command::Doctor { script } => doctor::doctor(for_a_person(&project)?, &script),
             Command::Man { folder } => manual::man(&folder),

@@ -2,19 +2,25 @@
 //! expanded.
 
 use std::path::Path;
+use std::rc::Rc;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use nightkit_core::Result;
 use nightkit_core::base::files;
-use nightkit_core::model::config::Limits;
+use nightkit_core::model::config::{AgentConfig, Limits};
+use nightkit_core::model::paths::CONFIG;
 use nightkit_core::sys::agents::{Agent, NightScript};
 use nightkit_nighthook::{ShellOutline, shell_outline};
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Script {
-    outline: ShellOutline,
+    outline: Rc<ShellOutline>,
+    /// The name of the file that holds the agent's command.
+    pub command_file: String,
+    /// Whether that command is an `[[agent]]` of the config.
+    pub is_listed: bool,
     /// The agent's command: the `agent=(…)` array, or else what follows `episode --`.
     pub command: Vec<String>,
     /// Whether its lines end in CRLF, which no shell can run.
@@ -47,11 +53,16 @@ impl Script {
         let text = files::decode(&bytes);
         let mut script = Self {
             // A quote that is left open is a syntax error, which `doctor` reports by itself.
-            outline: shell_outline(&text).unwrap_or_default(),
+            outline: shell_outline(&text).unwrap_or_default().into(),
+            command_file: file_name(&path.to_string_lossy()).into(),
+            is_listed: false,
             command: Vec::new(),
             has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
             is_shell: is_for_bash(&text),
         };
+        if script.leaves_the_choice_to_episode() {
+            return Ok(Some(script));
+        }
         if let Some(array) = script
             .outline
             .arrays
@@ -63,6 +74,22 @@ impl Script {
             script.command = call.agent.to_vec();
         }
         Ok(Some(script))
+    }
+
+    /// The script as it is when `episode` has chosen `agent`.
+    pub fn running(&self, agent: &AgentConfig) -> Self {
+        Self {
+            command: agent.run.clone(),
+            command_file: CONFIG.into(),
+            is_listed: true,
+            ..self.clone()
+        }
+    }
+
+    /// Whether it gives `episode` no command, so that the config's agents run.
+    pub fn leaves_the_choice_to_episode(&self) -> bool {
+        let calls = self.calls("episode");
+        !calls.is_empty() && calls.into_iter().all(are_only_episode_flags)
     }
 
     /// The arguments of each call of `program`, whatever keyword or wrapper stands before it.
@@ -85,7 +112,11 @@ impl Script {
                 });
             }
         }
-        None
+        if !self.leaves_the_choice_to_episode() {
+            return None;
+        }
+        let flags = self.calls("episode").pop()?;
+        Some(EpisodeCall { flags, agent: &[] })
     }
 
     /// The agent that the command runs, through a wrapper such as `env` or not, if it is one that
@@ -162,7 +193,8 @@ impl Script {
     /// Each command and each array.
     fn word_lists(&self) -> impl Iterator<Item = &Vec<String>> {
         let arrays = self.outline.arrays.iter().map(|array| &array.items);
-        self.outline.commands.iter().chain(arrays)
+        let commands = self.outline.commands.iter().chain([&self.command]);
+        commands.chain(arrays)
     }
 }
 
@@ -178,6 +210,33 @@ impl NightScript for Script {
     fn mentions(&self, text: &str) -> bool {
         self.word_lists().flatten().any(|word| word.contains(text))
     }
+}
+
+fn are_only_episode_flags(args: &[String]) -> bool {
+    let episode = nightkit_episode::Cli::command();
+    let takes_a_value = |word: &str| {
+        episode.get_arguments().any(|flag| {
+            let is_long = flag.get_long().is_some_and(|it| word == format!("--{it}"));
+            let is_short = flag.get_short().is_some_and(|it| word == format!("-{it}"));
+            (is_long || is_short) && flag.get_action().takes_values()
+        })
+    };
+    let mut words = args.iter();
+    while let Some(word) = words.next() {
+        if !word.starts_with('-') {
+            return false;
+        }
+        if takes_a_value(word) {
+            words.next();
+        }
+    }
+    true
+}
+
+/// The words that a shell makes of `text`, with its variables left as they are.
+pub fn shell_words(text: &str) -> Vec<String> {
+    let mut outline = shell_outline(&format!("words=({text}\n)")).unwrap_or_default();
+    outline.arrays.pop().map_or(Vec::new(), |array| array.items)
 }
 
 /// Whether a script names bash, a shell that bash can stand in for, or no interpreter at all.

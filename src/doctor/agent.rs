@@ -17,7 +17,7 @@ use super::report::Report;
 use crate::manual;
 use crate::script::{self, Script};
 
-/// Reads the script, and reports what would keep it or its agent from starting.
+/// Reads the script, and reports what would keep it from starting.
 pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Script> {
     let path = project.root.join(file);
     let name = file.display().to_string();
@@ -42,14 +42,12 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
             text::shell_word(&name)
         ))?;
     }
-    if let Some(problem) = script
-        .agent()
-        .and_then(|agent| agent.problem_in_command(&script))
-    {
-        report.fail(format!("{problem} in {name}"))?;
-    }
     find_tools(report, &script)?;
-    find_agent(report, project, &script, &name)?;
+    if script.command.is_empty() && !script.leaves_the_choice_to_episode() {
+        report.fail(format!(
+            "{name} runs no agent; give it a line like `episode -i -- claude -p …`"
+        ))?;
+    }
     Ok(script)
 }
 
@@ -78,13 +76,19 @@ fn find_tools(report: &mut Report, script: &Script) -> Result<()> {
     ))
 }
 
-fn find_agent(report: &mut Report, project: &Project, script: &Script, name: &str) -> Result<()> {
+/// Reports what would keep the agent from starting.
+pub fn command(report: &mut Report, project: &Project, script: &Script) -> Result<()> {
     let Some(program) = script.command.first().map(home::expand) else {
-        return report.fail(format!(
-            "{name} runs no agent; give it a line like `episode -i -- claude -p …`"
-        ));
+        return Ok(());
     };
-    if program.to_string_lossy().contains('$') {
+    let name = &script.command_file;
+    if let Some(problem) = script
+        .agent()
+        .and_then(|agent| agent.problem_in_command(script))
+    {
+        report.fail(format!("{problem} in {name}"))?;
+    }
+    if program.to_string_lossy().contains('$') && !script.is_listed {
         return report.note(format!(
             "the agent in {name} is a variable, so it was not checked; write it as agent=(…)"
         ));
@@ -161,12 +165,21 @@ pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Lim
         (Some(model), _) if is_alias(&model) || nightkit_episode::has_price(config, &model) => {
             report.ok(format!("the price of {model} is known"))
         }
+        (Some(model), Some(_)) if script.is_listed => report.note(format!(
+            "{model} has no price, so its tokens will count at the dearest known rate; add \
+             [prices.\"{model}\"] with `input` and `output` in dollars per million tokens to \
+             {CONFIG}"
+        )),
         (Some(model), _) => report.fail(format!(
             "{model} has no price, so the dollar cap cannot be held; add [prices.\"{model}\"] \
              with `input` and `output` in dollars per million tokens to {CONFIG}, or cap \
              `max_tokens` instead"
         )),
         (None, Some(agent)) if agent.prices_own_models() => Ok(()),
+        (None, Some(_)) if script.is_listed => report.note(
+            "it may pick a model with no price, whose tokens will count at the dearest known \
+             rate; give it --model",
+        ),
         (None, Some(agent)) => report.fail(format!(
             "{} may pick a model with no price, so the dollar cap cannot be held; give it \
              --model in the script, or cap `max_tokens` instead",

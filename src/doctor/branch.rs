@@ -46,7 +46,7 @@ pub fn script_fits(
     config: &Config,
     script: &Script,
 ) -> Result<()> {
-    if script.command.is_empty() {
+    if script.command.is_empty() && !script.leaves_the_choice_to_episode() {
         return Ok(());
     }
     let is_half_way = config.branch.is_some() != script.calls_nightbranch();

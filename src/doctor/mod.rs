@@ -5,6 +5,7 @@ mod agent;
 mod branch;
 mod checks;
 mod cost;
+mod lineup;
 mod mission;
 mod night;
 mod own_checks;
@@ -29,8 +30,10 @@ pub fn doctor(project: &Project, script: &Path) -> Result<Exit> {
         .attempt(|report| agent::script(report, project, script))?
         .unwrap_or_default();
     let settings = report.attempt(|_| Settings::read(project))?;
-    report.attempt(|report| agent::hook(report, project, &script))?;
-    report.attempt(|report| agent::billing(report, &script))?;
+    let config = settings.as_ref().map(|settings| &settings.config);
+    lineup::for_each(&mut report, &script, config, |report, script| {
+        lineup::readiness(report, project, script)
+    })?;
     let last = report
         .attempt(|report| night::last_run(report, project))?
         .unwrap_or_default();
@@ -53,7 +56,10 @@ fn with_settings(
 ) -> Result<()> {
     let config = &settings.config;
     let limits = night::caps(report, script, config)?;
-    agent::price(report, script, config, &limits)?;
+    lineup::fits(report, script, config, &limits)?;
+    lineup::for_each(report, script, Some(config), |report, script| {
+        agent::price(report, script, config, &limits)
+    })?;
     night::surroundings(report, project, script, config)?;
     report.attempt(|report| night::disk(report, project, &limits))?;
     report.attempt(|report| branch::script_fits(report, project, config, script))?;

@@ -12,22 +12,24 @@ const TASKS_NAMED: usize = 10;
 pub struct Report {
     failures: usize,
     notes: usize,
+    /// What each finding begins with.
+    prefix: String,
 }
 
 impl Report {
     pub fn ok(&mut self, text: impl AsRef<str>) -> Result<()> {
-        line("ok", text.as_ref())
+        self.line("ok", text.as_ref())
     }
 
     /// Worth knowing, and no reason to stay up.
     pub fn note(&mut self, text: impl AsRef<str>) -> Result<()> {
         self.notes += 1;
-        line("note", text.as_ref())
+        self.line("note", text.as_ref())
     }
 
     /// Something that would make later nights better, and says nothing about tonight.
     pub fn tip(&mut self, text: impl AsRef<str>) -> Result<()> {
-        line("tip", text.as_ref())
+        self.line("tip", text.as_ref())
     }
 
     /// One note that holds for all of `tasks`, if there are any.
@@ -43,7 +45,7 @@ impl Report {
 
     pub fn fail(&mut self, text: impl AsRef<str>) -> Result<()> {
         self.failures += 1;
-        line("FAIL", text.as_ref())
+        self.line("FAIL", text.as_ref())
     }
 
     /// What cannot be read now could not be read tonight either. It is one failure, and the rest is
@@ -56,6 +58,14 @@ impl Report {
                 Ok(None)
             }
         }
+    }
+
+    /// Begins each finding of `look` with `name`.
+    pub fn about(&mut self, name: &str, look: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.prefix = format!("{}: ", text::printable(name));
+        let result = look(self);
+        self.prefix.clear();
+        result
     }
 
     pub fn is_ready(&self) -> bool {
@@ -77,11 +87,9 @@ impl Report {
             "Ready for the night.".into()
         }
     }
-}
 
-fn line(mark: &str, text: &str) -> Result<()> {
-    cli::print(format!(
-        "{mark:<5} {}\n",
-        text::printable(text).replace('\n', "\n      ")
-    ))
+    fn line(&self, mark: &str, finding: &str) -> Result<()> {
+        let finding = text::printable(finding).replace('\n', "\n      ");
+        cli::print(format!("{mark:<5} {}{finding}\n", self.prefix))
+    }
 }

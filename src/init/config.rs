@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::folder::Workplace;
-use nightkit_core::sys::agents::Agent;
+use nightkit_core::sys::agents::{Agent, NightNeeds};
 
+use super::folder::Workplace;
+use super::lineup::Lineup;
 use super::stack::{NewCheck, Stack};
 use super::wrap;
+use crate::script::shell_words;
 
 const EXAMPLE_CHECK: &str = "\
 # No tests were found. Name the command that runs them:
@@ -16,12 +18,27 @@ const EXAMPLE_CHECK: &str = "\
 # expect = '[1-9][0-9]* passed'  # so that running no tests is no pass
 ";
 
-pub fn render(stacks: &[Stack], agent: Agent, workplace: Workplace) -> String {
-    let spend = if agent.prices_own_models() {
-        "max_usd = 20            # at list prices, on a subscription too"
-    } else {
+const ABOUT_AGENTS: &str = "\
+# The first of these that can work gets the task. One that hits a limit rests until its own reset.
+# With `from_try = 3` an agent is preferred from a task's third try on.
+";
+
+pub fn render(
+    stacks: &[Stack],
+    lineup: &Lineup,
+    needs: &NightNeeds,
+    workplace: Workplace,
+) -> String {
+    let spend = match lineup {
         // The model that it picks for itself may have no known price.
-        "max_tokens = 30_000_000 # cached ones too; for max_usd, name a --model in night.sh"
+        Lineup::InScript(agent) if !agent.prices_own_models() => {
+            "max_tokens = 30_000_000 # cached ones too; for max_usd, name a --model in night.sh"
+        }
+        _ => "max_usd = 20            # at list prices, on a subscription too",
+    };
+    let agents = match lineup {
+        Lineup::InScript(_) => String::new(),
+        Lineup::InConfig(agents) => format!("{ABOUT_AGENTS}{}\n", agent_tables(agents, needs)),
     };
     let mut watched = Vec::new();
     let mut denied = vec!["git push".to_owned()];
@@ -40,6 +57,7 @@ pub fn render(stacks: &[Stack], agent: Agent, workplace: Workplace) -> String {
     format!(
         include_str!("../templates/nightshift.toml.in"),
         spend = spend,
+        agents = agents,
         branch = match workplace {
             Workplace::InPlace => String::new(),
             Workplace::Branch => branch_table(stacks) + "\n",
@@ -49,6 +67,31 @@ pub fn render(stacks: &[Stack], agent: Agent, workplace: Workplace) -> String {
         watch = watch,
         deny = array(&denied),
     )
+}
+
+/// An `[[agent]]` for each of `agents`.
+pub fn agent_tables(agents: &[Agent], needs: &NightNeeds) -> String {
+    let mut tables = Vec::new();
+    for agent in agents {
+        let command = agent.night_command(needs);
+        let mut lines = vec![items_of(&command.first_line)];
+        let permissions = command.permissions.iter();
+        lines.extend(wrap::lines(permissions.map(|words| items_of(words))));
+        tables.push(format!(
+            "[[agent]]\nname = {}\n# {}\nrun = [\n  {}\n]\n",
+            string(agent.name()),
+            command.comment,
+            lines.join("\n  ")
+        ));
+    }
+    tables.join("\n")
+}
+
+/// Some words of a shell, as items of an array.
+fn items_of(words: &str) -> String {
+    let words = shell_words(words);
+    let items: Vec<String> = words.iter().map(|word| string(word) + ",").collect();
+    items.join(" ")
 }
 
 /// `[branch]`, with a `setup` for all the projects.
@@ -183,7 +226,30 @@ fn array(items: &[String]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::string;
+    use nightkit_core::base::home;
+    use nightkit_core::model::config::Config;
+    use nightkit_core::sys::agents;
+
+    use super::*;
+
+    #[test]
+    fn each_agents_table_needs_no_shell_and_keeps_a_flag_that_repeats() {
+        let needs = NightNeeds {
+            commands: &["git add".into(), "ls".into()],
+            has_git: true,
+        };
+        let config: Config = toml::from_str(&agent_tables(agents::ALL, &needs)).expect("a config");
+        assert_eq!(config.agents.len(), agents::ALL.len());
+        for (table, agent) in config.agents.iter().zip(agents::ALL) {
+            let command = agent.night_command(&needs);
+            let line = format!("{} {}", command.first_line, command.permissions.join(" "));
+            assert_eq!(table.run, shell_words(&line));
+            assert!(table.run.contains(&table.name), "{line}");
+            for word in table.run.iter().map(home::expand) {
+                assert!(!word.to_string_lossy().contains(['$', '`']), "{line}");
+            }
+        }
+    }
 
     #[test]
     fn any_text_is_read_back_from_its_toml_string() {

@@ -82,17 +82,15 @@ impl Rule {
     }
 }
 
-pub fn add_litter(repo: &Repo, stacks: &[Stack], agent: Agent) -> Result<()> {
+pub fn add_litter(repo: &Repo, stacks: &[Stack], agents: &[Agent]) -> Result<()> {
     let mut rules: Vec<Rule> = LITTER
         .iter()
         .map(|name| Rule::new(&repo.prefix, name))
         .collect();
-    rules.extend(
-        agent
-            .personal_files()
-            .iter()
-            .map(|name| Rule::new(&repo.prefix, name)),
-    );
+    for agent in agents {
+        let files = agent.personal_files().iter();
+        rules.extend(files.map(|name| Rule::new(&repo.prefix, name)));
+    }
     for stack in stacks {
         let folder = repo.prefix.join(&stack.folder);
         rules.extend(stack.litter.iter().map(|name| Rule::new(&folder, name)));

@@ -3,6 +3,8 @@
 mod config;
 mod exclude;
 mod folder;
+mod lineup;
+mod lineup_advice;
 mod night_script;
 mod stack;
 mod stacks;
@@ -15,7 +17,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use nightkit_core::base::cli;
 use nightkit_core::model::paths::{CONFIG, MISSION, SCRIPT};
-use nightkit_core::sys::agents::{self, Agent};
+use nightkit_core::sys::agents::{Agent, NightNeeds};
 use nightkit_core::sys::config_files;
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
@@ -25,39 +27,41 @@ use nightkit_nighthook::Readiness;
 use crate::script::Script;
 use folder::Listing;
 pub use folder::Workplace;
+use lineup::Lineup;
 use stack::Stack;
 
 /// What stands in the new mission wherever the person has to write.
 pub const BLANK: &str = "REPLACE ME";
 
-pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Result<Exit> {
+pub fn init(project: &Project, asked: &[Agent], workplace: Workplace) -> Result<Exit> {
     if workplace == Workplace::Branch {
         Repo::needed_for(project, "--branch")?;
     }
     // A script that is written now has to fit a config that is there.
-    let has_branch = config_files::read(project).is_ok_and(|config| config.branch.is_some());
-    let workplace = if has_branch {
+    let present = config_files::read(project).unwrap_or_default();
+    let workplace = if present.branch.is_some() {
         Workplace::Branch
     } else {
         workplace
     };
-    let scripted = Script::read(&project.root.join(SCRIPT))?.and_then(|script| script.agent());
-    let agent = asked
-        .or(scripted)
-        .or_else(first_installed_agent)
-        .unwrap_or(agents::ALL[0]);
+    let old_script = Script::read(&project.root.join(SCRIPT))?;
+    let lineup = Lineup::choose(asked, old_script.as_ref(), &present.agents);
     let repo = Repo::of(project)?;
     let stacks = stacks::find(&Listing::of(&project.root, repo.is_some(), workplace)?)?;
     if let Some(repo) = &repo {
-        exclude::add_litter(repo, &stacks, agent)?;
+        exclude::add_litter(repo, &stacks, lineup.agents())?;
     }
+    let needs = NightNeeds {
+        commands: &night_script::allowed_commands(&stacks),
+        has_git: repo.is_some(),
+    };
 
     let had_config = project.root.join(CONFIG).exists();
     create(
         project,
         CONFIG,
         0o666,
-        &config::render(&stacks, agent, workplace),
+        &config::render(&stacks, &lineup, &needs, workplace),
         "the caps, the checks and the list of tests",
     )?;
     if !had_config {
@@ -70,27 +74,23 @@ pub fn init(project: &Project, asked: Option<Agent>, workplace: Workplace) -> Re
         include_str!("../templates/MISSION.md"),
         "for you to fill in",
     )?;
-    let night = night_script::render(&stacks, agent, repo.is_some(), workplace);
+    let night = night_script::render(&lineup, &needs, workplace);
     create(
         project,
         SCRIPT,
         0o777,
         &night,
-        &format!("the loop, with {}", agent.name()),
+        &format!("the loop, with {}", lineup.in_words()),
     )?;
     let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
-    install_hook(project, agent, &script)?;
-
-    if scripted.is_some_and(|scripted| scripted != agent) {
-        cli::say(format!(
-            "{SCRIPT} runs another agent. Remove it and run this again to have a new one"
-        ));
+    for &agent in lineup.agents() {
+        install_hook(project, agent, &script)?;
     }
-    if which::which(agent.name()).is_err() {
-        cli::say(format!(
-            "`{}` is not on the PATH. Install it, or name your agent in {SCRIPT}",
-            agent.name()
-        ));
+
+    let listed = config_files::read(project).unwrap_or_default().agents;
+    lineup_advice::describe_gaps(&lineup, &script, &listed, &needs);
+    if asked.is_empty() && !had_config && old_script.is_none() {
+        lineup_advice::offer_others(&lineup, workplace);
     }
     if workplace == Workplace::Branch {
         describe_upgrade(project, &script)?;
@@ -115,13 +115,6 @@ fn describe_upgrade(project: &Project, script: &Script) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-fn first_installed_agent() -> Option<Agent> {
-    agents::ALL
-        .iter()
-        .copied()
-        .find(|agent| which::which(agent.name()).is_ok())
 }
 
 fn describe_checks(stacks: &[Stack]) {

@@ -1,8 +1,9 @@
 //! The text of a new `night.sh`.
 
-use super::folder::Workplace;
 use nightkit_core::sys::agents::{Agent, NightNeeds};
 
+use super::folder::Workplace;
+use super::lineup::Lineup;
 use super::stack::Stack;
 use super::wrap;
 
@@ -31,14 +32,12 @@ const BRANCH_LINES: [(&str, &str); 4] = [
     ),
 ];
 
-pub fn render(stacks: &[Stack], agent: Agent, has_git: bool, workplace: Workplace) -> String {
-    let commands = allowed_commands(stacks);
-    let command = agent.night_command(&NightNeeds {
-        commands: &commands,
-        has_git,
-    });
-    let mut lines = vec![command.first_line];
-    lines.extend(wrap::lines(command.permissions));
+/// How a script that names its agent hands it to `episode`.
+pub const AGENT_ARGUMENTS: &str = r#" -- "${agent[@]}""#;
+const AGENTS_OF_THE_CONFIG: &str =
+    "# `episode` runs the first [[agent]] of nightshift.toml that is neither resting nor out.";
+
+pub fn render(lineup: &Lineup, needs: &NightNeeds, workplace: Workplace) -> String {
     let mut script = include_str!("../templates/night.sh.in").to_owned();
     for (slot, line) in BRANCH_LINES {
         script = script.replace(
@@ -50,17 +49,30 @@ pub fn render(stacks: &[Stack], agent: Agent, has_git: bool, workplace: Workplac
             },
         );
     }
-    let preparation = match (workplace, agent.line_for_a_work_tree()) {
-        (Workplace::Branch, Some(line)) => format!("{line}\n"),
-        _ => String::new(),
+    let mut preparation = String::new();
+    for agent in lineup.agents() {
+        if let (Workplace::Branch, Some(line)) = (workplace, agent.line_for_a_work_tree()) {
+            preparation += &format!("{line}\n");
+        }
+    }
+    let (agent, arguments) = match lineup {
+        Lineup::InScript(agent) => (agent_array(*agent, needs), AGENT_ARGUMENTS),
+        Lineup::InConfig(_) => (AGENTS_OF_THE_CONFIG.to_owned(), ""),
     };
     script
         .replace("{{prepare_agent}}", &preparation)
-        .replace("{{about}}", command.comment)
-        .replace("{{agent}}", &lines.join("\n  "))
+        .replace("{{agent_arguments}}", arguments)
+        .replace("{{agent}}", &agent)
 }
 
-fn allowed_commands(stacks: &[Stack]) -> Vec<String> {
+fn agent_array(agent: Agent, needs: &NightNeeds) -> String {
+    let command = agent.night_command(needs);
+    let mut lines = vec![command.first_line];
+    lines.extend(wrap::lines(command.permissions));
+    format!("# {}\nagent=({})", command.comment, lines.join("\n  "))
+}
+
+pub fn allowed_commands(stacks: &[Stack]) -> Vec<String> {
     let mut commands: Vec<String> = stacks
         .iter()
         .flat_map(|stack| stack.allow.clone())

@@ -5,7 +5,7 @@ use nightkit_core::model::config::{Config, on};
 use nightkit_core::sys::project::Project;
 
 use super::folder::{Listing, Workplace};
-use super::{config, stacks};
+use super::{config, night_script, stacks};
 use crate::script::Script;
 
 /// The loop of a night on a branch.
@@ -26,9 +26,13 @@ pub fn changes(project: &Project, present: &Config, script: &Script) -> Result<O
         steps = config_changes(project, present)?;
     }
     if !script.calls_nightbranch() {
+        let mut lines = LOOP.to_owned();
+        if script.leaves_the_choice_to_episode() {
+            lines = lines.replace(night_script::AGENT_ARGUMENTS, "");
+        }
         steps.push(format!(
             "In the script, after `runaway-guard start`, make the loop:\n{}",
-            indented(LOOP)
+            indented(&lines)
         ));
     }
     Ok((!steps.is_empty()).then(|| steps.join("\n")))
@@ -68,7 +72,7 @@ fn config_changes(project: &Project, present: &Config) -> Result<Vec<String>> {
     Ok(steps)
 }
 
-fn indented(text: &str) -> String {
+pub fn indented(text: &str) -> String {
     let lines: Vec<String> = text.lines().map(|line| format!("    {line}")).collect();
     lines.join("\n")
 }
