@@ -1,6 +1,26 @@
 //! Task lists as people write them, and tasks that only checks make done.
 
+mod filing;
+mod formats;
+mod on_a_branch;
+
 use crate::harness::{Night, shows};
+
+const SPEC_KIT: &str = include_str!("tasks/samples/spec-kit.md");
+const KIRO: &str = include_str!("tasks/samples/kiro.md");
+const PLAN: &str = include_str!("tasks/samples/plan.md");
+const TASK_MASTER: &str = include_str!("tasks/samples/task-master.json");
+const PRD: &str = include_str!("tasks/samples/prd.json");
+const ISSUES: &str = include_str!("tasks/samples/issues.json");
+
+const TASK_MASTERS_FILE: &str = ".taskmaster/tasks/tasks.json";
+
+/// A run that has begun on the tasks of one file.
+fn with_file(name: &str, text: &str) -> Night {
+    let night = Night::repo(&[(name, text)]);
+    night.ok(&format!("handoff init {name}; runaway-guard start"));
+    night
+}
 
 fn tasks_of(name: &str, text: &str, flags: &str) -> String {
     let night = Night::new();
@@ -64,7 +84,7 @@ fn a_bad_task_file_is_refused_with_its_reason() {
         ("a.md", "# Just prose", "no tasks"),
         ("a.md", "- [ ] a\n  after: 5", "`after: 5`"),
         ("a.md", "- [ ] a\n  after: 2\n- [ ] b\n  After: 1", "circle"),
-        ("a.md", "- [ ] a\n  verify: that it looks right", "line 2"),
+        ("a.md", "- [ ] a\n  verify: `a`\n  verify: `b`", "line 3"),
         ("a.md", &deep, "nested"),
         (
             "a.json",
@@ -315,4 +335,8 @@ fn a_no_break_space_hides_no_task_and_no_heading() {
     };
     assert_eq!(listed(""), "1 open Parse 2 claimed Round\n");
     assert_eq!(listed("--by-heading"), "1 open Dates 2 claimed Money\n");
+
+    night.write("HANDOFF.md", "##\u{a0}Next\u{a0}action\nold\n");
+    let notes = night.ok("handoff write --next new; handoff show");
+    assert!(notes.contains("new") && !notes.contains("old"), "{notes}");
 }

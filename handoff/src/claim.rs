@@ -1,10 +1,13 @@
 //! `handoff claim`. A claim goes into `tasks.json` and its reason into the log, which the agent can
 //! always write.
 
+use std::collections::HashSet;
+
 use nightkit_core::base::{cli, clock, text};
+use nightkit_core::model::ids::TaskId;
 use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::Run;
-use nightkit_core::model::tasks::{Task, TaskState, may_claim};
+use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
 use nightkit_core::store::view::View;
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
@@ -19,29 +22,31 @@ pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exi
     let why = why.map(checked_reason).transpose()?;
     let run = task_list::current_run(project)?;
     let named = named_tasks(&run, ids)?;
-    if named.is_empty() {
+    let (Some(list), false) = (&run.tasks.list, named.is_empty()) else {
         log::append(project, &[claim_entry(None, why)])?;
         cli::say("the reason is noted; the next gate decides");
         return Ok(Exit::Yes);
-    }
+    };
 
+    let claimable = list.claimable(run.assigned_id());
     let mut claimed = Vec::new();
     let mut refusals = Vec::new();
     for task in named {
-        match refusal(&run, task) {
+        match refusal(&run, task, &claimable) {
             Some(refusal) => refusals.push(refusal),
             None => claimed.push(task),
         }
     }
     log_claims(project, &claimed, why)?;
-    if let Some(list) = &run.tasks.list {
-        published_tasks::mark_as_passing(project, list, &claimed)?;
-    }
+    published_tasks::mark_as_passing(project, list, &claimed)?;
     // Outside an episode, this takes the claims into the record at once.
     View::fresh(project)?;
 
-    for task in claimed {
+    for task in &claimed {
         cli::say(confirmation(task));
+    }
+    if let Some(reminder) = reminder_of_subtasks(list, &claimed) {
+        cli::say(reminder);
     }
     if !refusals.is_empty() {
         return Err(Error::refused(refusals.join("\n")));
@@ -80,7 +85,7 @@ fn named_tasks<'a>(run: &'a Run, ids: &[String]) -> Result<Vec<&'a Task>> {
     Ok(Vec::new())
 }
 
-fn refusal(run: &Run, task: &Task) -> Option<String> {
+fn refusal(run: &Run, task: &Task, claimable: &HashSet<TaskId>) -> Option<String> {
     let id = &task.id;
     if matches!(task.state, TaskState::Parked | TaskState::Skipped) {
         return Some(format!(
@@ -88,7 +93,7 @@ fn refusal(run: &Run, task: &Task) -> Option<String> {
             task.state
         ));
     }
-    if task.state.is_finished() || may_claim(task, run.assigned_id()) {
+    if task.state.is_finished() || claimable.contains(id) {
         return None;
     }
     let assigned = &run.assigned_task()?.id;
@@ -124,6 +129,26 @@ fn log_claims(project: &Project, claimed: &[&Task], why: Option<&str>) -> Result
         return Ok(());
     }
     log::append(project, &entries)
+}
+
+/// A subtask that was done with its task and is not claimed would be given out with no work left.
+fn reminder_of_subtasks(list: &TaskList, claimed: &[&Task]) -> Option<String> {
+    let mut mentioned: HashSet<&TaskId> = claimed.iter().map(|task| &task.id).collect();
+    let mut open: Vec<&str> = Vec::new();
+    for task in claimed.iter().filter(|task| task.subtasks > 0) {
+        for subtask in list.subtasks_of(&task.id) {
+            if subtask.state == TaskState::Open && mentioned.insert(&subtask.id) {
+                open.push(&subtask.id);
+            }
+        }
+    }
+    if open.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "still open under it: {}. Claim now each that is done",
+        tasks::some_tasks(&open)
+    ))
 }
 
 fn confirmation(task: &Task) -> String {

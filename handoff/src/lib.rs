@@ -168,6 +168,7 @@ fn run(args: Cli) -> Result<Exit> {
             let layout = Layout {
                 section,
                 by_heading,
+                ..Layout::default()
             };
             tasks::init(project, &file, layout)
         }

@@ -1,7 +1,7 @@
 //! The task list as it stands right now, and finding a task in it.
 
 use nightkit_core::model::run::Run;
-use nightkit_core::model::tasks::{Task, TaskList};
+use nightkit_core::model::tasks::{NoSuchTask, Task, TaskList};
 use nightkit_core::store::view::View;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::task_files;
@@ -24,25 +24,30 @@ pub fn run_with_pending_claims(project: &Project, view: &View) -> Run {
         && let Some(list) = &mut run.tasks.list
     {
         let claims = task_files::changes(project, list).claims;
-        claims.apply_to(list, None, assigned.as_ref());
+        let from = run.life.begun.as_ref().map(|begun| &begun.work);
+        claims.apply_to(list, from, assigned.as_ref());
     }
     run
 }
 
-/// The task that `id` names, in any letter case and with or without a `#`.
-pub fn find<'a>(list: &'a TaskList, id: &str) -> Result<&'a Task> {
-    if let Some(task) = list.tasks.iter().find(|task| *task.id == *id) {
-        return Ok(task);
-    }
-    let bare_id = id.trim_start_matches('#');
-    match list
-        .tasks
-        .iter()
-        .find(|task| task.id.eq_ignore_ascii_case(bare_id))
+/// The one task that `name` means.
+pub fn find<'a>(list: &'a TaskList, name: &str) -> Result<&'a Task> {
+    let problem = match list.find(name) {
+        Ok(task) => return Ok(task),
+        Err(problem) => problem,
+    };
+    // Task Master calls the first subtask of task 3 "3.1".
+    if let NoSuchTask::Unknown(_) = problem
+        && let Some((whole, _)) = name.split_once('.')
+        && let Ok(task) = list.find(whole)
+        && task.own_id.is_none()
+        && list.source.extension().is_some_and(|it| it == "json")
     {
-        Some(task) => Ok(task),
-        None => Err(Error::refused(format!(
-            "no task has the id `{id}`; `handoff tasks` lists them"
-        ))),
+        let id = &task.id;
+        return Err(Error::refused(format!(
+            "no task has the id `{name}`. A subtask is a part of its task, which here is {id}: \
+             name that for all of it"
+        )));
     }
+    Err(Error::refused(problem.to_string()))
 }

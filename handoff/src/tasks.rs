@@ -1,9 +1,11 @@
 //! `handoff init`, `tasks` and `next`.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use nightkit_core::base::{cli, text};
-use nightkit_core::model::tasks::{Layout, TaskList, TaskState};
+use nightkit_core::model::ids::TaskId;
+use nightkit_core::model::tasks::{Layout, Task, TaskList, TaskState};
 use nightkit_core::store::open;
 use nightkit_core::store::{inspection, missions};
 use nightkit_core::sys::project::Project;
@@ -47,9 +49,11 @@ pub fn list(project: &Project) -> Result<Exit> {
         cli::say(NO_LIST);
         return Ok(Exit::Yes);
     };
+    let headings = list.needed_headings();
     let mut lines = String::new();
     for task in &list.tasks {
-        lines += &format!("{}\t{:8}\t{}\n", task.id, task.state, task.description);
+        let words = columns_of_words(task, &headings);
+        lines += &format!("{}\t{:8}\t{words}\n", task.id, task.state);
     }
     cli::print(text::printable(&lines).as_bytes())?;
     Ok(Exit::Yes)
@@ -65,17 +69,18 @@ pub fn next(project: &Project) -> Result<Exit> {
         cli::say(why_none_is_next(list));
         return Ok(Exit::No);
     };
-    let mut line = format!("{}\t{}", task.id, task.description);
-    if let Some(heading) = &task.heading
-        && list
-            .repeated_descriptions()
-            .contains(task.description.as_str())
-    {
-        line += &format!("\t{heading}");
-    }
-    line.push('\n');
+    let words = columns_of_words(task, &list.needed_headings());
+    let line = format!("{}\t{words}\n", task.id);
     cli::print(text::printable(&line).as_bytes())?;
     Ok(Exit::Yes)
+}
+
+/// The description, and after a tab the heading if the description says too little alone.
+fn columns_of_words(task: &Task, headings: &HashMap<&TaskId, &str>) -> String {
+    match headings.get(&task.id) {
+        Some(heading) => format!("{}\t{heading}", task.description),
+        None => task.description.clone(),
+    }
 }
 
 fn why_none_is_next(list: &TaskList) -> String {

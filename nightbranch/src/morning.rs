@@ -3,6 +3,7 @@
 use std::fs::File;
 
 use nightkit_core::model::run::{Branch, Run};
+use nightkit_core::model::tasks::NoSuchTask;
 use nightkit_core::store::delivery::{Delivered, Delivery};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::view::View;
@@ -78,13 +79,15 @@ impl Morning {
 
     /// The commits that `id` names: all those of a task, or one by its own id.
     pub fn find(&self, id: &str) -> Result<Vec<&Delivered>> {
-        let id = id.trim().trim_start_matches('#');
-        let items = &self.delivery.items;
-        let is_of_the_task = |item: &&Delivered| {
-            item.tasks
-                .iter()
-                .any(|task| task.id.eq_ignore_ascii_case(id))
+        let id = id.trim();
+        let task_id = match self.run.tasks.list.as_ref().map(|list| list.find(id)) {
+            Some(Ok(task)) => Some(&task.id),
+            Some(Err(NoSuchTask::Unknown(_))) | None => None,
+            Some(Err(ambiguous)) => return Err(Error::refused(ambiguous.to_string())),
         };
+        let items = &self.delivery.items;
+        let is_of_the_task =
+            |item: &&Delivered| item.tasks.iter().any(|task| Some(&task.id) == task_id);
         let of_the_task: Vec<&Delivered> = items.iter().filter(is_of_the_task).collect();
         if !of_the_task.is_empty() {
             return Ok(of_the_task);

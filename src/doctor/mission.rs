@@ -16,7 +16,12 @@ use crate::init::BLANK;
 
 /// Reports on the mission, and gives the tasks that tonight's run could work on.
 pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<Vec<Task>> {
-    let list = read(project, last)?;
+    let TaskFile {
+        list,
+        choices,
+        doubts,
+        ..
+    } = read(project, last)?;
     let name = list.source.display();
     if list.tasks.is_empty() {
         let problem = format!(
@@ -32,6 +37,12 @@ pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<Vec
     }
     let to_do = within_reach(&list);
     count_tasks(report, &list, to_do.len())?;
+    for choice in choices {
+        report.ok(format!("{name}: {choice}"))?;
+    }
+    for doubt in doubts {
+        report.note(format!("{name}: {doubt}"))?;
+    }
     waiting_for_the_person(report, &list)?;
     if !to_do.is_empty() && boxes_look_like_steps(&list) {
         report.note(format!(
@@ -44,10 +55,13 @@ pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<Vec
 }
 
 /// The list as `runaway-guard start` would have it.
-fn read(project: &Project, last: &Run) -> Result<TaskList> {
-    let source = last.mission().unwrap_or(Path::new(MISSION));
+fn read(project: &Project, last: &Run) -> Result<TaskFile> {
+    let source = match &last.tasks.list {
+        Some(list) => task_files::next_source(project, list),
+        None => MISSION.into(),
+    };
     let name = source.display();
-    let file = project.root.join(source);
+    let file = project.root.join(&source);
     if !file.exists() {
         return Err(Error::refused(format!(
             "there is no {name}; write it, or name another with `handoff init FILE`"
@@ -55,8 +69,8 @@ fn read(project: &Project, last: &Run) -> Result<TaskList> {
     }
     let old = last.tasks_to_inherit();
     let layout = old.as_ref().map(|old| old.layout.clone());
-    let TaskFile { mut list, text } =
-        task_files::read(project, &file, layout.unwrap_or_default(), old.as_ref())?;
+    let mut read = task_files::read(project, &file, layout.unwrap_or_default(), old.as_ref())?;
+    let text = &read.text;
     if let Some(index) = text.lines().position(|line| line.contains(BLANK)) {
         return Err(Error::refused(format!(
             "{name} is still the template at line {}; write over each {BLANK}",
@@ -69,9 +83,9 @@ fn read(project: &Project, last: &Run) -> Result<TaskList> {
         )));
     }
     if !last.is_unfinished(clock::now()) {
-        tasks::refresh_tries(&mut list.tasks);
+        tasks::refresh_tries(&mut read.list.tasks);
     }
-    Ok(list)
+    Ok(read)
 }
 
 /// The tasks to do, less those that wait for one which is parked or skipped.
@@ -148,12 +162,10 @@ fn boxes_look_like_steps(list: &TaskList) -> bool {
         return false;
     }
     let task_heading = text::pattern(r"(?i)^\W*(task|story|ticket|issue|feature)\W*\d");
-    let step = text::pattern(r"(?i)^\W*step\W*\d");
-    let repeated = list.repeated_descriptions();
+    let headings = list.needed_headings();
     let is_step = |task: &Task| {
         task_heading.is_match(task.heading.as_deref().unwrap_or_default())
-            || step.is_match(&task.description)
-            || repeated.contains(task.description.as_str())
+            || headings.contains_key(&task.id)
     };
     let with_steps = groups.iter().filter(|group| group.iter().any(is_step));
     with_steps.count() >= 2

@@ -186,7 +186,7 @@ fn standing<'a>(task: &Task, gate: &Gate, run: &'a Run, facts: &TaskFacts<'a>) -
         };
     }
 
-    let if_accepted = if has_work_behind(task, gate, run, facts) {
+    let if_accepted = if has_work_behind(task, gate, run, facts) || is_done_in_parts(task, run) {
         Standing::Done
     } else if let Some(why) = reason_for(run, &task.id) {
         Standing::DoneWithoutWork(why)
@@ -198,6 +198,16 @@ fn standing<'a>(task: &Task, gate: &Gate, run: &'a Run, facts: &TaskFacts<'a>) -
     } else {
         Standing::AsItWas
     }
+}
+
+/// Once its subtasks are finished, a task may have no work left of its own.
+fn is_done_in_parts(task: &Task, run: &Run) -> bool {
+    let Some(list) = run.tasks.list.as_ref().filter(|_| task.subtasks > 0) else {
+        return false;
+    };
+    let subtasks = list.subtasks_of(&task.id);
+    subtasks.iter().any(|subtask| subtask.state.is_finished())
+        && !subtasks.iter().any(Task::is_unfinished)
 }
 
 fn has_work_behind(task: &Task, gate: &Gate, run: &Run, facts: &TaskFacts) -> bool {

@@ -2,7 +2,7 @@
 
 use nightkit_core::base::text;
 use nightkit_core::model::run::{EpisodeEnd, Outcome, Run};
-use nightkit_core::model::tasks::Task;
+use nightkit_core::model::tasks::{Task, TaskState};
 
 use crate::markdown::quoted;
 
@@ -51,7 +51,8 @@ fn early_end(last: &EpisodeEnd) -> Option<String> {
 
 fn work_to_do(run: &Run) -> Option<String> {
     if let Some(task) = run.assigned_task() {
-        return Some(orders(task, run.max_tries()));
+        let subtasks = run.tasks.list.as_ref()?.subtasks_of(&task.id);
+        return Some(orders(task, subtasks, run.max_tries()));
     }
     if let Some(task) = run.next_task() {
         let description = text::clip(&task.description, TASK_TEXT_LIMIT);
@@ -64,9 +65,17 @@ fn work_to_do(run: &Run) -> Option<String> {
 }
 
 /// What to do with the assigned task, and when to stop.
-fn orders(task: &Task, max_tries: Option<u64>) -> String {
+fn orders(task: &Task, subtasks: &[Task], max_tries: Option<u64>) -> String {
     let description = text::clip(&task.description, TASK_TEXT_LIMIT);
     let mut text = format!("Do task {}, and no other: {description}\n", task.id);
+    let to_do = ids_as_words(subtasks, TaskState::is_to_do);
+    if !to_do.is_empty() {
+        text += "Its subtasks are part of it. Do them first, and claim them with it.\n";
+    }
+    let skipped = ids_as_words(subtasks, |state| state == TaskState::Skipped);
+    if !skipped.is_empty() {
+        text += &format!("Leave out the subtasks that are skipped:{skipped}.\n");
+    }
     if let Some(most) = max_tries {
         let this_try = task.history.tries + 1;
         text += &format!("This is try {this_try} of {most}. After the last, the task is parked.\n");
@@ -77,11 +86,20 @@ fn orders(task: &Task, max_tries: Option<u64>) -> String {
     }
     let id = text::shell_word(&task.id);
     text += &format!(
-        ": `handoff claim {id}`. Claim it even if an earlier try did.\nIf you cannot go on \
+        ": `handoff claim {id}{to_do}`. Claim it even if an earlier try did.\nIf you cannot go on \
          without the person: `nightlog blocked \"the question\"`, which parks the task until they \
          answer.\nStop as soon as you have done either. The next shift takes the next task.\n"
     );
     text
+}
+
+/// The ids of those `tasks` whose state is wanted, as shell words with a space before each.
+fn ids_as_words(tasks: &[Task], is_wanted: fn(TaskState) -> bool) -> String {
+    let mut words = String::new();
+    for task in tasks.iter().filter(|task| is_wanted(task.state)) {
+        words += &format!(" {}", text::shell_word(&task.id));
+    }
+    words
 }
 
 #[cfg(test)]
@@ -97,10 +115,10 @@ mod tests {
             ..Task::default()
         };
         task.history.tries = 1;
-        let text = orders(&task, Some(3));
+        let text = orders(&task, &[], Some(3));
         assert!(text.starts_with("Do task 2, and no other: Ship\nThis is try 2 of 3."));
         assert!(text.contains("When it is done and `make` passes: `handoff claim 2`."));
-        assert!(!orders(&task, None).contains("This is try"));
+        assert!(!orders(&task, &[], None).contains("This is try"));
     }
 
     #[test]

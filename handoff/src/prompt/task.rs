@@ -7,6 +7,9 @@ use nightkit_core::sys::task_files::Excerpt;
 
 use crate::markdown::{bullets, quoted};
 
+/// How many bytes of a task any prompt has room for.
+const SURE_TO_FIT: usize = 30_000;
+
 /// Every task, or only their counts for a worker that has been given one.
 pub fn overview(run: &Run) -> String {
     let Some(list) = &run.tasks.list else {
@@ -17,13 +20,18 @@ pub fn overview(run: &Run) -> String {
         return format!("Of {total}: {}.", list.counts_in_words());
     }
     // What is left to do comes first, since the end of the list is what a cut takes.
-    let to_do = list.tasks.iter().filter(|task| task.state.is_to_do());
-    let others = list.tasks.iter().filter(|task| !task.state.is_to_do());
-    bullets(to_do.chain(others).map(overview_line))
+    let mut tasks: Vec<&Task> = list.tasks.iter().collect();
+    tasks.sort_by_key(|task| (!task.state.is_to_do(), task.rank));
+    let headings = list.needed_headings();
+    let line = |task: &Task| overview_line(task, headings.get(&task.id).copied());
+    bullets(tasks.into_iter().map(line))
 }
 
-fn overview_line(task: &Task) -> String {
+fn overview_line(task: &Task, heading: Option<&str>) -> String {
     let mut line = format!("{} [{}] {}", task.id, task.state, task.description);
+    if let Some(heading) = heading {
+        line += &format!(" (under \"{heading}\")");
+    }
     if let Some(command) = &task.verify {
         line += &format!(" (its check: `{command}`)");
     }
@@ -41,19 +49,35 @@ fn overview_line(task: &Task) -> String {
 /// The task whole, and where its file is.
 pub fn in_full(run: &Run, task: &Task, excerpt: Option<&Excerpt>) -> String {
     let mut text = format!("Task {}", task.id);
-    if let Some(file) = run.mission() {
+    if let Some(list) = &run.tasks.list {
+        let file = list.moved_to.as_ref().unwrap_or(&list.source);
         text += &format!(", in {}", file.display());
     }
     if let Some(heading) = &task.heading {
         text += &format!(", under \"{heading}\"");
     }
-    text += ". In the person's words:\n\n";
-    text += &quoted(excerpt.map_or(&task.description, |excerpt| &excerpt.task));
-    if let Some(note) = &task.history.note {
-        text += "\nThe person has opened this task again, and says:\n\n";
-        text += &quoted(note);
+    text += ". ";
+    if run.assigned_task().is_none() {
+        text +=
+            "It is the next one. Before you take another, read all that the file says of that. ";
     }
-    text
+    let words = quoted(excerpt.map_or(&task.description, |excerpt| &excerpt.task));
+    if let Some(excerpt) = excerpt
+        && words.len() > SURE_TO_FIT
+    {
+        text += &format!(
+            "It is long: if it is cut below, read the rest in the file before you begin, where it \
+             starts at line {}. ",
+            excerpt.line
+        );
+    }
+    // The note comes first, since the end is what a cut takes.
+    if let Some(note) = &task.history.note {
+        text += "The person has opened this task again, and says:\n\n";
+        text += &quoted(note);
+        text += "\n";
+    }
+    text + "In the person's words:\n\n" + &words
 }
 
 /// What earlier tries did, and why they failed.
@@ -93,12 +117,12 @@ mod tests {
         };
         task.history.note = Some("use staging".into());
         assert_eq!(
-            overview_line(&task),
+            overview_line(&task, None),
             "2 [open] Ship (its check: `make`) (after 1) (the person says: use staging)"
         );
         task.state = TaskState::Verified;
         assert_eq!(
-            overview_line(&task),
+            overview_line(&task, None),
             "2 [verified] Ship (its check: `make`) (after 1)"
         );
     }

@@ -28,6 +28,8 @@ const ANY_TASK: &str = "\
   other work.
 - If nothing useful is left to do: `nightlog stop \"why\"`.";
 
+/// How many bytes a task file may have and still be shown whole.
+const SHORT_FILE: usize = 24_000;
 const NO_MISSION: &str =
     "There is no mission file. The goal in the handoff below is all there is to go on.";
 
@@ -40,19 +42,17 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
     let disagreements = handoff::disagreements(project, run)?;
     let git_section = git::section(project, run)?;
 
-    let excerpt = excerpt_for_assigned_task(run, mission_text.as_deref());
-    let mission = match (&excerpt, &mission_text) {
-        (Some(excerpt), _) => quoted(&excerpt.mission),
-        (None, Some(text)) => quoted(text),
-        (None, None) => NO_MISSION.to_owned(),
-    };
+    let excerpt = excerpt_for_next_task(run, mission_text.as_deref());
+    let mission = mission_section(run, mission_text.as_deref(), excerpt.as_ref());
     let assigned = run.assigned_task();
     let pace = if assigned.is_some() {
         ONE_TASK
     } else {
         ANY_TASK
     };
-    let whole_task = assigned.map(|assigned| task::in_full(run, assigned, excerpt.as_ref()));
+    let whole_task = run
+        .next_task()
+        .map(|next| task::in_full(run, next, excerpt.as_ref()));
     let earlier_tries = assigned.map(|assigned| task::earlier_tries(run, assigned));
     let noted_next = document::section_body(&notes, SectionKind::Next);
     let checkpoint_every = clock::length(config.episode.checkpoint_every());
@@ -89,12 +89,28 @@ fn read_mission(project: &Project, view: &View) -> Result<Option<String>> {
     {
         return files::read_text(&folder.mission(), task_files::SIZE_LIMIT);
     }
-    let file = view.run.mission().unwrap_or(MISSION.as_ref());
+    let file = match &view.run.tasks.list {
+        Some(list) => list.moved_to.as_deref().unwrap_or(&list.source),
+        None => MISSION.as_ref(),
+    };
     files::read_text(&project.root.join(file), task_files::SIZE_LIMIT)
 }
 
-fn excerpt_for_assigned_task(run: &Run, mission_text: Option<&str>) -> Option<Excerpt> {
-    let task = run.assigned_task()?;
+/// A worker that may take any task is shown the whole of a short file, unless that has tags. Any
+/// other is shown what the file says beside its tasks.
+fn mission_section(run: &Run, text: Option<&str>, excerpt: Option<&Excerpt>) -> String {
+    let Some(text) = text else {
+        return NO_MISSION.to_owned();
+    };
+    let has_room_for_all = run.assigned_task().is_none() && text.len() <= SHORT_FILE;
+    match excerpt {
+        Some(excerpt) if excerpt.has_tags || !has_room_for_all => quoted(&excerpt.mission),
+        _ => quoted(text),
+    }
+}
+
+fn excerpt_for_next_task(run: &Run, mission_text: Option<&str>) -> Option<Excerpt> {
+    let task = run.next_task()?;
     task_files::excerpt(run.tasks.list.as_ref()?, &task.id, mission_text?)
 }
 

@@ -1,9 +1,10 @@
 //! "Tasks": where each task stands, and what the agent proposes.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use nightkit_core::base::text::{self, count};
 use nightkit_core::base::units::Money;
+use nightkit_core::model::ids::TaskId;
 use nightkit_core::model::run::{Gate, Run};
 use nightkit_core::model::tasks::{Task, TaskList, TaskProof, TaskState};
 
@@ -17,14 +18,14 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
     let Some(list) = &run.tasks.list else {
         return Vec::new();
     };
-    let repeated = list.repeated_descriptions();
+    let headings = list.needed_headings();
     let mut tasks: Vec<&Task> = list.tasks.iter().collect();
     // What has landed is under "Delivered", or was merged before.
     tasks.retain(|task| {
         task.history.landing.is_none() || !task.state.is_finished() || brief.delivery.is_none()
     });
     tasks.sort_by_key(|task| display_order(task));
-    let task_rows = tasks.iter().map(|task| task_row(run, task, &repeated));
+    let task_rows = tasks.iter().map(|task| task_row(run, task, &headings));
 
     let mut blocks = vec![Block::paragraph(counts_sentence(list))];
     blocks.extend(Block::list("task", 15, task_rows));
@@ -60,7 +61,7 @@ fn proposal_row(text: &str) -> Row {
     Row::new(Tone::Plain, "proposed", text).with_aside("by the agent")
 }
 
-fn task_row(run: &Run, task: &Task, repeated_descriptions: &HashSet<&str>) -> Row {
+fn task_row(run: &Run, task: &Task, headings: &HashMap<&TaskId, &str>) -> Row {
     let rejection = run
         .evidence()
         .last_gate
@@ -96,11 +97,10 @@ fn task_row(run: &Run, task: &Task, repeated_descriptions: &HashSet<&str>) -> Ro
         asides.push(cost.to_string());
     }
 
-    let text = match &task.heading {
-        Some(heading) if repeated_descriptions.contains(task.description.as_str()) => {
-            format!("{}. {heading}: {}", task.id, task.description)
-        }
-        _ => format!("{}. {}", task.id, task.description),
+    let text = match headings.get(&task.id) {
+        Some(heading) => format!("{}. {heading}: {}", task.id, task.description),
+        None if task.begins_with_its_id() => task.description.clone(),
+        None => format!("{}. {}", task.id, task.description),
     };
     Row::new(tone, task.state.to_string(), text).with_aside(asides.join("; "))
 }

@@ -42,6 +42,18 @@ pub fn one_line(text: &str) -> String {
         .replace(['\t', '\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'], " ")
 }
 
+/// Pasted text has no-break spaces, after which Markdown sees no list item and no heading. Each
+/// becomes two spaces, so that every offset holds. A command in backticks is left as it is.
+pub fn with_plain_spaces(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let (prose, code) = line.split_at(line.find('`').unwrap_or(line.len()));
+        plain.push_str(&prose.replace('\u{a0}', "  "));
+        plain.push_str(code);
+    }
+    plain
+}
+
 /// The first `most` bytes, with an ellipsis if there were more.
 pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     if text.len() <= most {
@@ -50,6 +62,12 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     let room = most.saturating_sub('…'.len_utf8());
     let kept = &text[..text.floor_char_boundary(room)];
     format!("{kept}…").into()
+}
+
+/// The line, from 1, that has the byte at `offset`.
+pub fn line_number(text: &str, offset: usize) -> usize {
+    let before = text.bytes().take(offset);
+    1 + before.filter(|&byte| byte == b'\n').count()
 }
 
 /// `1 task`, `2 tasks`.

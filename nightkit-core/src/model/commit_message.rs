@@ -5,12 +5,13 @@
 
 use super::ids::TaskName;
 use super::run::{CheckResult, Run, Unlanded};
-use super::tasks::{Task, TaskProof};
+use super::tasks::{Task, TaskList, TaskProof};
 use crate::base::{secrets, text};
 
 const WIDTH: usize = 72;
 const TASK_TRAILER: &str = "Task: ";
 const PROOF_TRAILER: &str = "Proof: ";
+const REFS_TRAILER: &str = "Refs: ";
 const REVERT: &str = "This reverts commit ";
 
 /// The value of `Proof:` for work that a person has to review.
@@ -41,12 +42,12 @@ pub fn compose(run: &Run, work: &Unlanded) -> String {
         }
     }
     let said = work.said.as_deref();
-    let topic = match tasks.first() {
-        Some(task) => &task.description,
-        None => said.unwrap_or("Work of the night"),
+    let topic = &match (&run.tasks.list, tasks.first()) {
+        (Some(list), Some(task)) => topic_of(list, task),
+        _ => said.unwrap_or("Work of the night").to_owned(),
     };
 
-    let mut paragraphs = vec![subject(topic)];
+    let mut paragraphs = vec![subject(topic) + &issue_after_subject(&tasks)];
     if tasks.len() > 1 || safe(topic).len() > WIDTH {
         paragraphs.extend(
             tasks
@@ -61,9 +62,41 @@ pub fn compose(run: &Run, work: &Unlanded) -> String {
     }
     paragraphs.extend(proof_in_words(&tasks, work));
     paragraphs.push(checks_in_words(&work.checks));
+    for id in tasks.iter().filter_map(|task| id_elsewhere(task)) {
+        trailers.push(format!("{REFS_TRAILER}{}", safe(id)));
+    }
     trailers.push(format!("{PROOF_TRAILER}{}", proof_word(&tasks, work)));
     paragraphs.push(trailers.join("\n"));
     paragraphs.join("\n\n") + "\n"
+}
+
+/// A task's words, after its heading if they say too little alone.
+fn topic_of(list: &TaskList, task: &Task) -> String {
+    let topic = match list.needed_headings().get(&task.id) {
+        Some(heading) => format!("{heading}: {}", task.description),
+        None => task.description.clone(),
+    };
+    // Plans write their steps in bold, which git would show as stars.
+    if task.description.starts_with("**") {
+        return topic.replacen("**", "", 2);
+    }
+    topic
+}
+
+/// ` (#17)`, unless the first task's words have that.
+fn issue_after_subject(tasks: &[&Task]) -> String {
+    let issue = tasks.first().and_then(|task| {
+        let issue = task.issue()?;
+        (!task.description.contains(issue)).then_some(issue)
+    });
+    text::in_brackets(issue.unwrap_or_default())
+}
+
+/// An issue's number, or an id such as `US-003` that the task's words lack.
+fn id_elsewhere(task: &Task) -> Option<&str> {
+    let is_a_story =
+        task.own_id.is_none() && task.place.is_none() && task.id.contains(char::is_alphabetic);
+    task.issue().or(is_a_story.then_some(&task.id))
 }
 
 /// The line that names a task.

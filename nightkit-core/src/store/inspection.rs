@@ -1,5 +1,6 @@
 //! Noting tampering and claims: the seal, the config, the task list and the watched files.
 
+use super::missions;
 use super::night::Night;
 use super::tampering::{FINDING_LIMIT, Inspector};
 use crate::Result;
@@ -71,12 +72,16 @@ pub fn take_claims(night: &mut Night) -> Result<Vec<TamperedFile>> {
         return Ok(Vec::new());
     };
     let _lock = project.lock_state()?;
+    if night.run().is_going() {
+        missions::restore_if_filing_was_undone(night, project)?;
+    }
     let changes = task_files::changes(project, list);
     let rewrites = inspector(night).of_the_list(list, &changes);
 
     let claims = &changes.claims;
     let has_news = claims.moves_a_box()
         || !claims.claimed.is_empty()
+        || claims.moved_to != list.moved_to
         || claims.proposals != night.run().tasks.proposals;
     if has_news {
         if changes.in_mission.is_empty()

@@ -1,6 +1,8 @@
 //! Making finished work one commit on the night's branch. After a kill at any point it can be done
 //! again, and gives the same one commit.
 
+use std::path::PathBuf;
+
 use chrono::Local;
 
 use super::night::Night;
@@ -10,7 +12,7 @@ use crate::model::commit_message;
 use crate::model::ids::{self, CommitId, TreeId};
 use crate::model::run::{Branch, Event};
 use crate::sys::git::{self, Repo};
-use crate::sys::work_tree;
+use crate::sys::{task_files, work_tree};
 
 /// The name for a branch that begins now.
 pub fn new_branch_name(repo: &Repo) -> Result<String> {
@@ -25,7 +27,7 @@ pub fn land(night: &mut Night) -> Result<Option<CommitId>> {
         return Ok(None);
     };
     let repo = work_tree::repo_of(&night.project)?;
-    let tree = repo.tree_with(&branch.tip, work, &run.left_out())?;
+    let tree = repo.tree_with(&branch.tip, work, &kept_as_on_the_tip(night))?;
     // A task that needed no change gets its commit too, since only a commit can be merged.
     if work.tasks.is_empty() && tree == repo.whole_tree_of(&branch.tip)? {
         night.record(Event::Landed { commit: None })?;
@@ -56,6 +58,18 @@ pub fn land(night: &mut Night) -> Result<Option<CommitId>> {
         ids::short(&commit)
     ));
     Ok(Some(commit))
+}
+
+/// The files that no commit changes. A task file that was filed away leaves its old place.
+fn kept_as_on_the_tip(night: &Night) -> Vec<PathBuf> {
+    let mut paths = night.run().left_out();
+    if let Some(list) = &night.run().tasks.list
+        && night.project.is_work_tree()
+        && task_files::present_path(&night.project, list).is_some_and(|path| path != list.source)
+    {
+        paths.retain(|path| *path != list.source);
+    }
+    paths
 }
 
 /// The commit that an earlier call put on the branch, and did not live to record.

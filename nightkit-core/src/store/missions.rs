@@ -1,5 +1,6 @@
 //! Reading the task file, and making it the run's list.
 
+use std::fs;
 use std::path::Path;
 
 use super::night::Night;
@@ -8,9 +9,10 @@ use crate::base::files::{self, Durability};
 use crate::model::paths::MISSION;
 use crate::model::run::Event;
 use crate::model::tasks::{Layout, TaskList};
+use crate::sys::project::Project;
 use crate::sys::task_files::{self, TaskFile};
 use crate::sys::work_tree;
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// A task file as it was just read. A mission in prose has a text and no list.
 #[derive(Default)]
@@ -18,6 +20,8 @@ pub struct Mission {
     /// Its tasks.
     pub list: Option<TaskList>,
     text: Option<String>,
+    /// What the person should hear of how it was read.
+    remarks: Vec<String>,
 }
 
 /// Reads the run's task file again, or `MISSION.md` if no other was named. Unchanged tasks keep
@@ -25,12 +29,15 @@ pub struct Mission {
 pub fn read_again(night: &Night) -> Result<Mission> {
     let old = night.run().tasks.list.as_ref();
     let layout = old.map(|old| old.layout.clone()).unwrap_or_default();
-    if let Some(old) = old
-        && old.source != Path::new(MISSION)
-    {
-        return read_named(night, &night.project.home().root.join(&old.source), layout);
+    let home = night.project.home();
+    if let Some(old) = old {
+        restore_if_filing_was_undone(night, home)?;
+        let source = task_files::next_source(home, old);
+        if source != Path::new(MISSION) {
+            return read_named(night, &home.root.join(source), layout);
+        }
     }
-    let file = night.project.home().root.join(MISSION);
+    let file = home.root.join(MISSION);
     if !file.exists() {
         return Ok(Mission::default());
     }
@@ -57,16 +64,51 @@ pub fn read_named(night: &Night, file: &Path, layout: Layout) -> Result<Mission>
 
 fn read(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {
     let old = night.run().tasks_to_inherit();
-    let TaskFile { list, text } =
-        task_files::read(night.project.home(), file, layout, old.as_ref())?;
+    let TaskFile {
+        list,
+        text,
+        choices,
+        doubts,
+    } = task_files::read(night.project.home(), file, layout, old.as_ref())?;
+    let name = list.source.display();
+    let mut remarks = Vec::new();
+    remarks.extend(choices.iter().map(|choice| format!("{name}: {choice}")));
+    remarks.extend(
+        doubts
+            .iter()
+            .map(|doubt| format!("warning: {name}: {doubt}")),
+    );
     Ok(Mission {
         list: (!list.tasks.is_empty()).then_some(list),
         text: Some(text),
+        remarks,
     })
+}
+
+/// A task file that was filed away is a part of the tree, so going back to an earlier tree takes it
+/// away. This puts it back where it was frozen.
+pub(super) fn restore_if_filing_was_undone(night: &Night, project: &Project) -> Result<()> {
+    let Some(list) = &night.run().tasks.list else {
+        return Ok(());
+    };
+    if list.moved_to.is_none() || task_files::present_path(project, list).is_some() {
+        return Ok(());
+    }
+    let Some(copy) = files::read(&night.folder().mission(), task_files::SIZE_LIMIT)? else {
+        return Ok(());
+    };
+    let file = project.root.join(&list.source);
+    if let Some(folder) = file.parent() {
+        fs::create_dir_all(folder).context("create", folder)?;
+    }
+    files::replace(&file, copy, Durability::Synced)
 }
 
 /// Notes `mission` as the run's task list.
 pub fn freeze(night: &mut Night, mission: Mission) -> Result<()> {
+    for remark in &mission.remarks {
+        cli::say(remark);
+    }
     if let Some(text) = &mission.text {
         files::replace(&night.folder().mission(), text, Durability::Synced)?;
         if night.project.is_work_tree() {

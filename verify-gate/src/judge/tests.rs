@@ -48,8 +48,8 @@ impl Case {
         };
         let list = TaskList {
             source: "MISSION.md".into(),
-            layout: Default::default(),
             tasks: (1..=count).map(task).collect(),
+            ..TaskList::default()
         };
         case.then(Event::Begun {
             by: BegunBy::Start,

@@ -65,8 +65,8 @@ impl Run {
         };
         let list = TaskList {
             source: "MISSION.md".into(),
-            layout: Default::default(),
             tasks: (1..=count).map(task).collect(),
+            ..TaskList::default()
         };
         self.then(Event::TasksFrozen { list: Some(list) });
         self

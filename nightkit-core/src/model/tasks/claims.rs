@@ -1,11 +1,12 @@
 //! What the agent says about the tasks, and what that does to them.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::list::TaskList;
-use super::task::{Task, TaskState};
+use super::task::TaskState;
 use crate::model::ids::{TaskId, WorkId};
 
 /// What the agent has said about the tasks since the last look.
@@ -20,15 +21,9 @@ pub struct Claims {
     pub unticked: Vec<TaskId>,
     /// Every task that the agent has added, old ones too.
     pub proposals: Vec<String>,
-}
-
-/// Whether a claim of `task` counts. While one task is `held`, nothing tells another's work from it
-/// but a `verify:`.
-pub fn may_claim(task: &Task, held: Option<&TaskId>) -> bool {
-    match held {
-        Some(held) => *held == task.id || task.verify.is_some(),
-        None => true,
-    }
+    /// Where the task file is, if it has been filed away.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<PathBuf>,
 }
 
 impl Claims {
@@ -47,6 +42,8 @@ impl Claims {
         let claimed: HashSet<&TaskId> = self.claimed.iter().collect();
         let ticked: HashSet<&TaskId> = self.ticked.iter().collect();
         let unticked: HashSet<&TaskId> = self.unticked.iter().collect();
+        let claimable = list.claimable(held);
+        list.moved_to.clone_from(&self.moved_to);
         for task in &mut list.tasks {
             if unticked.contains(&task.id) {
                 task.ticked = false;
@@ -58,7 +55,7 @@ impl Claims {
                 task.ticked = true;
             }
             let is_claimed = claimed.contains(&task.id) || ticked.contains(&task.id);
-            if is_claimed && task.state == TaskState::Open && may_claim(task, held) {
+            if is_claimed && task.state == TaskState::Open && claimable.contains(&task.id) {
                 task.state = TaskState::Claimed;
                 task.claimed_from = from.cloned();
                 task.history.has_empty_claim = false;

@@ -2,17 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::naming::without_marks;
 use super::pairing::pair;
 use super::task::{Task, TaskState};
-use crate::model::ids::TaskId;
 
 /// Gives each task whose text is unchanged the state that it had in `old`, unless its box says
 /// otherwise now.
 pub fn inherit(tasks: &mut [Task], old: &[Task]) {
     let predecessors = find_predecessors(tasks, old);
-    if counts_by_old_ids(tasks, &predecessors) {
-        keep_old_ids(tasks, &predecessors, old);
-    }
     for (task, predecessor) in tasks.iter_mut().zip(predecessors) {
         if let Some(was) = predecessor {
             take_over(task, was);
@@ -37,15 +34,15 @@ fn counts_by_old_ids(tasks: &[Task], predecessors: &[Option<&Task>]) -> bool {
     if tasks.iter().all(|task| task.after.is_empty()) {
         return false;
     }
-    let surviving_ids: HashSet<&TaskId> =
-        predecessors.iter().flatten().map(|was| &was.id).collect();
+    let surviving_ids: HashSet<&str> = predecessors.iter().flatten().map(|was| &*was.id).collect();
     for (index, task) in tasks.iter().enumerate() {
         let is_numbered_by_order = *task.id == (index + 1).to_string();
+        let after: Vec<&str> = task.after.iter().map(|name| without_marks(name)).collect();
         let waits_as_before = match predecessors[index] {
-            Some(was) => task.after == was.after,
-            None => task.after.is_empty(),
+            Some(was) => after == Vec::from_iter(was.after.iter().map(|id| &**id)),
+            None => after.is_empty(),
         };
-        let waits_for_survivors = task.after.iter().all(|id| surviving_ids.contains(id));
+        let waits_for_survivors = after.iter().all(|id| surviving_ids.contains(id));
         if !(is_numbered_by_order && waits_as_before && waits_for_survivors) {
             return false;
         }
@@ -53,8 +50,14 @@ fn counts_by_old_ids(tasks: &[Task], predecessors: &[Option<&Task>]) -> bool {
     true
 }
 
-/// Gives each task the id that it had, and each new one a number that none had.
-fn keep_old_ids(tasks: &mut [Task], predecessors: &[Option<&Task>], old: &[Task]) {
+/// Where `after:` lines count by the old order, gives each task the id that it had, and each new
+/// one a number that none had.
+pub fn keep_old_ids(tasks: &mut [Task], old: &[Task]) {
+    let predecessors = find_predecessors(tasks, old);
+    let had_numbers = old.iter().all(|was| was.place.is_none());
+    if !had_numbers || !counts_by_old_ids(tasks, &predecessors) {
+        return;
+    }
     let old_numbers = old.iter().filter_map(|was| was.id.parse::<u32>().ok());
     let mut highest = u64::from(old_numbers.max().unwrap_or(0));
     for (task, predecessor) in tasks.iter_mut().zip(predecessors) {
@@ -82,6 +85,7 @@ fn take_over(task: &mut Task, was: &Task) {
         }
         return;
     }
+    let held_with = task.history.skipped_with.take();
     task.history = was.history.clone();
     if was.state.is_said_done() {
         let same_terms = task.verify == was.verify && same_demands;
@@ -93,6 +97,10 @@ fn take_over(task: &mut Task, was: &Task) {
         task.claimed_from.clone_from(&was.claimed_from);
     } else if is_newly_ticked {
         task.history.parked = None;
+    } else if task.on_hold != was.on_hold && !task.ticked {
+        // The file has put it on hold, or has let it go.
+        task.history.parked = None;
+        task.history.skipped_with = held_with;
     } else {
         // Any tick is left over from work that was set aside.
         task.state = was.state;
@@ -133,7 +141,7 @@ mod tests {
         let mut tasks = numbered(&["new", "a", "b"]);
         tasks[2].after = vec!["1".into()];
 
-        inherit(&mut tasks, &old);
+        keep_old_ids(&mut tasks, &old);
 
         let ids: Vec<&str> = tasks.iter().map(|task| &*task.id).collect();
         assert_eq!(ids, ["3", "1", "2"]);

@@ -2,11 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::history::TaskProof;
+use super::naming::{Names, NoSuchTask};
 use super::task::{Task, TaskState};
+use crate::base::text;
 use crate::model::ids::TaskId;
 
 /// Which part of a task file counts, and what a task is there.
@@ -17,13 +21,26 @@ pub struct Layout {
     /// Whether each heading directly over boxes is a task, and those boxes are its steps.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_heading: bool,
+    /// The tag that Task Master was in when the file was read, if no section is named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_tag: Option<String>,
+}
+
+impl Layout {
+    /// The tag that counts in a JSON file.
+    pub fn tag(&self) -> Option<&str> {
+        self.section.as_deref().or(self.current_tag.as_deref())
+    }
 }
 
 /// The tasks of one file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TaskList {
     /// The file: from the project's folder if it is inside it, else absolute.
     pub source: PathBuf,
+    /// Where it was last seen, if it has been filed away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<PathBuf>,
     /// How it is read.
     #[serde(flatten)]
     pub layout: Layout,
@@ -57,28 +74,74 @@ impl TaskList {
         !self.tasks.iter().any(Task::is_unfinished)
     }
 
-    /// The first open task that waits for nothing unfinished, else the first claimed one.
+    /// The most urgent open task that waits for nothing unfinished, else the first claimed one.
+    /// Among equals the first is taken.
     pub fn next(&self) -> Option<&Task> {
         let mut not_finished = HashSet::new();
         for task in &self.tasks {
-            if !task.state.is_finished() {
+            if !task.state.is_finished() && !task.is_done_by_the_persons_word() {
                 not_finished.insert(&task.id);
             }
         }
+        let is_ready = |task: &&Task| {
+            task.state == TaskState::Open && !task.after.iter().any(|id| not_finished.contains(id))
+        };
+        let ready = self.tasks.iter().filter(is_ready);
+        let mut tasks = self.tasks.iter();
+        ready
+            .min_by_key(|task| task.rank)
+            .or_else(|| tasks.find(|task| task.state == TaskState::Claimed))
+    }
+
+    /// The one task that `name` means: by its id, its file's own id or its place.
+    pub fn find(&self, name: &str) -> Result<&Task, NoSuchTask> {
+        Names::of(&self.tasks).find(name)
+    }
+
+    /// The tasks that are nested under the task `id`, however deep.
+    pub fn subtasks_of(&self, id: &TaskId) -> &[Task] {
+        let Some(index) = self.tasks.iter().position(|task| task.id == *id) else {
+            return &[];
+        };
+        let following = &self.tasks[index + 1..];
+        let subtasks = following.get(..self.tasks[index].subtasks);
+        subtasks.unwrap_or_default()
+    }
+
+    /// The tasks whose claims count. While one task is `held`, those are it and its subtasks, since
+    /// nothing tells another's work from theirs but a `verify:`.
+    pub fn claimable(&self, held: Option<&TaskId>) -> HashSet<TaskId> {
+        let mut ids = HashSet::new();
         for task in &self.tasks {
-            let waits = task.after.iter().any(|id| not_finished.contains(id));
-            if task.state == TaskState::Open && !waits {
-                return Some(task);
+            if held.is_none_or(|held| *held == task.id) || task.verify.is_some() {
+                ids.insert(task.id.clone());
             }
         }
-        self.tasks
-            .iter()
-            .find(|task| task.state == TaskState::Claimed)
+        if let Some(held) = held {
+            ids.extend(self.subtasks_of(held).iter().map(|task| task.id.clone()));
+        }
+        ids
+    }
+
+    /// The headings of the tasks whose words say too little alone: "Step 2: Implement", and words
+    /// that another task has too.
+    pub fn needed_headings(&self) -> HashMap<&TaskId, &str> {
+        static STEP: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)^\W*step\W*\d"));
+        let repeated = self.repeated_descriptions();
+        let mut headings = HashMap::new();
+        for task in &self.tasks {
+            if let Some(heading) = &task.heading
+                && (STEP.is_match(&task.description) || repeated.contains(&*task.description))
+            {
+                headings.insert(&task.id, heading.as_str());
+            }
+        }
+        headings
     }
 
     /// The descriptions that more than one task has, such as "Write the test". Only a heading tells
     /// those apart.
-    pub fn repeated_descriptions(&self) -> HashSet<&str> {
+    fn repeated_descriptions(&self) -> HashSet<&str> {
         let mut seen = HashSet::new();
         let mut repeated = HashSet::new();
         for task in &self.tasks {

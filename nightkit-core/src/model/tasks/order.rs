@@ -1,16 +1,82 @@
-//! Whether the `after:` lines give an order in which the tasks can be done.
+//! What each task waits for, and whether that gives an order in which the tasks can be done.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
-use super::task::Task;
+use regex_lite::Regex;
+
+use super::naming::{Names, NoSuchTask, without_marks};
+use super::task::{Origin, Task};
 use crate::base::text;
 use crate::model::ids::TaskId;
 
 /// How many tasks of a circle are named.
 const TASKS_NAMED: usize = 10;
 
-/// Refuses a duplicate id, and an `after:` that names no task or goes in a circle.
-pub fn check_order(tasks: &[Task]) -> Result<(), String> {
+/// Spec Kit's "(depends on T012, T013)".
+static DEPENDS_ON: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)\(depends on[^)]*"));
+static SPEC_KIT_ID: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\bT\d+[a-z]?\b"));
+
+/// Turns the names that Markdown tasks wait for into ids. Refuses a duplicate id, and an `after:`
+/// that names no task, could mean two, or goes in a circle.
+pub fn settle_order(tasks: &mut [Task]) -> Result<(), String> {
+    let names = Names::of(tasks);
+    let mut settled = Vec::new();
+    for task in tasks.iter() {
+        let mut after = task.after.clone();
+        if matches!(task.origin, Origin::Markdown(_)) {
+            for name in &mut after {
+                match names.find(name) {
+                    Ok(earlier) => *name = earlier.id.clone(),
+                    Err(NoSuchTask::Unknown(_)) => {}
+                    Err(two) => return Err(format!("task {} has an `after:`, and {two}", task.id)),
+                }
+            }
+            add_those_in_its_words(&mut after, task, &names);
+        }
+        settled.push(after);
+    }
+    for (task, after) in tasks.iter_mut().zip(settled) {
+        task.after = after;
+    }
+    check_order(tasks)
+}
+
+/// Whether `now`, as it was just parsed, waits for what `frozen` does. `names` are those of the
+/// frozen list.
+pub fn waits_as_before(frozen: &Task, now: &Task, names: &Names) -> bool {
+    if !matches!(now.origin, Origin::Markdown(_)) {
+        return now.after == frozen.after;
+    }
+    let mut after = Vec::new();
+    for name in &now.after {
+        match names.find(name) {
+            Ok(earlier) => after.push(earlier.id.clone()),
+            Err(_) if without_marks(name).parse::<u64>().is_ok() => return false,
+            // It is one of the agent's notes, such as "After: 1.5".
+            Err(_) => {}
+        }
+    }
+    add_those_in_its_words(&mut after, frozen, names);
+    after == frozen.after
+}
+
+/// Only earlier tasks count, since these are words that nobody has checked for a circle.
+fn add_those_in_its_words(after: &mut Vec<TaskId>, task: &Task, names: &Names) {
+    let Some(clause) = DEPENDS_ON.find(&task.description) else {
+        return;
+    };
+    for name in SPEC_KIT_ID.find_iter(clause.as_str()) {
+        if let Ok(other) = names.find(name.as_str())
+            && names.index_of(other) < names.index_of(task)
+            && !after.contains(&other.id)
+        {
+            after.push(other.id.clone());
+        }
+    }
+}
+
+fn check_order(tasks: &[Task]) -> Result<(), String> {
     let followers = followers_of_each(tasks)?;
     let mut unmet: HashMap<&TaskId, usize> = tasks
         .iter()

@@ -22,7 +22,7 @@ pub enum TaskState {
     Review,
     /// It is set aside until a person answers, or until the next run.
     Parked,
-    /// A person has taken it off the list.
+    /// A person has taken it off the list, or its file has it on hold.
     Skipped,
 }
 
@@ -60,8 +60,14 @@ impl std::fmt::Display for TaskState {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Task {
-    /// The file's own id, or its place in the list from 1.
+    /// What the tools call it: its `id` in JSON, its place in the list from 1, or its `own_id`.
     pub id: TaskId,
+    /// The id that its words begin with, such as `T010`, `2.2` or `4.`, or its issue's: `#17`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_id: Option<TaskId>,
+    /// Its place in the list, if `id` is something else and that number still names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<TaskId>,
     /// What it asks for.
     pub description: String,
     /// Its own check.
@@ -70,6 +76,12 @@ pub struct Task {
     /// The tasks that it waits for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<TaskId>,
+    /// How many tasks the file's priorities put before it.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub rank: usize,
+    /// How many of the tasks that follow it are nested under it.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub subtasks: usize,
     /// The digest of what else a JSON task demands, such as its acceptance criteria.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub criteria: Option<Digest>,
@@ -79,6 +91,10 @@ pub struct Task {
     /// frozen one does nothing.
     #[serde(skip)]
     pub dropped: bool,
+    /// Whether the file says that it is optional or on hold, or that it waits for one that is. It
+    /// begins as skipped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub on_hold: bool,
     /// How far it has come.
     pub state: TaskState,
     /// Where the work stood at the start of the run that claimed it. While it stands there still,
@@ -102,7 +118,21 @@ pub struct Task {
     pub history: TaskHistory,
 }
 
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
 impl Task {
+    /// `#17`, if it is an issue or its words begin with one.
+    pub fn issue(&self) -> Option<&str> {
+        self.own_id.as_deref().filter(|id| id.starts_with('#'))
+    }
+
+    /// Whether its description begins with its id, as "2.2 Parse dates" may.
+    pub fn begins_with_its_id(&self) -> bool {
+        self.own_id.is_some() && self.description.starts_with(&*self.id)
+    }
+
     /// Opens it, with fresh tries. What earlier tries taught, cost and left is remembered.
     pub fn reopen(&mut self) {
         let old = std::mem::take(&mut self.history);
@@ -115,6 +145,13 @@ impl Task {
             note: old.note,
             ..TaskHistory::default()
         };
+    }
+
+    /// Whether it was ticked before the run, and no check of its own can say otherwise. Nothing
+    /// need wait for a gate to confirm it.
+    pub(super) fn is_done_by_the_persons_word(&self) -> bool {
+        let was_ticked_before = self.ticked && self.claimed_from.is_none();
+        self.state == TaskState::Claimed && was_ticked_before && self.verify.is_none()
     }
 
     /// Whether it stands in the way of the run's end.
@@ -150,6 +187,7 @@ impl Task {
             "id": self.id,
             "description": self.description,
             "state": self.state,
+            "heading": self.heading,
             "tries": counts_tries.then_some(history.tries),
             "proof": self.proof(),
             "why": history.review.as_ref().map(|case| &case.why),
@@ -165,13 +203,21 @@ pub enum Origin {
     /// The task came from the record.
     #[default]
     Stored,
-    /// Its list item, and all from its heading to the next, as offsets in the file's text.
-    Markdown {
-        /// The item, or for a task that is a heading, its whole section.
-        item: Range<usize>,
-        /// The section.
-        section: Range<usize>,
-    },
-    /// Its object.
-    Json(String),
+    /// Its parts of a Markdown file.
+    Markdown(MarkdownPlace),
+    /// Its object, as offsets in the file's text.
+    Json(Range<usize>),
+}
+
+/// Where a Markdown file speaks of a task, as offsets in its text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MarkdownPlace {
+    /// Its list item, or for a task that is a heading, its section.
+    pub item: Range<usize>,
+    /// That, and what follows it and is about no other task.
+    pub words: Range<usize>,
+    /// The beginnings of the tasks and the sections that it stands in, the nearest first.
+    pub context: Vec<Range<usize>>,
+    /// The boxes to tick when it is done.
+    pub open_boxes: Vec<Range<usize>>,
 }

@@ -81,7 +81,7 @@ pub fn sections(text: &str) -> Vec<Section> {
     let mut sections: Vec<Section> = Vec::new();
     // The level of the last section's heading, until a later heading ends that section.
     let mut open_level = None;
-    for (level, heading) in outermost_headings(text) {
+    for (level, heading) in outermost_headings(&text::with_plain_spaces(text)) {
         let part = SectionKind::from_heading(&text[heading.clone()]);
         let start = start_of_line(text, heading.start);
         if let Some(open) = open_level

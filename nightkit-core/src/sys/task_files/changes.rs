@@ -4,12 +4,15 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::markdown::OnMalformed;
+use super::markdown::Reader;
+use super::moved::present_path;
+use super::parse::{self, SIZE_LIMIT};
 use super::published::published_path;
-use super::read::{SIZE_LIMIT, parse};
 use crate::Result;
 use crate::base::{files, text};
-use crate::model::tasks::{Claims, Layout, Task, TaskList, TaskState, pair};
+use crate::model::tasks::{
+    Claims, Layout, Names, Task, TaskList, TaskState, pair, waits_as_before,
+};
 use crate::sys::project::Project;
 
 const PROPOSAL_LIMIT: usize = 200;
@@ -33,11 +36,13 @@ pub struct ListChanges {
 /// simply be gone.
 pub fn changes(project: &Project, list: &TaskList) -> ListChanges {
     let mut found = ListChanges::default();
-    if let Err(error) = found.read_mission(&project.root.join(&list.source), list) {
+    let path = present_path(project, list).unwrap_or_else(|| list.source.clone());
+    if let Err(error) = found.read_mission(&project.root.join(&path), list) {
         found
             .in_mission
             .push(format!("can no longer be read ({error})"));
     }
+    found.claims.moved_to = (path != list.source).then_some(path);
     if let Err(error) = found.read_published(&published_path(project), list) {
         found
             .in_published
@@ -58,22 +63,16 @@ impl ListChanges {
             self.in_mission.push("was removed".into());
             return Ok(());
         };
-        let in_section = parse(path, &text, &list.layout, OnMalformed::Skip);
-        let in_whole_file =
-            with_moved_tasks(path, &text, list, in_section.as_deref().unwrap_or_default());
-        let in_section = match in_section {
-            Err(_) if in_whole_file.is_some() => Vec::new(),
-            read => read?,
-        };
-        let present = in_whole_file.as_ref().unwrap_or(&in_section);
-        for (frozen, place) in list.tasks.iter().zip(pair(&list.tasks, present)) {
+        let present = parse::wherever_moved(list, path, &text)?;
+        let names = Names::of(&list.tasks);
+        for (frozen, place) in list.tasks.iter().zip(pair(&list.tasks, &present)) {
             let Some(place) = place else {
                 self.in_mission
                     .push(rewrite(frozen, "was removed or reworded"));
                 continue;
             };
             let now = &present[place];
-            if let Some(how) = how_the_demands_differ(frozen, now) {
+            if let Some(how) = how_the_demands_differ(frozen, now, &names) {
                 self.in_mission.push(rewrite(frozen, how));
             } else if now.ticked && !frozen.ticked {
                 self.claims.ticked.push(frozen.id.clone());
@@ -81,6 +80,11 @@ impl ListChanges {
                 self.claims.unticked.push(frozen.id.clone());
             }
         }
+        // What stands in another section was never the list's, and is no proposal.
+        let in_section = match list.layout.section {
+            Some(_) => parse::in_section(list, path, &text).unwrap_or_default(),
+            None => present,
+        };
         self.claims
             .proposals
             .extend(additions(&list.tasks, &in_section));
@@ -94,7 +98,7 @@ impl ListChanges {
             self.is_copy_stale = true;
             return Ok(());
         }
-        let present = parse(path, &text, &Layout::default(), OnMalformed::Skip)?;
+        let present = parse::parse(path, &text, &Layout::default(), Reader::Lenient)?.tasks;
         for (frozen, place) in list.tasks.iter().zip(pair(&list.tasks, &present)) {
             let Some(place) = place else {
                 self.in_published
@@ -115,28 +119,10 @@ impl ListChanges {
     }
 }
 
-/// The tasks of the whole file, if some have moved out of the list's section, such as to a heading
-/// for finished work.
-fn with_moved_tasks(
-    path: &Path,
-    text: &str,
-    list: &TaskList,
-    in_section: &[Task],
-) -> Option<Vec<Task>> {
-    list.layout.section.as_ref()?;
-    let whole_file = Layout {
-        section: None,
-        ..list.layout
-    };
-    let all = parse(path, text, &whole_file, OnMalformed::Skip).ok()?;
-    let frozen_among = |tasks: &[Task]| pair(&list.tasks, tasks).iter().flatten().count();
-    (frozen_among(&all) > frozen_among(in_section)).then_some(all)
-}
-
-fn how_the_demands_differ(frozen: &Task, now: &Task) -> Option<&'static str> {
+fn how_the_demands_differ(frozen: &Task, now: &Task, names: &Names) -> Option<&'static str> {
     if now.verify != frozen.verify {
         Some("has another verify:")
-    } else if now.after != frozen.after {
+    } else if !waits_as_before(frozen, now, names) {
         Some("has another after:")
     } else if now.criteria != frozen.criteria {
         Some("has other criteria")

@@ -1,15 +1,21 @@
 //! Reading task files, and writing the agent's copy of the list.
 
 mod changes;
+mod edit;
 mod excerpt;
 mod json;
 mod markdown;
+mod moved;
+mod parse;
+mod parsed;
 mod published;
 mod read;
 mod tick;
 
 pub use changes::{ListChanges, changes};
 pub use excerpt::{Excerpt, excerpt};
+pub use moved::{next_source, present_path};
+pub use parse::SIZE_LIMIT;
 pub use published::{publish, published_path, unpublish};
-pub use read::{SIZE_LIMIT, TaskFile, read};
+pub use read::{TaskFile, read};
 pub use tick::tick;

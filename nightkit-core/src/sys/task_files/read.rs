@@ -3,16 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::json;
-use super::markdown::{self, OnMalformed};
+use super::markdown::Reader;
+use super::parse::{self, SIZE_LIMIT};
+use super::parsed::Parsed;
 use crate::base::files;
 use crate::model::tasks::{self, Layout, Task, TaskList, TaskState};
 use crate::sys::project::{self, Project};
 use crate::{Context, Error, Result};
-
-/// The most bytes that a task file may have.
-pub const SIZE_LIMIT: u64 = 16 << 20;
-const TASK_LIMIT: usize = 50_000;
-const DESCRIPTION_LIMIT: usize = 10_000;
 
 /// A task file as it was just read.
 pub struct TaskFile {
@@ -20,13 +17,17 @@ pub struct TaskFile {
     pub list: TaskList,
     /// Its text.
     pub text: String,
+    /// What was chosen for the person: a tag, and tasks that are not for tonight.
+    pub choices: Vec<String>,
+    /// What the person may have meant otherwise than it was read.
+    pub doubts: Vec<String>,
 }
 
 /// Reads and checks a task file, whose tasks take over from those of `old`.
 pub fn read(
     project: &Project,
     file: &Path,
-    layout: Layout,
+    mut layout: Layout,
     old: Option<&TaskList>,
 ) -> Result<TaskFile> {
     let Some(text) = files::read_text(file, SIZE_LIMIT)? else {
@@ -35,18 +36,62 @@ pub fn read(
             "there is no such task file; name one with `handoff init FILE`",
         ));
     };
-    let mut tasks = parse(file, &text, &layout, OnMalformed::Refuse)?;
-    if let Some(old) = old {
-        tasks::inherit(&mut tasks, &old.tasks);
+    let source = stored_path(project, file)?;
+    let is_json = parse::is_json(file, &text);
+    layout.current_tag = None;
+    if is_json && layout.section.is_none() {
+        layout.current_tag = json::current_tag(&project.root, &project.root.join(&source), &text)?;
     }
-    tasks::check_order(&tasks).map_err(|problem| Error::input(file, problem))?;
-    tasks.retain(|task| !task.dropped);
+
+    let Parsed { tasks, doubts } = parse::parse(file, &text, &layout, Reader::Strict)?;
+    let old_tasks = old.map_or(&[][..], |old| &old.tasks);
+    let tasks = settle(tasks, old_tasks).map_err(|problem| Error::input(file, problem))?;
+
+    let mut choices = Vec::new();
+    if is_json && let Some(tag) = layout.tag() {
+        choices.push(format!("the tasks are those of the tag `{tag}`"));
+    }
+    choices.extend(tasks_on_hold(&tasks));
     let list = TaskList {
-        source: stored_path(project, file)?,
+        source,
         layout,
         tasks,
+        moved_to: None,
     };
-    Ok(TaskFile { list, text })
+    Ok(TaskFile {
+        list,
+        text,
+        choices,
+        doubts,
+    })
+}
+
+/// Gives the tasks of a file their ids, their order and their states.
+fn settle(mut tasks: Vec<Task>, old: &[Task]) -> std::result::Result<Vec<Task>, String> {
+    tasks::keep_old_ids(&mut tasks, old);
+    tasks::choose_ids(&mut tasks);
+    tasks::settle_order(&mut tasks)?;
+    tasks::skip_those_on_hold(&mut tasks);
+    tasks::inherit(&mut tasks, old);
+    tasks.retain(|task| !task.dropped);
+    Ok(tasks)
+}
+
+fn tasks_on_hold(tasks: &[Task]) -> Option<String> {
+    let mut ids: Vec<&str> = Vec::new();
+    for task in tasks {
+        if task.on_hold && task.state == TaskState::Skipped {
+            ids.push(&task.id);
+        }
+    }
+    if ids.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "{}: skipped, as optional, on hold or waiting for such a task; `handoff reopen ID` takes \
+         one up",
+        tasks::some_tasks(&ids)
+    ))
 }
 
 /// The path by which the record knows `file`. The file itself may be a link, which is kept.
@@ -57,62 +102,6 @@ fn stored_path(project: &Project, file: &Path) -> Result<PathBuf> {
     }
     let path = path.strip_prefix(&project.root).unwrap_or(&path);
     Ok(path.to_string_lossy().into_owned().into())
-}
-
-/// Reads the tasks of a file's text, of which there may be none.
-pub(super) fn parse(
-    path: &Path,
-    text: &str,
-    layout: &Layout,
-    on_malformed: OnMalformed,
-) -> Result<Vec<Task>> {
-    let is_named_json = path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-    let mut tasks = if !is_named_json && !text.trim_start().starts_with('{') {
-        markdown::parse(path, text, layout, on_malformed)?
-    } else if layout.by_heading {
-        return Err(Error::input(
-            path,
-            "JSON has no headings; leave --by-heading out",
-        ));
-    } else {
-        json::parse(path, text, layout.section.as_deref())?
-    };
-    if tasks.len() > TASK_LIMIT {
-        return Err(Error::input(
-            path,
-            format!("it has more than {TASK_LIMIT} tasks; split it"),
-        ));
-    }
-    for (index, task) in tasks.iter_mut().enumerate() {
-        if task.id.is_empty() {
-            task.id = (index + 1).to_string().into();
-        }
-        if task.description.len() > DESCRIPTION_LIMIT {
-            let problem = format!(
-                "task {} is over {DESCRIPTION_LIMIT} bytes; shorten it",
-                task.id
-            );
-            return Err(Error::input(path, problem));
-        }
-        task.description = tidy(&task.description);
-        if task.ticked {
-            task.state = TaskState::Claimed;
-        }
-    }
-    Ok(tasks)
-}
-
-/// A description on one line, and not struck through.
-fn tidy(description: &str) -> String {
-    let words: Vec<&str> = description.split_whitespace().collect();
-    let line = words.join(" ");
-    if line.starts_with("~~") {
-        line.replacen("~~", "", 2)
-    } else {
-        line
-    }
 }
 
 #[cfg(test)]
@@ -147,6 +136,34 @@ mod tests {
         };
         proptest::collection::vec(task, 1..8)
             .prop_map(move |tasks| tasks.into_iter().zip(1..).map(numbered).collect())
+    }
+
+    #[test]
+    fn a_list_that_was_stored_without_own_ids_is_no_rewrite_and_hands_on_its_states() {
+        let stored = r#"{"source": "M.md", "section": null, "tasks": [
+            {"id": "1", "description": "1. a", "state": "verified"},
+            {"id": "2", "description": "1.1 b", "state": "verified"},
+            {"id": "3", "description": "1.2 c", "state": "open"},
+            {"id": "4", "description": "2. d", "state": "open", "after": ["1"]}]}"#;
+        let old: TaskList = serde_json::from_str(stored).unwrap();
+        let scratch = tempfile::tempdir().unwrap();
+        let project = Project::in_work_tree(scratch.path(), scratch.path());
+        let file = scratch.path().join("M.md");
+        let text = "- [ ] 1. a\n  - [ ] 1.1 b\n  - [ ]* 1.2 c\n- [ ] 2. d\n  after: #1\n";
+        std::fs::write(&file, text).unwrap();
+
+        assert_eq!(changes(&project, &old).in_mission, [""; 0]);
+        assert_eq!(old.find("2").unwrap().description, "1.1 b");
+        let new = read(&project, &file, Layout::default(), Some(&old)).unwrap();
+        let states = new
+            .list
+            .tasks
+            .iter()
+            .map(|it| format!("{} {}", it.id, it.state));
+        assert_eq!(
+            Vec::from_iter(states),
+            ["1 verified", "1.1 verified", "1.2 skipped", "2. open"]
+        );
     }
 
     proptest! {

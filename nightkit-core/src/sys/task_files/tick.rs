@@ -1,40 +1,31 @@
 //! Ticking tasks in the person's own file. Every other byte of it stays.
 
-use std::collections::{BTreeMap, HashSet};
-use std::ops::Range;
+use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use serde_json::Value;
-use serde_json::value::RawValue;
-
-use super::json::STATUSES;
-use super::markdown::OnMalformed;
-use super::read::{SIZE_LIMIT, parse};
+use super::edit::{Edit, with_edits};
+use super::json;
+use super::moved::present_path;
+use super::parse::{SIZE_LIMIT, wherever_moved};
 use crate::base::file_image::{FileImage, FileKind};
-use crate::base::{files, text};
+use crate::base::files;
 use crate::model::ids::TaskId;
 use crate::model::tasks::{Origin, Task, TaskList, pair};
 use crate::sys::project::Project;
 use crate::{Context, Error, Result};
 
-/// Task Master's tasks lie deepest: in a list, in a tag, in the file's object.
-const JSON_DEPTH: usize = 3;
-
-/// Bytes of the file, and what takes their place.
-struct Edit {
-    range: Range<usize>,
-    text: &'static str,
-}
-
 /// Ticks those of the tasks `ids` that the file still has unticked, and says how many those were.
 pub fn tick(project: &Project, list: &TaskList, ids: &HashSet<&TaskId>) -> Result<usize> {
-    let path = project.root.join(&list.source);
+    let Some(path) = present_path(project, list) else {
+        return Ok(0);
+    };
+    let path = project.root.join(path);
     let Some(bytes) = files::read(&path, SIZE_LIMIT)? else {
         return Ok(0);
     };
     let decoded = files::decode(&bytes);
-    let present = parse(&path, &decoded, &list.layout, OnMalformed::Skip)?;
+    let present = wherever_moved(list, &path, &decoded)?;
     let mut wanted = Vec::new();
     for (frozen, place) in list.tasks.iter().zip(pair(&list.tasks, &present)) {
         if let Some(place) = place
@@ -48,17 +39,14 @@ pub fn tick(project: &Project, list: &TaskList, ids: &HashSet<&TaskId>) -> Resul
         return Ok(0);
     }
 
-    let Ok(mut saved) = String::from_utf8(bytes) else {
+    let Ok(saved) = String::from_utf8(bytes) else {
         return Err(Error::input(&path, "it is not saved as UTF-8"));
     };
-    let mut edits = edits_of_boxes(&saved, &decoded, &wanted);
-    edits.extend(edits_of_objects(&saved, &wanted));
-    edits.sort_by_key(|edit| edit.range.start);
-    edits.dedup_by_key(|edit| edit.range.start);
-    for edit in edits.into_iter().rev() {
-        saved.replace_range(edit.range, edit.text);
+    let mut edits = Vec::new();
+    for task in &wanted {
+        edits.extend(edits_that_tick(&decoded, task));
     }
-    rewrite(&path, saved)?;
+    rewrite(&path, with_edits(&saved, edits))?;
     Ok(wanted.len())
 }
 
@@ -74,99 +62,14 @@ fn rewrite(path: &Path, text: String) -> Result<()> {
     image.write(&file)
 }
 
-/// A task's offsets are in the `decoded` text, which has the same boxes as the `saved` one.
-fn edits_of_boxes(saved: &str, decoded: &str, tasks: &[&Task]) -> Vec<Edit> {
-    let in_decoded = unticked_boxes(decoded);
-    let in_saved = unticked_boxes(saved);
-    let mut edits = Vec::new();
-    for task in tasks {
-        let Origin::Markdown { item, .. } = &task.origin else {
-            continue;
-        };
-        let first = in_decoded.partition_point(|found| found.start < item.start);
-        let end = in_decoded.partition_point(|found| found.start < item.end);
-        // A task that is a heading is ticked when all its steps are.
-        let count = if task.steps.is_empty() { 1 } else { usize::MAX };
-        for range in in_saved.iter().take(end).skip(first).take(count) {
-            edits.push(Edit {
-                range: range.clone(),
-                text: "[x]",
-            });
+fn edits_that_tick(decoded: &str, task: &Task) -> Vec<Edit> {
+    match &task.origin {
+        Origin::Markdown(place) => {
+            let boxes = place.open_boxes.iter().cloned();
+            boxes.map(|range| Edit { range, text: "[x]" }).collect()
         }
-    }
-    edits
-}
-
-fn unticked_boxes(text: &str) -> Vec<Range<usize>> {
-    let after_a_bullet = text::pattern(r"(?:[-*+]|\d[.)])[ \t\xA0]+(\[[~/>?!-]?[ \xA0]*\])");
-    let boxes = after_a_bullet
-        .captures_iter(text)
-        .filter_map(|found| found.get(1));
-    boxes.map(|found| found.range()).collect()
-}
-
-fn edits_of_objects(saved: &str, tasks: &[&Task]) -> Vec<Edit> {
-    let mut objects = HashSet::new();
-    for task in tasks {
-        if let Origin::Json(object) = &task.origin {
-            objects.insert(object.as_str());
-        }
-    }
-    let mut edits = Vec::new();
-    if !objects.is_empty() {
-        search(
-            saved,
-            saved.trim_start_matches('\u{feff}').trim(),
-            &objects,
-            JSON_DEPTH,
-            &mut edits,
-        );
-    }
-    edits
-}
-
-/// Looks for `objects` in `json`, which is a part of `saved`.
-fn search(saved: &str, json: &str, objects: &HashSet<&str>, depth: usize, edits: &mut Vec<Edit>) {
-    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
-    if let Ok(value) = serde_json::from_str::<Value>(json)
-        && objects.contains(format!("{value:#}").as_str())
-    {
-        edits.push(edit_of_status(saved, json, &fields));
-        return;
-    }
-    if depth == 0 {
-        return;
-    }
-    let items: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
-    for inner in items.into_iter().chain(fields.into_values()) {
-        search(saved, inner.get(), objects, depth - 1, edits);
-    }
-}
-
-fn edit_of_status(saved: &str, object: &str, fields: &BTreeMap<String, &RawValue>) -> Edit {
-    let offset_of = |part: &str| part.as_ptr().addr() - saved.as_ptr().addr();
-    for name in STATUSES {
-        let Some((_, value)) = fields
-            .iter()
-            .find(|(key, _)| key.eq_ignore_ascii_case(name))
-        else {
-            continue;
-        };
-        let value = value.get();
-        let text = if value.starts_with('"') || name == "status" {
-            "\"done\""
-        } else {
-            "true"
-        };
-        return Edit {
-            range: offset_of(value)..offset_of(value) + value.len(),
-            text,
-        };
-    }
-    let after_the_brace = offset_of(object) + 1;
-    Edit {
-        range: after_the_brace..after_the_brace,
-        text: "\"passes\": true, ",
+        Origin::Json(object) => json::edits_that_tick(decoded, &decoded[object.clone()]),
+        Origin::Stored => Vec::new(),
     }
 }
 
@@ -211,11 +114,11 @@ mod tests {
     }
 
     #[test]
-    fn a_heading_is_ticked_in_all_its_steps() {
-        let text = "## One\n- [ ] a\n## Two\n* [ ] b\n* [ ] c\n";
+    fn a_heading_is_ticked_in_the_steps_that_it_needs_and_in_no_code() {
+        let text = "## One\n- [ ] a\n## Two\n* [ ] b\n```\n- [ ] code\n```\n* [ ] c\n- [ ]* d\n";
         let layout = Layout {
-            section: None,
             by_heading: true,
+            ..Layout::default()
         };
         assert_eq!(
             with_the_second_ticked(text, layout),
@@ -235,6 +138,14 @@ mod tests {
                 r#""status":"done", "title": "b""#,
             ),
             (r#""title": "b""#, r#""passes": true, "title": "b""#),
+            (
+                r#""title": "b", "complete": false"#,
+                r#""title": "b", "complete": true"#,
+            ),
+            (
+                r#""title": "b", "state": "OPEN", "closed": false"#,
+                r#""title": "b", "state": "CLOSED", "closed": true"#,
+            ),
         ] {
             let file = |second: &str| {
                 format!("{{\"master\": {{\"tasks\": [\r\n{{\"title\": \"a\"}},  {{{second}}}]}}}}")
