@@ -11,7 +11,7 @@ use nightkit_core::model::tree::Change;
 use serde_json::{Value, json};
 
 use crate::assessment::Assessment;
-use crate::night::{Brief, EndedEpisode, Period};
+use crate::night::{AgentShare, Brief, Certainty, EndedEpisode, Period};
 use crate::sections::incidents;
 
 pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
@@ -60,8 +60,10 @@ fn all_but_done(brief: &Brief) -> Value {
         "stop": brief.stop().map(stop_json),
         "interrupted": brief.interrupted,
         "spent_usd": brief.spend().usd,
+        "spent_is_estimate": history.has_an_estimate(),
         "waited_seconds": waited_seconds,
         "decisions": array(&brief.decisions, decision_json),
+        "agents": array(&brief.agent_shares(), agent_json),
         "episodes": array(&history.episodes, episode_json),
         "tasks": tasks_json(brief),
         "proposals": masked_texts(&brief.run.tasks.proposals),
@@ -96,12 +98,26 @@ fn decision_json(decision: &Decision) -> Value {
     json!({"id": decision.id, "kind": decision.kind, "text": secrets::mask(&decision.text)})
 }
 
+fn agent_json(share: &AgentShare) -> Value {
+    json!({
+        "name": share.name,
+        "episodes": share.episodes,
+        "finished": share.finished,
+        "cost_usd": (share.certainty != Certainty::Unknown).then_some(share.usd),
+        "cost_is_estimate": share.certainty == Certainty::Estimated,
+        "tokens": share.tokens,
+    })
+}
+
 fn episode_json(episode: &EndedEpisode) -> Value {
     let ending = &episode.ending;
+    let is_unknown = Certainty::of(ending) == Certainty::Unknown;
     json!({
         "number": ending.number,
+        "agent": ending.agent_name(),
         "outcome": ending.outcome,
-        "cost_usd": ending.spend.cost(),
+        "cost_usd": (!is_unknown).then_some(ending.spend.usd),
+    "cost_is_estimate": ending.is_estimated(),
         "checkpoints": ending.checkpoints,
         "seconds": episode.length().as_secs(),
         "hook_skipped": ending.hook_skipped,

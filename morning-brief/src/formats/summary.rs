@@ -18,7 +18,9 @@ pub fn write(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", assessment.headline())?;
     write!(out, "{}", assessment.account)?;
     let spent = brief.spend().usd;
-    if spent > Money::ZERO {
+    if brief.history.has_an_estimate() {
+        write!(out, " An estimated {spent} spent.")?;
+    } else if spent > Money::ZERO {
         write!(out, " {spent} spent.")?;
     }
     writeln!(out)?;

@@ -23,6 +23,7 @@ use super::log_index::{LogIndex, Period};
 use super::log_snapshot::LogSnapshot;
 use super::problems::Problems;
 use super::project_state::Evidence;
+use super::shares::{self, AgentShare};
 use super::source::Source;
 use super::verified_spans::{SpanFinder, VerifiedSpans};
 
@@ -144,6 +145,10 @@ impl Brief {
 
     pub fn spend(&self) -> Spend {
         self.run.spend().and(self.log_index.spend)
+    }
+
+    pub fn agent_shares(&self) -> Vec<AgentShare<'_>> {
+        shares::all(&self.history, &self.run)
     }
 
     pub fn dollar_cap(&self) -> Option<Money> {

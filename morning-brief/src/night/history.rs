@@ -30,6 +30,8 @@ pub struct RunHistory {
     pub edited_inline_tests: BTreeSet<String>,
     /// The trees that a gate's checks ran on or left.
     pub gated_trees: HashSet<TreeId>,
+    /// The `[[agent]]` of the last episode before the gate that finished each task.
+    pub finished_by: BTreeMap<TaskId, String>,
     /// The charter's tier at the last gate that had one.
     gated_tier: Option<Authority>,
 }
@@ -43,6 +45,27 @@ pub struct EndedEpisode {
 impl EndedEpisode {
     pub fn length(&self) -> Duration {
         clock::between(self.from, self.to)
+    }
+}
+
+/// How well a cost is known. That of a sum is the greatest of its parts'.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    #[default]
+    Known,
+    Estimated,
+    Unknown,
+}
+
+impl Certainty {
+    pub fn of(ending: &EpisodeEnd) -> Self {
+        if ending.spend.priced || ending.never_got_through() {
+            Self::Known
+        } else if ending.is_estimated() {
+            Self::Estimated
+        } else {
+            Self::Unknown
+        }
     }
 }
 
@@ -108,7 +131,10 @@ impl RunHistory {
             Event::Waiting(wait) => self.add_wait(at, *wait),
             Event::EpisodeEnded(ending) => self.add_episode(at, ending, before),
             // A gate after the stop is the person's.
-            Event::Gated(gate) if before.life.stopped.is_none() => self.add_gate(at, gate),
+            Event::Gated(gate) if before.life.stopped.is_none() => {
+                self.add_gate(at, gate);
+                self.credit_finished_tasks(gate, before);
+            }
             Event::Tampering { findings } => {
                 self.add_undone_tampering(at, &before.protection.tampering, findings)
             }
@@ -180,9 +206,15 @@ impl RunHistory {
         self.episodes.iter().map(|episode| &episode.ending)
     }
 
-    /// How many episodes have a cost that is unknown.
-    pub fn unpriced_episodes(&self) -> usize {
-        self.endings().filter(|ending| !ending.spend.priced).count()
+    /// How many episodes have a cost of this certainty.
+    pub fn episodes_whose_cost_is(&self, certainty: Certainty) -> usize {
+        let certainties = self.endings().map(Certainty::of);
+        certainties.filter(|&other| other == certainty).count()
+    }
+
+    /// Whether a model with no price has been counted at the dearest rate.
+    pub fn has_an_estimate(&self) -> bool {
+        self.episodes_whose_cost_is(Certainty::Estimated) > 0
     }
 
     fn add_episode(&mut self, at: Time, ending: &EpisodeEnd, before: &Run) {
@@ -212,6 +244,24 @@ impl RunHistory {
         });
         self.edited_inline_tests
             .extend(gate.edited_inline_tests.iter().cloned());
+    }
+
+    /// To verify a task again earns no credit, nor does mending one that later work had broken.
+    fn credit_finished_tasks(&mut self, gate: &Gate, before: &Run) {
+        let last_episode = before.worker().last_episode.as_ref();
+        let agent = last_episode.and_then(|last| last.listed_as.as_ref());
+        for id in gate.finished() {
+            let task = before.tasks.get(id);
+            if task.is_some_and(|task| task.state.is_finished())
+                || before.evidence().last_finished.has_broken(id)
+            {
+                continue;
+            }
+            match agent {
+                Some(agent) => self.finished_by.insert(id.clone(), agent.clone()),
+                None => self.finished_by.remove(id),
+            };
+        }
     }
 
     fn add_undone_tampering(

@@ -8,13 +8,15 @@ mod log_index;
 mod log_snapshot;
 mod problems;
 mod project_state;
+mod shares;
 mod source;
 mod verified_spans;
 
 pub use brief::Brief;
 pub use diff::Diff;
-pub use history::{EndedEpisode, Incident, IncidentKind, RunHistory};
+pub use history::{Certainty, EndedEpisode, Incident, IncidentKind, RunHistory};
 pub use log_index::{Category, NEWEST_KEPT, Period};
 pub use problems::Problems;
 pub use project_state::Evidence;
+pub use shares::AgentShare;
 pub use source::{Source, Topic, update_record};

@@ -10,7 +10,7 @@ use nightkit_core::model::run::{Wait, WaitCause};
 
 use super::cache;
 use crate::layout::{Block, Row, Tone};
-use crate::night::{Brief, Category};
+use crate::night::{Brief, Category, Certainty};
 use crate::wording::join_with_and;
 
 pub fn blocks(brief: &Brief) -> Vec<Block> {
@@ -29,7 +29,7 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
 fn spend_row(brief: &Brief) -> Option<Row> {
     let spend = brief.spend();
     let cap = brief.dollar_cap();
-    let unpriced = brief.history.unpriced_episodes();
+    let unpriced = brief.history.episodes_whose_cost_is(Certainty::Unknown);
     let has_dollar_figure = spend.usd != Money::ZERO || unpriced < brief.history.episodes.len();
     if !has_dollar_figure && spend.tokens == 0 && cap.is_none() {
         return None;
@@ -43,15 +43,24 @@ fn spend_row(brief: &Brief) -> Option<Row> {
         text += &format!(", {}", tokens_in_words(spend.tokens));
     }
 
-    let caveat = if unpriced > 0 {
+    let mut caveats = Vec::new();
+    if unpriced > 0 {
         let episodes = count(unpriced, "episode");
-        format!("uncertain: the cost of {episodes} is unknown")
+        caveats.push(format!("uncertain: the cost of {episodes} is unknown"));
     } else if let Some(why) = &brief.run.ledger.cost_unknown {
-        format!("may be too low: {why}")
-    } else {
+        caveats.push(format!("may be too low: {why}"));
+    }
+    let estimated = brief.history.episodes_whose_cost_is(Certainty::Estimated);
+    if estimated > 0 {
+        caveats.push(format!(
+            "an estimate: {} used a model with no price, which counts at the dearest known rate",
+            count(estimated, "episode")
+        ));
+    }
+    if caveats.is_empty() {
         return Some(Row::new(Tone::Plain, "Spent", text));
-    };
-    Some(Row::new(Tone::Warning, "Spent", text).with_aside(caveat))
+    }
+    Some(Row::new(Tone::Warning, "Spent", text).with_aside(caveats.join("; ")))
 }
 
 fn tokens_in_words(tokens: u64) -> String {

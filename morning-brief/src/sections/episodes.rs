@@ -7,7 +7,7 @@ use nightkit_core::base::text::count;
 use nightkit_core::model::run::Outcome;
 
 use crate::layout::{Block, Detail, Row};
-use crate::night::{Brief, EndedEpisode, RunHistory};
+use crate::night::{Brief, Certainty, EndedEpisode, RunHistory};
 use crate::wording::join_with_and;
 
 /// How many episodes a folded page lists. Of more, those that went wrong come first, and the
@@ -77,14 +77,18 @@ fn hook_totals(history: &RunHistory) -> Option<String> {
 fn row(episode: &EndedEpisode, now: Time) -> Row {
     let ending = &episode.ending;
     let mut text = format!("Episode {}", ending.number);
+    if let Some(name) = &ending.listed_as {
+        text += &format!(", with {name}");
+    }
     if ending.outcome != Outcome::Ok && !ending.detail.is_empty() {
         text += &format!(": {}", ending.detail);
     }
     let began = clock::local(episode.from, now);
     let length = clock::length(episode.length());
-    let cost = match ending.spend.cost() {
-        Some(usd) => usd.to_string(),
-        None => "cost unknown".to_owned(),
+    let cost = match Certainty::of(ending) {
+        Certainty::Known => ending.spend.usd.to_string(),
+        Certainty::Estimated => format!("an estimated {}", ending.spend.usd),
+        Certainty::Unknown => "cost unknown".to_owned(),
     };
     let checkpoints = count(ending.checkpoints, "checkpoint");
     let aside = format!("{began}, {length}, {cost}, {checkpoints}");

@@ -1,5 +1,6 @@
 //! What the page says under each heading, and in what order.
 
+mod agents;
 mod bad_ending;
 mod cache;
 mod changes;
@@ -33,6 +34,7 @@ pub fn all(brief: &Brief, detail: Detail) -> Vec<Section> {
                 "The finished tasks are above. Nothing else was logged as done."
             },
         ),
+        optional("Agents", agents::blocks(brief)),
         optional("Episodes", episodes::blocks(brief, detail)),
         always(
             "Cost and usage",

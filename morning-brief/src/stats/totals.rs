@@ -8,7 +8,7 @@ use nightkit_core::model::config::Authority;
 use nightkit_core::model::run::{EpisodeEnd, Run, StopReason};
 use nightkit_core::model::tasks::TaskState;
 
-use crate::night::{IncidentKind, RunHistory};
+use crate::night::{Certainty, IncidentKind, RunHistory};
 
 #[derive(Default)]
 pub struct Stats {
@@ -52,7 +52,8 @@ impl Totals {
         *self.stop_reasons.entry(reason).or_default() += 1;
 
         self.spent = self.spent + run.spend().usd;
-        if history.unpriced_episodes() > 0 || run.ledger.cost_unknown.is_some() {
+        let known = history.episodes_whose_cost_is(Certainty::Known);
+        if known < history.episodes.len() || run.ledger.cost_unknown.is_some() {
             self.runs_with_unknown_cost += 1;
         }
         for task in run.tasks.all().iter() {
@@ -74,7 +75,7 @@ impl Totals {
 
 fn is_lost(ending: &EpisodeEnd) -> bool {
     // An episode that the provider turned away at the door had nothing to record.
-    let never_worked = ending.outcome.is_limited() && ending.spend.tokens == 0;
+    let never_worked = ending.was_turned_away() && ending.spend.tokens == 0;
     ending.checkpoints == 0 && !never_worked
 }
 

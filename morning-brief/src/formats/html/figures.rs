@@ -67,8 +67,13 @@ fn spend(brief: &Brief) -> Option<Figure> {
         Some(cap) => format!("of {cap}"),
         None => String::new(),
     };
+    let is_estimate = brief.history.has_an_estimate();
     Some(Figure {
-        name: "Spent",
+        name: if is_estimate {
+            "Spent, estimated"
+        } else {
+            "Spent"
+        },
         value: spent.to_string(),
         out_of,
     })

@@ -49,7 +49,8 @@ pub(super) struct BrokenTask {
 }
 
 impl LastFinished {
-    pub(super) fn has_broken(&self, id: &TaskId) -> bool {
+    /// Whether the work since has broken this finished task.
+    pub fn has_broken(&self, id: &TaskId) -> bool {
         self.broken.iter().any(|task| task.id == *id)
     }
 }
