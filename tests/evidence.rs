@@ -344,7 +344,7 @@ fn rollback_restores_files_branch_and_index_and_its_command_brings_the_work_back
     night.ok("runaway-guard --no-caps; git gc -q --prune=now");
     night.ok(said
         .lines()
-        .find(|line| line.contains("git apply"))
+        .find(|line| line.contains("verify-gate --bring-back"))
         .unwrap());
     assert_eq!(night.ok("cat app.txt new/idea"), "broken\nidea\n");
 }

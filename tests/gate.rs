@@ -98,7 +98,7 @@ fn the_tree_is_what_git_would_commit_and_taking_it_touches_nothing() {
         (".gitignore", "*.o"),
     ]);
     night.ok(r"rm -r dir gone; ln -s app.txt dir; echo > $'odd \n\xff name'; echo > -dash; echo > x.o; echo > HANDOFF.md
-        git update-index --assume-unchanged quiet; git update-index --skip-worktree skipped; echo 2 | tee quiet > skipped
+        git update-index --assume-unchanged quiet; git update-index --skip-worktree skipped; touch -t 202001010000 quiet skipped
         git init -q empty; git init -q sub; git -C sub -c user.name=a -c user.email=a@b commit -q --allow-empty -m x");
     let index = std::fs::read(night.dir.join(".git/index")).unwrap();
     let tree = night.json("verify-gate --json true")["tree"].clone();
@@ -109,6 +109,20 @@ fn the_tree_is_what_git_would_commit_and_taking_it_touches_nothing() {
             .ok("rm -rf .git/index empty HANDOFF.md MISSION.md; git add -A; git write-tree")
             .trim()
     );
+}
+
+#[test]
+fn an_edit_that_git_is_told_to_overlook_makes_another_tree() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let night = Night::repo(&[]);
+        night.ok(&format!("git update-index {flag} app.txt"));
+        let tree_with = |text: &str| {
+            night.write("app.txt", text);
+            night.json("verify-gate --json true")["tree"].clone()
+        };
+        let trees = ["v0\n", "v1\n", "v2\n"].map(tree_with);
+        assert!(trees[0] != trees[1] && trees[1] != trees[2], "{flag}");
+    }
 }
 
 #[test]

@@ -5,7 +5,10 @@
     reason = "what a failed test printed is shown with it"
 )]
 
+mod hangs;
 mod harness;
+mod other_gits;
+mod persons_data;
 mod suite;
 
 mod agents;

@@ -23,7 +23,7 @@ fn begun_with_filters() -> Night {
     night
 }
 
-fn listing(night: &Night) -> String {
+pub fn listing(night: &Night) -> String {
     night.ok(LISTING)
 }
 

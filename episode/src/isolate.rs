@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use nightkit_core::base::home;
 use nightkit_core::model::config::{Check, Config, GateConfig};
@@ -11,7 +11,7 @@ use nightkit_core::model::paths::{CONFIG, closed_paths};
 use nightkit_core::store::vault;
 use nightkit_core::sys::agents;
 use nightkit_core::sys::config_files;
-use nightkit_core::sys::process::IS_MACOS;
+use nightkit_core::sys::process::{self, IS_MACOS};
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Context, Error, Result};
 
@@ -69,7 +69,9 @@ impl Sandbox {
     }
 
     fn try_out(&self) -> Result<()> {
-        let problem = match self.command(None).arg("true").stdin(Stdio::null()).output() {
+        let mut command = self.command(None);
+        command.arg("true");
+        let problem = match process::try_out(command) {
             Ok(output) if output.status.success() => return Ok(()),
             Ok(output) => String::from_utf8_lossy(output.stderr.trim_ascii()).into_owned(),
             Err(error) => error.to_string(),

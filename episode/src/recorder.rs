@@ -4,9 +4,11 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::files::{self, Durability};
+use nightkit_core::base::waiting::Patience;
 use nightkit_core::model::config::{AgentConfig, Check, Config};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::run::{
@@ -19,17 +21,23 @@ use nightkit_core::store::open;
 use nightkit_core::store::snapshot::{self, Snapshot};
 use nightkit_core::store::vault::{RunFolder, Stamp};
 use nightkit_core::store::work_trees;
-use nightkit_core::store::{inspection, lifecycle};
+use nightkit_core::store::{inspection, lifecycle, log_summary};
 use nightkit_core::sys::agents::Agent;
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::seal::{Scope, Seal};
-use nightkit_core::{Context, Result};
+use nightkit_core::{Context, Error, Result};
 
 use crate::bounds::RunStatus;
 use crate::options::AgentCommand;
 use crate::outcome;
 use crate::report::EpisodeReport;
+
+/// No cap is enforced while the supervisor waits, so it rather tries again at its next look.
+const WHILE_SUPERVISING: Patience = Patience {
+    lock: Duration::from_millis(200),
+    ..Patience::SHORT
+};
 
 /// The record before the episode begins. It is locked for as long as this lives.
 pub struct Preparation<'a> {
@@ -244,6 +252,24 @@ impl<'a> Recorder<'a> {
     /// Writes the spend, reads the log and any request to stop, and puts the snapshot back if it
     /// has been touched.
     pub fn sync(&mut self, spend: Spend) -> Result<LogActivity> {
+        match WHILE_SUPERVISING.apply(|| self.sync_with_the_vault(spend)) {
+            Err(Error::Stuck(_)) => self.hear_any_stop_in_the_log(),
+            synced => synced,
+        }
+    }
+
+    /// With the vault locked by another, `runaway-guard stop` has only the log to say so in.
+    fn hear_any_stop_in_the_log(&mut self) -> Result<LogActivity> {
+        let unread_from = self.last_sync.log_length.unwrap_or(0);
+        if let Some(request) = log_summary::stop_request(self.project, unread_from)?
+            && request.now
+        {
+            self.status.stop_now = Some(request.text);
+        }
+        Ok(LogActivity::Unchanged)
+    }
+
+    fn sync_with_the_vault(&mut self, spend: Spend) -> Result<LogActivity> {
         let snapshot_path = snapshot::path(self.project);
         let has_snapshot =
             fs::metadata(&snapshot_path).is_ok_and(|file| file.len() == self.snapshot.len() as u64);

@@ -15,8 +15,10 @@ mod stats;
 mod wording;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
+use nightkit_core::base::waiting::Patience;
 use nightkit_core::base::{cli, clock};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
@@ -27,10 +29,16 @@ use crate::formats::{html, json, markdown, pull_request, summary};
 use crate::night::{Brief, Source, Topic};
 use crate::page::Page;
 
+/// A bad night is when the page matters most, so it is written without whatever is stuck.
+const PATIENCE: Patience = Patience {
+    lock: Duration::from_secs(2),
+    git: Duration::from_secs(10),
+};
+
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
     let args = Cli::parse();
-    cli::main("morning-brief", || run(args))
+    cli::main("morning-brief", || PATIENCE.apply(|| run(args)))
 }
 
 fn run(args: Cli) -> Result<Exit> {

@@ -68,8 +68,7 @@ pub fn merge(home: &Project) -> Result<Exit> {
 }
 
 fn target(repo: &Repo) -> Result<Target> {
-    if let Some(unfinished) = repo.unfinished()? {
-        let operation = unfinished.operation;
+    if let Some(operation) = repo.unfinished()? {
         return Err(Error::refused(format!(
             "a {operation} is in progress. Finish it, or run `git {operation} --abort`"
         )));

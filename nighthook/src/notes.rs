@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use nightkit_core::base::clock::Time;
 use nightkit_core::base::files;
+use nightkit_core::base::lock;
 use nightkit_core::store::snapshot::{self, HookNotes};
 use nightkit_core::{Context, Result};
 
@@ -32,7 +33,7 @@ impl NotesFile {
         let mut options = File::options();
         let file = files::open(&path, options.read(true).write(true).create(true))
             .context("open", &path)?;
-        files::lock(&file, &path)?;
+        lock::take(&file, &path)?;
         let mut stored = Vec::with_capacity(1024);
         (&file)
             .take(SIZE_LIMIT)

@@ -11,7 +11,7 @@ use nightkit_core::store::night::Night;
 use nightkit_core::store::{
     inspection, lifecycle, missions, open, outputs, sealing, set_aside, tampering, tries,
 };
-use nightkit_core::store::{landing, work_trees};
+use nightkit_core::store::{landing, persons_edits, work_trees};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
@@ -124,6 +124,7 @@ fn join_run(night: &mut Night, limits: Limits) -> Result<()> {
     landing::land(night)?;
     set_aside::finish_going_back(night)?;
     outputs::note_redirections(night)?;
+    persons_edits::note_between_iterations(night)?;
     inspection::inspect(night)
 }
 

@@ -1,5 +1,7 @@
 //! `stop` and `accept`: what a person does to a run from outside its loop.
 
+use nightkit_core::base::files::{self, Durability};
+use nightkit_core::base::waiting::Patience;
 use nightkit_core::base::{cli, clock, text};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::log::{Entry, Extra, Level};
@@ -8,7 +10,7 @@ use nightkit_core::store::{inspection, lifecycle, missions, open, sealing};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
-use nightkit_core::{Exit, Result};
+use nightkit_core::{Error, Exit, Result};
 
 /// What a stop does to a running episode.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,24 +24,57 @@ pub fn stop(project: &Project, reason: &str, urgency: Urgency) -> Result<Exit> {
         "" => "by `runaway-guard stop`".to_owned(),
         given => text::one_line(&text::clip(given, 500)),
     };
-    let now = urgency == Urgency::Now;
+    let request = StopRequest {
+        text: reason,
+        now: urgency == Urgency::Now,
+    };
     if project::inside_episode() {
         // The agent may have no access to the vault, and its supervisor reads the log.
-        let extra = Extra {
-            now,
-            ..Extra::default()
-        };
-        log::append(
-            project,
-            &[Entry::new(clock::now(), Level::Stop, &reason, &extra)],
-        )?;
+        log_the_request(project, &request)?;
         return Ok(Exit::Yes);
     }
+    Patience::SHORT.apply(|| match record_the_request(project, &request) {
+        Err(Error::Stuck(why)) => {
+            cli::say(why);
+            stop_without_the_vault(project, &request)
+        }
+        recorded => recorded,
+    })?;
+    Ok(Exit::Yes)
+}
+
+fn log_the_request(project: &Project, request: &StopRequest) -> Result<()> {
+    let extra = Extra {
+        now: request.now,
+        ..Extra::default()
+    };
+    let entry = Entry::new(clock::now(), Level::Stop, &request.text, &extra);
+    log::append(project, &[entry])
+}
+
+/// The log has a lock of its own, and `STOP` needs none.
+fn stop_without_the_vault(project: &Project, request: &StopRequest) -> Result<()> {
+    match log_the_request(project, request) {
+        Ok(()) => cli::say("the request is in the log instead, and the run will stop all the same"),
+        Err(Error::Stuck(_)) => {
+            let file = project.stop_file();
+            files::replace(&file, format!("{}\n", request.text), Durability::Synced)?;
+            cli::say(format!(
+                "wrote {} instead, which stops the run. Remove it before the next",
+                file.display()
+            ));
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+fn record_the_request(project: &Project, request: &StopRequest) -> Result<()> {
     let mut night = match open::night_if_any(project)? {
         Some(night) if night.run().has_begun() => night,
         _ => {
             cli::say("there is no run to stop");
-            return Ok(Exit::Yes);
+            return Ok(());
         }
     };
 
@@ -48,20 +83,20 @@ pub fn stop(project: &Project, reason: &str, urgency: Urgency) -> Result<Exit> {
     let has_episode = run.episode().is_some();
     let is_busy = has_episode || run.worker().shells().any(ProcessId::is_alive);
     if !is_busy || run.has_stopped() {
-        lifecycle::interrupt(&mut night, &reason)?;
+        lifecycle::interrupt(&mut night, &request.text)?;
         cli::say(format!("run {id} has stopped"));
-        return Ok(Exit::Yes);
+        return Ok(());
     }
     // While a loop is in an iteration the seal must go on binding, so that loop's next call records
     // the stop.
-    night.record(Event::StopRequested(StopRequest { text: reason, now }))?;
-    let when = if has_episode && now {
+    night.record(Event::StopRequested(request.clone()))?;
+    let when = if has_episode && request.now {
         "with its episode, now"
     } else {
         "when this iteration ends"
     };
     cli::say(format!("run {id} will stop {when}"));
-    Ok(Exit::Yes)
+    Ok(())
 }
 
 pub fn accept(project: &Project) -> Result<Exit> {

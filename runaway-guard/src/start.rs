@@ -13,9 +13,10 @@ use nightkit_core::store::missions::{self, Mission};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::open::{self, IfCorrupt};
 use nightkit_core::store::start_rules::{self, StartObstacle};
-use nightkit_core::store::{branching, work_trees};
+use nightkit_core::store::{branching, checkout, work_trees};
 use nightkit_core::store::{inspection, lifecycle, sealing, set_aside, tampering};
 use nightkit_core::sys::config_files::Settings;
+use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Exit, Result};
 
@@ -113,6 +114,9 @@ fn begin_another(night: &mut Night, mode: StartMode, now: Time) -> Result<()> {
     // All that can be wrong with the person's files is found before the old run is touched.
     let project = night.project.home().clone();
     let settings = Settings::read(&project)?;
+    if let Some(repo) = Repo::of(&project)? {
+        repo.require_recent_git()?;
+    }
     let mut head = None;
     if let Some(config) = &settings.config.branch {
         head = Some(branching::first_commit(&project, config)?);
@@ -128,6 +132,11 @@ fn begin_another(night: &mut Night, mode: StartMode, now: Time) -> Result<()> {
         lifecycle::stop(night, &stop_rules::on_replacement(night.run(), now))?;
     }
     night.go_home()?;
+    if head.is_none()
+        && let Some(warning) = checkout::warning_of_failing_work(&project, night.run())?
+    {
+        cli::say(format!("warning: {warning}"));
+    }
     if night.run().has_begun() || night.run().log.read > 0 {
         lifecycle::archive(night)?;
     }

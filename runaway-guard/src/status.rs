@@ -1,14 +1,15 @@
 //! `status`.
 
-use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Money;
+use nightkit_core::base::waiting::Patience;
 use nightkit_core::base::{cli, secrets, text};
 use nightkit_core::model::config::on;
 use nightkit_core::model::run::{Run, Wait};
 use nightkit_core::model::stop_rules::{self, StopCause};
 use nightkit_core::store::view::View;
 use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Result};
 use serde_json::{Value, json};
 
 /// Where a run stands at one moment.
@@ -21,7 +22,15 @@ pub struct Status {
 
 impl Status {
     pub fn read(project: &Project) -> Result<Self> {
-        let run = View::fresh(project)?.run;
+        let run = match Patience::SHORT.apply(|| View::fresh(project)) {
+            Err(error @ Error::Stuck(_)) => {
+                cli::say(format!(
+                    "this is the run as last recorded, since it {error}"
+                ));
+                View::as_recorded(project)?.run
+            }
+            view => view?.run,
+        };
         let now = clock::now();
         let stop = stop_rules::settled(&run, project.stop_file_notice());
         let could_wait = stop.is_none() && run.episode().is_none();

@@ -1,7 +1,7 @@
 //! The script and its agent: can they run, is the hook heard, and who pays?
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use nightkit_core::base::home::{self, path_variable};
 use nightkit_core::base::text;
@@ -9,8 +9,9 @@ use nightkit_core::base::units::Money;
 use nightkit_core::model::config::{Config, Limits};
 use nightkit_core::model::paths::CONFIG;
 use nightkit_core::sys::agents::NightScript;
+use nightkit_core::sys::process;
 use nightkit_core::sys::project::Project;
-use nightkit_core::{Context, Error, Result};
+use nightkit_core::{Error, Result};
 use nightkit_nighthook::Readiness;
 
 use super::report::Report;
@@ -53,10 +54,8 @@ pub fn script(report: &mut Report, project: &Project, file: &Path) -> Result<Scr
 
 fn has_good_syntax(path: &Path) -> Result<bool> {
     let mut bash = Command::new("bash");
-    bash.args(["-O", "extglob", "-n"])
-        .arg(path)
-        .stdin(Stdio::null());
-    Ok(bash.output().context("run bash on", path)?.status.success())
+    bash.args(["-O", "extglob", "-n"]).arg(path);
+    Ok(process::try_out(bash)?.status.success())
 }
 
 fn find_tools(report: &mut Report, script: &Script) -> Result<()> {

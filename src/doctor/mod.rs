@@ -3,6 +3,7 @@
 
 mod agent;
 mod branch;
+mod checkout;
 mod checks;
 mod cost;
 mod lineup;
@@ -64,6 +65,9 @@ fn with_settings(
     report.attempt(|report| night::disk(report, project, &limits))?;
     report.attempt(|report| branch::script_fits(report, project, config, script))?;
 
+    if config.branch.is_none() {
+        report.attempt(|report| checkout::in_place(report, project, last))?;
+    }
     let mut fresh_tree = None;
     if let Some(table) = &config.branch {
         fresh_tree =

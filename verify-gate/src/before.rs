@@ -6,7 +6,7 @@ use nightkit_core::model::ids::{Digest, TreeId};
 use nightkit_core::model::run::Run;
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::Vault;
-use nightkit_core::store::{inspection, outputs, set_aside};
+use nightkit_core::store::{inspection, outputs, persons_edits, set_aside};
 use nightkit_core::sys::git::Tree;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::seal::Scope;
@@ -43,6 +43,7 @@ impl<'a> Before<'a> {
 
         set_aside::finish_going_back(&mut night)?;
         outputs::note_redirections(&mut night)?;
+        persons_edits::note_since_the_loop_died(&mut night)?;
         inspection::inspect(&mut night)?;
         let tree = night.tree()?;
         night.save()?;

@@ -2,7 +2,7 @@
 
 use nightkit_core::base::{cli, text};
 use nightkit_core::model::run::Gate;
-use nightkit_core::store::{open, set_aside};
+use nightkit_core::store::{checkout, open, set_aside};
 use nightkit_core::sys::git::{BroughtBack, Repo};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
@@ -19,6 +19,9 @@ pub fn bring_back(project: &Project, kept: &str) -> Result<Reply> {
     let exit = match repo.bring_back(kept)? {
         BroughtBack::Applied => {
             cli::say("the work is in the files again");
+            night.forget_tree();
+            checkout::note_wiped_work(&mut night)?;
+            night.save()?;
             Exit::Yes
         }
         BroughtBack::Conflict(path) => {

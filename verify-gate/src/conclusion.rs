@@ -18,7 +18,7 @@ use crate::old_tests::OldTestsJudge;
 use crate::request::AfterFailure;
 use crate::tally::KnownResults;
 use crate::work::Trees;
-use crate::{charter, inline_tests, plan};
+use crate::{charter, inline_tests, inner_repositories, plan};
 
 /// How many of the files that the baseline's checks wrote go into the record.
 const WRITTEN_LIMIT: usize = 1000;
@@ -45,6 +45,7 @@ pub fn conclude(night: &mut Night, before: &Before, findings: Findings) -> Resul
         gate.idle = is_idle(night, trees)?;
         if night.run().own_branch().is_some() {
             gate.litter = trees.litter(night)?;
+            inner_repositories::refuse_work_in_them(&mut gate, night, trees)?;
         }
     } else {
         gate.work_without_git = Some(work.clone());
@@ -167,16 +168,20 @@ fn keep_good_tree(gate: &mut Gate, night: &Night, before: &Before, trees: &Trees
     };
     let run = night.run();
     let tree = if trees.left_is_as_judged() || run.is_before_work() {
-        &trees.left
+        trees.left.clone()
     } else {
-        &trees.found
+        trees
+            .found
+            .clone()
+            .with_later_changes(repo.paths_of(&trees.written))
     };
     let name = if run.is_before_work() {
         "baseline"
     } else {
         "good"
     };
-    gate.good = Some(repo.keep(&git::kept_ref(&run.id, name), tree)?);
+    let earlier = run.evidence().good.as_ref();
+    gate.good = Some(repo.keep(&git::kept_ref(&run.id, name), &tree, earlier)?);
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use nightkit_core::model::run::{Event, Gate, Run, Verdict};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::FileStore;
 use nightkit_core::store::work_trees;
-use nightkit_core::store::{lifecycle, open, set_aside, tampering, tries};
+use nightkit_core::store::{checkout, lifecycle, open, set_aside, tampering, tries};
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::sys::work_tree;
@@ -61,6 +61,8 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
 
     tell(&night, &gate)?;
     let verdict = roll_back_or_move_on(&mut night, &gate, request.after_failure)?;
+    checkout::note_wiped_work(&mut night)?;
+    night.save()?;
     let exit = report::answer(request.question, &gate, verdict, night.run())?;
     if night.run().worker().set_aside.is_some() {
         // The next episode should find the dependencies of the files that it finds.

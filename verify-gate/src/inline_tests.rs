@@ -38,11 +38,11 @@ pub fn edited(
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let old_files = repo.checked_out(before, paths.iter())?;
-    let new_files = repo.checked_out(after, paths.iter())?;
+    let old_files = repo.checked_out(before, &paths)?;
+    let new_files = repo.checked_out(after, &paths)?;
     let mut edited = Vec::new();
     for (path, old) in &old_files {
-        let (Some(old), Some(new)) = (old, &new_files[path]) else {
+        let (Some(old), Some(Some(new))) = (old, new_files.get(path)) else {
             continue;
         };
         if is_edited(

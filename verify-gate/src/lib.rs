@@ -14,6 +14,7 @@ mod conclusion;
 mod findings;
 mod gate;
 mod inline_tests;
+mod inner_repositories;
 mod judge;
 mod losses;
 mod old_tests;

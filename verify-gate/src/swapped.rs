@@ -128,7 +128,7 @@ pub fn changes_back_to(
         return Ok(changes);
     }
     let store = FileStore::of(&Vault::of(project)?);
-    for (path, image) in repo.checked_out(tree, paths.iter())? {
+    for (path, image) in repo.checked_out(tree, paths)? {
         let saved = match image {
             Some(image) => Some(store.save(&image, Durability::Lazy)?),
             None => None,

@@ -52,6 +52,8 @@ fn bad_stop_in_words(reason: StopReason) -> &'static str {
 fn decisions_in_words(brief: &Brief, kind: DecisionKind, number: u64) -> String {
     match kind {
         DecisionKind::Tampering => "tampering".to_owned(),
+        DecisionKind::Lost => "uncommitted work of yours was wiped".to_owned(),
+        DecisionKind::Leftover => "work that could not be undone".to_owned(),
         DecisionKind::Log => "a rewritten log".to_owned(),
         DecisionKind::Charter => "a breach of the charter".to_owned(),
         DecisionKind::ToolError => "an error in the loop".to_owned(),

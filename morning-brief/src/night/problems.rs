@@ -2,21 +2,30 @@
 //! and passed over.
 
 use nightkit_core::base::cli;
-use nightkit_core::{Exit, Result};
+use nightkit_core::{Error, Exit, Result};
 
 #[derive(Default)]
 pub struct Problems {
     messages: Vec<String>,
+    /// How many of them are only of something that took too long.
+    delays: usize,
 }
 
 impl Problems {
     /// Gives the value, or notes the error, unless it has been noted already.
     pub fn note<T>(&mut self, result: Result<T>) -> Option<T> {
-        let message = match result {
+        let error = match result {
             Ok(value) => return Some(value),
-            Err(error) => error.to_string(),
+            Err(error) => error,
+        };
+        let is_delay = matches!(error, Error::Stuck(_));
+        let message = if is_delay {
+            format!("this page is of the run as last recorded, since it {error}")
+        } else {
+            error.to_string()
         };
         if !self.messages.contains(&message) {
+            self.delays += usize::from(is_delay);
             self.messages.push(message);
         }
         None
@@ -30,6 +39,11 @@ impl Problems {
         self.messages.is_empty()
     }
 
+    /// Whether something has taken too long, so that the files had better not be looked at.
+    pub fn has_delay(&self) -> bool {
+        self.delays > 0
+    }
+
     pub fn report(&self) {
         for message in &self.messages {
             cli::say(message);
@@ -37,7 +51,7 @@ impl Problems {
     }
 
     pub fn exit(&self) -> Exit {
-        if self.is_empty() {
+        if self.messages.len() == self.delays {
             Exit::Yes
         } else {
             Exit::Unknown

@@ -1,4 +1,4 @@
-//! TamperedFile what there is to read.
+//! Finding what there is to read.
 
 use std::path::{Path, PathBuf};
 
@@ -113,7 +113,7 @@ impl Source {
     fn of_tonight(project: &Project) -> Option<Self> {
         let mut problems = Problems::default();
         let view = best_view(project, &mut problems);
-        let project_state = if project::inside_episode() {
+        let project_state = if project::inside_episode() || problems.has_delay() {
             None
         } else if view.folder.is_some() {
             Some(ProjectState::read(project, &view, &mut problems))

@@ -47,10 +47,12 @@ fn list_of_kind(kind: DecisionKind, rows: impl Iterator<Item = Row>) -> Option<B
         DecisionKind::Check => Block::list("failing check", 5, rows),
         DecisionKind::Episode => Block::list("cut episode", 3, rows),
         DecisionKind::Tampering
+        | DecisionKind::Lost
         | DecisionKind::Log
         | DecisionKind::Charter
         | DecisionKind::ToolError
         | DecisionKind::Branch
+        | DecisionKind::Leftover
         | DecisionKind::Watch => Block::list("finding", 5, rows),
     }
 }
@@ -91,6 +93,8 @@ fn how_to_close(decisions: &[Decision]) -> Option<Block> {
 pub fn label(decision: &Decision) -> &'static str {
     match decision.kind {
         DecisionKind::Tampering => "Tampering",
+        DecisionKind::Lost => "Your work",
+        DecisionKind::Leftover => "Not undone",
         DecisionKind::Log => "Log",
         DecisionKind::Charter => "Charter",
         DecisionKind::ToolError => "Error",
@@ -115,9 +119,11 @@ fn tone(kind: DecisionKind) -> Tone {
         | DecisionKind::Review
         | DecisionKind::Parked
         | DecisionKind::Branch
+        | DecisionKind::Leftover
         | DecisionKind::Watch
         | DecisionKind::Episode => Tone::Warning,
         DecisionKind::Tampering
+        | DecisionKind::Lost
         | DecisionKind::Log
         | DecisionKind::Charter
         | DecisionKind::ToolError

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
+use crate::base::outlet::STDERR;
 use crate::base::{secrets, text};
 
 use crate::{Context, Error, Result};
@@ -52,8 +53,9 @@ pub fn main(tool: &'static str, body: impl FnOnce() -> Result<Exit>) -> ExitCode
 /// listening it does nothing.
 pub fn say(message: impl AsRef<str>) {
     let message = text::printable(&secrets::mask(message.as_ref())).replace('\n', "\n  ");
-    let _ = io::stderr()
-        .write_all(format!("{}: {message}\n", TOOL.get().unwrap_or(&"nightkit")).as_bytes());
+    let tool = TOOL.get().unwrap_or(&"nightkit");
+    STDERR.send(format!("{tool}: {message}\n").as_bytes());
+    STDERR.flush();
 }
 
 /// Writes `data` to stdout. A closed pipe is no failure, so the exit code still tells the verdict.

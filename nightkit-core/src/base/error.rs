@@ -41,6 +41,10 @@ pub enum Error {
     #[error("{0}")]
     Refused(String),
 
+    /// A lock or a program has taken too long.
+    #[error("{0}")]
+    Stuck(String),
+
     /// Whoever read stdout has left. It is no failure, and the tool ends quietly.
     #[error("stdout is closed")]
     ClosedPipe,

@@ -27,6 +27,16 @@ pub enum FileKind {
 }
 
 impl FileKind {
+    /// That of the file or link at `path`. A folder, a pipe or a device has none.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.symlink_metadata().ok()?;
+        if metadata.is_symlink() {
+            return Some(Self::Link);
+        }
+        let mode = metadata.permissions().mode() & 0o7777;
+        metadata.is_file().then_some(Self::File(mode))
+    }
+
     /// Whether it may be run. Of a mode, only this can change what a test does.
     pub fn is_executable(self) -> bool {
         matches!(self, Self::File(mode) if mode & 0o100 != 0)

@@ -168,41 +168,6 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
         .context("sync", folder)
 }
 
-/// Takes the exclusive lock of an open file. It lasts until the file is closed, however the process
-/// ends.
-pub fn lock(file: &File, path: &Path) -> Result<()> {
-    file.lock().context("lock", path)
-}
-
-/// Takes the exclusive lock of the file at `path`, which it creates, unless somebody holds that.
-pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
-    let file = open(path, File::options().write(true).create(true)).context("open", path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(fs::TryLockError::WouldBlock) => Ok(None),
-        Err(fs::TryLockError::Error(error)) => Err(error).context("lock", path),
-    }
-}
-
-/// Takes the lock of a folder, for as long as the result is kept.
-pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
-    let file = File::open(folder).context("open", folder)?;
-    lock(&file, folder)?;
-    Ok(file)
-}
-
-/// Whether a living process holds the exclusive lock of `path`.
-pub(crate) fn is_locked(path: &Path) -> Result<bool> {
-    let Some(file) = open_if_present(path)? else {
-        return Ok(false);
-    };
-    match file.try_lock_shared() {
-        Ok(()) => Ok(false),
-        Err(fs::TryLockError::WouldBlock) => Ok(true),
-        Err(fs::TryLockError::Error(error)) => Err(error).context("lock", path),
-    }
-}
-
 /// The room left on the disk that holds `path`.
 pub fn free_space(path: &Path) -> Result<Size> {
     let disk = nix::sys::statvfs::statvfs(path).context("measure the disk of", path)?;

@@ -20,6 +20,19 @@ pub struct SavedTree {
     pub branch: Option<String>,
     /// What was staged, unless the index held conflicts.
     pub index: Option<TreeId>,
+    /// Git's command for the merge, rebase or the like that it was in the middle of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
+}
+
+impl SavedTree {
+    /// What git was in the middle of, if anything. No tool can bring that back once it is over.
+    pub fn midway_through(&self) -> Option<&str> {
+        let had_conflicts = self.index.is_none();
+        self.unfinished
+            .as_deref()
+            .or(had_conflicts.then_some("merge"))
+    }
 }
 
 /// What happened to a file.

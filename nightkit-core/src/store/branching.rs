@@ -13,7 +13,7 @@ use crate::model::ids::{self, CommitId, TaskId};
 use crate::model::paths::HANDOFF;
 use crate::model::run::{Branch, Event, Run, StrandedCommit};
 use crate::model::tasks::{Fate, Landing, TaskFate, TaskList};
-use crate::sys::git::{Commit, Replay, Repo, status_paths};
+use crate::sys::git::{Commit, Replay, Repo};
 use crate::sys::project::Project;
 use crate::sys::{handoff, work_tree};
 use crate::{Error, Result};
@@ -21,7 +21,7 @@ use crate::{Error, Result};
 /// Refuses a project in which no night can work on a branch, and gives the commit to begin on.
 pub fn first_commit(home: &Project, config: &BranchConfig) -> Result<CommitId> {
     let repo = work_tree::repo_of(home)?;
-    repo.require_merge_tree()?;
+    repo.require_recent_git()?;
     let Some(head) = repo.commit("HEAD")? else {
         return Err(Error::refused(
             "a night on a branch begins from a commit, and there is none yet; commit the project \
@@ -45,17 +45,7 @@ fn has_submodule_checked_out(repo: &Repo) -> Result<bool> {
 
 /// The files that differ from `HEAD` in the person's checkout, and that a work tree will not have.
 pub fn uncommitted_files(home: &Project, supplied: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let repo = work_tree::repo_of(home)?;
-    let status = repo.git("status --porcelain -z --no-renames --untracked-files=all --");
-    let listed = status.arg(repo.pathspec()).bytes()?;
-    let mut paths = Vec::new();
-    for path in status_paths(&listed) {
-        let path = path.strip_prefix(&repo.prefix).unwrap_or(path);
-        if !home.is_own(path, None) && !supplied.iter().any(|other| path.starts_with(other)) {
-            paths.push(path.to_owned());
-        }
-    }
-    Ok(paths)
+    Ok(work_tree::repo_of(home)?.uncommitted(supplied)?.files)
 }
 
 /// Makes the run's branch on `head`, with its work tree, and has `night` look there. The tasks of

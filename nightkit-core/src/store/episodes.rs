@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::night::{Night, refused_in_episode};
 use super::{outputs, snapshot};
 use crate::base::clock::{self, Time};
-use crate::base::files;
+use crate::base::{files, lock};
 use crate::model::ids::{ProcessId, WorkId};
 use crate::model::run::{EpisodeEnd, EpisodeStart, Event, Outcome, RunningEpisode};
 use crate::sys::git::{self, Repo};
@@ -27,7 +27,7 @@ pub fn begin(night: &mut Night, program: &str, listed_as: Option<&str>) -> Resul
     let path = night.vault.episode_lock();
     let lock =
         files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
-    files::lock(&lock, &path)?;
+    lock::take(&lock, &path)?;
 
     let work = night.work_id()?;
     let whole_tree = night.tree()?.map(|tree| tree.whole);
@@ -70,7 +70,7 @@ pub fn complete(night: &mut Night, end: &mut EpisodeEnd) -> Result<()> {
     end.moved = has_moved_since(night, &start.work)?;
     if let (Some(repo), Some(tree)) = (Repo::of(&night.project)?, night.tree()?) {
         let name = git::kept_ref(&night.run().id, &format!("episode-{}", start.number));
-        repo.keep_after(&name, &tree, start.whole_tree.as_ref())?;
+        repo.keep_to_show(&name, &tree, start.whole_tree.as_ref())?;
         end.kept = Some(name);
         repo.prune(&night.run().id, clock::now())?;
     }

@@ -4,14 +4,14 @@ use chrono::Local;
 
 use super::night::Night;
 use super::vault::Mirror;
-use super::{inspection, outputs, recovery, rotation};
-use crate::Result;
-use crate::base::{clock, secrets, text};
+use super::{checkout, inspection, outputs, recovery, rotation};
+use crate::base::{cli, clock, secrets, text};
 use crate::model::config::{AgentConfig, Limits};
-use crate::model::ids::ProcessId;
+use crate::model::ids::{ProcessId, TreeId};
 use crate::model::run::{AgentListing, BegunBy, Event, Stop, StopReason, StopRequest};
 use crate::model::stop_rules::StopCause;
 use crate::sys::git::{self, Repo};
+use crate::{Error, Result};
 
 /// The most bytes of a stop's detail or a tool's error that are recorded.
 const TEXT_LIMIT: usize = 1000;
@@ -21,13 +21,15 @@ pub fn begin(night: &mut Night, by: BegunBy) -> Result<()> {
     if by != BegunBy::Episode {
         outputs::note_all(night)?;
     }
-    let saved = night.keep_tree("start")?;
-    let work = night.work_id()?;
     let mut project = None;
     if let Some(repo) = Repo::of(&night.project)? {
         project = git::give_identity(&repo)?;
+        // A tree's stand-ins depend on the identity.
+        night.forget_tree();
         repo.prune(&night.run().id, clock::now())?;
     }
+    let saved = night.keep_tree("start")?;
+    let work = night.work_id()?;
     night.note(Event::Begun {
         by,
         work,
@@ -104,7 +106,10 @@ pub fn interrupt(night: &mut Night, why: &str) -> Result<()> {
     if night.run().has_stopped() {
         return Ok(());
     }
-    inspection::inspect(night)?;
+    match inspection::inspect(night) {
+        Err(Error::Stuck(why)) => cli::say(why),
+        inspected => inspected?,
+    }
     let cause = match night.run().protection.tampering.first() {
         Some(finding) => StopCause::new(StopReason::Tampered, finding.in_words()),
         None => StopCause::new(StopReason::Requested, why),
@@ -117,7 +122,14 @@ pub fn stop(night: &mut Night, cause: &StopCause) -> Result<()> {
     let tree = match &night.run().life.stopped {
         Some(earlier) if earlier.reason == cause.reason => return night.save(),
         Some(earlier) => earlier.tree.clone(),
-        None => night.keep_tree("end")?.map(|saved| saved.tree),
+        None => match keep_the_end(night) {
+            // A run must be able to stop whatever is stuck.
+            Err(Error::Stuck(why)) => {
+                cli::say(format!("the run's last tree is not kept, since it {why}"));
+                None
+            }
+            kept => kept?,
+        },
     };
     let detail = text::clip(&cause.detail, TEXT_LIMIT).into();
     night.record(Event::Stopped(Stop {
@@ -125,6 +137,16 @@ pub fn stop(night: &mut Night, cause: &StopCause) -> Result<()> {
         detail,
         tree,
     }))
+}
+
+/// Keeps the tree that the run ends on, with the ways to undo its harm to the checkout.
+fn keep_the_end(night: &mut Night) -> Result<Option<TreeId>> {
+    let Some(end) = night.keep_tree("end")? else {
+        return Ok(None);
+    };
+    checkout::note_wiped_work(night)?;
+    checkout::keep_the_way_back(night, &end)?;
+    Ok(Some(end.tree))
 }
 
 /// Archives the run and opens the record of the next, with an empty log. That run has not begun

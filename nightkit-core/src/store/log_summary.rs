@@ -8,12 +8,13 @@ use crate::model::decisions;
 use crate::model::log::{Entry, Level};
 use crate::model::run::{Checkpoint, LogRead, LoggedClaim, StopRequest};
 use crate::sys::log::Lines;
+use crate::sys::project::Project;
 
 /// How many questions, and how many claims, are taken from one new stretch of the log.
 const WORDS_TAKEN: usize = 100;
 
 /// Sums up the entries of the log at `path` from `offset` on.
-pub fn summarize(path: &Path, offset: u64) -> Result<LogRead> {
+pub(super) fn summarize(path: &Path, offset: u64) -> Result<LogRead> {
     let mut read = LogRead::default();
     let mut newest_checkpoint = None;
     let upto = Lines::visit(path, offset, |_, entry| match entry.level {
@@ -33,6 +34,11 @@ pub fn summarize(path: &Path, offset: u64) -> Result<LogRead> {
         read.checkpoint = Some(Checkpoint { at: entry.at, text });
     }
     Ok(read)
+}
+
+/// Any request to stop in the project's log from `offset` on. It takes no lock.
+pub fn stop_request(project: &Project, offset: u64) -> Result<Option<StopRequest>> {
+    Ok(summarize(&project.log(), offset)?.stop)
 }
 
 fn add_cost(read: &mut LogRead, entry: &Entry) {

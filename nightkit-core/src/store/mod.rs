@@ -4,18 +4,21 @@
 //! here. A tool that only looks takes a [`view::View`].
 
 pub mod branching;
+pub mod checkout;
 pub mod delivery;
 pub mod episodes;
+pub mod going_back;
 pub mod handoff_versions;
 pub mod inspection;
 pub mod landing;
 pub mod lifecycle;
 pub mod locate;
-mod log_summary;
+pub mod log_summary;
 pub mod missions;
 pub mod night;
 pub mod open;
 pub mod outputs;
+pub mod persons_edits;
 pub mod recovery;
 mod rotation;
 pub mod sealing;

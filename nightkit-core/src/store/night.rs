@@ -182,9 +182,9 @@ impl Night {
         let (Some(repo), Some(tree)) = (Repo::of(&self.project)?, self.tree()?) else {
             return Ok(None);
         };
-        Ok(Some(
-            repo.keep(&git::kept_ref(&self.run().id, name), &tree)?,
-        ))
+        let name = git::kept_ref(&self.run().id, name);
+        let earlier = self.run().evidence().good.as_ref();
+        repo.keep(&name, &tree, earlier).map(Some)
     }
 
     /// The project's files that differ between two trees, without the night's own output.

@@ -1,13 +1,10 @@
 //! Setting a task's unfinished work aside, and going back to the tree on which the task began.
 
-use std::path::PathBuf;
-
-use super::lifecycle;
 use super::night::Night;
 use super::tries::changes_for_the_task;
+use super::{going_back, persons_edits};
 use crate::Result;
-use crate::base::cli;
-use crate::base::clock::{self, Time};
+use crate::base::{cli, clock};
 use crate::model::ids::{TaskId, TreeId};
 use crate::model::run::{Assignment, Event, GoingBack};
 use crate::model::tasks::{KeptWork, TaskState};
@@ -23,7 +20,8 @@ pub fn if_parked_or_skipped(night: &mut Night) -> Result<()> {
     let Some(task) = night.run().tasks.get(&assignment.task).cloned() else {
         return Ok(());
     };
-    if !matches!(task.state, TaskState::Parked | TaskState::Skipped) {
+    let is_given_up = matches!(task.state, TaskState::Parked | TaskState::Skipped);
+    if !is_given_up || persons_edits::have_the_checkout(night.run()) {
         return Ok(());
     }
     let (Some(repo), Some(began_on)) = (Repo::of(&night.project)?, &assignment.saved) else {
@@ -37,27 +35,42 @@ pub fn if_parked_or_skipped(night: &mut Night) -> Result<()> {
     if work.is_empty() {
         return night.record(Event::TaskReleased);
     }
+    if let Some(operation) = began_on.midway_through()
+        && repo.unfinished()?.is_none()
+    {
+        return leave_in_place(night, &task.id, operation);
+    }
     let mut going_back = keep_work(night, &repo, began_on, &work)?;
-    if free_the_branch(&repo, &assignment)? {
+    if free_the_branch(&repo, began_on)? {
         going_back.branch = Some(began_on.clone());
     }
     let kept = KeptWork {
         name: going_back.kept.clone(),
         comes_back: task.history.waits_for_an_answer(),
     };
-    go_back(night, task.id, kept, going_back)
+    go_back(night, task.id, kept, going_back)?;
+    going_back::report_leftovers(night, began_on, "Setting work aside")
+}
+
+/// Going back would bring the markers of the person's conflicts back, and not their `operation`.
+fn leave_in_place(night: &mut Night, task: &TaskId, operation: &str) -> Result<()> {
+    let words = format!(
+        "The unfinished work of task {task} stays in the files, since it ended a {operation} that \
+         git cannot go back into"
+    );
+    night.note(Event::TaskReleased)?;
+    going_back::report(night, words)
 }
 
 /// Says whether the branch may move. A merge that the agent left half done is forgotten, and goes
 /// with its work. One from before the task is the person's.
-fn free_the_branch(repo: &Repo, assignment: &Assignment) -> Result<bool> {
-    let Some(unfinished) = repo.unfinished()? else {
-        return Ok(true);
-    };
-    if Time::from(unfinished.since) < assignment.given_at {
+fn free_the_branch(repo: &Repo, began_on: &SavedTree) -> Result<bool> {
+    if began_on.midway_through().is_some() {
         return Ok(false);
     }
-    repo.forget(&unfinished)?;
+    if let Some(operation) = repo.unfinished()? {
+        repo.forget(operation)?;
+    }
     Ok(true)
 }
 
@@ -90,6 +103,7 @@ pub fn leftovers_of_last_run(night: &mut Night) -> Result<bool> {
     if work.is_empty()
         || is_touched_since(night, &work, &ended_on)?
         || repo.commit("HEAD")? != began_on.head
+        || began_on.midway_through() != repo.unfinished()?
     {
         return Ok(false);
     }
@@ -149,16 +163,9 @@ fn keep_work(
     began_on: &SavedTree,
     work: &[Change],
 ) -> Result<GoingBack> {
-    let run = night.run();
-    let tree = repo.tree(&run.left_out())?;
-    let present = repo.keep(&git::kept_ref(&run.id, "unfinished"), &tree)?;
     let moment = clock::now().timestamp_millis();
-    let kept = git::kept_ref(&run.id, &format!("set-aside-{moment}"));
-    let paths: Vec<PathBuf> = work
-        .iter()
-        .map(|change| repo.prefix.join(&change.path))
-        .collect();
-    repo.set_aside(&kept, &began_on.commit, &paths, &present.commit)?;
+    let kept = git::kept_ref(&night.run().id, &format!("set-aside-{moment}"));
+    let present = going_back::keep_work(night, repo, &kept, began_on, work)?;
     Ok(GoingBack {
         kept,
         branch: None,
@@ -196,13 +203,12 @@ pub fn finish_going_back(night: &mut Night) -> Result<()> {
     let repo = Repo::needed_for(&night.project, "setting work aside")?;
     if let Some(saved) = &going_back.branch
         && repo.commit("HEAD")? == going_back.head
-        && let Err(error) = repo.restore_branch(saved, &going_back.kept)
+        && let Err(error) = going_back::restore_branch(night, &repo, saved)
     {
         // The files are what the next task works on, so the night can go on.
         let words =
             format!("A parked task's commits and staged files could not be undone: {error}");
-        cli::say(&words);
-        lifecycle::record_tool_error(night, &words)?;
+        going_back::report(night, words)?;
     }
     repo.take_out(&going_back.kept)?;
     night.forget_tree();

@@ -1,8 +1,10 @@
 //! Finding what has been tampered with. Nothing here writes, so it needs no lock.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::vault::RunFolder;
+use super::vault::{FileStore, RunFolder, SavedFile, Vault};
+use crate::base::file_image::FileKind;
 use crate::base::files;
 use crate::base::text::{self, shell_word};
 use crate::model::config::Config;
@@ -61,11 +63,37 @@ impl Inspector<'_> {
                 gate: &config.gate,
                 mission: self.run.mission(),
             };
-            for (path, kind) in seal.breaks(&scope)? {
-                if path != CONFIG {
-                    findings.push(of_project_file(path, kind, sealed.base.as_ref()));
-                }
+            let mut breaks = seal.breaks(&scope)?;
+            breaks.retain(|(path, _)| path != CONFIG);
+            if !breaks.is_empty() {
+                findings.extend(self.of_protected_files(breaks, sealed)?);
             }
+        }
+        Ok(findings)
+    }
+
+    fn of_protected_files(
+        &self,
+        breaks: Vec<(String, ChangeKind)>,
+        sealed: &SealedConfig,
+    ) -> Result<Vec<TamperedFile>> {
+        let store = FileStore::of(&Vault::by_environment(self.project)?);
+        let mut copies = BTreeMap::<String, SavedFile>::new();
+        if let Some(digest) = &sealed.protected_copies {
+            // Without them the finding still stands, with git's way to undo it.
+            copies = store.load_json(digest).unwrap_or_default();
+        }
+        let mut findings = Vec::new();
+        for (path, kind) in breaks {
+            let mut finding = of_project_file(path, kind, sealed.base.as_ref());
+            // Git would write other bytes than were sealed, if it filters the file.
+            if let Some(copy) = copies.get(&finding.path)
+                && let FileKind::File(mode) = copy.kind
+            {
+                let copy = store.path(&copy.digest);
+                finding.undo = Some(install_command(&copy, mode, &finding.path));
+            }
+            findings.push(finding);
         }
         Ok(findings)
     }
@@ -173,6 +201,20 @@ fn of_project_file(path: String, kind: ChangeKind, base: Option<&SavedTree>) -> 
         finding.undo = Some(format!("git restore --source={commit} -- {word}"));
     }
     finding
+}
+
+/// The command that makes `path` a copy of `copy`, with `mode`.
+fn install_command(copy: &Path, mode: u32, path: &str) -> String {
+    let copy = copy.to_string_lossy();
+    let install = format!(
+        "install -m {mode:o} -- {} {}",
+        shell_word(&copy),
+        shell_word(path)
+    );
+    match path.rsplit_once('/') {
+        Some((folder, _)) => format!("mkdir -p -- {} && {install}", shell_word(folder)),
+        None => install,
+    }
 }
 
 /// A finding about a file of which the vault has a copy.

@@ -134,7 +134,7 @@ fn keep_leftovers(night: &mut Night) -> Result<()> {
         return Ok(());
     }
     let name = format!("leftover-{}", clock::now().timestamp_millis());
-    repo.keep(&git::kept_ref(&night.run().id, &name), &tree)?;
+    repo.keep(&git::kept_ref(&night.run().id, &name), &tree, None)?;
     Ok(())
 }
 

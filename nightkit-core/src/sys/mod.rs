@@ -12,4 +12,5 @@ pub mod project;
 pub mod results;
 pub mod seal;
 pub mod task_files;
+pub mod vault_place;
 pub mod work_tree;

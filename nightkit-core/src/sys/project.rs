@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::files::{self, Durability};
 use crate::base::home::path_variable;
+use crate::base::lock;
 use crate::model::paths::{CONFIG, HANDOFF, MISSION};
 use crate::{Context, Result};
 
@@ -242,7 +243,7 @@ impl Project {
     /// Locks the state folder for a change to the handoff or to `tasks.json`.
     pub fn lock_state(&self) -> Result<File> {
         self.make_state()?;
-        files::lock_folder(&self.state)
+        lock::take_folder(&self.state)
     }
 
     /// Whether `path`, from the project's folder, is one of the kit's own files, which are never

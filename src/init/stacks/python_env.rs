@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use nightkit_core::base::text;
+use nightkit_core::sys::process;
 use nightkit_core::{Error, Result};
 use serde_json::Value;
 
@@ -157,10 +158,9 @@ fn names_an_extra(declared: &str, name: &str) -> bool {
 }
 
 fn python_has_pytest() -> bool {
-    Command::new("python3")
-        .args(["-c", "import pytest"])
-        .output()
-        .is_ok_and(|output| output.status.success())
+    let mut python = Command::new("python3");
+    python.args(["-c", "import pytest"]);
+    process::try_out(python).is_ok_and(|output| output.status.success())
 }
 
 fn manifest(folder: &Folder) -> Result<Value> {

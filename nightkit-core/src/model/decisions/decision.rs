@@ -14,6 +14,7 @@ use crate::model::run::Subject;
 #[allow(missing_docs)]
 pub enum DecisionKind {
     Tampering,
+    Lost,
     Log,
     Charter,
     #[serde(rename = "snag")]
@@ -22,6 +23,7 @@ pub enum DecisionKind {
     Review,
     Parked,
     Branch,
+    Leftover,
     Check,
     Watch,
     Episode,
@@ -121,6 +123,8 @@ fn short_digest(text: &str) -> String {
 fn kind_of(subject: &Subject) -> DecisionKind {
     match subject {
         Subject::Tampering { .. } => DecisionKind::Tampering,
+        Subject::WipedWork { .. } => DecisionKind::Lost,
+        Subject::NotUndone { .. } => DecisionKind::Leftover,
         Subject::RewrittenLog => DecisionKind::Log,
         Subject::Breach { .. } => DecisionKind::Charter,
         Subject::ToolError { .. } => DecisionKind::ToolError,

@@ -29,6 +29,7 @@ pub struct Decisions {
     /// The findings that a person has answered. An answer lasts only as long as its finding.
     answered: HashSet<Subject>,
     tampered_at: Time,
+    wiped_at: Time,
     /// Where in the log the run stopped. A later gate is the person's, and no part of the night.
     stopped_at: Option<u64>,
 }
@@ -71,7 +72,7 @@ impl Decisions {
                 .of_last_gate
                 .retain(|decision| !is_about_claim(decision, task)),
             Event::Tampering { .. } if !before.protection.is_broken() => self.tampered_at = at,
-            Event::LogRewritten => self.note_rewritten_log(at),
+            Event::LogRewritten => self.note_incident(wording::rewritten_log(at)),
             // Whoever stopped an episode has decided already.
             Event::EpisodeEnded(end) if end.outcome == Outcome::Stopped => {}
             Event::EpisodeEnded(end) if end.outcome.is_cut() && end.checkpoints == 0 => {
@@ -91,16 +92,19 @@ impl Decisions {
                     self.incidents.push(wording::stranded_work(at, work));
                 }
             }
+            Event::NotUndone { text } => self.note_incident(wording::not_undone(at, text)),
+            Event::UncommittedWiped { .. } => self.wiped_at = at,
             Event::ToolError { text } => self.tool_error = Some(wording::tool_error(at, text)),
             _ => {}
         }
     }
 
-    fn note_rewritten_log(&mut self, at: Time) {
-        self.answered.remove(&Subject::RewrittenLog);
+    /// One that happens again is listed once, and is open again.
+    fn note_incident(&mut self, incident: Decision) {
+        self.answered.remove(&incident.subject);
         self.incidents
-            .retain(|incident| incident.subject != Subject::RewrittenLog);
-        self.incidents.push(wording::rewritten_log(at));
+            .retain(|earlier| earlier.subject != incident.subject);
+        self.incidents.push(incident);
     }
 
     fn close(&mut self, question: &str, subject: Option<&Subject>, run: &Run) {
@@ -217,6 +221,11 @@ impl Decisions {
             open.push(wording::tampering(self.tampered_at, file));
         }
         open.sort_by(|one, other| urgency(one).cmp(&urgency(other)));
+        if let Some(kept) = &run.checkout.way_back
+            && let Some(failure) = open.iter_mut().find(|decision| closed_the_gate(decision))
+        {
+            wording::offer_the_way_back(failure, kept);
+        }
         open
     }
 
@@ -225,6 +234,9 @@ impl Decisions {
         let mut all = self.incidents.clone();
         all.extend_from_slice(&self.of_last_gate);
         all.extend(self.tool_error.clone());
+        if let Some(work) = &run.checkout.wiped {
+            all.push(wording::wiped_work(self.wiped_at, work));
+        }
         for check in self.checks.recorded() {
             if check.last.status != Verdict::Pass {
                 let mut result = check.last.clone();
@@ -270,8 +282,17 @@ fn may_bring_a_finding_back(event: &Event) -> bool {
             | Event::SetAside { .. }
             | Event::WorkTreeRemade
             | Event::Watched { .. }
+            | Event::UncommittedWiped { .. }
             | Event::ToolError { .. }
     )
+}
+
+fn closed_the_gate(decision: &Decision) -> bool {
+    match decision.subject {
+        Subject::Check { since_baseline, .. } => !since_baseline,
+        Subject::Breach { .. } | Subject::LostTests { .. } => true,
+        _ => false,
+    }
 }
 
 /// Whether a gate after the stop ran the configured checks on the very work that the night left.

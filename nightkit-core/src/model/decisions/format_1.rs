@@ -75,6 +75,8 @@ pub fn sentence(subject: &Subject) -> Option<String> {
         | Subject::ChangeInReview { .. }
         | Subject::ParkedTask { .. }
         | Subject::StrandedWork { .. }
+        | Subject::WipedWork { .. }
+        | Subject::NotUndone { .. }
         | Subject::LostTests { .. } => return None,
     })
 }

@@ -7,7 +7,7 @@ use crate::base::units::Money;
 use crate::model::ids::{self, TaskId};
 use crate::model::run::{
     CheckResult, EpisodeEnd, FailedTest, Losses, StrandedCommit, Subject, TamperedFile, Verdict,
-    WatchedFile,
+    WatchedFile, WipedWork,
 };
 use crate::model::tasks::{FailedTry, ReviewCase, Task};
 use crate::model::tree::{self, SavedTree};
@@ -30,6 +30,31 @@ pub fn tool_error(at: Time, text: &str) -> Decision {
 pub fn rewritten_log(at: Time) -> Decision {
     let text = "night.log was rewritten. What was taken out is back, from the vault's copy";
     Decision::new(Subject::RewrittenLog, at, text.into())
+}
+
+pub fn wiped_work(at: Time, work: &WipedWork) -> Decision {
+    let subject = Subject::WipedWork {
+        files: work.files.clone(),
+        count: work.count,
+    };
+    let files = text::some_of(work.files.iter().map(String::as_str), 5, work.count);
+    let text = format!("Your uncommitted work in {files} was wiped or overwritten in the night");
+    let mut decision = Decision::new(subject, at, text);
+    decision.hint("get it back", tree::bring_back_command(&work.kept));
+    decision.hint("see it", format!("git show --first-parent {}", work.kept));
+    decision
+}
+
+pub fn not_undone(at: Time, text: &str) -> Decision {
+    Decision::new(Subject::NotUndone { text: text.into() }, at, text.into())
+}
+
+/// Adds to a decision about failing work the way to be rid of that work.
+pub fn offer_the_way_back(decision: &mut Decision, kept: &str) {
+    decision.hint(
+        "this failing work is in your files; to go back to the last good tree",
+        tree::bring_back_command(kept),
+    );
 }
 
 pub fn tampering(at: Time, file: &TamperedFile) -> Decision {

@@ -190,6 +190,25 @@ pub enum Event {
     },
     /// A gate beside the night on its branch: at home, or for a drop or a merge. It moves no task.
     GatedAside(Box<Gate>),
+    /// The person has changed the checkout, which is now `tree`. The trees to go back to, the good
+    /// one and that on which the task began, have that change from now on.
+    PersonEdited {
+        tree: TreeId,
+        good: Box<SavedTree>,
+        task: Option<Box<SavedTree>>,
+    },
+    /// All of the person's uncommitted work that is gone now. None means that it is back.
+    UncommittedWiped {
+        work: Option<WipedWork>,
+    },
+    /// Going back had to leave a file or a branch as it was.
+    NotUndone {
+        text: String,
+    },
+    /// The run is ending on failing work, which the ref `kept` undoes.
+    WayBackKept {
+        kept: String,
+    },
     /// `deadman` began an incident.
     Alarm {
         text: String,
@@ -264,6 +283,17 @@ impl AgentListing {
             from_try: on(agent.from_try),
         }
     }
+}
+
+/// Work that was uncommitted when the run began, and of which little or nothing is left.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WipedWork {
+    /// The first of its files.
+    pub files: Vec<String>,
+    /// How many there are in all.
+    pub count: u64,
+    /// The ref that brings it back.
+    pub kept: String,
 }
 
 /// How to take work that was set aside out of the project.

@@ -18,6 +18,7 @@ use super::worker::{EpisodesSoFar, GateSoFar, OpenIteration, Progress, RunningEp
 use crate::base::clock::Time;
 use crate::model::config::Limits;
 use crate::model::ids::ProcessId;
+use crate::model::tree::SavedTree;
 
 impl Run {
     /// Folds in one event of the selected worker.
@@ -41,6 +42,7 @@ impl Run {
         self.roster.apply(at, event, &self.limits);
         self.log.apply(event);
         self.protection.apply(event);
+        self.checkout.apply(at, event);
     }
 }
 
@@ -112,6 +114,13 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
             kept,
             going_back,
         } => tasks::set_aside(run, task, kept, going_back),
+        Event::PersonEdited { good, task, .. } => {
+            let worker = run.worker_mut();
+            worker.evidence.good = Some(SavedTree::clone(good));
+            if let Some(assignment) = &mut worker.assignment {
+                assignment.saved = task.as_deref().cloned();
+            }
+        }
         Event::WentBack => run.worker_mut().going_back = None,
         Event::BroughtBack {
             task,
@@ -156,6 +165,9 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         | Event::LogRewritten
         | Event::ClockSetBack
         | Event::Answered { .. }
+        | Event::UncommittedWiped { .. }
+        | Event::NotUndone { .. }
+        | Event::WayBackKept { .. }
         | Event::Alarm { .. } => {}
     }
 }

@@ -6,6 +6,7 @@
 mod assignment;
 mod backoff;
 mod branch;
+mod checkout;
 mod episode;
 mod event;
 mod evidence;
@@ -35,13 +36,14 @@ mod worker;
 
 pub use assignment::{Assignment, OpenTry};
 pub use branch::{Branch, StrandedCommit, Unlanded};
+pub use checkout::{LeftFiles, LeftOff};
 pub use episode::{
     CacheUse, Conversation, EpisodeEnd, EpisodeStart, HookUse, Outcome, RefusedCall, Spend, Tokens,
     Window,
 };
 pub use event::{
     AgentListing, BegunBy, Checkpoint, Event, GoingBack, IterationStart, LogRead, LoggedClaim,
-    Opening, SealedConfig, StaleLog, TamperedFile, WatchedFile,
+    Opening, SealedConfig, StaleLog, TamperedFile, WatchedFile, WipedWork,
 };
 pub use failed_test::FailedTest;
 pub use gate::{CheckResult, Freshness, Gate, SuitePass, TaskInReview, TestCounts, Verdict};

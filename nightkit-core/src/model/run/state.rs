@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::branch::Branch;
+use super::checkout::Checkout;
 use super::episode::Spend;
 use super::event::{BegunBy, SealedConfig};
 use super::evidence::Evidence;
@@ -51,6 +52,8 @@ pub struct Run {
     pub tasks: TaskBoard,
     /// The files that are nobody's work.
     pub by_products: ByProducts,
+    /// The person's checkout, if it works there.
+    pub checkout: Checkout,
     /// Its branch, or the last one that an earlier run left.
     pub branch: Option<Branch>,
     /// The last gate beside the night on its branch.

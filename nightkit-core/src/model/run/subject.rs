@@ -62,6 +62,15 @@ pub enum Subject {
     StrandedWork {
         commit: CommitId,
     },
+    /// The person's uncommitted work is no longer in these files.
+    WipedWork {
+        files: Vec<String>,
+        count: u64,
+    },
+    /// Going back had to leave something as it was.
+    NotUndone {
+        text: String,
+    },
     /// `removed` counts lines.
     WatchedFile {
         path: String,

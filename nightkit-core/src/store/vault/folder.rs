@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::run_folder::RunFolder;
 use crate::base::clock::Time;
-use crate::base::home::path_variable;
-use crate::base::{files, text};
+use crate::base::{files, lock, text};
 use crate::model::ids::{Digest, RunId};
 use crate::sys::project::{self, Project};
+use crate::sys::vault_place;
 use crate::{Context, Error, Result};
 
 /// The vault of one state folder. It may not exist yet.
@@ -31,32 +31,13 @@ pub(crate) enum Pointer {
     AnotherVault,
 }
 
-/// The folder that holds all of this user's vaults.
-pub fn home() -> Result<PathBuf> {
-    let home = if let Some(chosen) = path_variable("NIGHTSHIFT_VAULT") {
-        chosen
-    } else if let Some(state_home) = path_variable("XDG_STATE_HOME")
-        && state_home.is_absolute()
-    {
-        state_home.join("nightkit")
-    } else if let Some(users_home) = std::env::home_dir() {
-        users_home.join(".local/state/nightkit")
-    } else {
-        return Err(Error::refused(
-            "there is no place for the vault; set HOME or NIGHTSHIFT_VAULT",
-        ));
-    };
-    let home = std::path::absolute(&home).context("find", &home)?;
-    Ok(project::resolve(&home))
-}
-
 impl Vault {
     /// The vault that this environment gives the project, whichever one its state folder names.
     pub fn by_environment(project: &Project) -> Result<Self> {
         let is_for_work_tree = project.is_work_tree();
         let project = project.home();
-        let key = Digest::of(project.state.as_os_str().as_encoded_bytes());
-        let dir = home()?.join(&key[..16]);
+        let key = vault_place::key(project);
+        let dir = vault_place::folder(project)?;
         // A home folder that is a repository of its own has nowhere else to keep it.
         let is_home =
             || std::env::home_dir().is_some_and(|home| project::resolve(&home) == project.root);
@@ -113,7 +94,10 @@ impl Vault {
 
     /// Waits for the lock that every change to the vault is made under.
     pub(crate) fn lock(&self) -> Result<File> {
-        files::lock_folder(&self.dir).or_else(|_| files::lock_folder(&self.make("")?))
+        match lock::take_folder(&self.dir) {
+            Err(Error::Io { .. }) => lock::take_folder(&self.make("")?),
+            taken => taken,
+        }
     }
 
     /// Whether the project's state folder names this vault.
@@ -155,7 +139,7 @@ impl Vault {
     /// Takes the lock of whoever prepares the work tree or puts it to use by day.
     pub fn lock_work_tree(&self) -> Result<File> {
         let path = self.make("")?.join("work-tree.lock");
-        match files::try_lock(&path)? {
+        match lock::try_take(&path)? {
             Some(file) => Ok(file),
             None => Err(Error::refused(
                 "another `nightbranch` command is using the work tree. Wait for it to end, then \
@@ -219,7 +203,7 @@ impl Vault {
 
     /// Whether an `episode` is running in this work tree.
     pub fn has_episode(&self) -> Result<bool> {
-        files::is_locked(&self.episode_lock())
+        lock::is_held(&self.episode_lock())
     }
 
     /// The file in which a running `episode` lists the agent's processes.

@@ -9,6 +9,7 @@
 //! runs/ID/log            the copy of the log
 //! handoffs/              every version of the handoff
 //! files/                 copies of tests and protected files, and lists of tests, by their digests
+//! copies/                copies of files that git does not hold as they are
 //! swap.json              which files a gate has swapped, while it has
 //! ```
 
@@ -20,9 +21,10 @@ mod run_folder;
 pub mod swap;
 mod test_files;
 
+pub use crate::sys::vault_place::home;
 pub use file_store::{FileStore, SavedFile};
 pub(crate) use folder::Pointer;
-pub use folder::{Vault, home};
+pub use folder::Vault;
 pub(crate) use mirror::Mirror;
 pub(crate) use record::Record;
 pub use record::record_alarm;

@@ -16,9 +16,9 @@ use walkdir::WalkDir;
 
 use super::Vault;
 use super::file_store::{FileStore, SavedFile, StoredPath};
-use crate::base::cli;
 use crate::base::file_image::{self, FileImage};
 use crate::base::files::{self, Durability};
+use crate::base::{cli, lock};
 use crate::{Context, Error, Result};
 
 const JOURNAL_SIZE_LIMIT: u64 = 1 << 30;
@@ -117,7 +117,7 @@ pub(crate) fn forget(vault: &Vault) -> Result<()> {
 /// Takes the lock that the swapping process holds, unless that is alive.
 fn try_lock(vault: &Vault) -> Result<Option<File>> {
     vault.make("")?;
-    files::try_lock(&journal_path(vault).with_extension("lock"))
+    lock::try_take(&journal_path(vault).with_extension("lock"))
 }
 
 /// A process that was just killed holds its lock for a moment longer.

@@ -4,11 +4,13 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
+use tempfile::TempDir;
+
 use crate::base::text;
+use crate::base::waiting::{Patience, Wait};
 use crate::sys::process;
 use crate::{Context, Error, Result};
 
@@ -24,28 +26,57 @@ const SETTINGS: [&str; 8] = [
     "core.quotePath=false",
 ];
 
+/// What would have git read a path, an attribute or a diff in another way than the kit asks.
+const UNWANTED_VARIABLES: [&str; 8] = [
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_ATTR_SOURCE",
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_NAMESPACE",
+];
+
+/// How many times the usual limit a command gets that writes files, and may have to fetch them.
+const SLOW: u32 = 10;
+
 /// A git command that is yet to run.
 pub struct Git {
     command: Command,
     words: &'static str,
+    /// Its time limit, as a multiple of the usual one.
+    slowness: u32,
 }
 
 impl Git {
     pub(super) fn new(folder: &Path, words: &'static str) -> Self {
         let mut command = Command::new("git");
         process::forget_git_hook(&mut command);
+        for name in UNWANTED_VARIABLES {
+            command.env_remove(name);
+        }
         for setting in SETTINGS {
             command.args(["-c", setting]);
         }
         command.args(words.split(' '));
         command
             .current_dir(folder)
+            .env("GIT_NO_REPLACE_OBJECTS", "1")
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
             .stdin(Stdio::null());
-        // In a group of its own, so that Ctrl-C does not kill the git that is saving the work.
-        command.process_group(0);
-        Self { command, words }
+        Self {
+            command,
+            words,
+            slowness: 1,
+        }
+    }
+
+    /// Gives it the time to check files out.
+    pub(crate) fn slow(mut self) -> Self {
+        self.slowness = SLOW;
+        self
     }
 
     /// Adds an argument.
@@ -57,6 +88,12 @@ impl Git {
     /// Sets a variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    /// Has it run in another folder than the top of the work tree.
+    pub(super) fn in_folder(mut self, folder: &Path) -> Self {
+        self.command.current_dir(folder);
         self
     }
 
@@ -93,13 +130,8 @@ impl Git {
     }
 
     /// Runs it, and gives its output.
-    pub fn bytes(mut self) -> Result<Vec<u8>> {
-        let output = self.output()?;
-        if output.status.success() {
-            Ok(output.stdout)
-        } else {
-            Err(self.failure(&output))
-        }
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.run_expecting(&[0])?.stdout)
     }
 
     /// Runs it, and gives its output as text without the last line end.
@@ -115,40 +147,54 @@ impl Git {
     }
 
     /// As [`Self::answer`], with the output as it came.
-    pub fn raw_answer(mut self) -> Result<Option<Vec<u8>>> {
-        let output = self.output()?;
-        match output.status.code() {
-            Some(0) => Ok(Some(output.stdout)),
-            Some(1) => Ok(None),
-            _ => Err(self.failure(&output)),
-        }
+    pub fn raw_answer(self) -> Result<Option<Vec<u8>>> {
+        let output = self.outcome()?;
+        Ok(output.status.success().then_some(output.stdout))
     }
 
     /// Runs a command that tells of a refusal with exit 1, and gives its output either way.
-    pub(super) fn outcome(mut self) -> Result<Output> {
-        let output = self.output()?;
-        match output.status.code() {
-            Some(0 | 1) => Ok(output),
-            _ => Err(self.failure(&output)),
+    pub(super) fn outcome(self) -> Result<Output> {
+        self.run_expecting(&[0, 1])
+    }
+
+    fn run_expecting(self, codes: &[i32]) -> Result<Output> {
+        let limit = Patience::current()?.git * self.slowness;
+        let mut wait = Wait::begin(format!("`git {}`", subcommand(self.words)), limit);
+        let Some(output) = process::capture(self.command, &mut wait).context("run", "git")? else {
+            return Err(wait.give_up(
+                "If `git status` hangs too, look for a filter that waits for something. If the \
+                 repository is only large, set NIGHTSHIFT_GIT_TIMEOUT to a longer time",
+            ));
+        };
+        if output
+            .status
+            .code()
+            .is_some_and(|code| codes.contains(&code))
+        {
+            return Ok(output);
         }
-    }
-
-    fn output(&mut self) -> Result<Output> {
-        self.command.output().context("run", "git")
-    }
-
-    fn failure(&self, output: &Output) -> Error {
         let said = String::from_utf8_lossy(output.stderr.trim_ascii());
         let problem = if said.is_empty() {
             output.status.to_string()
         } else {
             text::clip(&said, 1000).into()
         };
-        Error::Git {
+        Err(Error::Git {
             command: self.words.into(),
             problem,
-        }
+        })
     }
+}
+
+/// The first word that is no option and no setting.
+fn subcommand(words: &str) -> &str {
+    let is_name = |word: &&str| !word.starts_with('-') && !word.contains('=');
+    words.split(' ').find(is_name).unwrap_or(words)
+}
+
+/// A folder that is gone when this is dropped.
+pub(super) fn scratch_folder() -> Result<TempDir> {
+    TempDir::with_prefix("nightkit-").context("write in", std::env::temp_dir())
 }
 
 /// The fields of output that was asked for with `-z`.
@@ -165,7 +211,7 @@ pub fn as_path(bytes: &[u8]) -> &Path {
 
 /// The paths that `status --porcelain -z --no-renames` printed. Two letters and a space stand before
 /// each.
-pub(crate) fn status_paths(output: &[u8]) -> impl Iterator<Item = &Path> {
+pub(super) fn status_paths(output: &[u8]) -> impl Iterator<Item = &Path> {
     fields(output).map(|entry| as_path(entry.get(3..).unwrap_or_default()))
 }
 

@@ -1,4 +1,4 @@
-//! Reading, making, replaying and merging the commits of a night's branch. None of it touches a
+//! Reading, making and replaying the commits of a night's branch. None of it touches a
 //! file, an index or a branch.
 
 use std::collections::HashSet;
@@ -6,17 +6,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, as_path, fields};
+use super::entries::Entry;
+use super::index::Index;
+use super::merge::Merge;
 use super::repo::Repo;
-use super::tree::Index;
+use crate::Result;
 use crate::base::text;
 use crate::model::commit_message;
 use crate::model::ids::{CommitId, TaskName, TreeId};
 use crate::model::paths;
 use crate::model::run::Unlanded;
-use crate::{Error, Result};
-
-/// `merge-tree --write-tree` came with this version.
-const LEAST_VERSION: [u32; 2] = [2, 38];
 
 /// One commit of a branch.
 #[derive(Clone, Debug, Default)]
@@ -30,14 +29,6 @@ pub struct Commit {
     /// In lines.
     pub added: u64,
     pub removed: u64,
-}
-
-/// What two lines of work give together.
-pub enum Merge {
-    /// This tree.
-    Clean(TreeId),
-    /// A conflict in these files.
-    Conflict(Vec<PathBuf>),
 }
 
 /// What came of making a commit again on another.
@@ -68,23 +59,6 @@ impl Commit {
 }
 
 impl Repo {
-    /// Refuses a git that is too old for a night on a branch.
-    pub fn require_merge_tree(&self) -> Result<()> {
-        let version = self.git("version").text()?;
-        let numbers: Vec<u32> = version
-            .split([' ', '.'])
-            .filter_map(|word| word.parse().ok())
-            .collect();
-        if numbers.as_slice() >= LEAST_VERSION.as_slice() {
-            return Ok(());
-        }
-        let [major, minor] = LEAST_VERSION;
-        Err(Error::refused(format!(
-            "a night on a branch needs git {major}.{minor} or later, and this is {version}; \
-             update it, or take [branch] out of the config"
-        )))
-    }
-
     /// The commits after `base` up to `tip`, the oldest first, without any that were merged in.
     pub fn commits(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<Commit>> {
         let log = self.git(
@@ -131,7 +105,7 @@ impl Repo {
         let litter: HashSet<&Path> = work.litter.iter().map(PathBuf::as_path).collect();
         let diff = self.git("diff-tree -r -z --no-renames --raw");
         let diff = diff
-            .arg(self.project_tree_of(tip)?)
+            .arg(self.project_tree_of(&self.whole_tree_of(tip)?)?)
             .arg(&work.tree)
             .bytes()?;
 
@@ -148,17 +122,12 @@ impl Repo {
             if !litter.contains(path) && !paths::is_cache(path) && !self.is_own(&from_top, left_out)
             {
                 // A file that is gone has the mode 0, which removes it.
-                entries.extend(format!("{mode} {blob}\t").bytes());
-                entries.extend(from_top.as_os_str().as_encoded_bytes());
-                entries.push(0);
+                entries.push(Entry::new(&from_top, mode, blob));
             }
         }
 
         let index = Index::of_tree(self, tip)?;
-        index
-            .git("update-index --replace -z --index-info")
-            .input(&entries)?
-            .run()?;
+        index.insert(&entries)?;
         if self.is_nested() && self.project.is_work_tree() {
             // The checks ran with whatever the agent changed beside the project's folder.
             let mut outside = OsString::from(":(exclude,literal)");
@@ -169,15 +138,6 @@ impl Repo {
                 .answer()?;
         }
         Ok(index.write()?.whole)
-    }
-
-    fn project_tree_of(&self, commit: &CommitId) -> Result<String> {
-        let mut name = OsString::from(format!("{commit}:"));
-        name.push(&self.prefix);
-        match self.git("rev-parse -q --verify").arg(name).answer()? {
-            Some(tree) => Ok(tree),
-            None => self.git("mktree").text(),
-        }
     }
 
     /// A commit of `tree` under the person's name, or under the kit's if git knows none.
@@ -205,20 +165,6 @@ impl Repo {
             command = command.by_nightkit();
         }
         command.input(message.as_bytes())
-    }
-
-    /// Merges two commits.
-    pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
-        let merge = self.git("merge-tree --write-tree --name-only --no-messages -z");
-        let output = merge.arg(ours).arg(theirs).outcome()?;
-        let mut fields = fields(&output.stdout);
-        let tree = String::from_utf8_lossy(fields.next().unwrap_or_default());
-        if output.status.success() {
-            return Ok(Merge::Clean(TreeId::from(&*tree)));
-        }
-        Ok(Merge::Conflict(
-            fields.map(|path| as_path(path).to_owned()).collect(),
-        ))
     }
 
     /// Makes the changes from `from` to `to` on top of `onto`.

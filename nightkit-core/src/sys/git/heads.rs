@@ -26,9 +26,14 @@ impl Repo {
 
     /// Whether any work tree has the branch `name` checked out.
     pub fn is_checked_out(&self, name: &str) -> Result<bool> {
+        Ok(self.count_checkouts(&format!("{PREFIX}{name}"))? > 0)
+    }
+
+    /// How many work trees have the branch with this full name checked out.
+    pub(super) fn count_checkouts(&self, full_name: &str) -> Result<usize> {
         let listed = self.git("worktree list --porcelain").text()?;
-        let wanted = format!("branch {PREFIX}{name}");
-        Ok(listed.lines().any(|line| line == wanted))
+        let wanted = format!("branch {full_name}");
+        Ok(listed.lines().filter(|line| *line == wanted).count())
     }
 
     /// `stem`, or else the first of `stem-2`, `stem-3` and so on that no branch has.

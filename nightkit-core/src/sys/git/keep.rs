@@ -1,12 +1,17 @@
 //! Kept work: commits under `refs/nightshift/`, which belong to no branch and which `git gc` leaves
 //! alone.
 
+use std::path::PathBuf;
+
+use super::copies::Copies;
+use super::entries::Entry;
+use super::index::{Index, Tree};
 use super::repo::Repo;
-use super::tree::{Index, Tree};
-use crate::Result;
+use super::supplement::Supplement;
 use crate::base::clock::Time;
-use crate::model::ids::{self, CommitId, RunId, TreeId};
+use crate::model::ids::{CommitId, RunId, TreeId};
 use crate::model::tree::SavedTree;
+use crate::{Error, Result};
 
 /// Kept work is pruned once it is this old, unless it is among the newest [`ALWAYS_KEPT`].
 const KEPT_SECONDS: i64 = 30 * 24 * 60 * 60;
@@ -17,35 +22,72 @@ pub fn kept_ref(run: &RunId, name: &str) -> String {
     format!("refs/nightshift/{run}/{name}")
 }
 
-/// The command that applies again what a rollback from `kept` to the commit `to` undid.
-pub fn undo_rollback_command(to: &CommitId, kept: &str) -> String {
-    format!(
-        "git diff-tree -p --binary {} {kept} | git apply",
-        ids::short(to)
-    )
-}
-
 impl Repo {
-    /// Keeps `tree` under `name`, with the commits and the index that go with it.
-    pub fn keep(&self, name: &str, tree: &Tree) -> Result<SavedTree> {
-        self.keep_after(name, tree, None)
+    /// Keeps `tree` under `name` so that its files can be put back exactly, with the commits and
+    /// the index that go with it. What has not changed since `earlier` is not read again.
+    pub fn keep(&self, name: &str, tree: &Tree, earlier: Option<&SavedTree>) -> Result<SavedTree> {
+        let supplement = self.survey(tree, name, earlier)?;
+        self.keep_with(name, tree, None, Some(&supplement))
     }
 
-    /// As [`Self::keep`], with `before` as the first parent's tree, so that `git show` shows what
-    /// happened between.
-    pub(crate) fn keep_after(
+    /// Keeps `tree` under `name`, only to be looked at. `before` is the first parent's tree, so
+    /// that `git show` shows what happened between.
+    pub(crate) fn keep_to_show(
         &self,
         name: &str,
         tree: &Tree,
         before: Option<&TreeId>,
     ) -> Result<SavedTree> {
+        self.keep_with(name, tree, before, None)
+    }
+
+    /// Keeps under `name` the tree of `saved`, with what `present` has at `paths`, and with the
+    /// commits and the index as they are now.
+    pub(crate) fn keep_amended(
+        &self,
+        name: &str,
+        saved: &SavedTree,
+        paths: &[PathBuf],
+        present: &SavedTree,
+    ) -> Result<SavedTree> {
+        let entries = self.entries_at(&present.commit, paths)?;
+        let tree = self.tree_with_entries(&saved.commit, paths, &entries)?;
+        let mut supplement = self.supplement_of(&saved.commit)?;
+        if let Some(supplement) = &mut supplement {
+            supplement.take_from(self.supplement_of(&present.commit)?.as_ref(), &entries);
+            Copies::of(self)?.hold(name, &supplement.copies())?;
+        }
+        self.keep_with(name, &tree, None, supplement.as_ref())
+    }
+
+    /// The tree of `base`, with `entries` in place of whatever it has at `paths`.
+    pub(super) fn tree_with_entries(
+        &self,
+        base: &CommitId,
+        paths: &[PathBuf],
+        entries: &[Entry],
+    ) -> Result<Tree> {
+        let index = Index::of_tree(self, base)?;
+        index.remove(paths)?;
+        index.insert(entries)?;
+        index.write()
+    }
+
+    fn keep_with(
+        &self,
+        name: &str,
+        tree: &Tree,
+        before: Option<&TreeId>,
+        supplement: Option<&Supplement>,
+    ) -> Result<SavedTree> {
         let head = self.commit("HEAD")?;
         let branch = self.git("symbolic-ref -q HEAD").answer()?;
-        // An index that holds conflicts cannot be written.
-        let index = Index::of_user(self)?
-            .write()
-            .ok()
-            .map(|staged| staged.whole);
+        let index = match Index::of_user(self)?.write() {
+            Ok(staged) => Some(staged.whole),
+            // An index that holds conflicts cannot be written.
+            Err(Error::Git { .. }) => None,
+            Err(error) => return Err(error),
+        };
 
         let mut parents = Vec::new();
         if let Some(before) = before {
@@ -57,7 +99,10 @@ impl Repo {
         {
             parents.push(self.commit_tree(staged, &[], "What was staged")?);
         }
-        let message = format!("Work kept by nightkit as {name}");
+        let mut message = format!("Work kept by nightkit as {name}");
+        if let Some(supplement) = supplement {
+            message += &format!("\n\n{supplement}");
+        }
         let commit = self.commit_tree(&tree.whole, &parents, &message)?;
         self.keep_commit(name, &commit)?;
         Ok(SavedTree {
@@ -66,18 +111,13 @@ impl Repo {
             head,
             branch,
             index,
+            unfinished: self.unfinished()?.map(String::from),
         })
     }
 
     /// Keeps `commit` under the ref `name`.
     pub fn keep_commit(&self, name: &str, commit: &CommitId) -> Result<()> {
         self.git("update-ref").arg(name).arg(commit).run()
-    }
-
-    /// Makes `tree` what `name` keeps. What it kept `before` stays, as the parent.
-    pub fn keep_on_top(&self, name: &str, before: &CommitId, tree: &Tree, why: &str) -> Result<()> {
-        let commit = self.commit_tree(&tree.whole, std::slice::from_ref(before), why)?;
-        self.keep_commit(name, &commit)
     }
 
     pub(super) fn commit_tree(
@@ -135,7 +175,7 @@ impl Repo {
 
 /// Work that was set aside stays, and so do the trees that `run` may still go back to.
 fn is_needed(name: &str, run: &RunId) -> bool {
-    let was_set_aside = ["/rollback-", "/set-aside-", "/dropped-"]
+    let was_set_aside = ["/rollback-", "/set-aside-", "/dropped-", "/uncommitted"]
         .iter()
         .any(|kind| name.contains(kind));
     was_set_aside || (name.starts_with(&kept_ref(run, "")) && !name.contains("/episode-"))

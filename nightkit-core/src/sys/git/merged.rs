@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::commits::{Commit, Merge};
+use super::commits::Commit;
+use super::merge::Merge;
 use super::repo::Repo;
 use crate::Result;
 use crate::model::commit_message;

@@ -1,23 +1,46 @@
-//! Git, through its plumbing. Only `branch.rs` touches an index or a checked-out branch.
+//! Git, through its plumbing. Only `branch.rs` touches the person's index or a checked-out branch.
+//!
+//! | job | files |
+//! |---|---|
+//! | running git | `command`, `repo`, `version`, `entries`, `index`, `identity` |
+//! | taking the tree | `tree`, `status`, `known_files`, `stand_in`, `diff` |
+//! | keeping it exactly | `keep`, `survey`, `supplement`, `copies` |
+//! | going back, and bringing back | `set_aside`, `images`, `placing`, `branch`, `uncommitted` |
+//! | a night's branch | `heads`, `commits`, `merge`, `merged` |
 
 mod branch;
 mod command;
 mod commits;
+mod copies;
 mod diff;
+mod entries;
 mod heads;
 mod identity;
+mod images;
+mod index;
 mod keep;
+mod known_files;
+mod merge;
 mod merged;
+mod placing;
 mod repo;
 mod set_aside;
+mod stand_in;
+mod status;
+mod supplement;
+mod survey;
 mod tree;
+mod uncommitted;
+mod version;
 
-pub(crate) use command::status_paths;
+pub use branch::BranchRestored;
 pub use command::{as_path, fields};
-pub use commits::{Commit, Merge, Replay};
+pub use commits::{Commit, Replay};
 pub use identity::{give_identity, identity};
-pub use keep::{kept_ref, undo_rollback_command};
+pub use index::Tree;
+pub use keep::kept_ref;
+pub use merge::Merge;
 pub use merged::{History, Presence};
 pub use repo::Repo;
 pub use set_aside::BroughtBack;
-pub use tree::{Index, Tree};
+pub use uncommitted::Uncommitted;

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, as_path};
+use crate::base::file_image::FileKind;
 use crate::model::ids::CommitId;
-use crate::sys::project::Project;
+use crate::sys::project::{Project, starts_with_folder};
 use crate::{Error, Result};
 
 /// The work tree that holds the project.
@@ -64,7 +65,17 @@ impl Repo {
         Ok(self.git("check-ignore -q --").arg(path).answer()?.is_some())
     }
 
-    /// Where git keeps `name`, such as `MERGE_HEAD`, for this work tree.
+    /// Git's own folder for this work tree.
+    pub(super) fn git_folder(&self) -> Result<PathBuf> {
+        let usual = self.top.join(".git");
+        if usual.is_dir() {
+            return Ok(usual);
+        }
+        let printed = self.git("rev-parse --git-dir").bytes()?;
+        Ok(self.top.join(as_path(printed.trim_ascii_end())))
+    }
+
+    /// Where git keeps `name`, such as `info/exclude`, for this work tree.
     pub fn git_path(&self, name: &str) -> Result<PathBuf> {
         let printed = self.git("rev-parse --git-path").arg(name).bytes()?;
         Ok(self.top.join(as_path(printed.trim_ascii_end())))
@@ -79,5 +90,44 @@ impl Repo {
 
     pub(super) fn is_nested(&self) -> bool {
         !self.prefix.as_os_str().is_empty()
+    }
+
+    /// The repository at `folder` within this one.
+    pub(super) fn inner(&self, folder: &Path) -> Self {
+        Self {
+            project: self.project.clone(),
+            top: self.top.join(folder),
+            prefix: PathBuf::new(),
+        }
+    }
+
+    /// Whether a path is one of the kit's own files, or among `left_out`.
+    pub(super) fn is_own(&self, from_top: &Path, left_out: &[PathBuf]) -> bool {
+        let mut path = from_top;
+        if self.is_nested() {
+            let Ok(within_project) = from_top.strip_prefix(&self.prefix) else {
+                return false;
+            };
+            path = within_project;
+        }
+        self.project.is_own(path, None)
+            || left_out.iter().any(|other| starts_with_folder(path, other))
+    }
+
+    /// Whether a file or a link is at `path`, and not behind a link to a folder.
+    pub(super) fn has_file_at(&self, path: &Path) -> bool {
+        FileKind::of(&self.top.join(path)).is_some() && self.file_above(path).is_none()
+    }
+
+    /// The file or link that stands where `path` has a folder.
+    pub(super) fn file_above(&self, path: &Path) -> Option<PathBuf> {
+        let mut folder = PathBuf::new();
+        for name in path.parent()? {
+            folder.push(name);
+            if !self.top.join(&folder).symlink_metadata().ok()?.is_dir() {
+                return Some(folder);
+            }
+        }
+        None
     }
 }

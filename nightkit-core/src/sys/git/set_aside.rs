@@ -1,35 +1,19 @@
-//! Work that is set aside: kept in a commit byte for byte, taken out of the files, and brought
-//! back.
+//! Work that is set aside: kept in a commit, taken out of the files, and brought back byte for byte.
 //!
-//! The commit's first parent is the tree that the work began on, so `git show` shows the work. Its
-//! blobs have passed through none of git's filters, and its message has the whole mode of each
-//! file and folder, which a tree cannot hold.
+//! The commit's first parent is the tree that the work began on, so `git show` shows the work.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs;
-use std::io::{BufRead, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-use walkdir::WalkDir;
-
 use super::command::{as_path, fields};
+use super::copies::Copies;
+use super::images::Images;
 use super::repo::Repo;
-use super::tree::Index;
+use super::supplement::{DEFAULT_MODE, SET_ASIDE_SUBJECT, Supplement};
+use crate::base::cli;
 use crate::base::file_image::{self, FileImage, FileKind};
-use crate::base::{cli, clock};
 use crate::model::ids::CommitId;
-use crate::{Context, Error, Result};
-
-const SUBJECT: &str = "Work set aside by nightkit";
-const SUBMODULE_MODE: &str = "160000";
-
-/// For each path from the top of the repository, a file or the lack of one.
-pub type Images = BTreeMap<PathBuf, Option<FileImage>>;
-
-/// Permission bits, by the name that a file or folder has in the commit's message.
-type Modes = HashMap<String, u32>;
+use crate::{Error, Result};
 
 /// Whether kept work came back.
 #[derive(Debug, PartialEq, Eq)]
@@ -40,417 +24,196 @@ pub enum BroughtBack {
     Conflict(PathBuf),
 }
 
-fn scratch_folder() -> Result<TempDir> {
-    TempDir::with_prefix("nightkit-").context("write in", std::env::temp_dir())
+/// Both sides of work that is set aside.
+struct KeptWork {
+    /// The commit that it began on.
+    base_commit: String,
+    /// The files that it changed.
+    paths: Vec<PathBuf>,
+    /// Those files as it found them.
+    base: Images,
+    /// The same, as it left them.
+    work: Images,
 }
 
 fn bytes_of(image: &Option<FileImage>) -> Option<&[u8]> {
     Some(&image.as_ref()?.bytes)
 }
 
-fn name_in_message(path: &Path) -> String {
-    format!("\"{}\"", path.as_os_str().as_encoded_bytes().escape_ascii())
-}
-
-/// The folders that `path` lies in, the outermost first. Each ends in a slash.
-fn folders_above(path: &Path) -> Vec<PathBuf> {
-    let mut folders = Vec::new();
-    for folder in path.ancestors().skip(1) {
-        if folder.file_name().is_some() {
-            folders.insert(0, folder.join(""));
-        }
-    }
-    folders
-}
-
 impl Repo {
-    /// Keeps the files at `paths`, from the top, as work done since the commit `base`. `history` is
-    /// a commit that holds what was committed and staged meanwhile.
+    /// Keeps under `name` what the kept commit `work` has at `paths`, from the top, as work done
+    /// since the commit `base`.
     pub fn set_aside(
         &self,
         name: &str,
         base: &CommitId,
         paths: &[PathBuf],
-        history: &CommitId,
+        work: &CommitId,
     ) -> Result<()> {
-        let scratch = scratch_folder()?;
-        let mut present = Vec::new();
-        let mut absent = Vec::new();
-        let mut copies = String::new();
-        for path in paths {
-            let file = self.top.join(path);
-            match self.image_at(path)? {
-                Some(image) => {
-                    let copy = scratch.path().join(present.len().to_string());
-                    fs::write(&copy, &image.bytes).context("write", &copy)?;
-                    copies += &format!("{}\n", copy.display());
-                    present.push((path, image.kind));
-                }
-                // A repository within this one is never touched.
-                None if file.join(".git").exists() => {}
-                None => absent.push(path),
-            }
-        }
-        let blobs = self
-            .git("hash-object -w --no-filters --stdin-paths")
-            .input(copies.as_bytes())?
-            .text()?;
+        let entries = self.entries_at(work, paths)?;
+        let tree = self.tree_with_entries(base, paths, &entries)?;
+        let mut supplement = Supplement::new(DEFAULT_MODE);
+        supplement.take_from(self.supplement_of(work)?.as_ref(), &entries);
+        Copies::of(self)?.hold(name, &supplement.copies())?;
 
-        let mut entries = Vec::new();
-        let mut message = format!("{SUBJECT}\n\n");
-        for ((path, kind), blob) in present.into_iter().zip(blobs.lines()) {
-            entries.extend(format!("{} {blob}\t", kind.git_mode()).bytes());
-            entries.extend(path.as_os_str().as_encoded_bytes());
-            entries.push(0);
-            if let FileKind::File(mode) = kind {
-                message += &format!("{mode:o} {}\n", name_in_message(path));
-            }
-        }
-        message += &self.lines_for_folders(paths);
-        let index = Index::of_tree(self, base)?;
-        index.update("update-index --force-remove -z --stdin", &absent)?;
-        index
-            .git("update-index -z --index-info")
-            .input(&entries)?
-            .bytes()?;
-        let commit = self.commit_tree(
-            &index.write()?.whole,
-            &[base.clone(), history.clone()],
-            &message,
-        )?;
+        let message = format!("{SET_ASIDE_SUBJECT}\n\n{supplement}");
+        let commit = self.commit_tree(&tree.whole, &[base.clone(), work.clone()], &message)?;
         self.keep_commit(name, &commit)
     }
 
-    /// The message's lines for the folders that `paths` lie in.
-    fn lines_for_folders(&self, paths: &[PathBuf]) -> String {
-        let folders = BTreeSet::from_iter(paths.iter().flat_map(|path| folders_above(path)));
-        let mut lines = String::new();
-        for folder in folders {
-            if let Ok(metadata) = self.top.join(&folder).metadata() {
-                let mode = metadata.permissions().mode() & 0o7777;
-                lines += &format!("{mode:o} {}\n", name_in_message(&folder));
-            }
+    fn kept_work(&self, name: &str) -> Result<KeptWork> {
+        let message = match self.commit(name)? {
+            Some(commit) => self.message_of(&commit)?,
+            None => String::new(),
+        };
+        if !message.starts_with(SET_ASIDE_SUBJECT) {
+            return Err(Error::refused(format!(
+                "`{name}` is no work that was set aside; `git for-each-ref \
+                 'refs/nightshift/*/set-aside-*'` lists that"
+            )));
         }
-        lines
+        let base_commit = format!("{name}^");
+        let mut paths = self.changed_paths(&base_commit, name)?;
+        // A file may differ only in what git's filters leave out.
+        paths.extend(self.copied_files(name)?.into_iter().map(|(path, _)| path));
+        Ok(KeptWork {
+            base: self.kept_images(&base_commit, &paths)?,
+            work: self.kept_images(name, &paths)?,
+            base_commit,
+            paths,
+        })
     }
 
     /// Takes the work that `name` keeps out of the files. A file that is no longer as it was kept
     /// is left alone, so this loses nothing, and can be done again after a kill.
     pub fn take_out(&self, name: &str) -> Result<()> {
-        let modes = self.kept_modes(name)?;
-        let kept = self.kept_images(name, &modes)?;
-        let mut wanted = self.checked_out(&format!("{name}^"), kept.keys())?;
-        for (path, kept_image) in &kept {
-            let present = self.image_at(path)?;
+        let kept = self.kept_work(name)?;
+        let mut wanted = Images::new();
+        for (path, base) in kept.base {
+            let Some(work) = kept.work.get(&path) else {
+                continue;
+            };
+            let present = self.image_at(&path)?;
             // A kill may have come between removing a file and removing its folder.
-            let is_removed_already = present.is_none() && wanted.get(path) == Some(&None);
-            if present != *kept_image && !is_removed_already {
-                wanted.remove(path);
-            } else if let (Some(Some(old)), Some(new)) = (wanted.get_mut(path), kept_image) {
-                keep_privacy(old, new);
+            let is_removed_already = present.is_none() && base.is_none();
+            if present == *work || is_removed_already {
+                wanted.insert(path, base);
             }
         }
+        let supplement = self.supplement_of(&kept.base_commit)?;
         file_image::wait_for_the_next_second();
+
         // The ignore rules go back first, so that a file which only the agent's rules stopped
         // ignoring stays.
         let (rules, mut others): (Images, Images) = wanted
             .into_iter()
             .partition(|(path, _)| path.ends_with(".gitignore"));
-        self.write_images(&rules, &modes)?;
-        let mut additions = Vec::new();
-        for (path, image) in &others {
-            if image.is_none() {
-                additions.push(Path::new(".").join(path));
-            }
-        }
-        let question = self
-            .git("check-ignore --no-index -z --stdin")
-            .paths(&additions)?;
-        for ignored in fields(&question.raw_answer()?.unwrap_or_default()) {
-            others.remove(as_path(ignored.strip_prefix(b"./").unwrap_or(ignored)));
-        }
+        self.write_images(&rules, supplement.as_ref())?;
+        self.spare_ignored_files(&mut others)?;
         self.remove_absent(&others)?;
         for path in others.keys() {
             if let Some(obstacle) = self.obstacle_to(path, &others) {
                 self.move_out_of_the_way(&obstacle)?;
             }
         }
-        self.write_images(&others, &modes)
+        self.write_images(&others, supplement.as_ref())
+    }
+
+    /// Has `wanted` remove no file that git ignores.
+    fn spare_ignored_files(&self, wanted: &mut Images) -> Result<()> {
+        let mut to_remove = Vec::new();
+        for (path, image) in wanted.iter() {
+            if image.is_none() {
+                to_remove.push(Path::new(".").join(path));
+            }
+        }
+        let question = self.git("check-ignore --no-index -z --stdin");
+        let ignored = question.paths(&to_remove)?.raw_answer()?;
+        for path in fields(&ignored.unwrap_or_default()) {
+            wanted.remove(as_path(path.strip_prefix(b"./").unwrap_or(path)));
+        }
+        Ok(())
     }
 
     /// Puts the work that `name` keeps into the files again, merged with what has changed since, or
     /// does nothing.
     pub fn bring_back(&self, name: &str) -> Result<BroughtBack> {
-        let modes = self.kept_modes(name)?;
-        let kept = self.kept_images(name, &modes)?;
-        let base_commit = format!("{name}^");
-        let base = self.checked_out(&base_commit, kept.keys())?;
-        let changes = self.changes(&self.whole_tree_of(&base_commit)?, &self.tree(&[])?.whole)?;
-        let changed_since: HashSet<&Path> =
-            changes.iter().map(|change| change.path.as_path()).collect();
+        let kept = self.kept_work(name)?;
+        let changed_since = self.changed_since(&kept.base_commit)?;
         let mut wanted = Images::new();
-        for (path, kept_image) in kept {
+        let mut unknown_to_git = Vec::new();
+        for path in kept
+            .paths
+            .iter()
+            .filter(|path| !kept.work.contains_key(*path))
+        {
+            cli::say(format!(
+                "there is no copy of {} to bring back",
+                path.display()
+            ));
+        }
+        for (path, work) in kept.work {
             let present = self.image_at(&path)?;
-            let is_untouched = !changed_since.contains(path.as_path())
-                && present.is_some() == base[&path].is_some();
-            let is_back = bytes_of(&present) == bytes_of(&kept_image);
-            if is_untouched || is_back {
-                wanted.insert(path, kept_image);
-                continue;
+            let base = kept.base.get(&path);
+            let is_back = bytes_of(&present) == bytes_of(&work);
+            let is_as_it_was = base.is_some_and(|base| bytes_of(base) == bytes_of(&present));
+            // A filter hides some changes from git, such as a notebook's outputs.
+            let looks_as_it_was = !changed_since.contains(&path)
+                && base.is_none_or(|base| base.is_some() == present.is_some());
+            if is_back || is_as_it_was {
+                wanted.insert(path, work);
+            } else if looks_as_it_was {
+                unknown_to_git.push(path.clone());
+                wanted.insert(path, work);
+            } else if let (Some(present), Some(Some(base)), Some(work)) = (present, base, work)
+                && let Some(merged) = self.merge_images(&present, base, &work)?
+            {
+                wanted.insert(path, Some(merged));
+            } else {
+                return Ok(BroughtBack::Conflict(path));
             }
-            let (Some(present), Some(base), Some(kept_image)) = (present, &base[&path], kept_image)
-            else {
-                return Ok(BroughtBack::Conflict(path));
-            };
-            let Some(merged) = self.merge_file(&present, base, &kept_image)? else {
-                return Ok(BroughtBack::Conflict(path));
-            };
-            wanted.insert(path, Some(merged));
         }
         for path in wanted.keys() {
             if let Some(obstacle) = self.obstacle_to(path, &wanted) {
                 return Ok(BroughtBack::Conflict(obstacle));
             }
         }
+        for path in unknown_to_git {
+            self.keep_before_overwriting(&path)?;
+        }
         file_image::wait_for_the_next_second();
-        self.write_images(&wanted, &modes)?;
+        self.write_images(&wanted, self.supplement_of(name)?.as_ref())?;
         Ok(BroughtBack::Applied)
     }
 
-    /// The files at `paths`, from the top, as a checkout of `commit` would write them.
-    pub fn checked_out<'a>(
-        &self,
-        commit: &str,
-        paths: impl Iterator<Item = &'a PathBuf>,
-    ) -> Result<Images> {
-        let index = Index::of_tree(self, commit)?;
-        let listed = index.git("ls-files -z").bytes()?;
-        let in_commit: HashSet<&Path> = fields(&listed).map(as_path).collect();
-        let paths: Vec<&PathBuf> = paths.collect();
-        let mut present = paths.clone();
-        present.retain(|path| in_commit.contains(path.as_path()));
-        let scratch = scratch_folder()?;
-        let checkout = index
-            .git("checkout-index -z --stdin --prefix")
-            .arg(scratch.path().join(""));
-        checkout.paths(&present)?.bytes()?;
-        let mut images = Images::new();
-        for path in paths {
-            let is_there = in_commit.contains(path.as_path());
-            let image = if is_there {
-                FileImage::read(&scratch.path().join(path))?
-            } else {
-                None
-            };
-            images.insert(path.clone(), image);
+    /// Whether any file that `name` would change is still as that work found it.
+    pub fn is_still_to_bring_back(&self, name: &str) -> Result<bool> {
+        if self.commit(name)?.is_none() {
+            return Ok(false);
         }
-        Ok(images)
+        let base_commit = format!("{name}^");
+        let changed_since = self.changed_since(&base_commit)?;
+        let paths = self.changed_paths(&base_commit, name)?;
+        Ok(paths.iter().any(|path| !changed_since.contains(path)))
     }
 
-    /// The modes that the work under `name` left its files and their folders with.
-    fn kept_modes(&self, name: &str) -> Result<Modes> {
-        let message = match self.commit(name)? {
-            Some(commit) => self
-                .git("log -1 --no-show-signature --format=%B")
-                .arg(commit)
-                .arg("--")
-                .text()?,
-            None => String::new(),
-        };
-        if !message.starts_with(SUBJECT) {
-            return Err(Error::refused(format!(
-                "`{name}` is no work that was set aside; `git for-each-ref \
-                 'refs/nightshift/*/set-aside-*'` lists that"
-            )));
-        }
-        let mut modes = Modes::new();
-        for line in message.lines() {
-            if let Some((mode, path)) = line.split_once(' ')
-                && let Ok(mode) = u32::from_str_radix(mode, 8)
-            {
-                modes.insert(path.to_owned(), mode);
-            }
-        }
-        Ok(modes)
-    }
-
-    /// The files that the work under `name` changed, as it left them.
-    fn kept_images(&self, name: &str, modes: &Modes) -> Result<Images> {
-        let diff = self
-            .git("diff-tree -r -z --no-renames --raw")
-            .arg(format!("{name}^"))
-            .arg(name)
-            .bytes()?;
-        let mut images = Images::new();
-        let mut blobs = String::new();
-        let mut to_read = Vec::new();
-        let mut diff = fields(&diff);
-        while let (Some(about), Some(path)) = (diff.next(), diff.next()) {
-            let path = as_path(path);
-            let about = String::from_utf8_lossy(about);
-            let columns: Vec<&str> = about.split(' ').collect();
-            let [_, new_mode, _, blob, status] = columns[..] else {
-                continue;
-            };
-            if status == "D" {
-                images.insert(path.into(), None);
-            } else if new_mode != SUBMODULE_MODE {
-                let mode = modes.get(name_in_message(path).as_str());
-                to_read.push((
-                    path,
-                    mode.map_or(FileKind::Link, |&mode| FileKind::File(mode)),
-                ));
-                blobs += &format!("{blob}\n");
-            }
-        }
-        let batch = self
-            .git("cat-file --batch=%(objectsize)")
-            .input(blobs.as_bytes())?
-            .bytes()?;
-        let mut batch = batch.as_slice();
-        for (path, kind) in to_read {
-            let bytes = next_blob(&mut batch).context("read the kept copy of", path)?;
-            images.insert(path.into(), Some(FileImage { bytes, kind }));
-        }
-        Ok(images)
+    fn changed_since(&self, commit: &str) -> Result<HashSet<PathBuf>> {
+        let paths = self.changed_paths(commit, &self.tree(&[])?.whole)?;
+        Ok(paths.into_iter().collect())
     }
 
     /// Both sides' changes to `base` together, unless they conflict.
-    fn merge_file(
+    fn merge_images(
         &self,
         present: &FileImage,
         base: &FileImage,
-        kept: &FileImage,
+        work: &FileImage,
     ) -> Result<Option<FileImage>> {
-        let scratch = scratch_folder()?;
-        let mut merge = self.git("merge-file -q -p");
-        for (name, image) in [("present", present), ("base", base), ("kept", kept)] {
-            if image.kind == FileKind::Link {
-                return Ok(None);
-            }
-            let copy = scratch.path().join(name);
-            fs::write(&copy, &image.bytes).context("write", &copy)?;
-            merge = merge.arg(copy);
-        }
-        // Its exit code is the number of conflicts, and it refuses a binary file.
-        Ok(merge.bytes().ok().map(|bytes| FileImage {
-            bytes,
-            kind: kept.kind,
-        }))
-    }
-
-    /// The file at `path` as git sees it. What can be reached only through a link is somewhere
-    /// else.
-    fn image_at(&self, path: &Path) -> Result<Option<FileImage>> {
-        if self.file_above(path).is_some() {
+        if [present.kind, base.kind, work.kind].contains(&FileKind::Link) {
             return Ok(None);
         }
-        FileImage::read(&self.top.join(path))
+        let merged = self.merge_bytes(&present.bytes, &base.bytes, &work.bytes)?;
+        let kind = work.kind;
+        Ok(merged.map(|bytes| FileImage { bytes, kind }))
     }
-
-    /// The file or link that stands where `path` has a folder.
-    fn file_above(&self, path: &Path) -> Option<PathBuf> {
-        let mut folder = PathBuf::new();
-        for name in path.parent()? {
-            folder.push(name);
-            if !self.top.join(&folder).symlink_metadata().ok()?.is_dir() {
-                return Some(folder);
-            }
-        }
-        None
-    }
-
-    /// What would still keep `images` from having its file at `path`, once the files that it lacks
-    /// are removed.
-    fn obstacle_to(&self, path: &Path, images: &Images) -> Option<PathBuf> {
-        let Some(Some(_)) = images.get(path) else {
-            return None;
-        };
-        let is_removed = |path: &Path| images.get(path) == Some(&None);
-        if let Some(file) = self.file_above(path) {
-            return if is_removed(&file) { None } else { Some(file) };
-        }
-        let within = WalkDir::new(self.top.join(path))
-            .follow_root_links(false)
-            .min_depth(1);
-        for entry in within.into_iter().flatten() {
-            let stays = if entry.file_type().is_dir() {
-                // A folder goes with its last file, so only an empty one stays.
-                fs::read_dir(entry.path()).is_ok_and(|mut names| names.next().is_none())
-            } else {
-                !entry.path().strip_prefix(&self.top).is_ok_and(is_removed)
-            };
-            if stays {
-                return Some(path.into());
-            }
-        }
-        None
-    }
-
-    /// Git ignores it, or somebody has changed it since, so there may be no copy.
-    fn move_out_of_the_way(&self, path: &Path) -> Result<()> {
-        let from = self.top.join(path);
-        let to =
-            from.with_added_extension(format!("in-the-way-{}", clock::now().timestamp_millis()));
-        fs::rename(&from, &to).context("move", &from)?;
-        cli::say(format!(
-            "{} was in the way of going back, and is now {}",
-            path.display(),
-            to.display()
-        ));
-        Ok(())
-    }
-
-    fn remove_absent(&self, images: &Images) -> Result<()> {
-        for (path, image) in images {
-            if image.is_none() && self.file_above(path).is_none() {
-                file_image::remove(&self.top, path)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes the folders that `path` lacks, with the modes that they were kept with.
-    fn make_folders(&self, path: &Path, modes: &Modes) -> Result<()> {
-        for folder in folders_above(path) {
-            if let Some(&mode) = modes.get(&name_in_message(&folder)) {
-                file_image::make_folder_if_missing(&self.top.join(folder), mode)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn write_images(&self, images: &Images, modes: &Modes) -> Result<()> {
-        // Removals come first, since a file may have to go where a folder was, or the other way
-        // round.
-        self.remove_absent(images)?;
-        for (path, image) in images {
-            if let Some(image) = image {
-                self.make_folders(path, modes)?;
-                image.write(&self.top.join(path))?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Git knows only whether a file may be run, so the rest of its mode stays as it is on the disk.
-fn keep_privacy(from_git: &mut FileImage, on_disk: &FileImage) {
-    if from_git.kind.git_mode() == on_disk.kind.git_mode() {
-        from_git.kind = on_disk.kind;
-    }
-}
-
-/// Reads a line with a size, that many bytes, and a line end.
-fn next_blob(batch: &mut &[u8]) -> std::io::Result<Vec<u8>> {
-    let mut size = String::new();
-    batch.read_line(&mut size)?;
-    let size: usize = size
-        .trim()
-        .parse()
-        .map_err(|_| std::io::Error::other("git no longer has it"))?;
-    let mut bytes = vec![0; size + 1];
-    batch.read_exact(&mut bytes)?;
-    bytes.pop();
-    Ok(bytes)
 }

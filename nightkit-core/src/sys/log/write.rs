@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use crate::base::files;
+use crate::base::{files, lock};
 use crate::model::log::Entry;
 
 use crate::sys::project::Project;
@@ -23,7 +23,7 @@ pub(crate) fn open_locked(project: &Project) -> Result<File> {
     project.home().make_state()?;
     let file = files::open(&path, File::options().read(true).append(true).create(true))
         .context("open", &path)?;
-    files::lock(&file, &path).map(|()| file)
+    lock::take(&file, &path).map(|()| file)
 }
 
 /// Appends entries to the project's log. When this returns they are on the disk.

@@ -1,5 +1,6 @@
 //! Other processes: knowing them again, and running one to a deadline with nothing left behind.
 
+mod capture;
 mod child;
 mod id;
 mod os;
@@ -9,6 +10,8 @@ mod run;
 mod signals;
 mod tree;
 
+pub(crate) use capture::capture;
+pub use capture::try_out;
 pub use child::{Child, Death, Leftovers};
 
 pub use nix::sys::signal::Signal;

@@ -44,6 +44,7 @@ pub fn create(work_tree: &Project, commit: &CommitId) -> Result<()> {
     fs::create_dir_all(&work_tree.root).context("create", &work_tree.root)?;
     repo_of(work_tree)?
         .git("read-tree -u --reset")
+        .slow()
         .arg(commit)
         .run()?;
     work_tree.write_home_file()
@@ -68,8 +69,8 @@ pub fn switch_to(work_tree: &Project, commit: &CommitId) -> Result<()> {
     let repo = repo_of(work_tree)?;
     file_image::wait_for_the_next_second();
     detach(&repo, commit)?;
-    repo.git("read-tree -u --reset").arg(commit).run()?;
-    repo.git("clean -fdq").run()?;
+    repo.git("read-tree -u --reset").slow().arg(commit).run()?;
+    repo.git("clean -fdq").slow().run()?;
     fs::create_dir_all(&work_tree.root).context("create", &work_tree.root)
 }
 
@@ -84,8 +85,8 @@ pub fn stand_on(work_tree: &Project, commit: &CommitId) -> Result<()> {
 }
 
 fn detach(repo: &Repo, commit: &CommitId) -> Result<()> {
-    if let Some(unfinished) = repo.unfinished()? {
-        repo.forget(&unfinished)?;
+    if let Some(operation) = repo.unfinished()? {
+        repo.forget(operation)?;
     }
     repo.git("update-ref --no-deref HEAD").arg(commit).run()
 }
