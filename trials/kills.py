@@ -14,6 +14,7 @@ from time import monotonic
 
 import branches
 import claude
+import person
 import swaps
 from harness import PATIENCE, TOOLS, Options, Result, Scratch, side_by_side, until
 from scenes import FILES, SLEEP, Scene, Stage
@@ -23,6 +24,7 @@ KILL_SHARE = 0.8
 GUARD = ["runaway-guard", "--max-iters", str(CAP)]
 MEASURES = ["entries lost", "dollars lost", "iterations lost", "work lost", "caps refilled", "false verified"]
 MEASURES += ["counted twice", "false alarms", "next calls failed", "processes left"]
+MEASURES += ["bytes of the person's lost", "secrets in git"]
 
 
 @dataclass
@@ -73,9 +75,15 @@ def loop(books: Books) -> None:
         if in_git and books.sure["iterations"] and dice.random() < 0.4:
             (scratch.dir / "src/app").write_text(f"bad work {turn}.\n")
             books.sure[f"work:bad work {turn}."] = 1
+            scratch.ok(person.MEDDLE + (f"; git switch -qc agent-{turn}" if dice.random() < 0.3 else ""))
+            scratch.ok(f"words=commit-{turn}.; {person.COMMIT}")
             books.insist("verify-gate", "--rollback", gives=(0, 1))
         books.call("verify-gate")
         books.call("runaway-guard", *dice.choice([["start", "--resume"], ["accept"]]))
+        if in_git and dice.random() < 0.6:
+            # The person is at work while the guard waits.
+            if books.call(*GUARD, "--cooldown", "1h", "--no-wait", gives=(0, 1, 75), iterations=1) == 75:
+                scratch.ok(f"words=edit-{turn}.; {person.EDIT}")
 
 
 def write(books: Books, name: str) -> None:
@@ -122,13 +130,23 @@ def audit(scratch: Scratch, sure: Counter[str], maybe: Counter[str]) -> Iterator
         yield "caps refilled" if answers[-1] == 0 else "next calls failed", f"the guard went on to say {answers}"
 
 
+def audit_the_persons_files(scratch: Scratch) -> Iterator[tuple[str, str]]:
+    if lost := person.bytes_lost(scratch, was_wiped=False):
+        yield "bytes of the person's lost", f"{lost} bytes"
+    if person.secrets_in_git(scratch):
+        yield "secrets in git", ".env"
+
+
 def left_running(scratch: Scratch) -> list[tuple[str, str]]:
     return [("processes left", command) for command in scratch.left_running()]
 
 
 def one_round(options: Options, number: int, lengths: dict[str, float]) -> tuple[Counter[str], list[tuple[str, str]]]:
     with Scratch(options) as scratch:
-        scratch.fill(FILES, git=number % 3 == 1)
+        in_git = number % 3 == 1
+        scratch.fill(FILES, in_git)
+        if in_git:
+            person.move_in(scratch)
         driver, *writers = everyone = [Books(scratch, options.dice("kills", number, n), lengths) for n in range(3)]
         driver.insist("runaway-guard", "start")
         with ThreadPoolExecutor(3) as pool:
@@ -136,6 +154,7 @@ def one_round(options: Options, number: int, lengths: dict[str, float]) -> tuple
             [job.result() for job in jobs]
         sure, maybe = (sum((getattr(it, book) for it in everyone), Counter[str]()) for book in ("sure", "maybe"))
         faults = list(audit(scratch, sure, maybe))
+        faults += audit_the_persons_files(scratch) if in_git else []
 
         run, spent = (scratch.status()[key] for key in ("run", "spent_usd"))
         driver.insist("runaway-guard", "stop")
@@ -161,7 +180,13 @@ def controls(options: Options) -> list[str]:
         found = [*audit(scratch, Counter(never_happened), Counter()), *books.faults]
         scratch.ok("sleep 999 &")
         found += left_running(scratch)
-        return [f"`{measure}` did not notice" for measure in MEASURES if measure not in dict(found)]
+    with Scratch(options) as scratch:
+        scratch.fill(FILES, git=True)
+        person.move_in(scratch)
+        # Git's own way to go back.
+        scratch.ok(f"git add -A; {person.MEDDLE}; git checkout -q .")
+        found += audit_the_persons_files(scratch)
+    return [f"`{measure}` did not notice" for measure in MEASURES if measure not in dict(found)]
 
 
 def while_files_move(options: Options, scene: Scene) -> Result:
