@@ -5,7 +5,7 @@ use nightkit_core::model::config::Check;
 use nightkit_core::sys::process::{Relay, Sink, Stream};
 use nightkit_core::sys::results::Collector;
 use nightkit_core::{Error, Result};
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 /// `expect` is looked for in pieces of the output that overlap by this much, so a match may be this
 /// long.
@@ -17,11 +17,8 @@ fn expected_pattern(check: &Check) -> Result<Option<Regex>> {
     let Some(expect) = &check.expect else {
         return Ok(None);
     };
-    let pattern = RegexBuilder::new(&expect.0)
-        .multi_line(true)
-        .crlf(true)
-        .build();
-    pattern
+    expect
+        .compile()
         .map(Some)
         .map_err(|error| Error::refused(format!("an `expect` cannot be used: {error}")))
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::project::{self, Project};
 use super::results;
 use crate::base::{files, home, secrets, text};
-use crate::model::config::{AgentConfig, Check, Config, ConfigText};
+use crate::model::config::{AgentConfig, Check, Config, ConfigText, Unusable};
 use crate::model::ids::Digest;
 use crate::model::paths::CONFIG;
 use crate::model::run::Run;
@@ -52,6 +52,10 @@ impl Settings {
                 hidden: None,
             },
         )?;
+        if let Some(text) = &settings.texts.config {
+            let tried = settings.config.try_out();
+            tried.map_err(|value| unusable(&project.root.join(CONFIG), text, value))?;
+        }
         let Some(path) = hidden_path(project, &settings.config) else {
             return Ok(settings);
         };
@@ -65,6 +69,11 @@ impl Settings {
         settings.hidden_checks = parse_hidden_checks(&path, &text)?;
         if settings.hidden_checks.is_empty() {
             return refusal("it has no [[check]]; add one, or take `hidden` out of [gate]");
+        }
+        for check in &settings.hidden_checks {
+            check
+                .try_out()
+                .map_err(|value| unusable(&path, &text, value))?;
         }
         settings.texts.hidden = Some(text);
         Ok(settings)
@@ -152,9 +161,7 @@ fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
 
 /// An error at the last place in `text` that quotes `value`.
 fn error_at_value(path: &Path, text: &str, value: &str, problem: String) -> Error {
-    let quoted = text
-        .rfind(&format!("\"{value}\""))
-        .or(text.rfind(&format!("'{value}'")));
+    let quoted = find_quoted(text, value);
     Error::input_at(path, text, quoted.unwrap_or(0), problem)
 }
 
@@ -167,6 +174,26 @@ fn validate_agents(path: &Path, text: &str, agents: &[AgentConfig]) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Where `text` last has `value` as a string.
+fn find_quoted(text: &str, value: &str) -> Option<usize> {
+    let escaped = value.replace('\\', r"\\");
+    text.rfind(&format!("\"{escaped}\""))
+        .or(text.rfind(&format!("'{value}'")))
+}
+
+fn unusable(path: &Path, text: &str, unusable: Unusable) -> Error {
+    let Unusable {
+        key,
+        value,
+        problem,
+    } = unusable;
+    let offset = value
+        .and_then(|value| find_quoted(text, &value))
+        .or(text.find(&format!("{key} =")));
+    let problem = format!("`{key}` cannot be used: {problem}");
+    Error::input_at(path, text, offset.unwrap_or(0), problem)
 }
 
 fn validate_checks(path: &Path, text: &str, checks: &[Check]) -> Result<()> {

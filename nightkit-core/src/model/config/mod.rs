@@ -7,6 +7,7 @@ mod limits;
 mod notify;
 mod patterns;
 mod tables;
+mod usable;
 mod words;
 
 pub use agent::AgentConfig;
@@ -16,3 +17,4 @@ pub use limits::{Limits, on};
 pub use notify::{Channel, ChannelKind};
 pub use patterns::{Expression, Globs};
 pub use tables::{Check, Config, ConfigText, EpisodeConfig, GateConfig, Price};
+pub(crate) use usable::Unusable;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 /// Globs from the project's folder. `*` stays within a folder, and a glob that names a folder
@@ -121,13 +122,17 @@ impl Globs {
     }
 
     fn set(&self) -> &GlobSet {
-        self.set.get_or_init(|| {
-            let all = self
-                .sources
-                .iter()
-                .flat_map(|source| parse(source).expect("it parsed when it was read"));
-            GlobSet::new(all).expect("the config is too small to outgrow a glob set")
-        })
+        self.set
+            .get_or_init(|| self.compile().expect("it compiled when it was read"))
+    }
+
+    /// It fails on globs that parse, and are too intricate to be matched.
+    pub(super) fn compile(&self) -> Result<GlobSet, globset::Error> {
+        let mut all = Vec::new();
+        for source in &self.sources {
+            all.extend(parse(source)?);
+        }
+        GlobSet::new(all)
     }
 }
 
@@ -135,6 +140,16 @@ impl Globs {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Expression(pub String);
+
+impl Expression {
+    /// Compiles it for a check's output, in which `^` and `$` match at each line.
+    pub fn compile(&self) -> Result<Regex, regex::Error> {
+        RegexBuilder::new(&self.0)
+            .multi_line(true)
+            .crlf(true)
+            .build()
+    }
+}
 
 impl TryFrom<String> for Expression {
     type Error = String;
