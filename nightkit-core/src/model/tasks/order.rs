@@ -63,6 +63,9 @@ pub fn waits_as_before(frozen: &Task, now: &Task, names: &Names) -> bool {
 
 /// Only earlier tasks count, since these are words that nobody has checked for a circle.
 fn add_those_in_its_words(after: &mut Vec<TaskId>, task: &Task, names: &Names) {
+    if !task.own_id.as_ref().is_some_and(|id| id.starts_with('T')) {
+        return;
+    }
     let Some(clause) = DEPENDS_ON.find(&task.description) else {
         return;
     };

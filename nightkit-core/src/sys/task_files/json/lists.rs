@@ -35,28 +35,24 @@ pub struct List<'a> {
     pub holder: &'a str,
 }
 
-/// The list under `tag`. With none, it is the file's only list or else that of `master`.
+/// The list under `tag`. With none, it is the file's only list, or else that of `master`.
 pub fn find<'a>(text: &'a str, tag: Option<&str>) -> std::result::Result<List<'a>, String> {
-    if tag.is_none()
-        && let Some(list) = list_in(text)
-    {
+    let under = |tag: &str| Object::of(text).json(tag).and_then(list_in);
+    let found = match tag {
+        Some(tag) => under(tag),
+        None => list_in(text).or_else(|| under(default_tag(&tags(text)))),
+    };
+    if let Some(list) = found {
         return Ok(list);
     }
     let tags = tags(text);
-    let wanted = match (tag, tags.as_slice()) {
-        (Some(tag), _) => tag,
-        (None, [only]) => only,
-        (None, _) => DEFAULT_TAG,
-    };
-    if let Some(list) = Object::of(text).json(wanted).and_then(list_in) {
-        return Ok(list);
-    }
     if tag.is_none() && tags.is_empty() {
         return Err(format!(
             "it is neither an array of tasks nor an object with one under {}",
             LISTS.join(", ")
         ));
     }
+    let wanted = tag.unwrap_or(DEFAULT_TAG);
     let mut problem = format!("it has no list of tasks under `{wanted}`");
     if !tags.is_empty() {
         let names = tags.iter().map(String::as_str);
@@ -105,9 +101,13 @@ pub fn current_tag(project_root: &Path, file: &Path, text: &str) -> Result<Optio
             return Ok(Some(tag));
         }
     }
-    match tags.as_slice() {
-        [only] => Ok(Some(only.clone())),
-        _ => Ok(Some(DEFAULT_TAG.into())),
+    Ok(Some(default_tag(&tags).into()))
+}
+
+fn default_tag(tags: &[String]) -> &str {
+    match tags {
+        [only] => only,
+        _ => DEFAULT_TAG,
     }
 }
 

@@ -14,9 +14,10 @@ const DECORATION: [char; 7] = [' ', '*', '_', '~', '`', '[', '\\'];
 static MARKED: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"^(?:(?i:task) +)?(#\d+|\d+(?:\.\d+)+[a-z]?|[A-Z]{1,10}-?\d+(?:\.\d+)*[a-z]?)\b")
 });
-/// A number is an id in "4. Ship" and in "Task 4", and none in "4 retries are enough".
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"^(?:(?i:task) +(\d+)\b|(\d+)[.):](?:[ *_]|$))"));
+/// A number is an id in "4. Ship" and in "Task 4: Ship", and none in "4 retries are enough".
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"^(?:(?i:task) +(\d+)[*_]*(?:[.):]| +[-–—])|(\d+)[.):](?:[ *_]|$))")
+});
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r"(?i)^(#?\d+|\d+(\.\d+)+[a-z]?|[a-z]{1,10}-?\d+(\.\d+)*[a-z]?|box-\d+)\.?$")
 });
@@ -52,6 +53,8 @@ mod tests {
             ("4. Add it", "4."),
             ("**Task 4:** Add it", "4."),
             ("Task 4.1 - Add it", "4.1"),
+            ("Task 4 — Add it", "4."),
+            ("Task 4", ""),
             ("#17 Add it", "#17"),
             ("4 retries are enough", ""),
             ("**Step 1: Add it**", ""),
