@@ -19,6 +19,7 @@ mod doctor;
 mod episode;
 mod evidence;
 mod examples;
+mod fallback;
 mod gate;
 mod guard;
 mod handoff;

@@ -5,7 +5,7 @@ use nightkit_core::base::units::Money;
 use nightkit_core::base::waiting::Patience;
 use nightkit_core::base::{cli, secrets, text};
 use nightkit_core::model::config::on;
-use nightkit_core::model::run::{Run, Wait};
+use nightkit_core::model::run::{ListedAgent, Roster, Run, Standing, Wait};
 use nightkit_core::model::stop_rules::{self, StopCause};
 use nightkit_core::store::view::View;
 use nightkit_core::sys::project::Project;
@@ -53,6 +53,27 @@ impl Status {
         }
     }
 
+    /// The config's agents, unless the loop names its own.
+    fn agents(&self) -> &[ListedAgent] {
+        self.run.roster_in_use().map_or(&[], Roster::agents)
+    }
+
+    fn agent_json(&self, agent: &ListedAgent) -> Value {
+        let mut json = json!({"name": agent.name(), "rests_until": null, "why": null});
+        match agent.standing(self.now) {
+            Standing::Ready => json["state"] = "ready".into(),
+            Standing::Resting(rest) => {
+                json["state"] = "resting".into();
+                json["rests_until"] = clock::stamp(rest.until).into();
+            }
+            Standing::Out(dismissal) => {
+                json["state"] = "out".into();
+                json["why"] = secrets::mask(&dismissal.why).into();
+            }
+        }
+        json
+    }
+
     pub fn to_json(&self) -> Value {
         let run = &self.run;
         let last_episode = run.worker().last_episode.as_ref().map(|last| {
@@ -60,12 +81,19 @@ impl Status {
                 .conversation
                 .as_ref()
                 .map(|conversation| &conversation.id);
-            json!({"outcome": last.outcome, "cost_usd": last.spend.cost(), "session_id": session})
+            json!({
+                "outcome": last.outcome,
+                "cost_usd": last.spend.cost(),
+                "session_id": session,
+                "agent": last.agent_name(),
+            })
         });
         let stop = self
             .stop
             .as_ref()
             .map(|stop| json!({"reason": stop.reason, "detail": secrets::mask(&stop.detail)}));
+        let agents = self.agents().iter();
+        let agents: Value = agents.map(|agent| self.agent_json(agent)).collect();
         json!({
             "run": run.has_begun().then_some(&run.id),
             "state": self.state(),
@@ -76,6 +104,7 @@ impl Status {
             "wait_until": self.wait.map(|wait| clock::stamp(wait.until)),
             "stop": stop,
             "last_episode": last_episode,
+            "agents": agents,
         })
     }
 
@@ -111,12 +140,16 @@ impl Status {
             let until = clock::local(wait.until, *now);
             lines.push(format!("waiting for {}, until {until}", wait.cause.words()));
         }
+        for agent in self.agents() {
+            lines.push(agent.standing_in_words(*now));
+        }
         if let Some(episode) = run.episode() {
             let length = clock::length(clock::between(episode.at, *now));
-            lines.push(format!(
-                "episode {} has run for {length}",
-                episode.start.number
-            ));
+            let mut line = format!("episode {} has run for {length}", episode.start.number);
+            if let Some(name) = &episode.start.listed_as {
+                line += &format!(" with {name}");
+            }
+            lines.push(line);
         }
         if let Some(last) = &run.worker().last_episode {
             lines.push(format!(

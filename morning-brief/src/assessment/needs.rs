@@ -57,6 +57,8 @@ fn decisions_in_words(brief: &Brief, kind: DecisionKind, number: u64) -> String 
         DecisionKind::Log => "a rewritten log".to_owned(),
         DecisionKind::Charter => "a breach of the charter".to_owned(),
         DecisionKind::ToolError => "an error in the loop".to_owned(),
+        DecisionKind::Agent if number == 1 => "an agent that is out".to_owned(),
+        DecisionKind::Agent => format!("{number} agents that are out"),
         DecisionKind::Blocked if brief.unlisted_questions > 0 => format!("over {number} questions"),
         DecisionKind::Blocked => count(number, "question"),
         DecisionKind::Review => {

@@ -51,6 +51,7 @@ fn list_of_kind(kind: DecisionKind, rows: impl Iterator<Item = Row>) -> Option<B
         | DecisionKind::Log
         | DecisionKind::Charter
         | DecisionKind::ToolError
+        | DecisionKind::Agent
         | DecisionKind::Branch
         | DecisionKind::Leftover
         | DecisionKind::Watch => Block::list("finding", 5, rows),
@@ -98,6 +99,7 @@ pub fn label(decision: &Decision) -> &'static str {
         DecisionKind::Log => "Log",
         DecisionKind::Charter => "Charter",
         DecisionKind::ToolError => "Error",
+        DecisionKind::Agent => "Out",
         DecisionKind::Blocked => "Question",
         DecisionKind::Review => "Review",
         DecisionKind::Parked => "Parked",
@@ -120,6 +122,7 @@ fn tone(kind: DecisionKind) -> Tone {
         | DecisionKind::Parked
         | DecisionKind::Branch
         | DecisionKind::Leftover
+        | DecisionKind::Agent
         | DecisionKind::Watch
         | DecisionKind::Episode => Tone::Warning,
         DecisionKind::Tampering

@@ -19,6 +19,7 @@ pub enum DecisionKind {
     Charter,
     #[serde(rename = "snag")]
     ToolError,
+    Agent,
     Blocked,
     Review,
     Parked,
@@ -128,6 +129,7 @@ fn kind_of(subject: &Subject) -> DecisionKind {
         Subject::RewrittenLog => DecisionKind::Log,
         Subject::Breach { .. } => DecisionKind::Charter,
         Subject::ToolError { .. } => DecisionKind::ToolError,
+        Subject::AgentOut { .. } => DecisionKind::Agent,
         Subject::Question { .. } => DecisionKind::Blocked,
         Subject::TaskInReview { .. } | Subject::ChangeInReview { .. } => DecisionKind::Review,
         Subject::ParkedTask { .. } => DecisionKind::Parked,

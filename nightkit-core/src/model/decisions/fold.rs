@@ -234,6 +234,7 @@ impl Decisions {
         let mut all = self.incidents.clone();
         all.extend_from_slice(&self.of_last_gate);
         all.extend(self.tool_error.clone());
+        all.extend(run.roster.agents().iter().filter_map(wording::agent_out));
         if let Some(work) = &run.checkout.wiped {
             all.push(wording::wiped_work(self.wiped_at, work));
         }

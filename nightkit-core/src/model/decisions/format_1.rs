@@ -74,6 +74,7 @@ pub fn sentence(subject: &Subject) -> Option<String> {
         Subject::TaskInReview { .. }
         | Subject::ChangeInReview { .. }
         | Subject::ParkedTask { .. }
+        | Subject::AgentOut { .. }
         | Subject::StrandedWork { .. }
         | Subject::WipedWork { .. }
         | Subject::NotUndone { .. }

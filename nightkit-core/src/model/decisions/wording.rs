@@ -6,8 +6,8 @@ use crate::base::text;
 use crate::base::units::Money;
 use crate::model::ids::{self, TaskId};
 use crate::model::run::{
-    CheckResult, EpisodeEnd, FailedTest, Losses, StrandedCommit, Subject, TamperedFile, Verdict,
-    WatchedFile, WipedWork,
+    CheckResult, EpisodeEnd, FailedTest, ListedAgent, Losses, StrandedCommit, Subject,
+    TamperedFile, Verdict, WatchedFile, WipedWork,
 };
 use crate::model::tasks::{FailedTry, ReviewCase, Task};
 use crate::model::tree::{self, SavedTree};
@@ -25,6 +25,22 @@ pub fn breach(at: Time, text: &str) -> Decision {
 
 pub fn tool_error(at: Time, text: &str) -> Decision {
     Decision::new(Subject::ToolError { text: text.into() }, at, text.into())
+}
+
+/// The decision about `agent`, if it is out.
+pub fn agent_out(agent: &ListedAgent) -> Option<Decision> {
+    let dismissal = agent.dismissal()?;
+    let subject = Subject::AgentOut {
+        name: agent.name().into(),
+        why: dismissal.why.clone(),
+    };
+    let text = format!("The agent {}", agent.standing_in_words(dismissal.at));
+    let mut decision = Decision::new(subject, dismissal.at, text);
+    match &dismissal.output {
+        Some(path) => decision.hint("see its output", format!("less {}", text::shell_word(path))),
+        None => decision.hint("check it", "nightkit doctor".to_owned()),
+    }
+    Some(decision)
 }
 
 pub fn rewritten_log(at: Time) -> Decision {

@@ -24,6 +24,11 @@ pub enum Subject {
     ToolError {
         text: String,
     },
+    /// An `[[agent]]` is out for the rest of the run.
+    AgentOut {
+        name: String,
+        why: String,
+    },
     Question {
         text: String,
     },
