@@ -102,6 +102,23 @@ fn a_bad_task_file_is_refused_with_its_reason() {
 }
 
 #[test]
+fn what_pasting_leaves_in_a_task_file_or_a_config_is_named() {
+    for (name, text, cause) in [
+        ("t.json", "```json\n[]\n```", "no code fence"),
+        ("nightshift.toml", "```toml\n```", "code fence"),
+        (
+            "nightshift.toml",
+            "\nlimits.max_usd =\u{a0}5",
+            "no-break space",
+        ),
+    ] {
+        let night = Night::repo(&[("t.json", r#"[{"title": "a"}]"#), (name, text)]);
+        let start = "handoff init t.json && runaway-guard start";
+        shows(&night.exits(2, start).err, &[name, cause]);
+    }
+}
+
+#[test]
 fn a_claim_needs_a_pass_and_all_three_ways_to_claim_count() {
     let night = mission("- [ ] One\n- [ ] Two\n- [ ] Three\n");
     night.ok("episode -- handoff claim 1; sed -i.bak 's/.... Two/ [x] Two/' MISSION.md; rm *.bak");

@@ -62,11 +62,7 @@ impl Error {
 
     /// Something is wrong at a byte `offset` of a file's `text`.
     pub fn input_at(path: &Path, text: &str, offset: usize, problem: impl Into<String>) -> Self {
-        let line = 1 + text
-            .bytes()
-            .take(offset)
-            .filter(|&byte| byte == b'\n')
-            .count();
+        let line = super::text::line_number(text, offset);
         Self::Input {
             path: path.into(),
             line: Some(line),

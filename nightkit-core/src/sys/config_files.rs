@@ -155,8 +155,22 @@ fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
         let urls = text::pattern(r#"\w+://[^\s"`]+"#);
         let problem = secrets::mask(&urls.replace_all(error.message(), "[URL]"));
         let offset = error.span().map_or(0, |span| span.start);
+        let problem = format!("{problem}{}", hint_of_pasted_text(text, offset));
         Error::input_at(path, text, offset, problem)
     })
+}
+
+/// What a copy from a web page or a chat has left on the line at `offset`, if anything.
+fn hint_of_pasted_text(text: &str, offset: usize) -> &'static str {
+    let line = text.lines().nth(text::line_number(text, offset) - 1);
+    let line = line.unwrap_or_default();
+    if line.trim_start().starts_with("```") {
+        "; remove the lines of Markdown's code fence"
+    } else if line.contains('\u{a0}') {
+        "; the line has a no-break space, so type its spaces again"
+    } else {
+        ""
+    }
 }
 
 /// An error at the last place in `text` that quotes `value`.
