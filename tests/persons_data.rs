@@ -291,3 +291,21 @@ fn a_merge_keeps_the_persons_modes_and_what_a_filter_hides_from_git() {
     let kept = std::fs::read_to_string(copy.unwrap()).unwrap();
     assert_eq!(kept, "code\nOUTPUT of six hours\n");
 }
+
+#[test]
+#[ignore = "needs faketime"]
+fn what_the_person_does_after_the_loop_has_died_stays_when_the_night_resumes() {
+    let work = "echo 5 > sum; nightlog blocked why";
+    for death in [
+        format!("{work}; exits 1 verify-gate"),
+        format!("episode -- sh -c '{work}'"),
+        format!("exits 137 episode -- sh -c '{work}; kill -9 $PPID'"),
+    ] {
+        let night = begun(THREE_TASKS, "");
+        night.ok(&format!("verify-gate --move-on; runaway-guard; {death}"));
+        night.ok("echo draft > app.txt; touch -d '1 hour' app.txt");
+        night.ok("NO_FAKE_STAT=1 faketime --exclude-monotonic -f +2h sh -ec 'runaway-guard start --resume; runaway-guard'");
+        assert_eq!(night.task_states(), "parked open open", "{death}");
+        assert_eq!(night.ok("cat sum app.txt"), "4\ndraft\n", "{death}");
+    }
+}
