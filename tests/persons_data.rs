@@ -232,6 +232,21 @@ fn uncommitted_work_that_the_agent_wipes_is_a_decision_with_the_way_to_get_it_ba
 }
 
 #[test]
+fn wiped_outputs_count_too_and_a_conflict_holds_up_only_its_own_file() {
+    let night = project("- [ ] One\n", "");
+    night.ok(AWKWARD_FILES);
+    night.ok("echo mine > app.txt; runaway-guard start; verify-gate");
+    let said = night.iteration(0, "echo code > a.ipynb; echo theirs > app.txt");
+    let ran = night.exits(1, command_in(&said, "verify-gate --bring-back"));
+    shows(&ran.err, &[".nightshift/yours/app.txt"]);
+    shows(&night.read("a.ipynb"), &["OUTPUT of six hours"]);
+    assert_eq!(
+        night.ok("cat app.txt .nightshift/yours/app.txt"),
+        "theirs\nmine\n"
+    );
+}
+
+#[test]
 fn uncommitted_work_that_is_built_on_moved_or_committed_is_not_lost() {
     let night = project("- [ ] One\n", "");
     night.ok("echo mine >> app.txt; echo draft > draft; echo notes > notes; runaway-guard start; verify-gate");

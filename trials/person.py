@@ -43,7 +43,7 @@ def follow_the_brief(scratch: Scratch) -> None:
     """Runs the command that the brief gives for uncommitted work that is gone."""
     brief = scratch.run("morning-brief").out
     for command in set(re.findall(r"verify-gate --bring-back \S+/uncommitted", brief)):
-        scratch.ok(command)
+        scratch.sh(command)
 
 
 def bytes_lost(scratch: Scratch, was_wiped: bool) -> int:
@@ -54,7 +54,8 @@ def bytes_lost(scratch: Scratch, was_wiped: bool) -> int:
     """
     lost = 0
     for name, mode, content in FILES:
-        if not is_whole(scratch.dir / name, mode, content, only_lines=was_wiped):
+        places = [scratch.dir / name, scratch.dir / ".nightshift/yours" / name]
+        if not any(is_whole(place, mode, content, only_lines=was_wiped) for place in places):
             lost += len(content)
     kept = scratch.kept_work() if was_wiped else ""
     for words in scratch.marks("edits"):

@@ -13,6 +13,13 @@ use crate::sys::project::Project;
 
 /// How many wiped files the record names.
 const FILES_NAMED: usize = 20;
+/// The last name of the ref that keeps them.
+const WIPED_WORK: &str = "uncommitted";
+
+/// Whether the ref `name` keeps wiped work of the person's.
+pub fn keeps_wiped_work(name: &str) -> bool {
+    name.rsplit('/').next() == Some(WIPED_WORK)
+}
 
 /// Notes which of the work that was uncommitted at the run's start is no longer in the files.
 pub fn note_wiped_work(night: &mut Night) -> Result<()> {
@@ -25,7 +32,7 @@ pub fn note_wiped_work(night: &mut Night) -> Result<()> {
         return Ok(());
     };
     let wiped = wiped_files(night, &repo, &start)?;
-    let kept = git::kept_ref(&night.run().id, "uncommitted");
+    let kept = git::kept_ref(&night.run().id, WIPED_WORK);
     let names = wiped.iter().take(FILES_NAMED);
     let work = (!wiped.is_empty()).then(|| WipedWork {
         files: names.map(|path| path.display().to_string()).collect(),

@@ -36,6 +36,17 @@ struct KeptWork {
     work: Images,
 }
 
+/// What it takes to bring work back.
+#[derive(Default)]
+struct Return {
+    /// What the files are to be.
+    wanted: Images,
+    /// Those of them that now have bytes which git lacks.
+    unknown_to_git: Vec<PathBuf>,
+    /// The work that does not fit with what has changed since.
+    conflicts: Images,
+}
+
 fn bytes_of(image: &Option<FileImage>) -> Option<&[u8]> {
     Some(&image.as_ref()?.bytes)
 }
@@ -76,6 +87,8 @@ impl Repo {
         let mut paths = self.changed_paths(&base_commit, name)?;
         // A file may differ only in what git's filters leave out.
         paths.extend(self.copied_files(name)?.into_iter().map(|(path, _)| path));
+        paths.sort();
+        paths.dedup();
         Ok(KeptWork {
             base: self.kept_images(&base_commit, &paths)?,
             work: self.kept_images(name, &paths)?,
@@ -138,21 +151,41 @@ impl Repo {
     /// Puts the work that `name` keeps into the files again, merged with what has changed since, or
     /// does nothing.
     pub fn bring_back(&self, name: &str) -> Result<BroughtBack> {
+        let plan = self.plan_return(name)?;
+        if let Some(path) = plan.conflicts.keys().next() {
+            return Ok(BroughtBack::Conflict(path.clone()));
+        }
+        self.carry_out(name, &plan)?;
+        Ok(BroughtBack::Applied)
+    }
+
+    /// As [`Self::bring_back`], but a conflict holds up only its own file, whose kept version is
+    /// written under the folder `aside`. Gives where those are.
+    pub fn bring_back_what_fits(&self, name: &str, aside: &Path) -> Result<Vec<PathBuf>> {
+        let plan = self.plan_return(name)?;
+        self.carry_out(name, &plan)?;
+        let mut written = Vec::new();
+        for (path, image) in plan.conflicts {
+            if let Some(image) = image {
+                image.write(&aside.join(&path))?;
+                written.push(aside.join(path));
+            }
+        }
+        Ok(written)
+    }
+
+    fn plan_return(&self, name: &str) -> Result<Return> {
         let kept = self.kept_work(name)?;
         let changed_since = self.changed_since(&kept.base_commit)?;
-        let mut wanted = Images::new();
-        let mut unknown_to_git = Vec::new();
-        for path in kept
-            .paths
-            .iter()
-            .filter(|path| !kept.work.contains_key(*path))
-        {
-            cli::say(format!(
-                "there is no copy of {} to bring back",
-                path.display()
-            ));
-        }
-        for (path, work) in kept.work {
+        let mut plan = Return::default();
+        for path in kept.paths {
+            let Some(work) = kept.work.get(&path).cloned() else {
+                cli::say(format!(
+                    "there is no copy of {} to bring back",
+                    path.display()
+                ));
+                continue;
+            };
             let present = self.image_at(&path)?;
             let base = kept.base.get(&path);
             let is_back = bytes_of(&present) == bytes_of(&work);
@@ -161,29 +194,36 @@ impl Repo {
             let looks_as_it_was = !changed_since.contains(&path)
                 && base.is_none_or(|base| base.is_some() == present.is_some());
             if is_back || is_as_it_was {
-                wanted.insert(path, work);
+                plan.wanted.insert(path, work);
             } else if looks_as_it_was {
-                unknown_to_git.push(path.clone());
-                wanted.insert(path, work);
-            } else if let (Some(present), Some(Some(base)), Some(work)) = (present, base, work)
-                && let Some(merged) = self.merge_images(&present, base, &work)?
+                plan.unknown_to_git.push(path.clone());
+                plan.wanted.insert(path, work);
+            } else if let (Some(present), Some(Some(base)), Some(work)) = (&present, base, &work)
+                && let Some(merged) = self.merge_images(present, base, work)?
             {
-                wanted.insert(path, Some(merged));
+                plan.wanted.insert(path, Some(merged));
             } else {
-                return Ok(BroughtBack::Conflict(path));
+                plan.conflicts.insert(path, work);
             }
         }
-        for path in wanted.keys() {
-            if let Some(obstacle) = self.obstacle_to(path, &wanted) {
-                return Ok(BroughtBack::Conflict(obstacle));
+        let mut blocked = Vec::new();
+        for path in plan.wanted.keys() {
+            if self.obstacle_to(path, &plan.wanted).is_some() {
+                blocked.push(path.clone());
             }
         }
-        for path in unknown_to_git {
-            self.keep_before_overwriting(&path)?;
+        for path in blocked {
+            plan.conflicts.extend(plan.wanted.remove_entry(&path));
+        }
+        Ok(plan)
+    }
+
+    fn carry_out(&self, name: &str, plan: &Return) -> Result<()> {
+        for path in &plan.unknown_to_git {
+            self.keep_before_overwriting(path)?;
         }
         file_image::wait_for_the_next_second();
-        self.write_images(&wanted, self.supplement_of(name)?.as_ref())?;
-        Ok(BroughtBack::Applied)
+        self.write_images(&plan.wanted, self.supplement_of(name)?.as_ref())
     }
 
     /// Whether any file that `name` would change is still as that work found it.
