@@ -7,7 +7,7 @@ use std::rc::Rc;
 use clap::{CommandFactory, Parser};
 use nightkit_core::Result;
 use nightkit_core::base::files;
-use nightkit_core::model::config::{AgentConfig, Limits};
+use nightkit_core::model::config::{AgentConfig, Config, Limits};
 use nightkit_core::model::paths::CONFIG;
 use nightkit_core::sys::agents::{Agent, NightScript};
 use nightkit_nighthook::{ShellOutline, shell_outline};
@@ -145,6 +145,11 @@ impl Script {
         }
     }
 
+    /// Whether its episodes run in the kit's sandbox.
+    pub fn isolates(&self, config: &Config) -> bool {
+        config.episode.isolate || self.episode_flags().iter().any(|flag| flag == "--isolate")
+    }
+
     /// The limits that it gives to the guard, unless variables hide them, or why the guard would
     /// refuse them.
     pub fn limits(&self) -> std::result::Result<Option<Limits>, String> {
@@ -203,8 +208,8 @@ impl NightScript for Script {
         self.command.iter().any(|word| word == flag)
     }
 
-    fn flag_value(&self, flag: &str) -> Option<String> {
-        value_of(&self.command, flag)
+    fn flag_values(&self, flag: &str) -> Vec<String> {
+        values_of(&self.command, flag)
     }
 
     fn mentions(&self, text: &str) -> bool {
@@ -253,17 +258,21 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// The value of `flag` among `words`, in either spelling.
+/// The first value of `flag` among `words`, in either spelling.
 pub fn value_of(words: &[String], flag: &str) -> Option<String> {
+    values_of(words, flag).into_iter().next()
+}
+
+fn values_of(words: &[String], flag: &str) -> Vec<String> {
+    let mut values = Vec::new();
     for (index, word) in words.iter().enumerate() {
         if word == flag {
-            return words.get(index + 1).cloned();
-        }
-        if let Some((name, value)) = word.split_once('=')
+            values.extend(words.get(index + 1).cloned());
+        } else if let Some((name, value)) = word.split_once('=')
             && name == flag
         {
-            return Some(value.to_owned());
+            values.push(value.to_owned());
         }
     }
-    None
+    values
 }

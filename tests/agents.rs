@@ -2,6 +2,7 @@
 
 mod counts;
 mod endings;
+mod errors;
 mod hooks;
 
 use serde_json::{Value, json};

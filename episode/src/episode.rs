@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use nightkit_core::base::{cli, clock, home};
 use nightkit_core::model::config::EpisodeConfig;
 use nightkit_core::model::run::{EpisodeEnd, Outcome};
 use nightkit_core::store::snapshot;
+use nightkit_core::sys::agents::Agent;
 use nightkit_core::sys::process::{self, Child, Leftovers, Signal, Signals, Wiring};
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Context, Error, Exit, Result};
@@ -34,9 +36,9 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
     if options.agent.is_none() {
         choice::require_agents(project)?;
     }
-    let stdin = match options.prompt {
-        PromptSource::Stdin => Stdio::from(read_prompt()?),
-        PromptSource::Nothing => Stdio::null(),
+    let prompt = match options.prompt {
+        PromptSource::Stdin => Some(read_prompt()?),
+        PromptSource::Nothing => None,
     };
     let cwd = std::env::current_dir().context("find", "the current folder")?;
     let mut preparation = Preparation::open(project)?;
@@ -61,6 +63,12 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
             Choice::AllOut => return Ok(Exit::Unknown),
         },
     };
+
+    let stdin = match prompt {
+        Some(prompt) => Stdio::from(prompt_file(prompt, &agent, &cwd)?),
+        None => Stdio::null(),
+    };
+    let contact = preparation.contact(&agent);
 
     let signals = Signals::watch()?;
     let began = clock::now();
@@ -95,7 +103,13 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
     match spawn(command, &config.episode) {
         Ok(mut child) => {
             let cut = supervisor.watch(&mut child)?;
-            ending = outcome::ending(&config.episode, supervisor.report(), cut, child.death());
+            ending = outcome::ending(
+                &config.episode,
+                contact,
+                supervisor.report(),
+                cut,
+                child.death(),
+            );
             let seemed_ok = ending.outcome == Outcome::Ok;
             if !seemed_ok {
                 supervisor.end_spared_children(&mut child)?;
@@ -127,15 +141,24 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
     }
 }
 
-/// The prompt, in a file with no name: an agent that never reads it cannot block us, as it could on
-/// a pipe.
-fn read_prompt() -> Result<File> {
+fn read_prompt() -> Result<Vec<u8>> {
     let prompt = cli::read_stdin(PROMPT_LIMIT)?;
     if prompt.trim_ascii().is_empty() {
         return Err(Error::refused(
             "the prompt on stdin is empty, so nothing was started; did the command before the \
              pipe fail?",
         ));
+    }
+    Ok(prompt)
+}
+
+/// The prompt, in a file with no name: an agent that never reads it cannot block us, as it could on
+/// a pipe.
+fn prompt_file(mut prompt: Vec<u8>, agent: &AgentCommand, cwd: &Path) -> Result<File> {
+    if let Some(known) = agent.known_agent()
+        && let Some(guarded) = known.guard_prompt(&String::from_utf8_lossy(&prompt), cwd)
+    {
+        prompt = guarded.into_bytes();
     }
     unnamed_file(&prompt).context("write in", std::env::temp_dir())
 }
@@ -158,11 +181,22 @@ fn agent_command(
         None => Command::new(&agent.program),
     };
     command.args(&agent.arguments);
-    command.env(project::EPISODE_VARIABLE, marker);
-    command.env(project::PROJECT_VARIABLE, &project.root);
+    let mut variables = vec![
+        (project::EPISODE_VARIABLE, Path::new(marker)),
+        (project::PROJECT_VARIABLE, &project.root),
+    ];
     if home::path_variable(project::STATE_VARIABLE).is_some() {
         // It may have been a relative path, and the agent may change its folder.
-        command.env(project::STATE_VARIABLE, &project.state);
+        variables.push((project::STATE_VARIABLE, &project.state));
+    }
+    // A script may stand between us and Gemini CLI, so what sets it off counts as well.
+    let may_be_stripped = agent.known_agent() == Agent::named("gemini")
+        || home::path_variable("GITHUB_SHA").is_some();
+    for (name, value) in variables {
+        command.env(name, value);
+        if may_be_stripped {
+            command.env(format!("{}{name}", home::SPARED_PREFIX), value);
+        }
     }
     command
 }

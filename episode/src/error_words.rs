@@ -16,7 +16,26 @@ static NO_MONEY: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// The first that matches decides.
+/// A limit that the person has set on their own spending. Its date is that of the next bill.
+static OWN_SPEND_LIMIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"specified api usage limit"));
+
+/// Words that name some limit, if not in a wording that is known.
+static ANY_LIMIT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(limits?|quotas?|allowance|credits?|usage)\b"));
+
+/// A web page, which comes from something in front of the provider.
+static WEB_PAGE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"<(!doctype|html|head|title|body)\b|just a moment|attention required",
+        r"|enable javascript|cf-(chl|mitigated)|blocked by cloudflare"
+    ))
+});
+
+/// An agent's error, in the form that several print even when they go on to exit with 0.
+static API_ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*\[?API Error\b ?[:(]"));
+
+/// The first that matches decides. A limit comes before a bad login, since an agent may put "Failed
+/// to authenticate" before whatever came with a 403.
 static WORDINGS: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
     let budget =
         r"reached (the )?max(imum)?( number of)? (session )?(turns|budget)|exceeded usd budget";
@@ -43,8 +62,8 @@ static WORDINGS: LazyLock<[(Outcome, Regex); 4]> = LazyLock::new(|| {
     );
     [
         (Outcome::Budget, budget),
-        (Outcome::Fatal, fatal),
         (Outcome::RateLimited, limited),
+        (Outcome::Fatal, fatal),
         (Outcome::Overloaded, overloaded),
     ]
     .map(|(outcome, source)| (outcome, pattern(source)))
@@ -78,16 +97,32 @@ pub fn outcome_of_status(status: u64) -> Option<Outcome> {
     }
 }
 
-pub fn outcome_of_words(words: &str) -> Option<Outcome> {
+/// What a known wording means, whatever status comes with it.
+pub fn outcome_of_wording(words: &str) -> Option<Outcome> {
     let words = words.to_lowercase();
     let words = CONTEXT_LIMIT.replace_all(&words, "context");
-    for (outcome, wordings) in WORDINGS.iter() {
-        if wordings.is_match(&words) {
-            return Some(*outcome);
-        }
-    }
-    let status = STATUS.captures(&words)?[1].parse().ok()?;
-    outcome_of_status(status)
+    let mut known = WORDINGS.iter();
+    let (outcome, _) = known.find(|(_, wordings)| wordings.is_match(&words))?;
+    Some(*outcome)
+}
+
+pub fn status_in(words: &str) -> Option<u64> {
+    STATUS.captures(&words.to_lowercase())?[1].parse().ok()
+}
+
+/// Whether a time in these words would be that of a limit's end.
+pub fn speaks_of_a_passing_limit(words: &str) -> bool {
+    let words = words.to_lowercase();
+    let words = CONTEXT_LIMIT.replace_all(&words, "context");
+    ANY_LIMIT.is_match(&words) && !OWN_SPEND_LIMIT.is_match(&words)
+}
+
+pub fn is_web_page(words: &str) -> bool {
+    WEB_PAGE.is_match(&words.to_lowercase())
+}
+
+pub fn is_api_error(line: &str) -> bool {
+    API_ERROR.is_match(line)
 }
 
 /// Whether the words match one of the user's `limit_patterns`.
@@ -174,7 +209,12 @@ mod tests {
             ),
         ] {
             for line in lines {
-                assert_eq!(outcome_of_words(line), wanted, "{line}");
+                let by_status = || outcome_of_status(status_in(line)?);
+                assert_eq!(
+                    outcome_of_wording(line).or_else(by_status),
+                    wanted,
+                    "{line}"
+                );
             }
         }
     }

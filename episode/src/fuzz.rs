@@ -4,6 +4,7 @@ use std::path::Path;
 
 use nightkit_core::base::clock::Time;
 use nightkit_core::model::config::EpisodeConfig;
+use nightkit_core::model::run::Contact;
 use nightkit_core::model::run::{EpisodeEnd, Outcome};
 use nightkit_core::sys::agents::{self, Transcript};
 use nightkit_core::sys::process::{Death, Stream};
@@ -45,6 +46,7 @@ fn read_in_chunks(output: &[u8], chunk_size: usize) -> EpisodeReport {
 fn ending_after_exit_1(report: &EpisodeReport) -> EpisodeEnd {
     outcome::ending(
         &EpisodeConfig::default(),
+        Contact::default(),
         report,
         None,
         Some(Death::Exit(1)),
@@ -75,7 +77,8 @@ pub fn agent_output(output: &[u8]) {
 /// A reset time can be stored and read again.
 pub fn reset_times(message: &[u8]) {
     let message = String::from_utf8_lossy(message);
-    error_words::outcome_of_words(&message);
+    error_words::outcome_of_wording(&message);
+    error_words::status_in(&message);
     let reset = reset::reset_time(&message, now());
     assert_eq!(
         serde_json::from_value(serde_json::json!(reset)).ok(),

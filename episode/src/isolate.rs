@@ -39,6 +39,13 @@ pub fn sandbox_problem() -> Option<String> {
         .map(|error| error.to_string())
 }
 
+/// The words that run a command in a sandbox that locks nothing, to see what else it hinders.
+pub fn sandbox_words() -> Vec<String> {
+    let command = Sandbox::default().command(None);
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| word.to_string_lossy().into()).collect()
+}
+
 impl Sandbox {
     pub fn plan(project: &Project, config: &Config, record: &Preparation) -> Result<Self> {
         let mut hidden = BTreeSet::from([vault::home()?]);

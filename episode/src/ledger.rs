@@ -8,7 +8,7 @@ use nightkit_core::base::units::Money;
 use nightkit_core::model::run::{CacheUse, Spend, Tokens};
 use nightkit_core::sys::agents::{ModelCall, ModelTokens};
 
-use crate::prices::{Cost, Prices, TokensOf};
+use crate::prices::{Cost, Prices, Service, TokensOf};
 
 /// How many calls are remembered, so that one which is reported again is not counted again.
 const MOST_CALLS: usize = 20_000;
@@ -50,6 +50,7 @@ pub struct CallLedger {
     largest_call_usd: Money,
     largest_call_tokens: u64,
     last_call_at: Option<Time>,
+    last_service_tier: Option<String>,
     long_gaps: Vec<u64>,
 }
 
@@ -61,7 +62,11 @@ impl CallLedger {
             None => self.begin_call(&call, now),
         };
         let tokens = higher_counts(old.tokens, call.tokens);
-        let list_price = prices.cost(call.model.as_deref(), tokens, TokensOf::OneCall);
+        let service = Service {
+            model: call.model.as_deref(),
+            tier: call.service_tier.as_deref(),
+        };
+        let list_price = prices.cost(service, tokens, TokensOf::OneCall);
         let estimate = list_price.usd.times(call.percent_of_list_price, 100) + call.fees;
         let usd = call.own_price.unwrap_or(estimate).max(old.usd);
         let added = Cost {
@@ -74,6 +79,7 @@ impl CallLedger {
         } else {
             self.since_bill = self.since_bill + added;
         }
+        self.last_service_tier = call.service_tier;
         self.replace_tokens(call.model, old.tokens, tokens);
         self.largest_call_usd = self.largest_call_usd.max(usd);
         self.largest_call_tokens = self.largest_call_tokens.max(tokens.total());
@@ -184,6 +190,7 @@ impl CallLedger {
             usd: all.usd,
             tokens: all.tokens,
             priced: !all.is_guess,
+            has_uncounted_calls: false,
             largest_call_usd: largest_call_usd.min(all.usd),
             largest_call_tokens: self.largest_call_tokens,
         }
@@ -209,7 +216,11 @@ impl CallLedger {
                     .unwrap_or_default()
             };
             let unseen = total.tokens.minus(seen);
-            cost = cost + prices.cost(total.model.as_deref(), unseen, TokensOf::ManyCalls);
+            let service = Service {
+                model: total.model.as_deref(),
+                tier: self.last_service_tier.as_deref(),
+            };
+            cost = cost + prices.cost(service, unseen, TokensOf::ManyCalls);
         }
         cost
     }

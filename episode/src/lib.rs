@@ -7,13 +7,14 @@
 //! | choose one of the config's agents | `choice` |
 //! | collect the output and the transcripts | `listener`, `transcripts`, `split`, `saved_output` |
 //! | turn them into events | the core's `agents` |
-//! | fold the events | `report`, with `sessions`, `ledger`, `prices`, `subscription` and `refusals` |
-//! | decide when to cut, and what the end means | `bounds`, `outcome`, with `error_words` and `reset` |
+//! | fold the events | `report`, with `sessions`, `ledger`, `prices`, `price_table`, `subscription` and `refusals` |
+//! | decide when to cut, and what the end means | `bounds`, `outcome`, with `diagnosis`, `error_words` and `reset` |
 //! | act | `supervisor`, `isolate` with `sandbox_steps`, `live` |
 //! | read and write the run's record | `recorder` |
 
 mod bounds;
 mod choice;
+mod diagnosis;
 mod episode;
 mod error_words;
 #[cfg(any(test, fuzzing))]
@@ -25,6 +26,7 @@ mod live;
 mod options;
 mod outcome;
 mod pattern;
+mod price_table;
 mod prices;
 mod recorder;
 mod refusals;
@@ -46,7 +48,7 @@ use clap::Parser;
 use nightkit_core::base::cli;
 use nightkit_core::store::locate::FolderFlag;
 
-pub use isolate::sandbox_problem;
+pub use isolate::{sandbox_problem, sandbox_words};
 use options::{AgentCommand, Options, Overrides, PromptSource};
 pub use prices::has_price;
 

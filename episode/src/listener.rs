@@ -61,7 +61,7 @@ impl ReportFeed {
             self.transcripts.read_new(&mut self.report, Search::Always);
         }
         let Some(recognized) = self.report.recognize(object) else {
-            return;
+            return self.report.add_unknown_object(stream, object);
         };
         if recognized.has_totals() {
             self.transcripts.read_new(&mut self.report, Search::IfDue);

@@ -1,10 +1,12 @@
 //! What the command line asks for, ready to use.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use nightkit_core::base::home;
 use nightkit_core::base::units::{Money, Span};
 use nightkit_core::model::config::{AgentConfig, EpisodeConfig};
+use nightkit_core::sys::agents::Agent;
 
 pub struct Options {
     /// Without one, the agent is chosen from the config's.
@@ -29,6 +31,12 @@ impl AgentCommand {
             arguments: words.collect(),
             listed_as: None,
         })
+    }
+
+    /// The agent that it runs, through a wrapper such as `env` or not, if the kit knows that.
+    pub fn known_agent(&self) -> Option<Agent> {
+        let mut words = std::iter::once(&self.program).chain(&self.arguments);
+        words.find_map(|word| Agent::named(Path::new(word).file_name()?.to_str()?))
     }
 
     /// No shell reads these words, so a path in the home folder is spelled out here.

@@ -6,15 +6,18 @@ use std::io::{self, ErrorKind};
 use nightkit_core::Exit;
 use nightkit_core::base::{secrets, text};
 use nightkit_core::model::config::EpisodeConfig;
-use nightkit_core::model::run::{EpisodeEnd, Outcome, Spend};
+use nightkit_core::model::run::{Contact, EpisodeEnd, Outcome, Spend};
 use nightkit_core::sys::agents::AgentFailure;
 use nightkit_core::sys::process::Death;
 
 use crate::bounds::{self, Cut, EndReason};
+use crate::diagnosis::{self, Circumstances, Diagnosis};
 use crate::report::{AgentResult, EpisodeReport};
 use crate::{error_words, reset};
 
 const DETAIL_LIMIT: usize = 300;
+/// A refusal that may be a gateway's is taken for the provider's own when it comes this often in a row.
+const FATAL_REFUSALS: u64 = 3;
 
 pub fn exit(outcome: Outcome) -> Exit {
     match outcome {
@@ -27,9 +30,10 @@ pub fn exit(outcome: Outcome) -> Exit {
 }
 
 /// All of the ending that the agent's output shows. There is no `death` if the agent could not be
-/// ended.
+/// ended. `contact` is how its earlier episodes went.
 pub fn ending(
     config: &EpisodeConfig,
+    contact: Contact,
     report: &EpisodeReport,
     cut: Option<Cut>,
     death: Option<Death>,
@@ -38,14 +42,28 @@ pub fn ending(
         Some(Cut::Waiting) => report.setback().and_then(|setback| setback.retry_at),
         _ => None,
     };
-    let EndReason { outcome, detail } = match cut {
-        Some(Cut::For(reason)) => reason,
+    let spend = report.spend();
+    let contact = contact.after_using(spend);
+    let Finding {
+        diagnosis,
+        mut detail,
+    } = match cut {
+        Some(Cut::For(reason)) => reason.into(),
         Some(Cut::Lingered | Cut::Waiting) | None => OwnEnd {
             config,
+            contact,
             report,
             death,
         }
-        .reason(),
+        .finding(),
+    };
+    let outcome = match diagnosis {
+        Diagnosis::Plain(outcome) => outcome,
+        Diagnosis::Gateway if contact.gateway_refusals + 1 < FATAL_REFUSALS => Outcome::Overloaded,
+        Diagnosis::Gateway => {
+            detail = format!("it was refused {FATAL_REFUSALS} times in a row: {detail}");
+            Outcome::Fatal
+        }
     };
     let mut resets_at = None;
     if outcome == Outcome::RateLimited {
@@ -60,7 +78,8 @@ pub fn ending(
         outcome,
         detail: text::clip(&text::one_line(&secrets::mask(&detail)), DETAIL_LIMIT).into(),
         agent: session.map(|session| session.agent().name().into()),
-        spend: report.spend(),
+        spend,
+        blames_gateway: diagnosis == Diagnosis::Gateway,
         conversation: session.and_then(|session| session.conversation()),
         resets_at,
         windows: report.subscription().windows().to_vec(),
@@ -91,11 +110,21 @@ pub fn never_ran(program: &str, error: &io::Error) -> EpisodeEnd {
     }
 }
 
-/// An agent whose tool calls were denied ends politely, and may have done nothing at all.
-pub fn fail_if_only_denied(ending: &mut EpisodeEnd, denied_calls: u64) {
-    let denied = ending.hook.denials.max(denied_calls);
+/// An agent whose tool calls could not run ends politely, and may have done nothing at all.
+pub fn fail_if_only_hindered(ending: &mut EpisodeEnd, report: &EpisodeReport) {
     let did_nothing = !ending.moved && ending.checkpoints == 0;
-    if ending.outcome == Outcome::Ok && denied > 0 && did_nothing {
+    if ending.outcome != Outcome::Ok || !did_nothing {
+        return;
+    }
+    let denied = ending.hook.denials.max(report.denied_calls());
+    if let Some(words) = report.sandbox_failure() {
+        ending.outcome = Outcome::Fatal;
+        ending.detail = format!(
+            "it could run no command, since its own sandbox does not start here ({}); `nightkit \
+             doctor` shows the way out",
+            text::clip(&secrets::mask(words), DETAIL_LIMIT / 2)
+        );
+    } else if denied > 0 {
         ending.outcome = Outcome::Failed;
         ending.detail = format!(
             "it did nothing, and had {} denied; see what the agent is allowed to run",
@@ -104,29 +133,50 @@ pub fn fail_if_only_denied(ending: &mut EpisodeEnd, denied_calls: u64) {
     }
 }
 
+/// What the end looks like, and the words that explain it.
+struct Finding {
+    diagnosis: Diagnosis,
+    detail: String,
+}
+
+impl Finding {
+    fn new(outcome: Outcome, detail: impl Into<String>) -> Self {
+        Self {
+            diagnosis: Diagnosis::Plain(outcome),
+            detail: detail.into(),
+        }
+    }
+}
+
+impl From<EndReason> for Finding {
+    fn from(reason: EndReason) -> Self {
+        Self::new(reason.outcome, reason.detail)
+    }
+}
+
 /// The end of an agent that was not cut in the middle of its work.
 struct OwnEnd<'a> {
     config: &'a EpisodeConfig,
+    contact: Contact,
     report: &'a EpisodeReport,
     death: Option<Death>,
 }
 
 impl OwnEnd<'_> {
-    fn reason(&self) -> EndReason {
+    fn finding(&self) -> Finding {
         let result = self.report.result();
         let failure = match result {
             Some(AgentResult::Failure(failure)) => Some(failure),
             _ => self.report.setback().map(|setback| &setback.failure),
         };
         if let Some(failure) = failure {
-            let outcome = self.classify(failure).unwrap_or(Outcome::Failed);
-            return EndReason::new(outcome, &failure.words);
+            return self.of_failure(failure, failure.words.clone());
         }
         if let Some(overage) = bounds::forbidden_overage(self.config, self.report) {
-            return overage;
+            return overage.into();
         }
         if self.report.has_unreadable_result() {
-            return EndReason::new(
+            return Finding::new(
                 Outcome::Failed,
                 format!("its result cannot be read ({})", self.how()),
             );
@@ -148,48 +198,47 @@ impl OwnEnd<'_> {
         !session.agent().gives_result() && session.has_answered() && self.exited_with_zero()
     }
 
-    fn after_success(&self) -> EndReason {
+    fn after_success(&self) -> Finding {
         if self.report.has_background_work() && !self.exited_with_zero() {
-            return EndReason::new(
+            return Finding::new(
                 Outcome::Failed,
                 format!("it ended with background work open ({})", self.how()),
             );
         }
-        EndReason::new(Outcome::Ok, "finished")
+        // Words that came after the success, or in place of an answer, may be an error's.
+        let error = self
+            .report
+            .last_error()
+            .and_then(|words| self.of_words(words));
+        error.unwrap_or_else(|| Finding::new(Outcome::Ok, "finished"))
     }
 
     /// A known agent's events stopped short.
-    fn without_result(&self) -> EndReason {
+    fn without_result(&self) -> Finding {
         let mut failure = AgentFailure {
             outcome: self.report.reply_error(),
             ..AgentFailure::default()
         };
-        if failure.outcome.is_none() && self.report.subscription().resets_at().is_some() {
-            failure.outcome = Some(Outcome::RateLimited);
-        }
         let mut detail = format!("it ended without a result ({})", self.how());
         if let Some(words) = self.report.last_error() {
             detail += &format!(": {words}");
             failure.words = words.into();
         }
-        EndReason::new(self.classify(&failure).unwrap_or(Outcome::Failed), detail)
+        self.of_failure(&failure, detail)
     }
 
-    fn in_plain_text(&self) -> EndReason {
+    fn in_plain_text(&self) -> Finding {
         if let Some(line) = self.report.interruption() {
-            return EndReason::new(Outcome::Failed, line);
+            return Finding::new(Outcome::Failed, line);
+        }
+        let may_be_an_error =
+            |line: &&str| !self.exited_with_zero() || error_words::is_api_error(line);
+        let mut lines = self.report.last_lines().filter(may_be_an_error);
+        if let Some(finding) = lines.find_map(|line| self.of_words(line)) {
+            return finding;
         }
         if self.exited_with_zero() {
-            return EndReason::new(Outcome::Ok, "finished");
-        }
-        for line in self.report.last_lines() {
-            let failure = AgentFailure {
-                words: line.into(),
-                ..AgentFailure::default()
-            };
-            if let Some(outcome) = self.classify(&failure) {
-                return EndReason::new(outcome, line);
-            }
+            return Finding::new(Outcome::Ok, "finished");
         }
         // A shell exits with these when it cannot find or run its command.
         let outcome = match self.death {
@@ -197,27 +246,44 @@ impl OwnEnd<'_> {
             _ => Outcome::Failed,
         };
         match self.report.last_lines().next() {
-            Some(line) => EndReason::new(outcome, format!("{}: {line}", self.how())),
-            None => EndReason::new(outcome, self.how()),
+            Some(line) => Finding::new(outcome, format!("{}: {line}", self.how())),
+            None => Finding::new(outcome, self.how()),
         }
     }
 
-    /// The user's patterns decide first, then a lack of money, the error's kind, its status and its
-    /// words.
-    fn classify(&self, failure: &AgentFailure) -> Option<Outcome> {
-        if error_words::is_users_limit(&failure.words, &self.config.limit_patterns) {
-            return Some(Outcome::RateLimited);
+    fn of_failure(&self, failure: &AgentFailure, detail: String) -> Finding {
+        Finding {
+            diagnosis: self
+                .diagnose(failure)
+                .unwrap_or(Diagnosis::Plain(Outcome::Failed)),
+            detail,
         }
-        if error_words::is_out_of_money(&failure.words) {
-            return Some(Outcome::Fatal);
-        }
-        if failure.outcome.is_some() {
-            return failure.outcome;
-        }
-        let status = failure.status.or(self.status_of_exit());
-        status
-            .and_then(error_words::outcome_of_status)
-            .or_else(|| error_words::outcome_of_words(&failure.words))
+    }
+
+    /// What words mean, if they are those of a known error.
+    fn of_words(&self, words: &str) -> Option<Finding> {
+        let failure = AgentFailure {
+            words: words.into(),
+            ..AgentFailure::default()
+        };
+        Some(Finding {
+            diagnosis: self.diagnose(&failure)?,
+            detail: failure.words,
+        })
+    }
+
+    fn diagnose(&self, failure: &AgentFailure) -> Option<Diagnosis> {
+        let failure = AgentFailure {
+            status: failure.status.or(self.status_of_exit()),
+            ..failure.clone()
+        };
+        let known = Circumstances {
+            limit_patterns: &self.config.limit_patterns,
+            subscription: self.report.subscription(),
+            has_got_through: self.contact.has_got_through,
+            now: self.report.now(),
+        };
+        diagnosis::diagnose(&failure, &known)
     }
 
     fn status_of_exit(&self) -> Option<u64> {
@@ -240,211 +306,4 @@ impl OwnEnd<'_> {
 }
 
 #[cfg(test)]
-mod tests {
-    use nightkit_core::base::clock::Time;
-    use nightkit_core::model::run::HookUse;
-    use nightkit_core::sys::agents::AgentEvent;
-
-    use super::*;
-
-    fn end(report: &EpisodeReport, code: i32) -> EpisodeEnd {
-        ending(
-            &EpisodeConfig::default(),
-            report,
-            None,
-            Some(Death::Exit(code)),
-        )
-    }
-
-    fn after_events(events: Vec<AgentEvent>, code: i32) -> Outcome {
-        end(&EpisodeReport::of_events(events), code).outcome
-    }
-
-    fn after_lines(lines: &[&str], code: i32) -> Outcome {
-        end(&EpisodeReport::of_lines(lines), code).outcome
-    }
-
-    fn failed(outcome: Option<Outcome>, status: Option<u64>, words: &str) -> Vec<AgentEvent> {
-        vec![AgentEvent::Failed(AgentFailure {
-            outcome,
-            status,
-            words: words.into(),
-        })]
-    }
-
-    #[test]
-    fn a_cut_outranks_the_result_unless_the_agent_only_lingered() {
-        let report = EpisodeReport::of_events(vec![AgentEvent::Succeeded]);
-        let after = |cut| {
-            ending(
-                &EpisodeConfig::default(),
-                &report,
-                Some(cut),
-                Some(Death::Exit(130)),
-            )
-            .outcome
-        };
-        assert_eq!(
-            after(Cut::because(Outcome::Timeout, "late")),
-            Outcome::Timeout
-        );
-        assert_eq!(after(Cut::Lingered), Outcome::Ok);
-    }
-
-    #[test]
-    fn the_result_outranks_the_exit_code() {
-        assert_eq!(after_events(vec![AgentEvent::Succeeded], 1), Outcome::Ok);
-        assert_eq!(after_events(failed(None, None, "oops"), 0), Outcome::Failed);
-        assert_eq!(
-            after_events(vec![AgentEvent::Succeeded, AgentEvent::Working], 0),
-            Outcome::Failed
-        );
-    }
-
-    #[test]
-    fn a_success_does_not_stand_with_overage_or_with_background_work_cut_off() {
-        let busy = || vec![AgentEvent::BackgroundTasks(1), AgentEvent::Succeeded];
-        assert_eq!(after_events(busy(), 0), Outcome::Ok);
-        assert_eq!(after_events(busy(), 1), Outcome::Failed);
-        assert_eq!(
-            after_events(vec![AgentEvent::Overage, AgentEvent::Succeeded], 0),
-            Outcome::RateLimited
-        );
-    }
-
-    #[test]
-    fn a_failure_is_read_by_pattern_then_money_then_kind_then_status_then_words() {
-        let words = "too many requests";
-        assert_eq!(
-            after_events(failed(None, None, words), 1),
-            Outcome::RateLimited
-        );
-        assert_eq!(
-            after_events(failed(None, Some(503), words), 1),
-            Outcome::Overloaded
-        );
-        assert_eq!(
-            after_events(failed(Some(Outcome::Budget), Some(503), words), 1),
-            Outcome::Budget
-        );
-        let broke = EpisodeReport::of_events(failed(
-            Some(Outcome::Budget),
-            Some(503),
-            "Credit balance is low",
-        ));
-        assert_eq!(end(&broke, 1).outcome, Outcome::Fatal);
-        let mut config = EpisodeConfig::default();
-        config.limit_patterns = vec![r"credit \p{L}+ is".into()];
-        assert_eq!(
-            ending(&config, &broke, None, Some(Death::Exit(1))).outcome,
-            Outcome::RateLimited
-        );
-    }
-
-    #[test]
-    fn events_that_stop_short_are_judged_by_their_last_error() {
-        assert_eq!(
-            after_events(vec![AgentEvent::ReplyError(Some(Outcome::Fatal))], 1),
-            Outcome::Fatal
-        );
-        assert_eq!(
-            after_events(vec![AgentEvent::Error("bad gateway".into())], 1),
-            Outcome::Overloaded
-        );
-        let resets_at = Time::from_timestamp(600, 0);
-        let limited = end(
-            &EpisodeReport::of_events(vec![AgentEvent::LimitReached { resets_at }]),
-            1,
-        );
-        assert_eq!(
-            (limited.outcome, limited.resets_at),
-            (Outcome::RateLimited, resets_at)
-        );
-    }
-
-    #[test]
-    fn plain_text_is_judged_by_its_exit_code_and_then_its_last_line() {
-        assert_eq!(after_lines(&["usage limit reached"], 0), Outcome::Ok);
-        assert_eq!(
-            after_lines(&["usage limit reached"], 1),
-            Outcome::RateLimited
-        );
-        assert_eq!(
-            after_lines(&["usage limit reached", "tokens used", "1,200"], 1),
-            Outcome::RateLimited
-        );
-        assert_eq!(
-            after_lines(&["usage limit reached", "3 failed"], 1),
-            Outcome::Failed
-        );
-        assert_eq!(after_lines(&["Execution error"], 0), Outcome::Failed);
-        assert_eq!(
-            after_lines(&[r#"{"type":"result","is_err"#], 0),
-            Outcome::Failed
-        );
-        assert_eq!(after_lines(&[], 127), Outcome::Fatal);
-    }
-
-    #[test]
-    fn the_detail_is_one_line_without_secrets() {
-        let report = EpisodeReport::of_events(failed(None, None, "bad\nsk-ant-0123456789abcdef"));
-        assert_eq!(end(&report, 1).detail, "bad [secret]");
-    }
-
-    #[test]
-    fn denials_fail_only_an_episode_that_did_nothing() {
-        let after = |mut ending: EpisodeEnd, denied_calls| {
-            fail_if_only_denied(&mut ending, denied_calls);
-            ending.outcome
-        };
-        let idle = || EpisodeEnd {
-            outcome: Outcome::Ok,
-            ..EpisodeEnd::default()
-        };
-        assert_eq!(after(idle(), 0), Outcome::Ok);
-        assert_eq!(after(idle(), 1), Outcome::Failed);
-        assert_eq!(
-            after(
-                EpisodeEnd {
-                    hook: HookUse {
-                        denials: 1,
-                        ..HookUse::default()
-                    },
-                    ..idle()
-                },
-                0
-            ),
-            Outcome::Failed
-        );
-        assert_eq!(
-            after(
-                EpisodeEnd {
-                    moved: true,
-                    ..idle()
-                },
-                1
-            ),
-            Outcome::Ok
-        );
-        assert_eq!(
-            after(
-                EpisodeEnd {
-                    checkpoints: 1,
-                    ..idle()
-                },
-                1
-            ),
-            Outcome::Ok
-        );
-        assert_eq!(
-            after(
-                EpisodeEnd {
-                    outcome: Outcome::Budget,
-                    ..idle()
-                },
-                1
-            ),
-            Outcome::Budget
-        );
-    }
-}
+mod tests;

@@ -12,7 +12,7 @@ use nightkit_core::base::waiting::Patience;
 use nightkit_core::model::config::{AgentConfig, Check, Config};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::run::{
-    BegunBy, Conversation, EpisodeEnd, Event, Outcome, Roster, Run, Spend, StopReason,
+    BegunBy, Contact, Conversation, EpisodeEnd, Event, Outcome, Roster, Run, Spend, StopReason,
 };
 use nightkit_core::model::stop_rules;
 use nightkit_core::store::episodes::{self, Supervision};
@@ -85,6 +85,11 @@ impl<'a> Preparation<'a> {
     /// The totals that the conversations of earlier episodes ended with.
     pub fn earlier_conversations(&self) -> Vec<Conversation> {
         self.night.run().ledger.conversations.clone()
+    }
+
+    /// How the earlier episodes of `agent` have fared in reaching its model.
+    pub fn contact(&self, agent: &AgentCommand) -> Contact {
+        self.night.run().ledger.contact(agent.listed_as.as_deref())
     }
 
     /// Begins a run if there is none, and says whether it has room for an episode.
@@ -343,7 +348,7 @@ impl Conclusion<'_> {
     /// cannot be saved.
     pub fn record(&mut self, ending: &mut EpisodeEnd, report: &EpisodeReport) -> Result<()> {
         self.tree_saved = episodes::complete(&mut self.night, ending);
-        outcome::fail_if_only_denied(ending, report.denied_calls());
+        outcome::fail_if_only_hindered(ending, report);
         ending.hook_skipped = self.was_hook_skipped(ending, report);
         self.night
             .record(Event::EpisodeEnded(ending.clone().into()))

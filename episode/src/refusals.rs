@@ -34,9 +34,9 @@ impl Refusals {
         &self.calls
     }
 
-    /// How many denied calls the results have listed, whoever denied them.
+    /// How many calls were denied, by whomever. Not every agent lists them in its result.
     pub fn denied_count(&self) -> u64 {
-        self.denied_count
+        self.denied_count.max(self.blocked.len() as u64)
     }
 
     pub fn remember(&mut self, call: ToolCall) {

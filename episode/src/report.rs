@@ -22,6 +22,7 @@ const MOST_ERRANDS: usize = 20;
 /// A model call that failed, with no work since.
 pub struct Setback {
     pub failure: AgentFailure,
+    at: Time,
     /// When the agent will make it again, if it has said.
     pub retry_at: Option<Time>,
 }
@@ -87,6 +88,7 @@ struct WorkProgress {
     last_error: Option<String>,
     background_tasks: usize,
     last_tool: Option<String>,
+    sandbox_failure: Option<String>,
 }
 
 pub struct EpisodeReport {
@@ -190,6 +192,18 @@ impl EpisodeReport {
         }
     }
 
+    /// An error's message counts as a line, even in the JSON of a command that is not known.
+    pub fn add_unknown_object(&mut self, stream: Stream, object: &Value) {
+        let error = if object["type"] == "error" && object["error"].is_null() {
+            object
+        } else {
+            &object["error"]
+        };
+        if let Some(words) = error["message"].as_str().or(error.as_str()) {
+            self.set_last_line(stream, words);
+        }
+    }
+
     pub fn add_broken_event(&mut self, stream: Stream) {
         self.plain.has_broken_event |= stream == Stream::Out;
     }
@@ -210,12 +224,16 @@ impl EpisodeReport {
             });
         }
         if !is_phrase(line, PlainLine::SignOff) {
-            self.plain.last_lines.retain(|last| last.stream != stream);
-            self.plain.last_lines.push(LastLine {
-                stream,
-                text: line.into(),
-            });
+            self.set_last_line(stream, line);
         }
+    }
+
+    fn set_last_line(&mut self, stream: Stream, line: &str) {
+        self.plain.last_lines.retain(|last| last.stream != stream);
+        self.plain.last_lines.push(LastLine {
+            stream,
+            text: line.into(),
+        });
     }
 
     fn read_as_text(&mut self, line: &str) {
@@ -279,6 +297,9 @@ impl EpisodeReport {
                 self.progress.result = Some(AgentResult::Success);
             }
             AgentEvent::Failed(mut failure) => {
+                if failure.words.is_empty() {
+                    failure = self.failure_behind(failure);
+                }
                 failure.outcome = failure.outcome.or(self.progress.reply_error.take());
                 self.progress.result = Some(AgentResult::Failure(failure));
             }
@@ -288,6 +309,7 @@ impl EpisodeReport {
                 self.refusals.add_blocked(agent, call_id, by)
             }
             AgentEvent::ToolsDenied(calls) => self.refusals.add_denied(agent, &calls),
+            AgentEvent::SandboxFailed(words) => self.progress.sandbox_failure = Some(words),
             AgentEvent::Errand(line) => {
                 if self.errands.len() < MOST_ERRANDS && !self.errands.contains(&line) {
                     self.errands.push(line);
@@ -298,7 +320,9 @@ impl EpisodeReport {
             AgentEvent::Answered => self.session(agent, id).mark_answered(),
             AgentEvent::UncountedCall => self.session(agent, id).mark_uncounted_call(),
             AgentEvent::ModelCalled(call) => {
-                self.progress.setback = None;
+                // A transcript may show a call only after the setback that followed it.
+                let is_past = |setback: &mut Setback| call.at.is_none_or(|at| at > setback.at);
+                self.progress.setback.take_if(is_past);
                 self.sessions
                     .entry(agent, id)
                     .add_call(call, &self.prices, now)
@@ -330,8 +354,20 @@ impl EpisodeReport {
     fn set_back(&mut self, failure: AgentFailure) {
         self.progress.setback = Some(Setback {
             failure,
+            at: self.now,
             retry_at: None,
         });
+    }
+
+    /// What a result with no words of its own stands for.
+    fn failure_behind(&mut self, bare: AgentFailure) -> AgentFailure {
+        match self.progress.setback.take() {
+            Some(setback) => setback.failure,
+            None => AgentFailure {
+                words: "it ended with an error".into(),
+                ..bare
+            },
+        }
     }
 
     /// A wait whose cause has not been given is taken to be for a rate limit.
@@ -346,6 +382,7 @@ impl EpisodeReport {
         };
         self.progress.setback = Some(Setback {
             failure,
+            at: self.now,
             retry_at: Some(clock::after(self.now, wait)),
         });
     }
@@ -441,6 +478,12 @@ impl EpisodeReport {
         self.progress.last_tool.as_deref()
     }
 
+    /// Why the agent's own sandbox could not start, if no tool call has been seen to run.
+    pub fn sandbox_failure(&self) -> Option<&str> {
+        let words = self.progress.sandbox_failure.as_deref()?;
+        self.last_tool().is_none().then_some(words)
+    }
+
     /// The last line of stdout and of stderr that was not an event, the later one first.
     pub fn last_lines(&self) -> impl Iterator<Item = &str> {
         self.plain
@@ -460,7 +503,7 @@ impl EpisodeReport {
         is_phrase(&last.text, PlainLine::Interrupted).then_some(&last.text)
     }
 
-    /// How many denied calls the agent's results list.
+    /// How many calls were denied, as far as the output shows.
     pub fn denied_calls(&self) -> u64 {
         self.refusals.denied_count()
     }
@@ -473,10 +516,10 @@ impl EpisodeReport {
     /// unknown.
     pub fn spend(&self) -> Spend {
         let spends = self.sessions.own().map(|session| {
-            let mut spend = session.spend(&self.prices);
+            let spend = session.spend(&self.prices);
             let may_have_called = session.has_answered() || self.plain.has_broken_event;
             if may_have_called && !session.has_counts() {
-                spend.priced = false;
+                return spend.with_uncounted_calls();
             }
             spend
         });

@@ -23,8 +23,13 @@ macro_rules! day {
 
 static EPOCH: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?:\||resets?_?(?: ?at)?[": =]+)(\d{10})(?:\d{3})?\b"#));
-static DAY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(concat!(r"\b(?:", day!(), r"|\d\d? [a-z]{3,9}\b)")));
+static DAY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\b(?:",
+        day!(),
+        r"|\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b)"
+    ))
+});
 /// What comes before any of these words is not about the reset.
 static CUE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"reset|again|retry|until|access|available|renew|refresh|wait"));

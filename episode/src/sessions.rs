@@ -53,8 +53,10 @@ impl Session {
     }
 
     pub fn spend(&self, prices: &Prices) -> Spend {
-        let mut spend = self.ledger.spend(prices);
-        spend.priced &= !self.has_uncounted_call;
+        let spend = self.ledger.spend(prices);
+        if self.has_uncounted_call {
+            return spend.with_uncounted_calls();
+        }
         spend
     }
 
@@ -110,6 +112,10 @@ impl Session {
         let tokens = totals.tokens_apart.unwrap_or(self.billed.tokens);
         self.ledger.set_bill(self.billed.usd, tokens.total(), now);
         self.totals = totals.conversation;
+        if self.billed.usd > Money::ZERO {
+            // The bill covers every call, whether or not its own counts could be read.
+            self.has_uncounted_call = false;
+        }
     }
 
     fn growth_in_this_episode(&self, totals: &DollarTotals) -> Usage {

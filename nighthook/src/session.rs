@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use nightkit_core::Result;
 use nightkit_core::base::clock::Time;
+use nightkit_core::base::home;
 use nightkit_core::model::config::Config;
 use nightkit_core::store::snapshot::Snapshot;
 use nightkit_core::sys::config_files;
@@ -31,10 +32,10 @@ impl HookSession {
     /// The session, and the config that binds it. The config has a result of its own, so that only
     /// a decision that needs it fails with it.
     pub fn load(project: Project, session_id: &str) -> (Self, Result<Config>) {
-        let episode_marker = std::env::var(project::EPISODE_VARIABLE).unwrap_or_default();
+        let episode_marker = home::path_variable(project::EPISODE_VARIABLE).unwrap_or_default();
         let mut session = Self {
             project,
-            marker: episode_marker,
+            marker: episode_marker.to_string_lossy().into(),
             episode: None,
         };
         let config = if session.marker.is_empty() {

@@ -184,9 +184,6 @@ pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Lim
              --model in the script, or cap `max_tokens` instead",
             agent.name()
         )),
-        (None, None) => report.note(
-            "this agent may report no cost, and the dollar cap would then end the night after \
-             one turn; have it call `nightlog cost --usd N WORDS`, or take `max_usd` out",
-        ),
+        (None, None) => Ok(()),
     }
 }

@@ -1,5 +1,5 @@
-//! `doctor`: find tonight's failure before bed. It changes nothing of the kit's, and never runs the
-//! agent.
+//! `doctor`: find tonight's failure before bed. It changes nothing of the kit's, and calls no
+//! model.
 
 mod agent;
 mod branch;
@@ -10,9 +10,11 @@ mod lineup;
 mod mission;
 mod night;
 mod own_checks;
+mod own_sandbox;
 mod protected;
 mod rehearsal;
 mod report;
+mod unknown_agent;
 
 use std::path::Path;
 
@@ -59,6 +61,7 @@ fn with_settings(
     let limits = night::caps(report, script, config)?;
     lineup::fits(report, script, config, &limits)?;
     lineup::for_each(report, script, Some(config), |report, script| {
+        unknown_agent::cost(report, project, script, &limits, last)?;
         agent::price(report, script, config, &limits)
     })?;
     night::surroundings(report, project, script, config)?;
@@ -82,6 +85,11 @@ fn with_settings(
     let tried = report
         .attempt(|report| checks::checks(report, place, settings))?
         .unwrap_or_default();
+    lineup::for_each(report, script, Some(config), |report, script| {
+        report
+            .attempt(|report| own_sandbox::try_out(report, place, script, config, &tried.checks))?;
+        Ok(())
+    })?;
     let tasks = report
         .attempt(|report| mission::mission(report, project, last))?
         .unwrap_or_default();

@@ -115,12 +115,9 @@ pub fn surroundings(
             text::count(config.notify.len(), "channel")
         ))?;
     }
-    let isolates = config.episode.isolate
-        || script
-            .episode_flags()
-            .iter()
-            .any(|flag| flag == "--isolate");
-    if isolates && let Some(problem) = nightkit_episode::sandbox_problem() {
+    if script.isolates(config)
+        && let Some(problem) = nightkit_episode::sandbox_problem()
+    {
         report.fail(problem)?;
     }
     if report

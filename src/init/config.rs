@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use nightkit_core::model::paths::SCRIPT;
 use nightkit_core::sys::agents::{Agent, NightNeeds};
 
 use super::folder::Workplace;
@@ -46,6 +47,10 @@ pub fn render(
         watched.extend(stack.watch.iter().map(|glob| stack.glob_from_top(glob)));
         denied.extend(stack.deny.iter().map(|command| command.to_string()));
     }
+    let mut protected = vec![SCRIPT.to_owned()];
+    for agent in lineup.agents() {
+        protected.extend(agent.permissions_file().map(String::from));
+    }
     let mut watch = String::new();
     if !watched.is_empty() {
         watch.push_str(
@@ -64,6 +69,7 @@ pub fn render(
         },
         checks = checks(stacks),
         tests = tests_array(stacks),
+        protect = array(&protected),
         watch = watch,
         deny = array(&denied),
     )

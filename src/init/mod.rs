@@ -84,6 +84,7 @@ pub fn init(project: &Project, asked: &[Agent], workplace: Workplace) -> Result<
     )?;
     let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
     for &agent in lineup.agents() {
+        write_permissions(project, agent, &needs)?;
         install_hook(project, agent, &script)?;
     }
 
@@ -175,6 +176,17 @@ fn create(project: &Project, name: &str, mode: u32, text: &str, about: &str) -> 
     written.context("write", &path)?;
     cli::say(format!("wrote {name}: {about}"));
     Ok(())
+}
+
+fn write_permissions(project: &Project, agent: Agent, needs: &NightNeeds) -> Result<()> {
+    let Some(name) = agent.permissions_file() else {
+        return Ok(());
+    };
+    if let Some(folder) = project.root.join(name).parent() {
+        fs::create_dir_all(folder).context("create", folder)?;
+    }
+    let about = format!("what {} may run", agent.title());
+    create(project, name, 0o666, &agent.permissions_text(needs), &about)
 }
 
 fn install_hook(project: &Project, agent: Agent, script: &Script) -> Result<()> {

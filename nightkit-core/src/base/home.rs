@@ -2,11 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+/// Under GitHub Actions, Gemini CLI passes hardly a variable on to its hooks and commands, except
+/// those that begin so. The kit's own are then set a second time with this before them.
+pub const SPARED_PREFIX: &str = "GEMINI_CLI_";
+
 /// A variable that holds a path. An empty one is unset.
 pub fn path_variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
+    let mut value = std::env::var_os(name);
+    if value.is_none() && name.starts_with("NIGHTSHIFT_") {
+        value = std::env::var_os(format!("{SPARED_PREFIX}{name}"));
+    }
+    value.filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 /// A program's own folder: where `variable` says, or else `name` in the home folder.

@@ -240,9 +240,12 @@ fn budget(run: &Run, _: &Facts) -> Option<String> {
 }
 
 fn cost_unknown(run: &Run, _: &Facts) -> Option<String> {
-    let cap = run.limits.dollar_cap()?;
-    let why = run.ledger.cost_unknown.as_ref()?;
-    Some(format!("{why}, so the cap of {cap} cannot be held"))
+    if let (Some(cap), Some(why)) = (run.caps().dollars, &run.ledger.cost_unknown) {
+        return Some(format!("{why}, so the cap of {cap} cannot be held"));
+    }
+    let cap = run.caps().tokens?;
+    let why = run.ledger.tokens_unknown.as_ref()?;
+    Some(format!("{why}, so the cap of {cap} tokens cannot be held"))
 }
 
 fn errors(run: &Run, _: &Facts) -> Option<String> {

@@ -57,6 +57,9 @@ pub struct Spend {
     pub tokens: u64,
     /// Whether `usd` is the whole cost.
     pub priced: bool,
+    /// Whether some calls are in neither figure, since their counts could not be read.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_uncounted_calls: bool,
     /// The most dollars for a single model call.
     #[serde(rename = "dearest_usd")]
     pub largest_call_usd: Money,
@@ -72,9 +75,24 @@ impl Spend {
             usd: self.usd + other.usd,
             tokens: self.tokens.saturating_add(other.tokens),
             priced: self.priced && other.priced,
+            has_uncounted_calls: self.has_uncounted_calls || other.has_uncounted_calls,
             largest_call_usd: self.largest_call_usd.max(other.largest_call_usd),
             largest_call_tokens: self.largest_call_tokens.max(other.largest_call_tokens),
         }
+    }
+
+    /// This spend, and more calls whose counts could not be read.
+    pub fn with_uncounted_calls(self) -> Self {
+        Self {
+            priced: false,
+            has_uncounted_calls: true,
+            ..self
+        }
+    }
+
+    /// Whether `tokens` is the whole count. None at all is that only for what is known to be free.
+    pub(super) fn is_counted(self) -> bool {
+        !self.has_uncounted_calls && (self.tokens > 0 || self.cost() == Some(Money::ZERO))
     }
 
     /// The cost, if it is known.
@@ -254,6 +272,9 @@ pub struct EpisodeEnd {
     pub spend: Spend,
     /// The agent's conversation, with its totals if the agent gave them.
     pub conversation: Option<Conversation>,
+    /// Whether it was refused in a way that a gateway in front of the provider may be behind.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub blames_gateway: bool,
     /// When the limit that ended it lifts.
     pub resets_at: Option<Time>,
     /// The subscription's windows, as last reported.
@@ -292,7 +313,7 @@ impl EpisodeEnd {
     /// Whether some of its tokens have no price, and the dearest known rate stands in for one. That
     /// is good enough only for an `[[agent]]`, which may have taken over with nobody there to ask.
     pub fn is_estimated(&self) -> bool {
-        self.listed_as.is_some() && !self.spend.priced && self.spend.tokens > 0
+        self.listed_as.is_some() && !self.spend.priced && self.spend.is_counted()
     }
 
     /// Whether an `[[agent]]` was turned away with no sign of any work, and so cost nothing even if

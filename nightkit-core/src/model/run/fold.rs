@@ -214,19 +214,23 @@ fn seal(run: &mut Run, sealed: &SealedConfig) {
 
 fn read_log(run: &mut Run, read: &LogRead) {
     tasks::hear_the_agent(run, read);
-    let Some(usd) = read.usd else {
-        return;
-    };
-    tasks::charge_held_task(run, usd);
+    let (has_dollars, has_tokens) = (read.usd.is_some(), read.tokens > 0);
+    if let Some(usd) = read.usd {
+        tasks::charge_held_task(run, usd);
+    }
     // A line of the log does not say whose it is, so it speaks for every loop.
     for worker in run.workers.values_mut() {
         for iteration in &mut worker.open_iterations {
-            iteration.has_dollar_figure = true;
+            iteration.has_dollar_figure |= has_dollars;
+            iteration.has_token_figure |= has_tokens;
         }
     }
     // After a stop it is the person, supplying the figure that was missing.
-    if run.has_stopped() {
+    if run.has_stopped() && has_dollars {
         run.ledger.cost_unknown = None;
+    }
+    if run.has_stopped() && has_tokens {
+        run.ledger.tokens_unknown = None;
     }
 }
 
@@ -295,6 +299,10 @@ fn end_iteration(run: &mut Run, shell: Option<ProcessId>, state: Option<&String>
         ));
     } else if !iteration.has_dollar_figure && run.ledger.cost_unknown.is_none() {
         run.ledger.cost_unknown = Some(format!("iteration {number} ended with no dollar figure"));
+    }
+    if iteration.has_uncounted_calls || !iteration.has_token_figure {
+        let why = format!("iteration {number} ended with no full count of its tokens");
+        run.ledger.tokens_unknown.get_or_insert(why);
     }
 }
 

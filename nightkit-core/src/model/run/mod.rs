@@ -47,6 +47,7 @@ pub use event::{
 };
 pub use failed_test::FailedTest;
 pub use gate::{CheckResult, Freshness, Gate, SuitePass, TaskInReview, TestCounts, Verdict};
+pub use ledger::Contact;
 pub use life::{Begun, Starter, StarterRole, Stopped};
 pub use memory::{Answer, DatedText, Memory};
 pub use old_tests::{Losses, OldTests, TestVersion};

@@ -69,6 +69,8 @@ pub struct OpenIteration {
     pub(super) number: u64,
     pub(super) has_dollar_figure: bool,
     pub(super) has_unpriced_tokens: bool,
+    pub(super) has_token_figure: bool,
+    pub(super) has_uncounted_calls: bool,
     pub(super) episodes: EpisodesSoFar,
     pub(super) last_gate: GateSoFar,
     /// Whether its last gate found that it had changed nothing.
@@ -221,6 +223,7 @@ impl Worker {
         self.names_its_agent = false;
         if let Some(iteration) = self.open_iterations.last_mut() {
             iteration.has_dollar_figure = true;
+            iteration.has_token_figure = true;
             iteration.count_refusal();
         }
         if let Some(open_try) = self.open_try_mut() {
@@ -254,6 +257,11 @@ impl OpenIteration {
             self.has_dollar_figure = true;
         } else if end.spend.tokens > 0 {
             self.has_unpriced_tokens = true;
+        }
+        if end.spend.is_counted() || end.never_got_through() {
+            self.has_token_figure = true;
+        } else if end.spend.tokens > 0 {
+            self.has_uncounted_calls = true;
         }
         if end.was_turned_away() {
             self.count_refusal();

@@ -48,6 +48,8 @@ pub enum AgentEvent {
     },
     /// The list of denied calls that comes with a result.
     ToolsDenied(Vec<ToolCall>),
+    /// A command did not run, since the agent's own sandbox could not start. It gave these words.
+    SandboxFailed(String),
     /// It has no shell, and asks for this command line to be run once it has ended.
     Errand(String),
 
@@ -127,7 +129,7 @@ pub struct AgentFailure {
     pub outcome: Option<Outcome>,
     /// The provider's HTTP status.
     pub status: Option<u64>,
-    /// The message.
+    /// The message. A result that has none leaves it to the setback before it.
     pub words: String,
 }
 
@@ -220,6 +222,8 @@ pub struct ModelCall {
     pub model: Option<String>,
     /// Its counts.
     pub tokens: Tokens,
+    /// The provider's service tier, such as `priority`, if it is not the usual one.
+    pub service_tier: Option<String>,
     /// What it costs as a share of the list price.
     pub percent_of_list_price: u64,
     /// What it costs beside its tokens.
@@ -239,6 +243,7 @@ impl ModelCall {
             id,
             model,
             tokens,
+            service_tier: None,
             percent_of_list_price: 100,
             fees: Money::ZERO,
             own_price: None,

@@ -118,6 +118,9 @@ pub struct Transcript {
     pub(super) path: PathBuf,
     pub(super) session: Option<String>,
     pub(super) model: Option<String>,
+    pub(super) service_tier: Option<String>,
+    /// Whether it has a line for each call, which makes its running totals superfluous.
+    pub(super) records_each_call: bool,
     pub(super) is_subagent: bool,
     pub(super) is_in_this_folder: bool,
     /// The conversation's tokens in the last line from before the episode.

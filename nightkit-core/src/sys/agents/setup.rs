@@ -29,6 +29,26 @@ pub trait SetUp {
         None
     }
 
+    /// The prompt as it has to be given in `cwd`, if the agent would otherwise rewrite it.
+    fn guard_prompt(&self, _prompt: &str, _cwd: &Path) -> Option<String> {
+        None
+    }
+
+    /// The project's file that lists what it may run, if its command cannot.
+    fn permissions_file(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What `init` writes into that file.
+    fn permissions_text(&self, _needs: &NightNeeds) -> String {
+        String::new()
+    }
+
+    /// The sandbox in which it runs commands under `script`, if that can be tried with no model.
+    fn own_sandbox(&self, _script: &dyn NightScript) -> Option<OwnSandbox> {
+        None
+    }
+
     /// The shell words to add to its command so that it has `permission`, if it takes such words.
     fn allow(&self, _permission: Permission) -> Option<String> {
         None
@@ -84,6 +104,16 @@ pub enum Permission<'a> {
     Tool(&'a str),
 }
 
+/// A sandbox that belongs to an agent.
+pub struct OwnSandbox {
+    /// With these arguments the agent's program runs the command that follows them there.
+    pub arguments: Vec<String>,
+    /// A clause on how to allow more in it.
+    pub how_to_widen: &'static str,
+    /// The flag that does without it.
+    pub how_to_turn_off: &'static str,
+}
+
 /// What a project asks of the agent's command.
 pub struct NightNeeds<'a> {
     /// The beginnings of the shell commands that the agent must be able to run.
@@ -118,8 +148,13 @@ pub trait NightScript {
     /// Whether the agent's command has this flag.
     fn has_flag(&self, flag: &str) -> bool;
 
-    /// The value of a flag of the agent's command.
-    fn flag_value(&self, flag: &str) -> Option<String>;
+    /// The value of a flag of the agent's command, each time that it is given.
+    fn flag_values(&self, flag: &str) -> Vec<String>;
+
+    /// The first of those.
+    fn flag_value(&self, flag: &str) -> Option<String> {
+        self.flag_values(flag).into_iter().next()
+    }
 
     /// Whether `text` stands anywhere in the script's code.
     fn mentions(&self, text: &str) -> bool;

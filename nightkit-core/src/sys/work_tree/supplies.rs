@@ -52,10 +52,14 @@ fn copied_paths(home: &Project, config: &BranchConfig) -> Vec<PathBuf> {
             paths.push(hooks.settings_file().into());
         }
     }
+    for agent in agents::ALL {
+        let file = agent.permissions_file().map(PathBuf::from);
+        paths.extend(file.filter(|file| home.root.join(file).exists()));
+    }
     paths
 }
 
-/// Copies the hook's settings and the files of `copy` into the work tree.
+/// Copies the agents' settings and the files of `copy` into the work tree.
 pub fn supply(work_tree: &Project, config: &BranchConfig) -> Result<()> {
     let home = work_tree.home();
     for path in copied_paths(home, config) {

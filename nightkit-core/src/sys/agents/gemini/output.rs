@@ -1,188 +1,21 @@
-//! Gemini CLI. It prints `stream-json`, or `json` with its errors on stderr, and keeps chat files.
+//! What Gemini CLI prints, which is `stream-json`, or `json` with its errors on stderr, and the
+//! chat files that it keeps.
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::agent_cli::AgentCli;
-use super::events::{AgentEvent, AgentFailure, Blocker, ModelCall, ModelTokens, ToolCall};
-use super::hooks::{HOOK_NAME, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHook, ToolKind};
-use super::json::{self, count};
-use super::reading::{
+use super::{Gemini, config_folder};
+use crate::base::text;
+use crate::model::run::{Outcome, Tokens};
+use crate::sys::agents::events::{
+    AgentEvent, AgentFailure, Blocker, ModelCall, ModelTokens, ToolCall,
+};
+use crate::sys::agents::json::{self, count};
+use crate::sys::agents::reading::{
     OutputEvents, ReadOutput, Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path,
     subfolders,
 };
-use super::setup::{self, NightCommand, NightNeeds, Permission, SetUp};
-use crate::Result;
-use crate::base::{home, text};
-use crate::model::run::{Outcome, Tokens};
-use crate::sys::project;
-
-pub struct Gemini;
-
-impl AgentCli for Gemini {
-    fn name(&self) -> &'static str {
-        "gemini"
-    }
-
-    fn title(&self) -> &'static str {
-        "Gemini CLI"
-    }
-
-    fn hooks(&self) -> Option<&'static dyn Hooks> {
-        Some(&Self)
-    }
-}
-
-/// It has no key variables, since it goes by the way of signing in that its settings select.
-impl SetUp for Gemini {
-    fn night_command(&self, needs: &NightNeeds) -> NightCommand {
-        NightCommand {
-            comment: setup::LISTED_COMMANDS_ONLY,
-            first_line: "gemini -p 'Begin your shift.' -o stream-json --approval-mode auto_edit"
-                .into(),
-            permissions: needs
-                .commands
-                .iter()
-                .map(|command| allow_flag(Permission::Command(command)))
-                .collect(),
-        }
-    }
-
-    fn line_for_a_work_tree(&self) -> Option<&'static str> {
-        Some(
-            "export GEMINI_CLI_TRUST_WORKSPACE=true # the work tree is a folder that it has never seen",
-        )
-    }
-
-    fn allow(&self, permission: Permission) -> Option<String> {
-        Some(allow_flag(permission))
-    }
-
-    fn default_model(&self) -> Option<String> {
-        setup::variable("GEMINI_MODEL")
-    }
-}
-
-/// Each rule has a flag of its own, since a second value after one flag is taken for a prompt.
-fn allow_flag(permission: Permission) -> String {
-    let rule = match permission {
-        Permission::Command(prefix) => format!("run_shell_command({prefix})"),
-        Permission::Tool(name) => name.into(),
-    };
-    format!("--allowed-tools {}", text::shell_word(&rule))
-}
-
-fn config_folder() -> PathBuf {
-    home::folder("GEMINI_CLI_HOME", "").join(".gemini")
-}
-
-impl Hooks for Gemini {
-    fn settings_file(&self) -> &'static str {
-        ".gemini/settings.json"
-    }
-
-    fn user_config(&self) -> PathBuf {
-        config_folder().join("settings.json")
-    }
-
-    fn allows_comments(&self) -> bool {
-        true
-    }
-
-    fn events(&self) -> &'static [HookEvent] {
-        &[
-            HookEvent {
-                name: "BeforeTool",
-                point: HookPoint::BeforeTool,
-            },
-            HookEvent {
-                name: "AfterTool",
-                point: HookPoint::AfterTool,
-            },
-            HookEvent {
-                name: "AfterAgent",
-                point: HookPoint::Stop,
-            },
-            HookEvent {
-                name: "SessionStart",
-                point: HookPoint::SessionStart,
-            },
-        ]
-    }
-
-    fn extra_handler_fields(&self, _point: HookPoint) -> &'static [(&'static str, &'static str)] {
-        &[("name", HOOK_NAME)]
-    }
-
-    fn tool_kind(&self, tool: &str) -> Option<ToolKind> {
-        match tool {
-            "run_shell_command" => Some(ToolKind::Shell(&["command"])),
-            "write_file" | "replace" => Some(ToolKind::FileWrite(&["file_path"])),
-            _ => None,
-        }
-    }
-
-    fn denial(&self, reason: &str) -> Value {
-        json!({"decision": "deny", "reason": reason})
-    }
-
-    fn obstacle_in_settings(&self, hook: &InstalledHook) -> Result<Option<HookObstacle>> {
-        let mut enabled = None;
-        for file in self.config_files(hook.project) {
-            let hooks_config = &(hook.read_json)(&file)?["hooksConfig"];
-            enabled = enabled.or(hooks_config["enabled"].as_bool());
-            if enabled == Some(false)
-                || json::elements(&hooks_config["disabled"]).contains(&HOOK_NAME.into())
-            {
-                return Ok(Some(HookObstacle::Settings(format!(
-                    "Gemini CLI will skip the hook; `hooksConfig` in {} turns it off",
-                    file.display()
-                ))));
-            }
-        }
-        if is_project_trusted(hook)? {
-            return Ok(None);
-        }
-        Ok(Some(HookObstacle::Untrusted {
-            message: if hook.workplace == hook.project.root {
-                "Gemini CLI will skip the hook until this folder is trusted, and `--skip-trust` \
-                 does not load it. Run `gemini` here and trust the folder, or set \
-                 GEMINI_CLI_TRUST_WORKSPACE=true for the night"
-            } else {
-                "Gemini CLI does not trust the night's work tree, and will not work there. Put \
-                 `export GEMINI_CLI_TRUST_WORKSPACE=true` in the script"
-            },
-            granted_by: "GEMINI_CLI_TRUST_WORKSPACE=true",
-        }))
-    }
-}
-
-fn is_project_trusted(hook: &InstalledHook) -> Result<bool> {
-    if setup::variable("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "true") {
-        return Ok(true);
-    }
-    let user = (hook.read_json)(&Gemini.user_config())?;
-    if user["security"]["folderTrust"]["enabled"] == false {
-        return Ok(true);
-    }
-    let rules_file = home::path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-        .unwrap_or_else(|| config_folder().join("trustedFolders.json"));
-    let rules = (hook.read_json)(&rules_file)?;
-    // Of the rules that cover the folder, the one with the longest path decides.
-    let covering =
-        json::fields(&rules).filter(|(path, level)| trust_rule_covers(path, level, hook.workplace));
-    let nearest = covering.max_by_key(|(path, _)| path.len());
-    Ok(nearest.is_some_and(|(_, level)| level != "DO_NOT_TRUST"))
-}
-
-fn trust_rule_covers(path: &str, level: &Value, folder: &Path) -> bool {
-    let mut covered = project::resolve(Path::new(path));
-    if level == "TRUST_PARENT" {
-        covered.pop();
-    }
-    folder.starts_with(covered)
-}
 
 impl ReadOutput for Gemini {
     fn is_own_output(&self, object: &Value) -> bool {
@@ -201,6 +34,7 @@ impl ReadOutput for Gemini {
         match object["type"].as_str() {
             Some("message" | "tool_use") => true,
             Some("tool_result") => read_blocked_tool(object).is_some(),
+            Some("error") => object["message"].is_string(),
             Some("result") => object["status"].is_string(),
             _ => false,
         }
@@ -212,14 +46,21 @@ impl ReadOutput for Gemini {
                 AgentEvent::Model(json::text(&object["model"])),
                 AgentEvent::Working,
             ],
-            Some("message") if object["role"] == "assistant" => vec![AgentEvent::Answered],
+            Some("message") if object["role"] == "assistant" => {
+                vec![AgentEvent::Working, AgentEvent::Answered]
+            }
             Some("message") => Vec::new(),
             Some("tool_use") => {
                 let tool = object["tool_name"].as_str().unwrap_or_default();
                 let call = ToolCall::new(&object["tool_id"], tool, &object["parameters"]);
-                vec![AgentEvent::Answered, AgentEvent::ToolCalled(call)]
+                vec![
+                    AgentEvent::Working,
+                    AgentEvent::Answered,
+                    AgentEvent::ToolCalled(call),
+                ]
             }
             Some("tool_result") => Vec::from_iter(read_blocked_tool(object)),
+            Some("error") => Vec::from_iter(read_error(object)),
             _ => read_result(object),
         };
         OutputEvents {
@@ -276,7 +117,8 @@ impl ReadOutput for Gemini {
         let call = ModelCall::new(
             json::text(&line["id"])?,
             json::text(&line["model"]),
-            counts.tokens(),
+            // Counts that cannot be read are left to the result's totals.
+            Some(counts.tokens()).filter(|tokens| tokens.total() > 0)?,
         );
         let call = ModelCall {
             at,
@@ -320,6 +162,8 @@ fn read_blocked_tool(result: &Value) -> Option<AgentEvent> {
         "policy_violation" if reason.starts_with("Tool execution blocked") => {
             Blocker::hook_that_said(reason)
         }
+        // Without a rule that allows any of it, the shell is not among its tools at all.
+        "tool_not_registered" if reason.contains("run_shell_command") => Blocker::Permissions,
         "policy_violation" => Blocker::Permissions,
         _ => return None,
     };
@@ -327,6 +171,22 @@ fn read_blocked_tool(result: &Value) -> Option<AgentEvent> {
         id: json::id(&result["tool_id"]),
         by,
     })
+}
+
+/// The result that follows such an event has no words of its own, and may even be a success. A
+/// warning is none, unless it is for a loop, which ends the work.
+fn read_error(event: &Value) -> Option<AgentEvent> {
+    let words = json::text(&event["message"])?;
+    if event["severity"] == "warning" && !words.starts_with("Loop detected") {
+        return None;
+    }
+    Some(AgentEvent::Setback(AgentFailure {
+        outcome: words
+            .starts_with("Maximum session turns")
+            .then_some(Outcome::Budget),
+        status: None,
+        words,
+    }))
 }
 
 fn read_result(result: &Value) -> Vec<AgentEvent> {
@@ -337,14 +197,14 @@ fn read_result(result: &Value) -> Vec<AgentEvent> {
             .as_str()
             .is_some_and(|status| status != "success");
     if !has_failed {
-        return vec![totals, AgentEvent::Answered, AgentEvent::Succeeded];
+        return vec![totals, AgentEvent::Finished];
     }
     let outcome = match error["type"].as_str() {
         Some("FatalTurnLimitedError") => Some(Outcome::Budget),
         Some("FatalAuthenticationError") => Some(Outcome::Fatal),
         _ => None,
     };
-    let words = json::text(&error["message"]).unwrap_or("it ended with an error".into());
+    let words = json::text(&error["message"]).unwrap_or_default();
     vec![
         totals,
         AgentEvent::Failed(AgentFailure {
