@@ -1,5 +1,7 @@
 //! `runaway-guard`: a cap that caps, whatever the agent or the machine does.
 
+mod accept;
+mod new_mission;
 mod unusable_config;
 
 use nix::sys::signal::Signal;

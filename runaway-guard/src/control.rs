@@ -5,7 +5,7 @@ use nightkit_core::base::waiting::Patience;
 use nightkit_core::base::{cli, clock, text};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::log::{Entry, Extra, Level};
-use nightkit_core::model::run::{Event, StopRequest};
+use nightkit_core::model::run::{Event, StopRequest, TamperedFile};
 use nightkit_core::store::{inspection, lifecycle, missions, open, sealing};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::log;
@@ -103,30 +103,35 @@ pub fn accept(project: &Project) -> Result<Exit> {
     let mut night = open::outside_episode(project, "`runaway-guard accept`")?;
     let settings = Settings::read(project.home())?;
     inspection::inspect(&mut night)?;
-    let accepted = night.run().protection.tampering.clone();
+    let tampering = night.run().protection.tampering.clone();
 
     if night.run().tasks.list.is_some() || night.run().life.starter.is_some() {
         let mission = missions::read_again(&night)?;
         missions::freeze(&mut night, mission)?;
     }
+    let mut newly_sealed = Vec::new();
     if night.run().has_begun() && night.is_at_the_work() {
         sealing::seal(&mut night, settings)?;
         night.save()?;
+        if let Some(sealed) = &night.run().protection.sealed {
+            newly_sealed.clone_from(&sealed.accepted);
+        }
     } else {
         night.record(Event::Tampering {
             findings: Vec::new(),
         })?;
     }
 
-    let mut message = "sealed as it now stands".to_owned();
-    message += if accepted.is_empty() {
-        "; nothing stood against the seal"
-    } else {
-        ":"
-    };
-    for finding in accepted {
-        message += &format!("\n{}", finding.in_words());
+    let mut names: Vec<String> = tampering.iter().map(TamperedFile::in_words).collect();
+    for path in newly_sealed {
+        if !tampering.iter().any(|finding| finding.path == path) {
+            names.push(format!("{path} has changed"));
+        }
     }
-    cli::say(message);
+    if names.is_empty() {
+        cli::say("sealed as it now stands; nothing stood against the seal");
+    } else {
+        cli::say(format!("sealed as it now stands:\n{}", names.join("\n")));
+    }
     Ok(Exit::Yes)
 }

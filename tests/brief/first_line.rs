@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::verdict;
-use crate::harness::{Night, shows};
+use crate::harness::{Night, section, shows};
 use crate::suite::{self, THREE_TASKS};
 
 const CHECK: &str = "check = [{ name = 'unit', run = 'grep -q v0 app.txt' }]\n";
@@ -119,4 +119,65 @@ fn work_that_no_check_has_seen_is_called_so() {
     shows(&verdict(&night), &[unchecked]);
     night.ok("verify-gate");
     assert!(verdict(&night).ends_with("1 file changed."));
+}
+
+#[test]
+fn a_rename_loses_no_lines_unless_it_leaves_what_is_watched() {
+    let lines: String = (1..=65).map(|line| format!("line {line}\n")).collect();
+    let night = Night::repo(&[
+        ("nightshift.toml", "gate.watch = ['spec']"),
+        ("spec/a", &lines),
+    ]);
+    night.ok("runaway-guard --max-iters 9; git mv spec/a spec/b; verify-gate true");
+    let page = night.ok("morning-brief");
+    shows(
+        &page,
+        &[
+            "Nothing needs you",
+            "1 file changed, +0 -0",
+            "renamed: spec/a to spec/b",
+        ],
+    );
+    night.ok("sed -i 1,2d spec/b; verify-gate true");
+    shows(
+        &night.ok("morning-brief"),
+        &["renamed to spec/b, and lost 2 lines"],
+    );
+    night.ok("mv spec/b elsewhere; verify-gate true");
+    shows(
+        &night.ok("morning-brief"),
+        &["You are needed", "elsewhere, which is not watched"],
+    );
+}
+
+#[test]
+fn the_line_of_counts_is_explained_where_it_is_not_the_number_of_questions() {
+    let night = Night::new();
+    let body = "nightlog blocked 'Which?'; verify-gate 'test -e ok' || touch ok";
+    night.turns("", "--max-iters 2", body);
+    shows(
+        &night.ok("morning-brief"),
+        &[
+            "| Blocked: 3 |",
+            "1 failure of a check among the blocked",
+            "1 open question.",
+        ],
+    );
+}
+
+#[test]
+fn only_a_question_is_said_to_be_answered() {
+    let night = Night::new();
+    night.turns("", "--max-iters 1", "exits 1 verify-gate false");
+    let page = night.ok("morning-brief");
+    assert!(!page.contains("Answer"), "{page}");
+    shows(&page, &["take it off this page with `nightlog resolve "]);
+
+    let page = night.ok("nightlog blocked 'Which?'; morning-brief");
+    let decisions = section(&page, "Decisions needed");
+    let (before, after) = decisions.split_once("Answer with").unwrap();
+    assert!(
+        before.contains("Which?") && after.contains("Failing"),
+        "{page}"
+    );
 }

@@ -27,6 +27,8 @@ enum Trouble {
     Task(u8),
     /// A commit of an earlier night no longer applies.
     StrandedWork(u8),
+    /// The person's uncommitted work is gone.
+    WipedWork,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +45,8 @@ enum Step {
     },
     SendToReview(u8),
     Strand,
+    Wipe,
+    BringBackWipedWork,
     NextIteration,
     /// The person answers, or reopens the task, if that trouble stands.
     Settle(Trouble),
@@ -56,6 +60,8 @@ struct World<'a> {
     /// The checks that fail, answered or not.
     red: BTreeSet<Check>,
     stranded: u8,
+    /// Whether the uncommitted work is gone, answered or not.
+    is_wiped: bool,
 }
 
 fn results(failing: &BTreeSet<Check>) -> Value {
@@ -113,6 +119,19 @@ impl World<'_> {
                 self.past.event("branched", branch);
                 self.troubles.insert(Trouble::StrandedWork(self.stranded));
             }
+            Step::Wipe => {
+                let work = json!({"files": ["draft"], "count": 1, "kept": "k"});
+                self.past.event("uncommitted-wiped", json!({"work": work}));
+                if !self.is_wiped {
+                    self.troubles.insert(Trouble::WipedWork);
+                }
+                self.is_wiped = true;
+            }
+            Step::BringBackWipedWork => {
+                self.past.event("uncommitted-wiped", json!({"work": null}));
+                self.troubles.remove(&Trouble::WipedWork);
+                self.is_wiped = false;
+            }
             Step::NextIteration => {
                 self.past.end_turn();
                 self.begin_iteration();
@@ -166,6 +185,7 @@ impl World<'_> {
                 "status": "fail", "why": "", "since_baseline": false,
             }),
             Trouble::Question(number) => json!({"about": "question", "text": question(number)}),
+            Trouble::WipedWork => json!({"about": "wiped-work", "files": ["draft"], "count": 1}),
             Trouble::StrandedWork(commit) => {
                 json!({"about": "stranded-work", "commit": commit.to_string()})
             }
@@ -204,6 +224,7 @@ fn any_step() -> impl Strategy<Value = Step> {
         number().prop_map(Trouble::Question),
         number().prop_map(Trouble::Task),
         number().prop_map(Trouble::StrandedWork),
+        Just(Trouble::WipedWork),
     ];
     prop_oneof![
         8 => proptest::collection::btree_set(check(), 0..=2).prop_map(Step::Gate),
@@ -216,6 +237,8 @@ fn any_step() -> impl Strategy<Value = Step> {
         1 => Just(Step::TamperedGate),
         1 => Just(Step::RollBack),
         1 => Just(Step::Strand),
+        2 => Just(Step::Wipe),
+        1 => Just(Step::BringBackWipedWork),
         1 => Just(Step::NextIteration),
     ]
 }
@@ -235,6 +258,7 @@ proptest! {
             troubles: BTreeSet::new(),
             red: BTreeSet::new(),
             stranded: 0,
+            is_wiped: false,
         };
         world.play(&Step::Gate(BTreeSet::new()));
         world.begin_iteration();

@@ -15,7 +15,12 @@ const PATH_LIMIT: usize = 80;
 pub fn write(brief: &Brief) -> String {
     let mut sentences = vec![state_of_the_run(brief)];
     match &brief.run.tasks.list {
-        Some(list) => sentences.extend(task_results(list, brief.tasks_finished())),
+        Some(list) => {
+            let under_old_mission = brief.history.finished_under_old_mission;
+            sentences.extend(under_old_mission.map(old_mission));
+            let of_this_list = brief.tasks_finished() - under_old_mission.unwrap_or(0);
+            sentences.extend(task_results(list, of_this_list));
+        }
         None => {
             sentences.extend(claim_results(brief));
             sentences.extend(changed_files(brief));
@@ -124,6 +129,11 @@ fn answered_failures(brief: &Brief) -> Option<String> {
             "{many} checks still do not pass, which you have seen."
         )),
     }
+}
+
+fn old_mission(finished: usize) -> String {
+    let tasks = count(finished, "task");
+    format!("It finished {tasks} before its mission was replaced.")
 }
 
 fn task_results(list: &TaskList, finished_in_this_run: usize) -> Vec<String> {

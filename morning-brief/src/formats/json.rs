@@ -7,7 +7,7 @@ use nightkit_core::base::secrets;
 use nightkit_core::model::decisions::Decision;
 use nightkit_core::model::log::Level;
 use nightkit_core::model::run::Stopped;
-use nightkit_core::model::tree::Change;
+use nightkit_core::store::renames::FileChange;
 use serde_json::{Value, json};
 
 use crate::assessment::Assessment;
@@ -143,6 +143,12 @@ fn checks_json(brief: &Brief) -> Value {
     })
 }
 
-fn change_json(change: &Change) -> Value {
-    json!({"path": change.path.to_string_lossy(), "added": change.added, "removed": change.removed})
+fn change_json(file: &FileChange) -> Value {
+    let change = &file.change;
+    let path = change.path.to_string_lossy();
+    let mut json = json!({"path": path, "added": change.added, "removed": change.removed});
+    if let Some(old) = &file.renamed_from {
+        json["renamed_from"] = old.to_string_lossy().into();
+    }
+    json
 }

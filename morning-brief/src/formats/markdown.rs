@@ -31,7 +31,11 @@ fn write_header(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     });
     let from = clock::stamp(period.from);
     let to = clock::stamp(period.to);
-    writeln!(out, "Window: {from} to {to}\n\n{}", page.counts_line())
+    writeln!(out, "Window: {from} to {to}\n\n{}", page.counts_line())?;
+    if let Some(note) = page.note_on_the_counts() {
+        writeln!(out, "\n{note}")?;
+    }
+    Ok(())
 }
 
 fn write_section(page: &Page, section: &Section, out: &mut dyn Write) -> io::Result<()> {

@@ -18,7 +18,7 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Context, Result};
 
 use super::diff::Diff;
-use super::history::RunHistory;
+use super::history::{RunHistory, finished_in};
 use super::log_index::{LogIndex, Period};
 use super::log_snapshot::LogSnapshot;
 use super::problems::Problems;
@@ -161,7 +161,7 @@ impl Brief {
 
     /// How many tasks this run has finished. Others were finished before it, or by the person.
     pub fn tasks_finished(&self) -> usize {
-        finished_in(&self.run)
+        finished_in(&self.run) + self.history.finished_under_old_mission.unwrap_or(0)
     }
 
     /// Whether the run is over, and has finished none of the tasks that it had to do.
@@ -201,15 +201,6 @@ impl Brief {
         }
         Some(Period { from, to })
     }
-}
-
-fn finished_in(run: &Run) -> usize {
-    // What the baseline verifies, the person had ticked. Only a run with no loop works there.
-    let first_iteration = u64::from(run.ledger.iterations > 0);
-    let tasks = run.tasks.all().iter();
-    tasks
-        .filter(|task| task.state.is_finished() && task.verified_in >= Some(first_iteration))
-        .count()
 }
 
 fn read_delivery(project: &Project, run: &Run) -> Result<Option<Delivery>> {

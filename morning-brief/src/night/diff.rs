@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 
 use nightkit_core::model::ids::{self, TreeId};
 use nightkit_core::model::run::Run;
-use nightkit_core::model::tree::Change;
+use nightkit_core::store::renames::{self, FileChange};
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 
 pub struct Diff {
     /// The largest first. `None` if git no longer has the trees.
-    pub changes: Option<Vec<Change>>,
+    pub changes: Option<Vec<FileChange>>,
     /// The command that shows them.
     pub command: String,
 }
@@ -28,11 +28,11 @@ impl Diff {
     }
 }
 
-fn changes_by_size(project: &Project, from: &TreeId, to: &TreeId) -> Option<Vec<Change>> {
+fn changes_by_size(project: &Project, from: &TreeId, to: &TreeId) -> Option<Vec<FileChange>> {
     let Ok(Some(repo)) = Repo::of(project) else {
         return None;
     };
-    let mut changes = repo.changes(from, to).ok()?;
-    changes.sort_by_key(|change| Reverse(change.added + change.removed));
+    let mut changes = renames::changes(&repo, from, to).ok()?;
+    changes.sort_by_key(|file| Reverse(file.change.added + file.change.removed));
     Some(changes)
 }

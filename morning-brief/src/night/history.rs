@@ -28,6 +28,8 @@ pub struct RunHistory {
     pub last_active: Option<Time>,
     /// The source files in which finished work edited tests.
     pub edited_inline_tests: BTreeSet<String>,
+    /// How many tasks the run had finished when its mission was replaced, if it was.
+    pub finished_under_old_mission: Option<usize>,
     /// The trees that a gate's checks ran on or left.
     pub gated_trees: HashSet<TreeId>,
     /// The `[[agent]]` of the last episode before the gate that finished each task.
@@ -170,6 +172,9 @@ impl RunHistory {
                 let text = "The work tree had been deleted, and was made again without any unfinished \
                      work";
                 self.add_incident(at, IncidentKind::Branch(text.into()));
+            }
+            Event::MissionReplaced if before.has_begun() => {
+                *self.finished_under_old_mission.get_or_insert(0) += finished_in(before);
             }
             Event::ClockSetBack => self.add_incident(at, IncidentKind::ClockSetBack),
             Event::Alarm { text } => self.add_incident(at, IncidentKind::Alarm(text.clone())),
@@ -322,4 +327,14 @@ impl RunHistory {
             });
         }
     }
+}
+
+/// How many of its present tasks `run` has finished.
+pub fn finished_in(run: &Run) -> usize {
+    // What the baseline verifies, the person had ticked. Only a run with no loop works there.
+    let first_iteration = u64::from(run.ledger.iterations > 0);
+    let tasks = run.tasks.all().iter();
+    tasks
+        .filter(|task| task.state.is_finished() && task.verified_in >= Some(first_iteration))
+        .count()
 }

@@ -3,7 +3,7 @@
 use nightkit_core::base::text::count;
 use nightkit_core::model::config::Authority;
 use nightkit_core::model::run::WatchedFile;
-use nightkit_core::model::tree::Change;
+use nightkit_core::store::renames::FileChange;
 
 use crate::layout::{Block, Row, Tone};
 use crate::night::{Brief, Diff};
@@ -46,23 +46,32 @@ fn totals(diff: &Diff, tier: Option<Authority>) -> Block {
         return Block::paragraph(format!("No file changed{under_tier}."));
     }
     let files = count(changes.len(), "file");
-    let added: u64 = changes.iter().map(|change| change.added).sum();
-    let removed: u64 = changes.iter().map(|change| change.removed).sum();
+    let added: u64 = changes.iter().map(|file| file.change.added).sum();
+    let removed: u64 = changes.iter().map(|file| file.change.removed).sum();
     let text = format!("{files} changed, +{added} -{removed}{under_tier}:");
     Block::command(text, &diff.command)
 }
 
-fn change_row(change: &Change) -> Row {
+fn change_row(file: &FileChange) -> Row {
+    let change = &file.change;
     let path = change.path.to_string_lossy();
-    let lines = format!("+{} -{}", change.added, change.removed);
-    Row::new(Tone::Plain, change.kind.word(), path).with_aside(lines)
+    let row = match &file.renamed_from {
+        Some(old) => Row::new(
+            Tone::Plain,
+            "renamed",
+            format!("{} to {path}", old.display()),
+        ),
+        None => Row::new(Tone::Plain, change.kind.word(), path),
+    };
+    row.with_aside(format!("+{} -{}", change.added, change.removed))
 }
 
 fn watched_row(file: &WatchedFile) -> Row {
-    let change = if file.deleted {
-        "removed".to_owned()
-    } else {
-        format!("+{} -{}", file.added, file.removed)
+    let lines = format!("+{} -{}", file.added, file.removed);
+    let change = match &file.renamed_to {
+        Some(name) => format!("renamed to {name}, {lines}"),
+        None if file.deleted => "removed".to_owned(),
+        None => lines,
     };
     Row::new(Tone::Warning, "watched", &file.path).with_aside(change)
 }

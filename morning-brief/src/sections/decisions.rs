@@ -22,6 +22,10 @@ pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
             .map(|decision| row(brief, decision, detail));
         let kind = same_kind[0].kind;
         blocks.extend(list_of_kind(kind, rows));
+        // Only the newest run's decisions can be answered.
+        if kind == DecisionKind::Blocked && brief.is_tonight {
+            blocks.push(how_to_answer(same_kind));
+        }
     }
     let unlisted = brief.unlisted_questions;
     if unlisted > 0 {
@@ -29,11 +33,6 @@ pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
         blocks.push(Block::command(text, "nightlog show --level blocked"));
     }
     if brief.is_tonight {
-        let mut questions = brief.decisions.clone();
-        questions.retain(|decision| decision.kind == DecisionKind::Blocked);
-        if !questions.is_empty() {
-            blocks.push(how_to_answer(&questions));
-        }
         blocks.extend(how_to_close(&brief.decisions));
     }
     blocks

@@ -2,9 +2,11 @@
 
 use super::missions;
 use super::night::Night;
+use super::renames::{self, FileChange};
 use super::tampering::{FINDING_LIMIT, Inspector};
 use crate::Result;
 use crate::base::files::{self, Durability};
+use crate::model::config::Globs;
 use crate::model::paths::CONFIG;
 use crate::model::run::{Event, Run, TamperedFile, WatchedFile};
 use crate::model::tasks::{Claims, TaskState};
@@ -121,18 +123,32 @@ fn note_watched_files(night: &mut Night) -> Result<()> {
         return Ok(());
     };
     let mut files = Vec::new();
-    for change in repo.changes(&first.tree, &tree)? {
-        if watch.covers(&change.path) && files.len() < FINDING_LIMIT {
-            files.push(WatchedFile {
-                path: change.path.to_string_lossy().into_owned(),
-                added: change.added,
-                removed: change.removed,
-                deleted: change.kind == ChangeKind::Removed,
-            });
-        }
+    for change in renames::changes(&repo, &first.tree, &tree)? {
+        files.extend(as_watched(change, &watch));
     }
+    files.truncate(FINDING_LIMIT);
     if files == night.run().protection.watched {
         return Ok(());
     }
     night.note(Event::Watched { files })
+}
+
+/// `None` if the file is watched under neither its old name nor its new one.
+fn as_watched(file: FileChange, watch: &Globs) -> Option<WatchedFile> {
+    let change = file.change;
+    let is_watched = watch.covers(&change.path);
+    let mut watched = WatchedFile {
+        path: change.path.to_string_lossy().into_owned(),
+        added: change.added,
+        removed: change.removed,
+        deleted: change.kind == ChangeKind::Removed,
+        renamed_to: None,
+    };
+    let Some(old_path) = file.renamed_from.filter(|old| watch.covers(old)) else {
+        return is_watched.then_some(watched);
+    };
+    watched.renamed_to = Some(watched.path);
+    watched.path = old_path.to_string_lossy().into_owned();
+    watched.deleted = !is_watched;
+    Some(watched)
 }

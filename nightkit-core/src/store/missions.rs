@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use super::new_mission::{self, Handoff};
 use super::night::Night;
 use crate::base::cli;
 use crate::base::files::{self, Durability};
@@ -22,6 +23,8 @@ pub struct Mission {
     text: Option<String>,
     /// What the person should hear of how it was read.
     remarks: Vec<String>,
+    /// If it has nothing in common with the mission before: whose the handoff is.
+    if_new: Option<Handoff>,
 }
 
 /// Reads the run's task file again, or `MISSION.md` if no other was named. Unchanged tasks keep
@@ -78,8 +81,10 @@ fn read(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {
             .iter()
             .map(|doubt| format!("warning: {name}: {doubt}")),
     );
+    let list = (!list.tasks.is_empty()).then_some(list);
     Ok(Mission {
-        list: (!list.tasks.is_empty()).then_some(list),
+        if_new: new_mission::recognize(night, file, &text, list.as_ref())?,
+        list,
         text: Some(text),
         remarks,
     })
@@ -108,6 +113,9 @@ pub(super) fn restore_if_filing_was_undone(night: &Night, project: &Project) -> 
 pub fn freeze(night: &mut Night, mission: Mission) -> Result<()> {
     for remark in &mission.remarks {
         cli::say(remark);
+    }
+    if let Some(handoff) = mission.if_new {
+        new_mission::begin(night, handoff)?;
     }
     if let Some(text) = &mission.text {
         files::replace(&night.folder().mission(), text, Durability::Synced)?;

@@ -3,6 +3,7 @@
 //! A tool gets a [`night::Night`] from [`open`], and hands it to the steps of the other modules
 //! here. A tool that only looks takes a [`view::View`].
 
+mod accepting;
 pub mod branching;
 pub mod checkout;
 pub mod delivery;
@@ -15,11 +16,13 @@ pub mod lifecycle;
 pub mod locate;
 pub mod log_summary;
 pub mod missions;
+mod new_mission;
 pub mod night;
 pub mod open;
 pub mod outputs;
 pub mod persons_edits;
 pub mod recovery;
+pub mod renames;
 mod rotation;
 pub mod sealing;
 pub mod set_aside;

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::accepting;
 use super::inspection::inspector;
 use super::night::Night;
 use super::vault::{FileStore, SavedFile, TestFiles};
 use crate::base::files::{self, Durability};
 use crate::base::{cli, clock};
-use crate::model::config::Config;
+use crate::model::config::{Config, ConfigText};
 use crate::model::ids::Digest;
 use crate::model::paths::CONFIG;
 use crate::model::run::{Event, SealedConfig};
@@ -24,7 +25,8 @@ const COPY_LIMIT: u64 = 16 << 20;
 pub fn seal(night: &mut Night, settings: Settings) -> Result<()> {
     let Settings { texts, config, .. } = settings;
     let moment = clock::now().timestamp_millis();
-    let accepted = paths_that_break_the_old_seal(night)?;
+    let accepted = paths_that_break_the_old_seal(night, &texts)?;
+    let is_mid_run = night.run().is_going() && night.run().protection.sealed.is_some();
     if night.project.is_work_tree()
         && let Some(text) = &texts.config
     {
@@ -45,11 +47,15 @@ pub fn seal(night: &mut Night, settings: Settings) -> Result<()> {
     if !config.gate.tests.is_empty() {
         test_files = Some(TestFiles::first(&scope, &store)?.save(&store)?);
     }
+    let mut seal = Seal::default();
     let mut seal_file = None;
     let mut protected = vec![CONFIG.to_owned()];
     if !config.gate.protect.is_empty() {
-        let seal = Seal::take(&scope)?;
+        seal = Seal::take(&scope)?;
         warn_of_gaps(&seal, &scope);
+        if is_mid_run {
+            accepting::leave_out_welcome_files(night, &config.gate, &mut seal)?;
+        }
         protected.extend(seal.paths().map(String::from));
         let name = format!("seal-{moment}.json");
         let path = night.folder().dir.join(&name);
@@ -61,21 +67,31 @@ pub fn seal(night: &mut Night, settings: Settings) -> Result<()> {
     if let Some(text) = &texts.config {
         files::replace(&night.folder().dir.join(CONFIG), text, Durability::Lazy)?;
     }
-    let sealed = SealedConfig {
+    let mut sealed = SealedConfig {
         texts,
         seal: seal_file,
         base,
         accepted,
         test_files,
         protected_copies,
+        amendment: None,
     };
+    if is_mid_run {
+        accepting::amend(night, &config.gate, &seal, &mut sealed)?;
+    }
     night.note(Event::Sealed(sealed.into()))
 }
 
-fn paths_that_break_the_old_seal(night: &Night) -> Result<Vec<String>> {
+fn paths_that_break_the_old_seal(night: &Night, new: &ConfigText) -> Result<Vec<String>> {
     let mut findings = inspector(night).against_the_seal()?;
     findings.extend_from_slice(&night.run().protection.tampering);
-    let paths: BTreeSet<String> = findings.into_iter().map(|finding| finding.path).collect();
+    let mut paths: BTreeSet<String> = findings.into_iter().map(|finding| finding.path).collect();
+    // On a branch the new config comes from the checkout, which no seal binds.
+    if let Some(old) = &night.run().protection.sealed
+        && old.texts.config != new.config
+    {
+        paths.insert(CONFIG.into());
+    }
     Ok(paths.into_iter().collect())
 }
 

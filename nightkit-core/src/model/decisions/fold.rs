@@ -42,6 +42,7 @@ impl Decisions {
         }
         match event {
             Event::Opened(opening) => self.questions.inherit(&opening.memory),
+            Event::MissionReplaced => self.questions.leave_behind(before.log.read),
             Event::Answered {
                 question,
                 answer,

@@ -22,6 +22,8 @@ pub struct Questions {
     open: HashMap<String, usize>,
     /// How much of the log had been written when each question was last answered.
     answered_at: HashMap<String, u64>,
+    /// How much of the log had been written when the mission was last replaced.
+    mission_began_at: u64,
     /// How many questions came past the limit.
     pub overflow: u64,
 }
@@ -38,7 +40,11 @@ impl Questions {
     pub fn ask(&mut self, offset: u64, entry: &Entry) {
         let message = entry.text();
         let question = &*text::clip(&message, TEXT_LIMIT);
-        if self.open.contains_key(question) || self.was_answered_after(question, offset) {
+        let is_of_an_old_mission = offset < self.mission_began_at;
+        if is_of_an_old_mission
+            || self.open.contains_key(question)
+            || self.was_answered_after(question, offset)
+        {
             return;
         }
         if self.open.len() >= QUESTION_LIMIT {
@@ -60,6 +66,14 @@ impl Questions {
     pub fn was_answered_after(&self, question: &str, offset: u64) -> bool {
         let answered_at = self.answered_at.get(question);
         answered_at.is_some_and(|&log_length| offset < log_length)
+    }
+
+    /// Forgets all but the lessons, and the questions that the log had asked by `log_length`.
+    pub fn leave_behind(&mut self, log_length: u64) {
+        self.memory.questions.clear();
+        self.memory.answers.clear();
+        self.open.clear();
+        self.mission_began_at = log_length;
     }
 
     /// Whether `task` is parked for a question that is open.

@@ -167,10 +167,12 @@ pub fn watched_file(at: Time, file: &WatchedFile, first: Option<&SavedTree>) -> 
         removed: file.removed,
         deleted: file.deleted,
     };
-    let loss = if file.deleted {
-        "was removed".to_owned()
-    } else {
-        format!("lost {}", text::count(file.removed, "line"))
+    let lines = text::count(file.removed, "line");
+    let loss = match (&file.renamed_to, file.deleted) {
+        (Some(name), true) => format!("was renamed to {name}, which is not watched"),
+        (Some(name), false) => format!("was renamed to {name}, and lost {lines}"),
+        (None, true) => "was removed".to_owned(),
+        (None, false) => format!("lost {lines}"),
     };
     let mut decision = Decision::new(
         subject,
@@ -179,7 +181,11 @@ pub fn watched_file(at: Time, file: &WatchedFile, first: Option<&SavedTree>) -> 
     );
     if let Some(first) = first {
         let (commit, path) = (ids::short(&first.commit), text::shell_word(&file.path));
-        decision.hint("see it", format!("git diff {commit} -- {path}"));
+        let mut command = format!("git diff {commit} -- {path}");
+        if let Some(name) = &file.renamed_to {
+            command += &format!(" {}", text::shell_word(name));
+        }
+        decision.hint("see it", command);
     }
     decision
 }

@@ -13,6 +13,7 @@ use super::branch::Branch;
 use super::episode::{Conversation, EpisodeEnd, EpisodeStart, Spend};
 use super::gate::{Gate, SuitePass};
 use super::memory::Memory;
+use super::old_tests::OldTests;
 use super::stop::{Stop, StopRequest, Wait};
 use super::subject::Subject;
 use crate::base::clock::Time;
@@ -97,6 +98,8 @@ pub enum Event {
     TasksFrozen {
         list: Option<TaskList>,
     },
+    /// The mission has nothing in common with the one before, whose questions and answers end here.
+    MissionReplaced,
     Claimed(Claims),
     /// The guard gave the worker a task. `work` and `saved` are where the work stood.
     TaskGiven {
@@ -261,6 +264,19 @@ pub struct SealedConfig {
     /// The store's list of its copies of the protected files.
     #[serde(default)]
     pub protected_copies: Option<Digest>,
+    /// What an `accept` in mid-run changes. Without this, `base` takes the place of all its trees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub amendment: Option<Amendment>,
+}
+
+/// What a run measures from and goes back to, each with the newly accepted files in it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Amendment {
+    pub good: Option<SavedTree>,
+    pub task_began_on: Option<SavedTree>,
+    pub last_finished: Option<TreeId>,
+    pub old_tests: OldTests,
 }
 
 /// What the record keeps of one `[[agent]]`.
@@ -372,6 +388,9 @@ pub struct WatchedFile {
     pub added: u64,
     pub removed: u64,
     pub deleted: bool,
+    /// Its new name. If that is not watched, it counts as `deleted` too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_to: Option<String>,
 }
 
 impl Event {

@@ -67,7 +67,10 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
                 .clone_from(work);
             tasks::make_good(run, saved.clone());
         }
-        Event::Sealed(sealed) => seal(run, sealed),
+        Event::Sealed(sealed) => match &sealed.amendment {
+            Some(amendment) => tasks::amend(run, amendment),
+            None => seal(run, sealed),
+        },
         Event::Limited { limits, .. } => run.limits = Limits::clone(limits),
         Event::LogRead(read) => read_log(run, read),
         Event::OutputSeen { path } => run.by_products.outputs.push(path.clone()),
@@ -163,6 +166,7 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         | Event::StopRequested(_)
         | Event::FolderRestored { .. }
         | Event::LogRewritten
+        | Event::MissionReplaced
         | Event::ClockSetBack
         | Event::Answered { .. }
         | Event::UncommittedWiped { .. }

@@ -1,14 +1,16 @@
 //! What events do to the tasks, and to the task that the worker holds.
 
+use std::collections::HashSet;
+
 use super::assignment::Assignment;
-use super::event::{GoingBack, LogRead};
+use super::event::{Amendment, GoingBack, LogRead};
 use super::state::Run;
 use super::worker::Reason;
 use crate::base::clock::Time;
 use crate::base::units::Money;
 use crate::model::ids::{TaskId, WorkId};
 use crate::model::tasks::{
-    Claims, FailedTry, KeptWork, ParkCause, TaskDecision, TaskList, TaskState,
+    Claims, FailedTry, KeptWork, ParkCause, TaskDecision, TaskList, TaskState, pair,
 };
 use crate::model::tree::SavedTree;
 
@@ -30,8 +32,24 @@ pub fn make_good(run: &mut Run, tree: Option<SavedTree>) {
     evidence.open_when_good = open;
 }
 
+/// A person has accepted changes to sealed files, which are then no work and are never undone.
+pub fn amend(run: &mut Run, amendment: &Amendment) {
+    let worker = run.worker_mut();
+    worker.evidence.good.clone_from(&amendment.good);
+    worker.evidence.old_tests.clone_from(&amendment.old_tests);
+    if let Some(tree) = &amendment.last_finished {
+        worker.evidence.last_finished.work = WorkId::Tree(tree.clone());
+    }
+    if let (Some(assignment), Some(saved)) = (&mut worker.assignment, &amendment.task_began_on) {
+        assignment.work = WorkId::Tree(saved.tree.clone());
+        assignment.saved = Some(saved.clone());
+    }
+}
+
 pub fn freeze(run: &mut Run, list: Option<&TaskList>) {
     let held_before = held_description(run);
+    let old_tasks = run.tasks.all().to_vec();
+    let was_open: HashSet<TaskId> = run.evidence().open_when_good.iter().cloned().collect();
     run.tasks.list = list.cloned();
     run.tasks.proposals.clear();
     // The id may now mean another task.
@@ -39,6 +57,21 @@ pub fn freeze(run: &mut Run, list: Option<&TaskList>) {
         run.worker_mut().assignment = None;
     }
     make_good(run, run.evidence().good.clone());
+
+    // Reading the file again changes nothing of what this run has done.
+    let mut claimed_since_good = Vec::new();
+    for (was, place) in old_tasks.iter().zip(pair(&old_tasks, run.tasks.all())) {
+        let Some(task) = place.and_then(|place| run.tasks.all_mut().get_mut(place)) else {
+            continue;
+        };
+        if task.state.is_finished() {
+            task.verified_in = was.verified_in;
+        } else if task.state == TaskState::Claimed && was_open.contains(&was.id) {
+            claimed_since_good.push(task.id.clone());
+        }
+    }
+    let evidence = &mut run.worker_mut().evidence;
+    evidence.open_when_good.extend(claimed_since_good);
 }
 
 fn held_description(run: &Run) -> Option<String> {

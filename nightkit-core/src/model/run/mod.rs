@@ -42,8 +42,8 @@ pub use episode::{
     Window,
 };
 pub use event::{
-    AgentListing, BegunBy, Checkpoint, Event, GoingBack, IterationStart, LogRead, LoggedClaim,
-    Opening, SealedConfig, StaleLog, TamperedFile, WatchedFile, WipedWork,
+    AgentListing, Amendment, BegunBy, Checkpoint, Event, GoingBack, IterationStart, LogRead,
+    LoggedClaim, Opening, SealedConfig, StaleLog, TamperedFile, WatchedFile, WipedWork,
 };
 pub use failed_test::FailedTest;
 pub use gate::{CheckResult, Freshness, Gate, SuitePass, TaskInReview, TestCounts, Verdict};

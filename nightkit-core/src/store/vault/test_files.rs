@@ -9,6 +9,7 @@ use super::file_store::{FileStore, SavedFile, StoredPath};
 use super::swap::FileChanges;
 use crate::Result;
 use crate::base::files::Durability;
+use crate::model::config::GateConfig;
 use crate::model::ids::Digest;
 use crate::model::paths;
 use crate::sys::seal::{FileFilter, Scope};
@@ -85,6 +86,15 @@ impl TestFiles {
             files,
             filter: stored.filter,
         })
+    }
+
+    /// Takes the `earlier` version of each file that is a test under both the `old` and the `new`
+    /// patterns.
+    pub fn go_back_to(&mut self, earlier: Self, old: &GateConfig, new: &GateConfig) {
+        self.files.retain(|path, _| !paths::is_test(old, path));
+        let earlier_files = earlier.files.into_iter();
+        self.files
+            .extend(earlier_files.filter(|(path, _)| paths::is_test(new, path)));
     }
 
     /// Whether there is no test file.

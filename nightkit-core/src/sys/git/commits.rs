@@ -63,7 +63,7 @@ impl Repo {
     pub fn commits(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<Commit>> {
         let log = self.git(
             "log --reverse --first-parent --no-merges --no-show-signature --no-notes \
-             --no-renames --numstat --format=%x00%H%x00%B%x00",
+             --find-renames --numstat --format=%x00%H%x00%B%x00",
         );
         let log = log.arg(format!("{base}..{tip}")).arg("--").text()?;
         let parts: Vec<&str> = log.split('\0').skip(1).collect();

@@ -74,6 +74,11 @@ impl Seal {
         self.files.contains_key(path)
     }
 
+    /// Unseals the files that are not to be kept.
+    pub(crate) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.files.retain(|path, _| keep(path));
+    }
+
     /// The sealed files, from the project's folder.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str)
