@@ -110,6 +110,26 @@ fn a_dead_login_puts_one_agent_out_for_this_run_only() {
 }
 
 #[test]
+fn deadman_pages_once_about_an_agent_that_is_out() {
+    let channel = "[[notify]]\nkind = 'command'\nrun = 'cat >> \"$OUT/pages\"'\n";
+    let config = [&agent("a", NO_LOGIN), &agent("b", WORKS), channel].concat();
+    let night = project(THREE_TASKS, &config);
+    night.ok("runaway-guard start; runaway-guard; exits 2 episode");
+    night.ok("exits 1 deadman --on-blocked; deadman --on-blocked");
+    let pages = night.mark("pages");
+    assert_eq!(pages.matches("a is out for this run").count(), 1, "{pages}");
+}
+
+#[test]
+fn a_crash_is_put_down_to_its_agent_which_keeps_its_place() {
+    let dies_once = format!("if mkdir \"$OUT/once\"; then kill -9 $PPID; exit; fi; {WORKS}");
+    let night = played(&[&agent("a", &dies_once), &agent("b", WORKS)]);
+    assert_eq!(night.mark("who"), "a a a a ");
+    let first = &night.brief()["episodes"][0];
+    assert_eq!([&first["agent"], &first["outcome"]], ["a", "crashed"]);
+}
+
+#[test]
 fn the_run_is_fatal_when_all_are_out_and_says_why_for_each() {
     let night = played(&[&agent("a", NO_LOGIN), MISSING]);
     let stop = &night.status()["stop"];

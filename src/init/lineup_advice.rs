@@ -69,6 +69,9 @@ fn describe_changes(agents: &[Agent], script: &Script, listed: &[AgentConfig], n
         let tables = upgrade::indented(&config::agent_tables(&missing, needs));
         steps.push(format!("At the end of the config, add:\n{tables}"));
     }
+    for file in missing.iter().filter_map(|agent| agent.permissions_file()) {
+        steps.push(format!("Under [gate], add to `protect`:\n    \"{file}\""));
+    }
     if !script.leaves_the_choice_to_episode() {
         steps.push(
             "In the script, give `episode` no command:\n    handoff prompt | episode -i".to_owned(),

@@ -83,12 +83,15 @@ pub fn init(project: &Project, asked: &[Agent], workplace: Workplace) -> Result<
         &format!("the loop, with {}", lineup.in_words()),
     )?;
     let script = Script::read(&project.root.join(SCRIPT))?.unwrap_or_default();
+    let listed = config_files::read(project).unwrap_or_default().agents;
     for &agent in lineup.agents() {
         write_permissions(project, agent, &needs)?;
-        install_hook(project, agent, &script)?;
+        // A flag of its command may give it the trust that the hook needs.
+        let mut commands = listed.iter().map(|table| script.running(table));
+        let own = commands.find(|command| command.agent() == Some(agent));
+        install_hook(project, agent, own.as_ref().unwrap_or(&script))?;
     }
 
-    let listed = config_files::read(project).unwrap_or_default().agents;
     lineup_advice::describe_gaps(&lineup, &script, &listed, &needs);
     if asked.is_empty() && !had_config && old_script.is_none() {
         lineup_advice::offer_others(&lineup, workplace);

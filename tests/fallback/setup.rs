@@ -60,7 +60,7 @@ fn for_files_that_are_there_init_prints_changes_that_work() {
     night.ok("git diff --exit-code night.sh nightshift.toml");
 
     let (_, tables) = said.split_once("add:\n").unwrap();
-    let (tables, _) = tables.split_once("In the script").unwrap();
+    let (tables, _) = tables.split_once("Under [gate], add to `protect`").unwrap();
     night.write("nightshift.toml", night.read("nightshift.toml") + tables);
     shows(&night.ok("nightkit doctor"), &["names its own agent"]);
     let script = night.read("night.sh").replace(r#" -- "${agent[@]}""#, "");
@@ -75,6 +75,18 @@ fn init_fits_a_new_script_and_the_hooks_to_the_agents_of_the_config() {
     let night = ready_for_two("");
     night.ok("rm -r night.sh .gemini; nightkit init; git diff --exit-code night.sh");
     assert!(night.has(".gemini/settings.json"));
+}
+
+#[test]
+fn init_sees_the_trust_that_a_table_gives_to_its_agent() {
+    let night = Night::repo(&[]);
+    let said = night
+        .exits(0, "nightkit init --agent copilot --agent pi")
+        .err;
+    assert!(
+        said.contains("added the hook") && !said.contains("skips the hook"),
+        "{said}"
+    );
 }
 
 #[test]
