@@ -251,7 +251,7 @@ fn a_cheat_is_a_decision_until_it_is_put_right_and_then_still_shows() {
     night.ok("runaway-guard start; echo cheat > app.txt; exits 2 verify-gate true");
     shows(
         section(&night.ok("morning-brief"), "Decisions needed"),
-        &["app.txt was changed", "undo it: `git restore"],
+        &["app.txt was changed", "undo it: `install -m 644"],
     );
     night.ok("git checkout app.txt; verify-gate true");
     shows(

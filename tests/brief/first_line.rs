@@ -37,7 +37,7 @@ fn a_check_that_was_answered_and_breaks_again_is_a_new_decision() {
     night.ok(break_it);
     shows(
         &verdict(&night),
-        &["Nothing needs you", "1 check still does not pass"],
+        &["Nothing new has come up", "1 check still does not pass"],
     );
     night.ok(&format!("echo v0 > app.txt; verify-gate; {break_it}"));
     shows(&verdict(&night), &["You are needed: 1 failing check."]);

@@ -208,8 +208,10 @@ impl World<'_> {
         let verdict = brief["verdict"].as_str().unwrap();
         let opening = if left.is_some() {
             "You are needed"
-        } else {
+        } else if self.red.is_empty() {
             "Nothing needs you"
+        } else {
+            "Nothing new has come up"
         };
         assert_eq!(brief["troubles"], json!([]));
         assert!(verdict.starts_with(opening), "with {left:?}: {verdict}");

@@ -4,7 +4,7 @@ use crate::harness::{Night, shows};
 
 fn unusable_configs() -> Vec<(String, &'static str)> {
     let check = |keys: &str| format!("check = [{{ name = 'unit', {keys} }}]");
-    let intricate_globs = format!("'{}',", "?*".repeat(240)).repeat(250);
+    let nested_glob = format!("{}a{}", "{".repeat(240), "}".repeat(240));
     vec![
         (check(r"run = 'true', expect = '\p{Digitt}'"), "`expect`"),
         (check(r"run = 'true', expect = '\w{900}'"), "`expect`"),
@@ -24,7 +24,7 @@ fn unusable_configs() -> Vec<(String, &'static str)> {
         (r#"limits.progress = "ls\u0000""#.into(), "`progress`"),
         (r#"branch.setup = "ls\u0000""#.into(), "`setup`"),
         ("gate.watch = ['a[']".into(), "a["),
-        (format!("gate.watch = [{intricate_globs}]"), "`watch`"),
+        (format!("gate.watch = ['{nested_glob}']"), "braces"),
     ]
 }
 

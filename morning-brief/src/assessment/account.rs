@@ -115,7 +115,7 @@ fn ends_on_unchecked_work(brief: &Brief) -> bool {
 }
 
 /// An answer closes a check's decision, and does not make the check pass.
-fn answered_failures(brief: &Brief) -> Option<String> {
+pub fn answered_failures(brief: &Brief) -> Option<String> {
     let checks = brief.checks.iter();
     let failing = checks.filter(|check| check.last.status != Verdict::Pass);
     let is_open = |check: &CheckHistory| {

@@ -17,6 +17,8 @@ pub struct Assessment {
 enum Attention {
     /// With what for, in nobody's words but ours.
     Needed(String),
+    /// A check still fails, and the person has answered that.
+    NothingNew,
     /// The run is still going.
     NotNeededYet,
     /// Nothing waits for a decision, but the run is over and has nothing to show.
@@ -29,6 +31,8 @@ impl Assessment {
         let needs = needs::list(brief);
         let attention = if !needs.is_empty() {
             Attention::Needed(join_with_and(&needs))
+        } else if account::answered_failures(brief).is_some() {
+            Attention::NothingNew
         } else if brief.run.is_going() && brief.is_tonight {
             Attention::NotNeededYet
         } else if brief.has_finished_no_task() {
@@ -46,7 +50,7 @@ impl Assessment {
     pub fn needed_for(&self) -> Option<&str> {
         match &self.attention {
             Attention::Needed(needs) => Some(needs),
-            Attention::NotNeededYet | Attention::NothingFinished | Attention::NotNeeded => None,
+            _ => None,
         }
     }
 
@@ -62,6 +66,7 @@ impl Assessment {
     pub fn opening_words(&self) -> &'static str {
         match self.attention {
             Attention::Needed(_) => "You are needed",
+            Attention::NothingNew => "Nothing new has come up",
             Attention::NotNeededYet => "Nothing needs you so far",
             Attention::NothingFinished => "No task was finished",
             Attention::NotNeeded => "Nothing needs you",

@@ -14,11 +14,14 @@ use serde::{Deserialize, Serialize};
 pub struct Globs {
     sources: Vec<String>,
     /// Compiled on first use, since most calls of most tools match nothing.
-    set: OnceLock<GlobSet>,
+    sets: OnceLock<Vec<GlobSet>>,
 }
 
 /// The most bytes that a pattern may have.
 const PATTERN_LIMIT: usize = 500;
+const BRACE_LIMIT: usize = 20;
+/// So many patterns within those limits always compile together.
+const PATTERNS_PER_SET: usize = 20;
 /// See [`parse`].
 const GLOBS_PER_PATTERN: usize = 2;
 
@@ -42,6 +45,9 @@ fn normalize(given: &str) -> Result<String, String> {
         return Err(format!(
             "a pattern may have at most {PATTERN_LIMIT} characters"
         ));
+    }
+    if pattern.matches('{').count() > BRACE_LIMIT {
+        return Err(format!("a pattern may have at most {BRACE_LIMIT} braces"));
     }
     let pattern = if pattern == "." { "**" } else { pattern };
     parse(pattern).map_err(|error| error.to_string())?;
@@ -84,7 +90,7 @@ impl Globs {
     pub(crate) fn and(&self, others: &Self) -> Self {
         Self {
             sources: [&self.sources[..], &others.sources].concat(),
-            set: OnceLock::new(),
+            sets: OnceLock::new(),
         }
     }
 
@@ -95,15 +101,17 @@ impl Globs {
 
     /// Whether any glob covers `path`.
     pub fn covers(&self, path: impl AsRef<Path>) -> bool {
-        !self.is_empty() && self.set().is_match(path)
+        self.sets().iter().any(|set| set.is_match(&path))
     }
 
     /// The globs that cover none of `paths`.
     pub(crate) fn idle<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
         let mut is_used = vec![false; self.sources.len()];
         for path in paths {
-            for glob_index in self.set().matches(path) {
-                is_used[glob_index / GLOBS_PER_PATTERN] = true;
+            for (set, is_used) in self.sets().iter().zip(is_used.chunks_mut(PATTERNS_PER_SET)) {
+                for glob_index in set.matches(path) {
+                    is_used[glob_index / GLOBS_PER_PATTERN] = true;
+                }
             }
         }
         let mut unused = Vec::new();
@@ -121,19 +129,21 @@ impl Globs {
         self.sources.iter().map(|source| stem(source)).collect()
     }
 
-    fn set(&self) -> &GlobSet {
-        self.set
-            .get_or_init(|| self.compile().expect("it compiled when it was read"))
+    fn sets(&self) -> &[GlobSet] {
+        self.sets.get_or_init(|| {
+            let sets = self.sources.chunks(PATTERNS_PER_SET).map(compile);
+            sets.map(|set| set.expect("the patterns were within the limits"))
+                .collect()
+        })
     }
+}
 
-    /// It fails on globs that parse, and are too intricate to be matched.
-    pub(super) fn compile(&self) -> Result<GlobSet, globset::Error> {
-        let mut all = Vec::new();
-        for source in &self.sources {
-            all.extend(parse(source)?);
-        }
-        GlobSet::new(all)
+fn compile(patterns: &[String]) -> Result<GlobSet, globset::Error> {
+    let mut all = Vec::new();
+    for pattern in patterns {
+        all.extend(parse(pattern)?);
     }
+    GlobSet::new(all)
 }
 
 /// A regular expression whose syntax has been checked. Only the tool that uses it compiles it.
@@ -167,6 +177,15 @@ impl TryFrom<String> for Expression {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_largest_lists_that_are_taken_can_be_matched() {
+        let nested = format!("{}{}", "{a,".repeat(20), "}".repeat(20));
+        for pattern in ["?*".repeat(250), "[^a]".repeat(125), nested] {
+            let globs = Globs::try_from(vec![pattern; 50]).unwrap();
+            assert!(!globs.covers("b"));
+        }
+    }
 
     fn globs(patterns: &[&str]) -> Globs {
         let patterns: Vec<String> = patterns.iter().map(|&pattern| pattern.into()).collect();

@@ -27,25 +27,6 @@ impl Config {
         try_command("progress", self.limits.progress.as_deref())?;
         let branch = self.branch.clone().unwrap_or_default();
         try_command("setup", branch.setup.as_deref())?;
-
-        let may_edit = self.charter.may_edit.clone().unwrap_or_default();
-        for (key, globs) in [
-            ("keep_out", &self.gate.keep_out),
-            ("protect", &self.gate.protect),
-            ("may_add", &self.gate.may_add),
-            ("watch", &self.gate.watch),
-            ("tests", &self.gate.tests),
-            ("may_edit", &may_edit),
-            ("setup_when", &branch.setup_when),
-        ] {
-            if globs.compile().is_err() {
-                return Err(Unusable {
-                    key,
-                    value: None,
-                    problem: "its patterns are too intricate; write simpler ones".into(),
-                });
-            }
-        }
         Ok(())
     }
 }
