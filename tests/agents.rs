@@ -1,9 +1,11 @@
 //! Replays of what the real agent CLIs printed, and what must be made of them.
 
+mod aider;
 mod counts;
 mod endings;
 mod errors;
 mod hooks;
+mod setup;
 
 use serde_json::{Value, json};
 

@@ -1,9 +1,10 @@
 //! One episode from end to end: record its beginning, start the agent, watch it, and record its
 //! end.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Context, Error, Exit, Result};
 
 use crate::choice::{self, Choice};
+use crate::errands;
 use crate::isolate::Sandbox;
 use crate::listener::{Listener, Passthrough};
 use crate::live::Screen;
@@ -78,8 +80,9 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
         began,
     );
     let recorder = preparation.begin_episode(&agent, &config, began)?;
-    let mut command = agent_command(project, &agent, sandbox.as_ref(), recorder.marker());
-    command.stdin(stdin);
+    let variables = agent_variables(project, &agent, recorder.marker());
+    let mut command = agent_command(project, &agent, sandbox.as_ref());
+    command.envs(&variables).stdin(stdin);
 
     let screen = Screen::open();
     let passthrough = if screen.is_some() {
@@ -103,6 +106,7 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
     match spawn(command, &config.episode) {
         Ok(mut child) => {
             let cut = supervisor.watch(&mut child)?;
+            errands::run(supervisor.report().errands(), &variables);
             ending = outcome::ending(
                 &config.episode,
                 contact,
@@ -156,9 +160,9 @@ fn read_prompt() -> Result<Vec<u8>> {
 /// a pipe.
 fn prompt_file(mut prompt: Vec<u8>, agent: &AgentCommand, cwd: &Path) -> Result<File> {
     if let Some(known) = agent.known_agent()
-        && let Some(guarded) = known.guard_prompt(&String::from_utf8_lossy(&prompt), cwd)
+        && let Some(adapted) = known.adapt_prompt(&String::from_utf8_lossy(&prompt), cwd)
     {
-        prompt = guarded.into_bytes();
+        prompt = adapted.into_bytes();
     }
     unnamed_file(&prompt).context("write in", std::env::temp_dir())
 }
@@ -170,17 +174,21 @@ fn unnamed_file(content: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
-fn agent_command(
-    project: &Project,
-    agent: &AgentCommand,
-    sandbox: Option<&Sandbox>,
-    marker: &str,
-) -> Command {
+fn agent_command(project: &Project, agent: &AgentCommand, sandbox: Option<&Sandbox>) -> Command {
     let mut command = match sandbox {
         Some(sandbox) => sandbox.wrap(&agent.program, Some(&snapshot::path(project))),
         None => Command::new(&agent.program),
     };
     command.args(&agent.arguments);
+    command
+}
+
+/// What tells the kit's commands that the agent calls them, and from which project.
+fn agent_variables(
+    project: &Project,
+    agent: &AgentCommand,
+    marker: &str,
+) -> BTreeMap<String, PathBuf> {
     let mut variables = vec![
         (project::EPISODE_VARIABLE, Path::new(marker)),
         (project::PROJECT_VARIABLE, &project.root),
@@ -192,13 +200,14 @@ fn agent_command(
     // A script may stand between us and Gemini CLI, so what sets it off counts as well.
     let may_be_stripped = agent.known_agent() == Agent::named("gemini")
         || home::path_variable("GITHUB_SHA").is_some();
+    let mut all = BTreeMap::new();
     for (name, value) in variables {
-        command.env(name, value);
+        all.insert(name.into(), value.into());
         if may_be_stripped {
-            command.env(format!("{}{name}", home::SPARED_PREFIX), value);
+            all.insert(format!("{}{name}", home::SPARED_PREFIX), value.into());
         }
     }
-    command
+    all
 }
 
 fn spawn(command: Command, config: &EpisodeConfig) -> io::Result<Child> {

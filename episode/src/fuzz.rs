@@ -10,7 +10,8 @@ use nightkit_core::sys::agents::{self, Transcript};
 use nightkit_core::sys::process::{Death, Stream};
 
 use crate::prices::Prices;
-use crate::report::{AgentResult, EpisodeReport};
+use crate::progress::AgentResult;
+use crate::report::EpisodeReport;
 use crate::split::{Piece, Splitter};
 use crate::{error_words, outcome, reset};
 

@@ -7,15 +7,16 @@
 //! | choose one of the config's agents | `choice` |
 //! | collect the output and the transcripts | `listener`, `transcripts`, `split`, `saved_output` |
 //! | turn them into events | the core's `agents` |
-//! | fold the events | `report`, with `sessions`, `ledger`, `prices`, `price_table`, `subscription` and `refusals` |
+//! | fold the events | `report`, with `progress`, `plain_output`, `sessions`, `ledger`, `prices`, `price_table`, `subscription` and `refusals` |
 //! | decide when to cut, and what the end means | `bounds`, `outcome`, with `diagnosis`, `error_words` and `reset` |
-//! | act | `supervisor`, `isolate` with `sandbox_steps`, `live` |
+//! | act | `supervisor`, `isolate` with `sandbox_steps`, `live`, `errands` |
 //! | read and write the run's record | `recorder` |
 
 mod bounds;
 mod choice;
 mod diagnosis;
 mod episode;
+mod errands;
 mod error_words;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -26,8 +27,10 @@ mod live;
 mod options;
 mod outcome;
 mod pattern;
+mod plain_output;
 mod price_table;
 mod prices;
+mod progress;
 mod recorder;
 mod refusals;
 mod report;

@@ -12,7 +12,8 @@ use nightkit_core::sys::process::Death;
 
 use crate::bounds::{self, Cut, EndReason};
 use crate::diagnosis::{self, Circumstances, Diagnosis};
-use crate::report::{AgentResult, EpisodeReport};
+use crate::progress::AgentResult;
+use crate::report::EpisodeReport;
 use crate::{error_words, reset};
 
 const DETAIL_LIMIT: usize = 300;

@@ -1,9 +1,8 @@
 //! The one fold of an agent's events, which gives its usage, its limits and its result.
 
 use std::path::Path;
-use std::time::Duration;
 
-use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::clock::Time;
 use nightkit_core::model::run::{Conversation, Outcome, RefusedCall, Spend};
 use nightkit_core::sys::agents::{
     self, Agent, AgentEvent, AgentFailure, OutputEvents, PlainLine, ReadText, ToolCall, Transcript,
@@ -12,31 +11,19 @@ use nightkit_core::sys::agents::{
 use nightkit_core::sys::process::Stream;
 use serde_json::Value;
 
+use crate::plain_output::{PlainOutput, is_phrase, looks_like_result};
 use crate::prices::Prices;
+use crate::progress::{AgentResult, Setback, WorkProgress};
 use crate::refusals::Refusals;
 use crate::sessions::{Session, Sessions};
 use crate::subscription::Subscription;
 
 const MOST_ERRANDS: usize = 20;
 
-/// A model call that failed, with no work since.
-pub struct Setback {
-    pub failure: AgentFailure,
-    at: Time,
-    /// When the agent will make it again, if it has said.
-    pub retry_at: Option<Time>,
-}
-
 /// An agent that prints only text, and the reader of that.
 struct TextAgent {
     agent: Agent,
     reader: Box<dyn ReadText>,
-}
-
-/// The agent's last word on how it went.
-pub enum AgentResult {
-    Success,
-    Failure(AgentFailure),
 }
 
 /// An object of the output, as the agent that recognized it reads it.
@@ -57,38 +44,6 @@ impl Recognized {
             )
         })
     }
-}
-
-struct LastLine {
-    stream: Stream,
-    text: String,
-}
-
-/// What the output has had beside events.
-#[derive(Default)]
-struct PlainOutput {
-    /// Whether stdout has had a line of plain text.
-    has_text: bool,
-    /// Whether stdout has had something that began as an event and cannot be read.
-    has_broken_event: bool,
-    /// Whether stdout has had a result that cannot be read, and no event since.
-    has_unreadable_result: bool,
-    /// At most one for each stream, the later one last.
-    last_lines: Vec<LastLine>,
-}
-
-/// How far the agent has come.
-#[derive(Default)]
-struct WorkProgress {
-    is_streamed: bool,
-    /// None again when it goes back to work.
-    result: Option<AgentResult>,
-    setback: Option<Setback>,
-    reply_error: Option<Outcome>,
-    last_error: Option<String>,
-    background_tasks: usize,
-    last_tool: Option<String>,
-    sandbox_failure: Option<String>,
 }
 
 pub struct EpisodeReport {
@@ -200,7 +155,7 @@ impl EpisodeReport {
             &object["error"]
         };
         if let Some(words) = error["message"].as_str().or(error.as_str()) {
-            self.set_last_line(stream, words);
+            self.plain.set_last_line(stream, words);
         }
     }
 
@@ -217,23 +172,16 @@ impl EpisodeReport {
             self.plain.has_text = true;
         }
         if stream == Stream::Err && is_phrase(line, PlainLine::NotLoggedIn) {
-            self.set_back(AgentFailure {
+            let failure = AgentFailure {
                 outcome: Some(Outcome::Fatal),
                 status: None,
                 words: line.into(),
-            });
+            };
+            self.progress.set_back(failure, self.now);
         }
         if !is_phrase(line, PlainLine::SignOff) {
-            self.set_last_line(stream, line);
+            self.plain.set_last_line(stream, line);
         }
-    }
-
-    fn set_last_line(&mut self, stream: Stream, line: &str) {
-        self.plain.last_lines.retain(|last| last.stream != stream);
-        self.plain.last_lines.push(LastLine {
-            stream,
-            text: line.into(),
-        });
     }
 
     fn read_as_text(&mut self, line: &str) {
@@ -274,7 +222,8 @@ impl EpisodeReport {
     /// Takes a line of a session's output or transcript that is no JSON, and may have had a call's
     /// counts.
     pub fn add_torn_line(&mut self, agent: Agent, session: &str, line: &str) {
-        if agent.call_mark().is_some_and(|mark| line.contains(mark)) {
+        let may_be_call = |mark: &str| line.contains(mark) || mark.starts_with(line);
+        if agent.call_mark().is_some_and(may_be_call) {
             self.apply(agent, session, AgentEvent::UncountedCall);
         }
     }
@@ -282,27 +231,15 @@ impl EpisodeReport {
     fn apply(&mut self, agent: Agent, id: &str, event: AgentEvent) {
         let now = self.now;
         match event {
-            AgentEvent::Working => {
-                self.progress.result = None;
-                self.progress.setback = None;
-            }
+            AgentEvent::Working => self.progress.resume_work(),
             AgentEvent::BackgroundTasks(count) => self.progress.background_tasks = count,
             AgentEvent::ReplyError(outcome) => self.progress.reply_error = outcome,
             AgentEvent::Error(words) => self.progress.last_error = Some(words),
-            AgentEvent::Setback(failure) => self.set_back(failure),
-            AgentEvent::RetriesIn(wait) => self.expect_retry(wait),
+            AgentEvent::Setback(failure) => self.progress.set_back(failure, now),
+            AgentEvent::RetriesIn(wait) => self.progress.expect_retry(wait, now),
             AgentEvent::Finished => self.finish(agent, id),
-            AgentEvent::Succeeded => {
-                self.progress.reply_error = None;
-                self.progress.result = Some(AgentResult::Success);
-            }
-            AgentEvent::Failed(mut failure) => {
-                if failure.words.is_empty() {
-                    failure = self.failure_behind(failure);
-                }
-                failure.outcome = failure.outcome.or(self.progress.reply_error.take());
-                self.progress.result = Some(AgentResult::Failure(failure));
-            }
+            AgentEvent::Succeeded => self.progress.succeed(),
+            AgentEvent::Failed(failure) => self.progress.fail(failure),
 
             AgentEvent::ToolCalled(call) => self.add_tool_call(call),
             AgentEvent::ToolBlocked { id: call_id, by } => {
@@ -320,9 +257,7 @@ impl EpisodeReport {
             AgentEvent::Answered => self.session(agent, id).mark_answered(),
             AgentEvent::UncountedCall => self.session(agent, id).mark_uncounted_call(),
             AgentEvent::ModelCalled(call) => {
-                // A transcript may show a call only after the setback that followed it.
-                let is_past = |setback: &mut Setback| call.at.is_none_or(|at| at > setback.at);
-                self.progress.setback.take_if(is_past);
+                self.progress.note_answered_call(call.at);
                 self.sessions
                     .entry(agent, id)
                     .add_call(call, &self.prices, now)
@@ -351,48 +286,12 @@ impl EpisodeReport {
         self.sessions.entry(agent, id)
     }
 
-    fn set_back(&mut self, failure: AgentFailure) {
-        self.progress.setback = Some(Setback {
-            failure,
-            at: self.now,
-            retry_at: None,
-        });
-    }
-
-    /// What a result with no words of its own stands for.
-    fn failure_behind(&mut self, bare: AgentFailure) -> AgentFailure {
-        match self.progress.setback.take() {
-            Some(setback) => setback.failure,
-            None => AgentFailure {
-                words: "it ended with an error".into(),
-                ..bare
-            },
-        }
-    }
-
-    /// A wait whose cause has not been given is taken to be for a rate limit.
-    fn expect_retry(&mut self, wait: Duration) {
-        let failure = match self.progress.setback.take() {
-            Some(setback) => setback.failure,
-            None => AgentFailure {
-                outcome: Some(Outcome::RateLimited),
-                status: None,
-                words: "the provider has turned it away".into(),
-            },
-        };
-        self.progress.setback = Some(Setback {
-            failure,
-            at: self.now,
-            retry_at: Some(clock::after(self.now, wait)),
-        });
-    }
-
     fn finish(&mut self, agent: Agent, id: &str) {
         if let Some(setback) = self.progress.setback.take() {
-            self.progress.result = Some(AgentResult::Failure(setback.failure));
+            self.progress.fail(setback.failure);
         } else {
             self.session(agent, id).mark_answered();
-            self.progress.result = Some(AgentResult::Success);
+            self.progress.succeed();
         }
     }
 
@@ -446,7 +345,6 @@ impl EpisodeReport {
     }
 
     /// The command lines that an agent with no shell has asked for, each once.
-    #[expect(dead_code)]
     pub fn errands(&self) -> &[String] {
         &self.errands
     }
@@ -486,21 +384,13 @@ impl EpisodeReport {
 
     /// The last line of stdout and of stderr that was not an event, the later one first.
     pub fn last_lines(&self) -> impl Iterator<Item = &str> {
-        self.plain
-            .last_lines
-            .iter()
-            .rev()
-            .map(|last| last.text.as_str())
+        self.plain.last_lines()
     }
 
     /// The last line of stdout, if it is what an agent says when it is interrupted.
     pub fn interruption(&self) -> Option<&str> {
-        let last = self
-            .plain
-            .last_lines
-            .iter()
-            .find(|last| last.stream == Stream::Out)?;
-        is_phrase(&last.text, PlainLine::Interrupted).then_some(&last.text)
+        let last = self.plain.last_line_of(Stream::Out)?;
+        is_phrase(last, PlainLine::Interrupted).then_some(last)
     }
 
     /// How many calls were denied, as far as the output shows.
@@ -525,17 +415,6 @@ impl EpisodeReport {
         });
         spends.reduce(Spend::and).unwrap_or_default()
     }
-}
-
-fn looks_like_result(line: &str) -> bool {
-    let mut marks = agents::ALL.iter().flat_map(|agent| agent.result_marks());
-    line.starts_with(['{', '\u{feff}', '\x1b']) && marks.any(|mark| line.contains(mark))
-}
-
-fn is_phrase(line: &str, meaning: PlainLine) -> bool {
-    agents::ALL
-        .iter()
-        .any(|agent| agent.read_plain_line(line) == Some(meaning))
 }
 
 #[cfg(test)]

@@ -164,6 +164,11 @@ pub fn price(report: &mut Report, script: &Script, config: &Config, limits: &Lim
         (Some(model), _) if is_alias(&model) || nightkit_episode::has_price(config, &model) => {
             report.ok(format!("the price of {model} is known"))
         }
+        (_, Some(agent)) if agent.prices_known_models() => report.note(format!(
+            "the dollar cap rests on {}'s own prices. If it has none for its model, add that to \
+             [prices] in {CONFIG}",
+            agent.title()
+        )),
         (Some(model), Some(_)) if script.is_listed => report.note(format!(
             "{model} has no price, so its tokens will count at the dearest known rate; add \
              [prices.\"{model}\"] with `input` and `output` in dollars per million tokens to \

@@ -185,6 +185,11 @@ fn a_call_whose_counts_are_torn_or_renamed_is_not_free() {
         ("opencode-success", "\"input\":1000", "\n"),
         ("pi-success", "\"output\":250", "\"out\":250"),
         ("pi-success", "\"output\":250", "\n"),
+        (
+            "pi-success",
+            "ant\",\"content\":[{\"type\":\"text\",\"text\":\"Work",
+            "\n",
+        ),
         ("aider-success", "5.0k sent", "5.0M sent"),
     ] {
         let night = priced();

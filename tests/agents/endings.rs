@@ -18,7 +18,7 @@ fn every_capture_gets_its_outcome_whatever_its_exit_code() {
         ("500", all, "overloaded", 75),
         ("conn-refused", all, "overloaded", 75),
         ("context", all, "failed", 1),
-        ("denied", "opencode qwen", "failed", 1),
+        ("denied", "opencode copilot qwen", "failed", 1),
         ("sigterm", "opencode pi aider", "failed", 1),
         ("sigint", "copilot qwen", "failed", 1),
     ] {
@@ -127,6 +127,17 @@ fn what_aiders_model_writes_is_no_error_and_no_event() {
     );
     night.ok("episode -- cat out");
     assert_eq!(night.status()["tokens"], 1020);
+}
+
+#[test]
+fn aider_is_not_left_to_wait_for_a_login() {
+    let night = Night::new();
+    night.write(
+        "out",
+        "No LLM model was specified and no API keys were provided.\n",
+    );
+    night.exits(2, "episode --linger 1s -- sh -c 'cat out; sleep 300'");
+    assert_eq!(night.outcome(), "fatal");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Aider. It prints only text, wrapped at 80 columns, and exits 0 whatever has happened. It runs no
 //! commands, so its model asks for the kit's in its reply.
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -34,6 +35,9 @@ Before you leave:
 
 If you need to see a file first, name it and claim nothing. It will be added, and you will be asked again.
 "#;
+
+/// It says this in place of its banner, and then waits five minutes for a login in a browser.
+const NO_KEY: &str = "No LLM model was specified and no API keys were provided.";
 
 static BANNER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Aider v\d+\.\d+\S*$"));
 static MODEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:Main model|Model): (\S+)"));
@@ -95,8 +99,8 @@ impl SetUp for Aider {
         }
     }
 
-    fn prompt_note(&self) -> Option<&'static str> {
-        Some(PROMPT_NOTE)
+    fn adapt_prompt(&self, prompt: &str, _cwd: &Path) -> Option<String> {
+        Some(format!("{prompt}{PROMPT_NOTE}"))
     }
 
     fn problem_in_command(&self, script: &dyn NightScript) -> Option<&'static str> {
@@ -155,7 +159,7 @@ impl ReadOutput for Aider {
     }
 
     fn text_reader(&self, line: &str) -> Option<Box<dyn ReadText>> {
-        if !BANNER.is_match(line) {
+        if !BANNER.is_match(line) && line != NO_KEY {
             return None;
         }
         Some(Box::<Reader>::default())
@@ -227,6 +231,13 @@ impl Reader {
             return Some(AgentEvent::RetriesIn(Duration::from_secs(
                 retry[1].parse().ok()?,
             )));
+        }
+        if line == NO_KEY && !self.knows_model {
+            return Some(AgentEvent::Failed(AgentFailure {
+                outcome: Some(Outcome::Fatal),
+                status: None,
+                words: line.into(),
+            }));
         }
         if GIVING_UP.is_match(line) {
             return Some(AgentEvent::Setback(AgentFailure {

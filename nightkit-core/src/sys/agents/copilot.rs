@@ -42,10 +42,9 @@ impl AgentCli for Copilot {
 }
 
 impl SetUp for Copilot {
-    fn night_command(&self, _needs: &NightNeeds) -> NightCommand {
-        NightCommand::unrestricted(
-            "copilot --output-format json --allow-all --trust-folder --no-ask-user --no-auto-update",
-        )
+    fn night_command(&self, needs: &NightNeeds) -> NightCommand {
+        let first_line = "copilot --output-format json --trust-folder --no-ask-user --no-auto-update --allow-tool write";
+        NightCommand::with_listed_commands(first_line, self, needs)
     }
 
     fn allow(&self, permission: Permission) -> Option<String> {
@@ -62,7 +61,7 @@ impl SetUp for Copilot {
         if grants.iter().any(|grant| script.mentions(grant)) {
             return None;
         }
-        Some("Copilot CLI denies every command that it would ask about; add --allow-all")
+        Some("Copilot CLI denies every command that it would ask about; add --allow-tool for each")
     }
 
     fn personal_files(&self) -> &'static [&'static str] {

@@ -42,8 +42,9 @@ impl AgentCli for Qwen {
 
 impl SetUp for Qwen {
     /// Partial messages tell a slow reply from a silent wait.
-    fn night_command(&self, _needs: &NightNeeds) -> NightCommand {
-        NightCommand::unrestricted("qwen -o stream-json --include-partial-messages --yolo")
+    fn night_command(&self, needs: &NightNeeds) -> NightCommand {
+        let first_line = "qwen -o stream-json --include-partial-messages --approval-mode auto-edit";
+        NightCommand::with_listed_commands(first_line, self, needs)
     }
 
     fn allow(&self, permission: Permission) -> Option<String> {
@@ -59,7 +60,9 @@ impl SetUp for Qwen {
         if grants.iter().any(|grant| script.has_flag(grant)) {
             return None;
         }
-        Some("Qwen Code denies every command that it would ask about; add --yolo")
+        Some(
+            "Qwen Code denies every command that it would ask about; add --approval-mode auto-edit, and --allowed-tools for each",
+        )
     }
 
     fn default_model(&self) -> Option<String> {
@@ -190,9 +193,8 @@ impl ReadOutput for Qwen {
         transcript: &mut Transcript,
         context: &TranscriptContext,
     ) -> Option<TranscriptEvents> {
-        let at = json::time(&line["timestamp"]);
         let session = json::text(&line["sessionId"])?;
-        let is_old = context.is_old(at);
+        let is_old = context.is_old(json::time(&line["timestamp"]));
         if !is_old {
             transcript.session = Some(session.clone());
         }
@@ -208,10 +210,8 @@ impl ReadOutput for Qwen {
                     ..Usage::default()
                 }))
             }
-            "qwen-code.api_response" => {
-                let call = model_call(&line["uuid"], record);
-                AgentEvent::call(call.map(|call| ModelCall { at, ..call }))
-            }
+            // Its errors are in the same file, so the order alone says whether it has got past one.
+            "qwen-code.api_response" => AgentEvent::call(model_call(&line["uuid"], record)),
             "qwen-code.api_error" if is_ours && !is_side_call(record) => {
                 AgentEvent::Setback(AgentFailure {
                     outcome: None,

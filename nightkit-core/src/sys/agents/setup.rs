@@ -24,13 +24,9 @@ pub trait SetUp {
         None
     }
 
-    /// What `episode` adds to its prompt, if it cannot work as the prompt says.
-    fn prompt_note(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// The prompt as it has to be given in `cwd`, if the agent would otherwise rewrite it.
-    fn guard_prompt(&self, _prompt: &str, _cwd: &Path) -> Option<String> {
+    /// The prompt as it has to be given in `cwd`, if the agent would rewrite it or cannot
+    /// work as it says.
+    fn adapt_prompt(&self, _prompt: &str, _cwd: &Path) -> Option<String> {
         None
     }
 
@@ -133,6 +129,20 @@ pub struct NightCommand {
 }
 
 impl NightCommand {
+    /// A command that allows `agent` each command that the project needs.
+    pub(super) fn with_listed_commands(
+        first_line: &str,
+        agent: &dyn SetUp,
+        needs: &NightNeeds,
+    ) -> Self {
+        let allow = |command: &String| agent.allow(Permission::Command(command));
+        Self {
+            comment: LISTED_COMMANDS_ONLY,
+            first_line: first_line.into(),
+            permissions: needs.commands.iter().filter_map(allow).collect(),
+        }
+    }
+
     /// A command that lets the agent do anything.
     pub(super) fn unrestricted(line: &str) -> Self {
         Self {

@@ -83,19 +83,7 @@ impl Hooks for Claude {
                 ))));
             }
         }
-        for file in self.config_files(hook.project) {
-            match (hook.read_json)(&file)?["disableAllHooks"].as_bool() {
-                Some(true) => {
-                    return Ok(Some(HookObstacle::Settings(format!(
-                        "Claude Code will skip the hook; take `disableAllHooks` out of {}",
-                        file.display()
-                    ))));
-                }
-                Some(false) => break,
-                None => {}
-            }
-        }
-        Ok(None)
+        hooks::disabled_by_settings(self, "Claude Code", hook)
     }
 
     fn obstacle_in_command(&self, script: &dyn NightScript) -> Option<&'static str> {

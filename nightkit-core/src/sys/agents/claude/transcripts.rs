@@ -9,7 +9,8 @@ use super::usage::{model_call, usage};
 use crate::sys::agents::events::{AgentEvent, ModelCall};
 use crate::sys::agents::json;
 use crate::sys::agents::reading::{
-    Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path, subfolders,
+    Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path, project_folder_name,
+    subfolders,
 };
 
 pub fn folders(cwd: &Path, sessions: &[&str]) -> Vec<PathBuf> {
@@ -84,18 +85,6 @@ pub fn read_line(
         session,
         events: vec![AgentEvent::ModelCalled(call)],
     })
-}
-
-/// The path, with a dash for each UTF-16 unit that is no ASCII letter or digit.
-fn project_folder_name(cwd: &Path) -> String {
-    let mut name = String::new();
-    for unit in cwd.to_string_lossy().encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii_alphanumeric() => name.push(char::from(byte)),
-            _ => name.push('-'),
-        }
-    }
-    name
 }
 
 /// It need not be the usual one: the command may have moved to another folder, and a long name is

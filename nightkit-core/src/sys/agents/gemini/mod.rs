@@ -71,7 +71,7 @@ commandPrefix = [
         text + "]\n"
     }
 
-    fn guard_prompt(&self, prompt: &str, cwd: &Path) -> Option<String> {
+    fn adapt_prompt(&self, prompt: &str, cwd: &Path) -> Option<String> {
         mentions::escape(prompt, cwd)
     }
 
