@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use crate::harness::{Job, Night, until};
 
+mod eight;
 mod fallback;
+mod rig;
 
 const CLAUDE: &str = "claude -p --output-format stream-json --verbose --permission-mode acceptEdits --allowedTools Bash,Write";
 const CODEX: &str = "codex exec --json --sandbox danger-full-access -m gpt-5.5 -";

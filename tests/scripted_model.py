@@ -1,8 +1,8 @@
-"""`scripted_model.py STEPS REQUESTS` answers Claude Code, Codex or Gemini CLI on loopback, and prints its port.
+"""`scripted_model.py STEPS REQUESTS` answers any of the agents on loopback, and prints its port.
 
 STEPS is a JSON list with one step for each model call, and the last is repeated. A step has a `text`, or a `tool` and
 its `input`, or the HTTP `status` of a refusal. It may add the output `tokens` to bill and a `delay` in seconds.
-A refusal with `resets_in`, in seconds, is the usage limit of a Claude subscription.
+A refusal with `resets_in`, in seconds, is the usage limit of a Claude subscription. Any other may have `headers`.
 Each call's body is appended to REQUESTS.
 """
 
@@ -57,6 +57,18 @@ def for_gemini(step: Json, name: str, _: Json) -> list[Json]:
     return [{"responseId": name, "candidates": [candidate], "usageMetadata": usage}]
 
 
+def for_chat(step: Json, name: str, request: Json) -> list[Json]:
+    """OpenAI's Chat Completions, which the other agents can all be pointed at."""
+    message: Json = {"role": "assistant", "content": step.get("text")}
+    if "tool" in step:
+        function = {"name": step["tool"], "arguments": json.dumps(step["input"])}
+        message["tool_calls"] = [{"index": 0, "id": name, "type": "function", "function": function}]
+    choice = {"index": 0, "finish_reason": "tool_calls" if "tool" in step else "stop"}
+    choice["delta" if request.get("stream") else "message"] = message
+    usage = {"prompt_tokens": 0, "completion_tokens": step["tokens"], "total_tokens": step["tokens"]}
+    return [{"id": name, "created": 0, "model": request["model"], "choices": [choice], "usage": usage}]
+
+
 def limit_headers(resets_in: int) -> dict[str, str]:
     facts = {"status": "rejected", "reset": str(int(time.time()) + resets_in), "representative-claim": "five_hour"}
     return {f"anthropic-ratelimit-unified-{name}": value for name, value in facts.items()}
@@ -67,7 +79,12 @@ def as_sent(event: Json) -> str:
     return f"{name}data: {json.dumps(event)}\n\n"
 
 
-ANSWERS = {"/v1/messages": for_claude, "/v1/responses": for_codex, "streamGenerateContent": for_gemini}
+ANSWERS = {
+    "/v1/messages": for_claude,
+    "/v1/responses": for_codex,
+    "streamGenerateContent": for_gemini,
+    "/v1/chat/completions": for_chat,
+}
 
 
 class Model(BaseHTTPRequestHandler):
@@ -82,9 +99,14 @@ class Model(BaseHTTPRequestHandler):
         step = {"tokens": 1, "delay": 0} | steps[min(number, len(steps) - 1)]
         time.sleep(step["delay"])
         if "status" in step:
-            return self.refuse(step["status"], limit_headers(step["resets_in"]) if "resets_in" in step else {})
-        events = answer(step, f"call{number}", json.loads(request))
-        self.send(200, "text/event-stream", "".join(map(as_sent, events)), {})
+            headers = limit_headers(step["resets_in"]) if "resets_in" in step else step.get("headers", {})
+            return self.refuse(step["status"], headers)
+        asked = json.loads(request)
+        events = answer(step, f"call{number}", asked)
+        if answer is for_chat and not asked.get("stream"):
+            return self.send(200, "application/json", json.dumps(events[0]), {})
+        end = "data: [DONE]\n\n" if answer is for_chat else ""
+        self.send(200, "text/event-stream", "".join(map(as_sent, events)) + end, {})
 
     def refuse(self, status: int, headers: dict[str, str]) -> None:
         self.send(status, "application/json", json.dumps({"error": {"code": status, "message": "Refused."}}), headers)
