@@ -331,3 +331,57 @@ fn doctor_finds_what_start_would_refuse() {
     night.ok("runaway-guard stop");
     job.wait();
 }
+
+#[test]
+fn doctor_fails_an_agent_whose_cost_cannot_be_read_under_a_cap() {
+    let night = ready("");
+    crate::setup::stand_in(&night, "other", "#!/bin/sh\necho done\n");
+    let other =
+        "text=$(sed 's/(claude .*/(other --model gpt-5.5/' night.sh); echo \"$text\" > night.sh";
+    doctor_after(
+        &night,
+        other,
+        1,
+        "the cost of `other` cannot be read, so `max_usd`",
+    );
+    let by_tokens = "text=$(sed 's/^max_usd = 20/max_tokens = 9/' nightshift.toml); echo \"$text\" > nightshift.toml";
+    doctor_after(
+        &night,
+        &format!("{other}; {by_tokens}"),
+        1,
+        "nightlog cost --tokens N",
+    );
+    let logs = "echo 'nightlog cost --usd 1 work' >> ~/bin/other";
+    doctor_after(&night, &format!("{other}; {logs}"), 0, "may report no cost");
+}
+
+#[test]
+fn doctor_tries_the_checks_in_the_sandbox_of_a_packaged_codex_and_of_no_other() {
+    let night = ready("");
+    let codex = r#"#!/bin/bash
+echo "$*" >> "$OUT/codex"; [ -e "$OUT/broken" ] && { echo 'bwrap: no' >&2; exit 1; }
+while [ "$1" != -- ]; do shift; done; shift; INSIDE=1 exec "$@""#;
+    crate::setup::stand_in(&night, "codex", codex);
+    night.ok("rm night.sh; nightkit init --agent codex; nightkit doctor || :");
+    assert_eq!(night.mark("codex"), "");
+
+    night.ok(
+        "mkdir ~/node_modules; mv ~/bin/codex ~/node_modules; ln -s ~/node_modules/codex ~/bin",
+    );
+    for (change, words) in [
+        ("", "Codex's sandbox works"),
+        (
+            "echo '[ -z \"$INSIDE\" ]' > check.sh",
+            "`make` fails in Codex's sandbox",
+        ),
+        (
+            "touch \"$OUT/broken\"",
+            "FAIL  Codex could run no command, since its sandbox does not start here (bwrap: no)",
+        ),
+    ] {
+        shows(
+            &night.sh(&format!("{change}\nnightkit doctor")).out,
+            &[words],
+        );
+    }
+}

@@ -7,6 +7,7 @@ use crate::harness::{Job, Night, until};
 
 mod eight;
 mod fallback;
+mod hindrances;
 mod rig;
 
 const CLAUDE: &str = "claude -p --output-format stream-json --verbose --permission-mode acceptEdits --allowedTools Bash,Write";

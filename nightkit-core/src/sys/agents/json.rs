@@ -21,6 +21,26 @@ pub fn needed_count(value: &Value) -> Option<u64> {
     Some(count(value))
 }
 
+/// Whether the counts of `used` can be trusted. One of `input` and `output` may be left out, unless
+/// a number that is none of the `known` ones may be that count under another name.
+pub fn is_legible(used: &Value, input: &[&str], output: &[&str], known: &[&str]) -> bool {
+    let has = |keys: &[&str]| keys.iter().any(|key| needed_count(&used[key]).is_some());
+    let is_understood = |(key, value): (&String, &Value)| {
+        let mut all_known = input.iter().chain(output).chain(known);
+        let is_known = all_known.any(|known| known == key);
+        if is_known {
+            needed_count(value).is_some()
+        } else {
+            !value.is_number()
+        }
+    };
+    match (has(input), has(output)) {
+        (true, true) => true,
+        (false, false) => false,
+        _ => fields(used).all(is_understood),
+    }
+}
+
 /// What a call cost. An agent gives 0 for a model whose price it does not know.
 pub fn price(value: &Value) -> Option<Money> {
     Money::deserialize(value)

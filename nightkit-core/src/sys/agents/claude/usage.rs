@@ -51,9 +51,8 @@ fn field(used: &Value, spellings: Spellings) -> Option<u64> {
         .find_map(|key| json::needed_count(&used[key]))
 }
 
-/// Whether it has the two counts that every call has.
-pub fn is_legible(used: &Value) -> bool {
-    field(used, INPUT).is_some() && field(used, OUTPUT).is_some()
+fn is_legible(used: &Value) -> bool {
+    json::is_legible(used, INPUT, OUTPUT, &[CACHE_READ, CACHE_WRITE].concat())
 }
 
 pub fn tokens(used: &Value) -> Tokens {

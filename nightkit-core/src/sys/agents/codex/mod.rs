@@ -50,8 +50,8 @@ impl SetUp for Codex {
             first_line += &format!(" {words}");
         }
         NightCommand {
-            comment: "The agent may run any command, in a sandbox that has no network and writes only \
-                 here, outside .git, and where --add-dir says.",
+            comment: "The agent may run any command, with no network. It writes only here (not in .git) \
+                 and in any --add-dir.",
             first_line,
             permissions: Vec::new(),
         }

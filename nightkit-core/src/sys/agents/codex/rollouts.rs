@@ -178,11 +178,10 @@ fn read_sandbox_failure(output: &Value) -> Option<AgentEvent> {
     is_the_sandboxes.then(|| AgentEvent::SandboxFailed(line.into()))
 }
 
-/// Its tokens, if it has the two counts that every call has.
+/// Its tokens, if they can be read.
 pub fn legible_tokens(used: &Value) -> Option<Tokens> {
-    json::needed_count(&used["input_tokens"])?;
-    json::needed_count(&used["output_tokens"])?;
-    Some(tokens(used))
+    let others = ["cached_input_tokens", "cache_write_input_tokens"];
+    json::is_legible(used, &["input_tokens"], &["output_tokens"], &others).then(|| tokens(used))
 }
 
 /// Its input includes what was cached, and its output includes the reasoning.
