@@ -19,6 +19,7 @@ pub enum AgentResult {
 pub struct Setback {
     pub failure: AgentFailure,
     at: Time,
+    is_from_stderr: bool,
     /// When the agent will make it again, if it has said.
     pub retry_at: Option<Time>,
 }
@@ -39,13 +40,28 @@ pub struct WorkProgress {
 impl WorkProgress {
     pub fn resume_work(&mut self) {
         self.result = None;
-        self.setback = None;
+        // Stderr may be read before an event that came first, so only an answer lifts what it said.
+        self.setback.take_if(|setback| !setback.is_from_stderr);
+    }
+
+    pub fn note_missing_login(&mut self, words: &str, now: Time) {
+        self.setback = Some(Setback {
+            failure: AgentFailure {
+                outcome: Some(Outcome::Fatal),
+                status: None,
+                words: words.into(),
+            },
+            at: now,
+            is_from_stderr: true,
+            retry_at: None,
+        });
     }
 
     pub fn set_back(&mut self, failure: AgentFailure, now: Time) {
         self.setback = Some(Setback {
             failure,
             at: now,
+            is_from_stderr: false,
             retry_at: None,
         });
     }
@@ -63,6 +79,7 @@ impl WorkProgress {
         self.setback = Some(Setback {
             failure,
             at: now,
+            is_from_stderr: false,
             retry_at: Some(clock::after(now, wait.min(LONGEST_WAIT))),
         });
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use nightkit_core::base::clock::Time;
 use nightkit_core::model::run::{Conversation, Outcome, RefusedCall, Spend};
 use nightkit_core::sys::agents::{
-    self, Agent, AgentEvent, AgentFailure, OutputEvents, PlainLine, ReadText, ToolCall, Transcript,
+    self, Agent, AgentEvent, OutputEvents, PlainLine, ReadText, ToolCall, Transcript,
     TranscriptContext,
 };
 use nightkit_core::sys::process::Stream;
@@ -172,12 +172,7 @@ impl EpisodeReport {
             self.plain.has_text = true;
         }
         if stream == Stream::Err && is_phrase(line, PlainLine::NotLoggedIn) {
-            let failure = AgentFailure {
-                outcome: Some(Outcome::Fatal),
-                status: None,
-                words: line.into(),
-            };
-            self.progress.set_back(failure, self.now);
+            self.progress.note_missing_login(line, self.now);
         }
         if !is_phrase(line, PlainLine::SignOff) {
             self.plain.set_last_line(stream, line);

@@ -246,3 +246,10 @@ fn gemini_gets_a_prompt_that_it_leaves_alone_and_variables_that_it_passes_on() {
         .out;
     shows(&out, &["a@1.3 \\@app.txt\n", "is protected"]);
 }
+
+#[test]
+fn the_empty_git_folder_of_codexs_sandbox_is_no_repository() {
+    let night = Night::new();
+    night.ok("mkdir .git; episode -- true");
+    assert_eq!(night.outcome(), "ok");
+}

@@ -55,6 +55,16 @@ pub fn resolve(path: &Path) -> PathBuf {
     }
 }
 
+/// An empty `.git` marks nothing. Codex's sandbox puts one into each folder that it may write, for as
+/// long as a command runs.
+fn is_top_of_git(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    match fs::read_dir(&git) {
+        Ok(mut entries) => entries.next().is_some(),
+        Err(_) => git.exists(),
+    }
+}
+
 impl Project {
     /// The nearest project at or above the folder `here`, by its state folder or its config.
     pub fn marked_above(here: &Path) -> Option<Self> {
@@ -166,7 +176,7 @@ impl Project {
             None => root.join(STATE),
         };
         let git_top = match searched(root).pop() {
-            Some(top) if top.join(".git").exists() => Some(top.to_owned()),
+            Some(top) if is_top_of_git(top) => Some(top.to_owned()),
             _ => None,
         };
         if let Some(work_tree) = git_top.as_deref().and_then(Self::in_night_work_tree) {
@@ -297,7 +307,7 @@ fn searched(start: &Path) -> Vec<&Path> {
             break;
         }
         folders.push(folder);
-        if is_home || folder.join(".git").exists() {
+        if is_home || is_top_of_git(folder) {
             break;
         }
     }
