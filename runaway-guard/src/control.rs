@@ -21,7 +21,7 @@ pub enum Urgency {
 
 pub fn stop(project: &Project, reason: &str, urgency: Urgency) -> Result<Exit> {
     let reason = match reason.trim() {
-        "" => "by `runaway-guard stop`".to_owned(),
+        "" => "by runaway-guard stop".to_owned(),
         given => text::one_line(&text::clip(given, 500)),
     };
     let request = StopRequest {

@@ -74,8 +74,7 @@ fn state_of_the_run(brief: &Brief) -> String {
 
 fn why_it_stopped(stop: &Stopped) -> String {
     let first_line = stop.detail.lines().next().unwrap_or_default();
-    // Markdown would have to escape them, in the line that is read first.
-    let detail = clipped_line(first_line, DETAIL_LIMIT).replace('`', "");
+    let detail = clipped_line(first_line, DETAIL_LIMIT);
     // The detail of a complete run is the count of tasks, which the next sentence has.
     if stop.reason == StopReason::Complete || detail.is_empty() {
         return stop.reason.to_string();
