@@ -9,6 +9,7 @@ use nightkit_core::model::run::{EpisodeEnd, Outcome};
 use nightkit_core::sys::agents::{self, Transcript};
 use nightkit_core::sys::process::{Death, Stream};
 
+use crate::bounds::Cut;
 use crate::prices::Prices;
 use crate::progress::AgentResult;
 use crate::report::EpisodeReport;
@@ -44,12 +45,12 @@ fn read_in_chunks(output: &[u8], chunk_size: usize) -> EpisodeReport {
     report
 }
 
-fn ending_after_exit_1(report: &EpisodeReport) -> EpisodeEnd {
+fn ending_after_exit_1(report: &EpisodeReport, cut: Option<Cut>) -> EpisodeEnd {
     outcome::ending(
         &EpisodeConfig::default(),
         Contact::default(),
         report,
-        None,
+        cut,
         Some(Death::Exit(1)),
     )
 }
@@ -58,8 +59,8 @@ fn ending_after_exit_1(report: &EpisodeReport) -> EpisodeEnd {
 /// own result.
 pub fn agent_output(output: &[u8]) {
     let report = read_in_chunks(output, output.len().max(1));
-    let whole = ending_after_exit_1(&report);
-    let cut_up = ending_after_exit_1(&read_in_chunks(output, 7));
+    let whole = ending_after_exit_1(&report, None);
+    let cut_up = ending_after_exit_1(&read_in_chunks(output, 7), None);
     assert_eq!(whole.outcome, cut_up.outcome);
     assert_eq!(whole.spend, cut_up.spend);
     assert_eq!(whole.detail, cut_up.detail);
@@ -67,12 +68,14 @@ pub fn agent_output(output: &[u8]) {
     if whole.outcome == Outcome::Ok {
         assert!(matches!(report.result(), Some(AgentResult::Success)));
     }
-    let stored =
-        serde_json::to_vec(&whole).and_then(|json| serde_json::from_slice::<EpisodeEnd>(&json));
-    assert!(
-        stored.is_ok(),
-        "the record could not be read again: {stored:?}"
-    );
+    for ending in [whole, ending_after_exit_1(&report, Some(Cut::Waiting))] {
+        let stored = serde_json::to_vec(&ending)
+            .and_then(|json| serde_json::from_slice::<EpisodeEnd>(&json));
+        assert!(
+            stored.is_ok(),
+            "the record could not be read again: {stored:?}"
+        );
+    }
 }
 
 /// A reset time can be stored and read again.
@@ -85,6 +88,47 @@ pub fn reset_times(message: &[u8]) {
         serde_json::from_value(serde_json::json!(reset)).ok(),
         Some(reset)
     );
+}
+
+#[cfg(test)]
+fn capture(name: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/captures");
+    std::fs::read_to_string(folder.join(name)).unwrap()
+}
+
+#[test]
+fn wherever_a_line_is_cut_the_cost_is_whole_or_unknown() {
+    for agent in ["opencode", "pi"] {
+        let output = capture(&format!("{agent}-success.exit0")).into_bytes();
+        let spend_of = |output: &[u8]| read_in_chunks(output, output.len()).spend();
+        let whole = spend_of(&output);
+        assert!(whole.priced && whole.tokens > 0);
+        // A cut that leaves nothing of a line leaves no trace of it.
+        for cut in (1..output.len())
+            .step_by(13)
+            .filter(|&cut| output[cut - 1] != b'\n')
+        {
+            let line_end = cut + memchr::memchr(b'\n', &output[cut..]).unwrap();
+            let torn = spend_of(&[&output[..cut], &output[line_end..]].concat());
+            assert!(!torn.priced || torn == whole, "{agent}, at byte {cut}");
+        }
+    }
+}
+
+#[test]
+fn any_value_of_an_event_may_be_of_any_type_or_size() {
+    let value = crate::pattern::pattern(r#":("[^"\\]*"|[0-9.]+|true|false)"#);
+    for agent in ["opencode", "copilot", "pi", "qwen"] {
+        let output = capture(&format!("{agent}-success.exit0"));
+        let (first, rest) = output.split_once('\n').unwrap();
+        for line in rest.lines() {
+            let odd_values = ["null", "-1", "1e300", "18446744073709551615", "[]"];
+            for (found, odd) in value.find_iter(line).zip(odd_values.iter().cycle()) {
+                let (before, after) = (&line[..found.start()], &line[found.end()..]);
+                agent_output(format!("{first}\n{before}:{odd}{after}").as_bytes());
+            }
+        }
+    }
 }
 
 #[test]
