@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{Codex, config_folder};
 use crate::Result;
 use crate::sys::agents::hooks::{
-    self, HookEvent, HookObstacle, HookPoint, Hooks, InstalledHandler, InstalledHook, ToolKind,
+    self, HookEvent, HookObstacle, Hooks, InstalledHandler, InstalledHook, ToolKind, USUAL_EVENTS,
 };
 use crate::sys::agents::setup;
 
@@ -32,24 +32,7 @@ impl Hooks for Codex {
     }
 
     fn events(&self) -> &'static [HookEvent] {
-        &[
-            HookEvent {
-                name: "PreToolUse",
-                point: HookPoint::BeforeTool,
-            },
-            HookEvent {
-                name: "PostToolUse",
-                point: HookPoint::AfterTool,
-            },
-            HookEvent {
-                name: "Stop",
-                point: HookPoint::Stop,
-            },
-            HookEvent {
-                name: "SessionStart",
-                point: HookPoint::SessionStart,
-            },
-        ]
+        USUAL_EVENTS
     }
 
     fn tool_kind(&self, tool: &str) -> Option<ToolKind> {
