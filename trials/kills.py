@@ -55,10 +55,10 @@ class Books:
             self.lengths[kind] = monotonic() - began
         return ran.code
 
-    def insist(self, *command: str, gives: tuple[int, ...] = (0,)) -> None:
+    def insist(self, *command: str, gives: tuple[int, ...] = (0,), **counts: int) -> None:
         """Calls until one call is left to finish."""
         for _ in range(200):
-            if self.call(*command, gives=gives) != -9:
+            if self.call(*command, gives=gives, stdin="", **counts) != -9:
                 return
 
 
@@ -68,7 +68,7 @@ def loop(books: Books) -> None:
     for turn in range(TURNS):
         has_stopped = books.call(*GUARD, gives=(0, 1), iterations=1) == 1
         # A guard that was killed may have recorded the stop first.
-        if has_stopped or (turn >= CAP and scratch.status()["stop"]):
+        if has_stopped or scratch.status()["stop"]:
             break
         books.call("episode", "-i", "--", "cat", stdin=claude.conversation(f"s{turn}", 7), cents=7)
         # Until an iteration has been granted, an edit is the person's own and a gate takes it for the baseline.
@@ -84,6 +84,8 @@ def loop(books: Books) -> None:
             # The person is at work while the guard waits.
             if books.call(*GUARD, "--cooldown", "1h", "--no-wait", gives=(0, 1, 75), iterations=1) == 75:
                 scratch.ok(f"words=edit-{turn}.; {person.EDIT}")
+                # A loop goes on only once the guard has answered.
+                books.insist(*GUARD, gives=(0, 1), iterations=1)
 
 
 def write(books: Books, name: str) -> None:
