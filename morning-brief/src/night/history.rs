@@ -255,11 +255,11 @@ impl RunHistory {
     fn credit_finished_tasks(&mut self, gate: &Gate, before: &Run) {
         let last_episode = before.worker().last_episode.as_ref();
         let agent = last_episode.and_then(|last| last.listed_as.as_ref());
+        let tasks = before.tasks.all().iter();
+        let finished = tasks.filter(|task| task.state.is_finished());
+        let finished_before: HashSet<&TaskId> = finished.map(|task| &task.id).collect();
         for id in gate.finished() {
-            let task = before.tasks.get(id);
-            if task.is_some_and(|task| task.state.is_finished())
-                || before.evidence().last_finished.has_broken(id)
-            {
+            if finished_before.contains(id) || before.evidence().last_finished.has_broken(id) {
                 continue;
             }
             match agent {
