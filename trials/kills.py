@@ -180,7 +180,9 @@ def controls(options: Options) -> list[str]:
         books = Books(scratch, options.dice(), {})
         books.call("runaway-guard", "--no-such-flag")
         found = [*audit(scratch, Counter(never_happened), Counter()), *books.faults]
+        # A process has no environment to be known by while it is starting its program.
         scratch.ok("sleep 999 &")
+        until(lambda: any(scratch.left_running()))
         found += left_running(scratch)
     with Scratch(options) as scratch:
         scratch.fill(FILES, git=True)
