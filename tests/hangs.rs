@@ -37,7 +37,7 @@ fn a_git_that_hangs_is_named_and_ended_and_the_bill_is_still_recorded() {
     );
     shows(
         &ran.out,
-        &["The run stopped", "gave up waiting for", "git update-index"],
+        &["The run stopped", "gave up waiting for \\`git "],
     );
     assert_eq!(night.reason(), "requested");
 }
