@@ -129,6 +129,7 @@ fn has_heading(page: &Path, anchor: &str) -> bool {
         line.trim_start_matches(['#', ' '])
             .to_lowercase()
             .replace(' ', "-")
+            .replace(['\'', ',', '`'], "")
             == anchor
     };
     fs::read_to_string(page)
