@@ -77,7 +77,7 @@ fn a_night_works_in_odd_repositories() {
         "git switch -q --detach".to_owned(),
         "git config --unset user.name; git config --unset user.email".to_owned(),
         clone("--depth 1"),
-        "mkdir far; touch far/away; git add far; git commit -qm far; git sparse-checkout set tests".to_owned(),
+        "mkdir far; touch far/away; git add far; git commit -qm far; git sparse-checkout init --cone; git sparse-checkout set tests".to_owned(),
         "git config filter.up.clean 'tr a-z A-Z'; git config filter.up.smudge 'tr A-Z a-z'; echo 'file* filter=up' > .gitattributes; git add -A; git commit -qm filter".to_owned(),
     ] {
         let night = project();
