@@ -124,19 +124,20 @@ fn each_link_leads_to_a_file_and_a_heading() {
     }
 }
 
+/// An anchor has hyphens for spaces, and no punctuation but `-` and `_`.
+fn anchor_of(heading: &str) -> String {
+    let title = heading.trim_start_matches(['#', ' ']);
+    let mut anchor = title.to_lowercase().replace(' ', "-");
+    anchor.retain(|c| c.is_alphanumeric() || c == '-' || c == '_');
+    anchor
+}
+
 fn has_heading(page: &Path, anchor: &str) -> bool {
-    let is_it = |line: &str| {
-        line.trim_start_matches(['#', ' '])
-            .to_lowercase()
-            .replace(' ', "-")
-            .replace(['\'', ',', '`'], "")
-            == anchor
-    };
     fs::read_to_string(page)
         .unwrap()
         .lines()
         .filter(|line| line.starts_with('#'))
-        .any(is_it)
+        .any(|heading| anchor_of(heading) == anchor)
 }
 
 #[test]
