@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, value_parser};
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::model::paths::SCRIPT;
 use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::sys::agents::Agent;
@@ -38,6 +39,9 @@ pub(crate) enum Command {
         /// Have the night work on a branch, away from your checkout, with one commit for each task
         #[arg(long)]
         branch: bool,
+        /// Work on this many tasks at once, up to 64, within one budget. It implies --branch
+        #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(WorkerId::MOST)))]
+        workers: Option<u32>,
     },
     /// Find what would spoil tonight. It runs the checks, and never the agent
     #[command(

@@ -25,13 +25,22 @@ pub fn main() -> ExitCode {
     cli::main("nightkit", || {
         let project = args.folder.enter()?;
         match args.command {
-            Command::Init { agents, branch } => {
-                let workplace = if branch {
+            Command::Init {
+                agents,
+                branch,
+                workers,
+            } => {
+                let workplace = if branch || workers.is_some() {
                     Workplace::Branch
                 } else {
                     Workplace::InPlace
                 };
-                init::init(for_a_person(&project)?, &agents, workplace)
+                init::init(
+                    for_a_person(&project)?,
+                    &agents,
+                    workplace,
+                    workers.unwrap_or(1),
+                )
             }
             Command::Doctor { script } => doctor::doctor(for_a_person(&project)?, &script),
             Command::Man { folder } => manual::man(&folder),

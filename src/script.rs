@@ -132,6 +132,19 @@ impl Script {
         self.mentions("nightbranch")
     }
 
+    /// The number that it gives to `workers`, as the script of `init --workers` does.
+    pub fn workers(&self) -> Option<u32> {
+        let mut words = self.word_lists().flatten();
+        words.find_map(|word| word.strip_prefix("workers=")?.parse().ok())
+    }
+
+    /// Whether it may open any work tree but the first.
+    pub fn has_several_workers(&self) -> bool {
+        let opens_another =
+            |args: &&[String]| matches!(args, [verb, worker] if verb == "open" && worker != "1");
+        self.workers() != Some(1) && self.calls("nightbranch").iter().any(opens_another)
+    }
+
     /// The model that the agent's command names.
     pub fn model(&self) -> Option<String> {
         value_of(&self.command, "--model").or_else(|| value_of(&self.command, "-m"))

@@ -43,3 +43,4 @@ mod stored;
 mod structure;
 mod tasks;
 mod tries;
+mod workers;

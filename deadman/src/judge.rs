@@ -49,7 +49,10 @@ pub fn alarms(watch: &Watch, seen: &Observation, earlier: EarlierLooks) -> Vec<A
     }
     let mut signs = Vec::new();
     if !is_waiting {
-        signs.extend(silent_file(watch, seen).or_else(|| silent_speaker(watch, seen)));
+        match silent_file(watch, seen).or_else(|| silent_speaker(watch, seen)) {
+            Some(silence) => signs.push(silence),
+            None => signs.extend(silent_workers(watch, seen)),
+        }
     }
     signs.extend(no_checkpoint(watch, seen));
     signs.extend(repeated_checkpoints(watch, seen));
@@ -89,6 +92,18 @@ fn silent_speaker(watch: &Watch, seen: &Observation) -> Option<String> {
         seen.now,
     )?;
     Some(format!("{name} has been silent {how_long}"))
+}
+
+/// Busy workers keep the log alive, whatever has become of another.
+fn silent_workers(watch: &Watch, seen: &Observation) -> Vec<String> {
+    let mut signs = Vec::new();
+    for worker in &seen.run.workers {
+        let end_of_wait = worker.end_of_wait();
+        if let Some(how_long) = overdue(worker.heard_at, watch.max_age, end_of_wait, seen.now) {
+            signs.push(format!("worker {} has been silent {how_long}", worker.id));
+        }
+    }
+    signs
 }
 
 fn no_checkpoint(watch: &Watch, seen: &Observation) -> Option<String> {
@@ -202,9 +217,11 @@ fn from_whom(watch: &Watch) -> String {
 #[cfg(test)]
 mod tests {
     use clap::{Args, FromArgMatches};
+    use nightkit_core::model::ids::WorkerId;
     use nightkit_core::model::run::{Checkpoint, StopReason, Stopped, Wait, WaitCause};
 
     use super::*;
+    use crate::run_view::WorkerFacts;
 
     fn minute(number: u64) -> Time {
         clock::after(Time::UNIX_EPOCH, Duration::from_mins(number))
@@ -251,6 +268,20 @@ mod tests {
     fn silence_is_an_alarm_only_past_the_limit() {
         assert_eq!(judge("", &observe(0, 45)), "");
         assert!(judge("", &observe(0, 46)).starts_with("the log has been silent for 46m"));
+    }
+
+    #[test]
+    fn one_silent_worker_is_an_alarm_unless_it_waits() {
+        let worker = |number, heard_at, waits| WorkerFacts {
+            id: WorkerId(number),
+            heard_at: minute(heard_at),
+            waits,
+        };
+        let mut seen = observe(60, 60);
+        seen.run.workers = vec![worker(1, 60, vec![]), worker(2, 0, vec![wait(0, 30)])];
+        assert_eq!(judge("", &seen), "");
+        seen.run.workers.push(worker(3, 10, vec![]));
+        assert!(judge("", &seen).starts_with("worker 3 has been silent for 50m"));
     }
 
     #[test]

@@ -77,7 +77,7 @@ impl Observation {
         }
         seen.now = clock::now();
         if watch.file.is_none() {
-            seen.run = run.facts(seen.now);
+            seen.run = run.facts(project, seen.now, problems);
         }
         seen.channels = run.channels;
         seen

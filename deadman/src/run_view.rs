@@ -8,8 +8,9 @@ use nightkit_core::base::clock::Time;
 use nightkit_core::base::files;
 use nightkit_core::model::config::Channel;
 use nightkit_core::model::decisions::{Audience, Decision, DecisionKind, Decisions};
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::model::paths::CONFIG;
-use nightkit_core::model::run::{Outcome, Run, Stopped, Wait};
+use nightkit_core::model::run::{Activity, Outcome, Run, Stopped, Wait};
 use nightkit_core::store::open;
 use nightkit_core::store::vault::{self, Vault};
 use nightkit_core::store::view::View;
@@ -41,6 +42,24 @@ pub struct RunFacts {
     pub woke_at: Option<Time>,
     /// When the last long wait ended.
     pub woke_from_long_wait_at: Option<Time>,
+    /// The workers that should be heard from, if there are several.
+    pub workers: Vec<WorkerFacts>,
+}
+
+/// One of several workers.
+#[derive(Clone)]
+pub struct WorkerFacts {
+    pub id: WorkerId,
+    /// When it last took a step, or wrote in the log or its handoff.
+    pub heard_at: Time,
+    /// As [`RunFacts::waits`], for this worker alone.
+    pub waits: Vec<Wait>,
+}
+
+impl WorkerFacts {
+    pub fn end_of_wait(&self) -> Option<Time> {
+        self.waits.iter().map(|wait| wait.until).max()
+    }
 }
 
 impl RunView {
@@ -65,14 +84,22 @@ impl RunView {
         self.view.place_of_the_work(project)
     }
 
-    pub fn facts(&self, now: Time) -> RunFacts {
+    pub fn facts(&self, project: &Project, now: Time, problems: &mut Problems) -> RunFacts {
         let run = &self.view.run;
+        let workers = problems.note(workers_to_hear_from(project, run));
+        let workers = workers.unwrap_or_default();
+        // The run waits only for as long as all its workers do.
+        let waits = match workers.iter().min_by_key(|worker| worker.end_of_wait()) {
+            Some(first_to_wake) => first_to_wake.waits.clone(),
+            None => waits_to_sit_out(run),
+        };
         RunFacts {
             id: run.id.to_string(),
             began: run.life.begun.as_ref().map(|begun| begun.at),
             stop: run.life.stopped.clone(),
-            in_episode: run.episode().is_some(),
-            waits: waits_to_sit_out(run),
+            in_episode: run.has_an_episode(),
+            waits,
+            workers,
             current_wait: run.wait(now),
             woke_at: run.schedule.woke_at,
             woke_from_long_wait_at: run.schedule.woke_from_long_wait_at,
@@ -122,6 +149,35 @@ fn salvage_channels(project: &Project, run: &Run) -> Vec<Channel> {
     }
 }
 
+fn workers_to_hear_from(project: &Project, run: &Run) -> Result<Vec<WorkerFacts>> {
+    let mut workers = Vec::new();
+    if !run.has_several_workers() || !run.is_going() {
+        return Ok(workers);
+    }
+    let mut its_view = run.clone();
+    for (id, worker) in run.workers() {
+        let is_behind_another =
+            run.queue.place_of(id).is_some() && !run.queue.ahead_of(id).is_empty();
+        if worker.awaits_others || is_behind_another || worker.activity() == Activity::Stopped {
+            continue;
+        }
+        its_view.select_worker(id);
+        workers.push(WorkerFacts {
+            id,
+            heard_at: worker.last_sign_of_life(),
+            waits: waits_to_sit_out(&its_view),
+        });
+    }
+    // The record has not heard of the log's newest entries.
+    Lines::visit(&project.log(), run.log.read, |_, entry| {
+        let author = entry.worker();
+        for worker in workers.iter_mut().filter(|worker| worker.id == author) {
+            worker.heard_at = worker.heard_at.max(entry.at);
+        }
+    })?;
+    Ok(workers)
+}
+
 fn waits_to_sit_out(run: &Run) -> Vec<Wait> {
     let mut waits = Vec::new();
     // A crash earns a back-off too, but until a guard declares it there may be no loop to wait.
@@ -134,15 +190,20 @@ fn waits_to_sit_out(run: &Run) -> Vec<Wait> {
         waits = run.waits();
         waits.retain(|wait| run.objection_to(*wait, wait.from).is_none());
     }
-    waits.extend(run.schedule.declared_wait);
+    if run.is_going() {
+        waits.extend(run.worker().declared_wait);
+    }
     waits
 }
 
 /// Records the crash of an episode whose supervisor has died, and ends what it left running. It
 /// waits for the vault's lock.
 pub fn recover_crashed_episode(project: &Project) -> Result<()> {
-    if !Vault::of(project)?.has_episode()? {
-        open::night(project)?.save()?;
+    let vault = Vault::of(project)?;
+    for (id, worker) in View::as_recorded(project)?.run.workers() {
+        if worker.episode.is_some() && !vault.has_episode(id)? {
+            return open::night(project)?.save();
+        }
     }
     Ok(())
 }

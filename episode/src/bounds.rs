@@ -176,7 +176,7 @@ fn timed_out(config: &EpisodeConfig, clocks: &Clocks) -> Option<EndReason> {
 }
 
 fn over_own_cap(config: &EpisodeConfig, spend: Spend) -> Option<EndReason> {
-    let spent = spend.exhausts(own_dollar_cap(config), None)?;
+    let spent = spend.exhausts(own_dollar_cap(config), None, 1)?;
     Some(EndReason::new(
         Outcome::Budget,
         format!("the episode has {spent}"),

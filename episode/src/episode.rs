@@ -189,7 +189,9 @@ fn agent_variables(
     agent: &AgentCommand,
     marker: &str,
 ) -> BTreeMap<String, PathBuf> {
+    let worker = project.worker().to_string();
     let mut variables = vec![
+        (project::WORKER_VARIABLE, Path::new(&worker)),
         (project::EPISODE_VARIABLE, Path::new(marker)),
         (project::PROJECT_VARIABLE, &project.root),
     ];

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use nightkit_core::base::{clock, secrets, text};
+use nightkit_core::base::{cli, clock, secrets, text};
 use nightkit_core::model::config::EpisodeConfig;
 use nightkit_core::sys::process::Relay;
 use unicode_truncate::UnicodeTruncateStr;
@@ -11,6 +11,7 @@ use unicode_truncate::UnicodeTruncateStr;
 use crate::bounds::{self, Cut, RunStatus};
 use crate::report::EpisodeReport;
 
+const LONGEST_LINE: usize = 100;
 const BOLD: &str = "\x1b[1m";
 const PLAIN: &str = "\x1b[m";
 const CURSOR_UP: &str = "\x1b[A";
@@ -19,6 +20,7 @@ const CLEAR_BELOW: &str = "\x1b[J";
 pub struct Screen {
     relay: Relay,
     shown: String,
+    last_line: String,
 }
 
 impl Screen {
@@ -31,10 +33,14 @@ impl Screen {
         Some(Self {
             relay: Relay::to_screen(),
             shown: String::new(),
+            last_line: String::new(),
         })
     }
 
     pub fn draw(&mut self, view: &LiveView) {
+        if cli::is_terminal_shared() {
+            return self.add_line(view);
+        }
         let columns = terminal_size::terminal_size().map_or(80, |(width, _)| usize::from(width.0));
         // A line that fills the last column would wrap.
         let width = columns.max(2) - 1;
@@ -50,6 +56,16 @@ impl Screen {
         }
     }
 
+    /// Among other workers' lines nothing can be drawn again, so each new activity gets one of its own.
+    fn add_line(&mut self, view: &LiveView) {
+        self.shown.clear();
+        let activity = fit(&secrets::mask(&view.activity()), LONGEST_LINE);
+        if activity != self.last_line {
+            cli::say(&activity);
+            self.last_line = activity;
+        }
+    }
+
     fn replace(&mut self, frame: String) {
         let to_top = CURSOR_UP.repeat(self.shown.lines().count());
         self.relay
@@ -60,7 +76,9 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        self.replace(String::new());
+        if !cli::is_terminal_shared() {
+            self.replace(String::new());
+        }
     }
 }
 

@@ -53,7 +53,7 @@ pub enum Admission {
 
 impl<'a> Preparation<'a> {
     pub fn open(project: &'a Project) -> Result<Self> {
-        let night = open::outside_episode(project, "another episode in this work tree")?;
+        let night = open::for_the_loop(project, "another episode in this work tree")?;
         work_trees::require_the_place_of_work(project, night.run(), "an episode")?;
         Ok(Self { project, night })
     }
@@ -103,6 +103,10 @@ impl<'a> Preparation<'a> {
         let Some(why) = self.reason_to_refuse(clock::now()) else {
             return Ok(Admission::Admitted);
         };
+        if self.night.run().has_several_workers() {
+            // The others have used up the room since the guard's yes, which is no fault of this one.
+            self.night.record(Event::NoEpisode)?;
+        }
         self.night.save()?;
         Ok(Admission::Refused(why))
     }
@@ -165,12 +169,13 @@ impl<'a> Preparation<'a> {
         Ok(Recorder {
             project: self.project,
             output_path: self.project.episode_output(&run.id, start.number),
-            process_list_path: self.night.vault.episode_processes(),
+            process_list_path: self.night.vault.episode_processes(run.worker_id()),
             marker: start.marker,
             running: Some(lock),
             snapshot,
             status: status_of(run),
             last_event_at: run.last_at,
+            logged_upto: run.worker().notes.logged_upto,
             last_sync: SyncPoint {
                 spend: Spend::default(),
                 log_length: log::length(self.project),
@@ -186,10 +191,10 @@ fn status_of(run: &Run) -> RunStatus {
     RunStatus {
         caps: run.caps(),
         quota_cap: run.limits.quota_cap(),
-        spent_elsewhere: run.ledger.spent,
+        spent_elsewhere: run.spent_by_others(),
         stop_now: urgent_request.map(|request| request.text.clone()),
-        episode_number: run.ledger.episodes,
-        checkpoint: run.log.checkpoint.clone(),
+        episode_number: run.episode().map_or(0, |episode| episode.start.number),
+        checkpoint: run.worker().notes.checkpoint.clone(),
     }
 }
 
@@ -221,6 +226,8 @@ pub struct Recorder<'a> {
     snapshot: Vec<u8>,
     status: RunStatus,
     last_event_at: Time,
+    /// Where this worker's last entry ends in the log.
+    logged_upto: u64,
     last_sync: SyncPoint,
 }
 
@@ -232,7 +239,7 @@ struct SyncPoint {
     record: Option<Stamp>,
 }
 
-/// Whether the night's log has been written to, which shows that the agent is at work.
+/// Whether this worker has written to the night's log, which shows that the agent is at work.
 #[derive(PartialEq)]
 pub enum LogActivity {
     Changed,
@@ -288,6 +295,15 @@ impl<'a> Recorder<'a> {
             return Ok(LogActivity::Unchanged);
         }
 
+        if has_snapshot && !clock_went_back && self.is_only_others_news(&present) {
+            let mut run = self.folder.state()?;
+            run.select_worker(self.project.worker());
+            if run.has_several_workers() && present.log_length == Some(run.log.read) {
+                self.last_sync = present;
+                return Ok(self.take_in(&run));
+            }
+        }
+
         let mut night = open::night(self.project)?;
         if spend != self.last_sync.spend {
             night.record(Event::EpisodeSpent(spend))?;
@@ -296,18 +312,27 @@ impl<'a> Recorder<'a> {
         if !has_snapshot {
             files::replace(&snapshot_path, &self.snapshot, Durability::Lazy)?;
         }
-        let activity = if present.log_length == self.last_sync.log_length {
-            LogActivity::Unchanged
-        } else {
-            LogActivity::Changed
-        };
-        self.status = status_of(night.run());
-        self.last_event_at = night.run().last_at;
         self.last_sync = SyncPoint {
             record: self.folder.stamp(),
             ..present
         };
-        Ok(activity)
+        Ok(self.take_in(night.run()))
+    }
+
+    /// Reading what other workers have recorded needs no lock.
+    fn is_only_others_news(&self, present: &SyncPoint) -> bool {
+        self.project.is_work_tree() && present.spend == self.last_sync.spend
+    }
+
+    fn take_in(&mut self, run: &Run) -> LogActivity {
+        self.status = status_of(run);
+        self.last_event_at = run.last_at;
+        let logged_upto = run.worker().notes.logged_upto;
+        if std::mem::replace(&mut self.logged_upto, logged_upto) == logged_upto {
+            LogActivity::Unchanged
+        } else {
+            LogActivity::Changed
+        }
     }
 
     /// Lists the agent's processes for whoever has to tidy up if this one is killed. If that fails,

@@ -28,7 +28,7 @@ pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exi
         return Ok(Exit::Yes);
     };
 
-    let claimable = list.claimable(run.assigned_id());
+    let claimable = run.claimable();
     let mut claimed = Vec::new();
     let mut refusals = Vec::new();
     for task in named {
@@ -95,6 +95,9 @@ fn refusal(run: &Run, task: &Task, claimable: &HashSet<TaskId>) -> Option<String
     }
     if task.state.is_finished() || claimable.contains(id) {
         return None;
+    }
+    if run.held_by_others().contains(id) {
+        return Some(format!("task {id} is not claimed: another worker has it"));
     }
     let assigned = &run.assigned_task()?.id;
     Some(format!(

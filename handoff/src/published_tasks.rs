@@ -27,7 +27,8 @@ fn publish_afresh(project: &Project, list: &TaskList, claimed: &[&Task]) -> Resu
         ..Claims::default()
     };
     let mut list = list.clone();
-    claims.apply_to(&mut list, None, None);
+    let claimable = list.claimable(None);
+    claims.apply_to(&mut list, None, &claimable);
     task_files::publish(project, &list)
 }
 

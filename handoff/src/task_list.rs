@@ -19,13 +19,13 @@ pub fn current_run(project: &Project) -> Result<Run> {
 /// The run, with the claims that a running agent has made and that are not in the record yet.
 pub fn run_with_pending_claims(project: &Project, view: &View) -> Run {
     let mut run = view.run.clone();
-    let assigned = run.assigned_id().cloned();
+    let claimable = run.claimable();
     if run.episode().is_some()
         && let Some(list) = &mut run.tasks.list
     {
         let claims = task_files::changes(project, list).claims;
         let from = run.life.begun.as_ref().map(|begun| &begun.work);
-        claims.apply_to(list, from, assigned.as_ref());
+        claims.apply_to(list, from, &claimable);
     }
     run
 }

@@ -7,6 +7,7 @@ use nightkit_core::base::{cli, text};
 use nightkit_core::model::ids::TaskId;
 use nightkit_core::model::tasks::{Layout, Task, TaskList, TaskState};
 use nightkit_core::store::open;
+use nightkit_core::store::workers;
 use nightkit_core::store::{inspection, missions};
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
@@ -16,6 +17,7 @@ use crate::task_list::{self, NO_LIST};
 
 pub fn init(project: &Project, file: &Path, layout: Layout) -> Result<Exit> {
     let mut night = open::outside_episode(project, "`handoff init`")?;
+    workers::require_only_one(night.run(), "`handoff init`")?;
     inspection::take_claims(&mut night)?;
     let mission = missions::read_named(&night, file, layout)?;
     missions::freeze(&mut night, mission)?;

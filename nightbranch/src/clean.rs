@@ -6,9 +6,11 @@ use std::path::Path;
 use nightkit_core::base::units::Size;
 use nightkit_core::base::{cli, clock, text};
 use nightkit_core::model::ids;
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::model::run::Branch;
 use nightkit_core::store::night::Night;
 use nightkit_core::store::tracing::Survey;
+use nightkit_core::store::vault::Vault;
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::work_tree;
@@ -26,18 +28,12 @@ pub fn clean(home: &Project) -> Result<Exit> {
     }
 
     let night = morning.night()?;
-    let work_tree = night.work_tree();
+    let vault = night.vault.clone();
     let branches = branches_of_all_runs(&night)?;
     drop(night);
 
     let mut report = Vec::new();
-    if let Some(top) = &work_tree.git_top
-        && top.exists()
-    {
-        let size = size_of(top).rounded();
-        work_tree::remove(&work_tree)?;
-        report.push(format!("removed the work tree, which frees {size}"));
-    }
+    report.extend(remove_work_trees(home, &vault)?);
     for branch in branches {
         report.extend(delete_if_merged(&morning.repo, &branch)?);
     }
@@ -57,6 +53,27 @@ pub fn clean(home: &Project) -> Result<Exit> {
         cli::say(line);
     }
     Ok(Exit::Yes)
+}
+
+fn remove_work_trees(home: &Project, vault: &Vault) -> Result<Option<String>> {
+    let mut removed: u64 = 0;
+    let mut freed = 0;
+    for worker in WorkerId::all() {
+        let work_tree = vault.tree_of(home, worker);
+        if let Some(top) = &work_tree.git_top
+            && top.exists()
+        {
+            freed += size_of(top).0;
+            removed += 1;
+            work_tree::remove(&work_tree)?;
+        }
+    }
+    let size = Size(freed).rounded();
+    Ok(match removed {
+        0 => None,
+        1 => Some(format!("removed the work tree, which frees {size}")),
+        many => Some(format!("removed {many} work trees, which frees {size}")),
+    })
 }
 
 fn size_of(folder: &Path) -> Size {

@@ -14,8 +14,9 @@ mod trial;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, value_parser};
 use nightkit_core::base::cli;
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::{Exit, Result};
 
@@ -43,14 +44,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Set the night's work tree up, and print its path
+    /// Set a worker's work tree up, and print its path
     #[command(after_help = "Example:\n  tree=$(nightbranch open) && cd \"$tree\" || exit")]
     Open {
-        /// Whose work tree. A night has one worker
-        #[arg(default_value = "1")]
+        /// Whose work tree, from 1 to 64. Each loop of a night has a number of its own
+        #[arg(default_value = "1", value_parser = value_parser!(u32).range(1..=i64::from(WorkerId::MOST)))]
         worker: u32,
     },
-    /// Make one commit of what the last gate finished, if it finished anything
+    /// Make one commit of what the last gate finished, if it finished anything; exit 1 if it is sent back
     #[command(after_help = "Example:\n  verify-gate --move-on; nightbranch land")]
     Land,
     /// List the commits, each with its task, state, proof, size and cost
@@ -83,7 +84,7 @@ enum Command {
     /// Run the gate on the merged result, then merge into the current branch and tick the tasks
     #[command(after_help = "Example:\n  nightbranch merge && git push")]
     Merge,
-    /// Remove the work tree, merged branches and old kept work, and never unmerged work
+    /// Remove the work trees, merged branches and old kept work, and never unmerged work
     #[command(after_help = "Example:\n  nightbranch clean")]
     Clean,
 }
@@ -98,8 +99,8 @@ fn run(args: Cli) -> Result<Exit> {
     let project = args.folder.enter()?;
     let home = project.home();
     match args.command {
-        Command::Open { worker } => night::open(home, worker),
-        Command::Land => night::land(home),
+        Command::Open { worker } => night::open(home, WorkerId(worker)),
+        Command::Land => night::land(&project),
         Command::List { json: true } => list::list_as_json(home),
         Command::List { json: false } => list::list(home),
         Command::Show { id } => list::show(home, &id),

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::model::run::{Branch, Run};
 use nightkit_core::model::tasks::NoSuchTask;
 use nightkit_core::store::delivery::{Delivered, Delivery};
@@ -43,7 +44,7 @@ impl Morning {
                  enough, `runaway-guard stop` ends it"
             )));
         }
-        let lock = night.vault.lock_work_tree()?;
+        let lock = night.vault.lock_work_tree(WorkerId::FIRST)?;
         inspection::take_claims(&mut night)?;
         work_trees::save_the_work(&mut night)?;
         night.save()?;

@@ -1,8 +1,7 @@
 //! Trying a commit before it goes on a branch: `verify-gate` runs on it in the night's work tree,
 //! away from the person's checkout.
 
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use nightkit_core::base::{cli, files};
 use nightkit_core::model::ids::CommitId;
@@ -12,7 +11,7 @@ use nightkit_core::store::delivery::Delivered;
 use nightkit_core::store::work_trees;
 use nightkit_core::sys::config_files::{self, Settings};
 use nightkit_core::sys::project::Project;
-use nightkit_core::sys::work_tree;
+use nightkit_core::sys::{process, work_tree};
 use nightkit_core::{Context, Error, Result};
 
 use crate::morning::Morning;
@@ -63,7 +62,7 @@ impl<'a> Trial<'a> {
 
     fn gate_on(&self, commit: &CommitId) -> Result<Gate> {
         let work_tree = self.prepare(commit)?;
-        let mut gate = Command::new(gate_program());
+        let mut gate = process::sibling(GATE);
         gate.arg("--json")
             .current_dir(&work_tree.root)
             .stdin(Stdio::null())
@@ -126,14 +125,6 @@ impl<'a> Trial<'a> {
             .as_ref()
             .and_then(|sealed| sealed.texts.config.clone());
         Settings::with_hidden_checks(home, present.or(sealed))
-    }
-}
-
-/// The gate that was installed with this program, which cron may not have on its `PATH`.
-fn gate_program() -> PathBuf {
-    match std::env::current_exe().map(|own| own.with_file_name(GATE)) {
-        Ok(sibling) if sibling.is_file() => sibling,
-        _ => GATE.into(),
     }
 }
 

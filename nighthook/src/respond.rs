@@ -112,7 +112,7 @@ fn read_checkpoints(pace: &mut Pace, project: &Project, now: Time) -> Result<()>
         pace.saw_handoff(at, now);
     }
     pace.log_offset = Lines::visit(&project.log(), pace.log_offset, |_, entry| {
-        if entry.is_checkpoint() {
+        if entry.is_checkpoint() && entry.worker() == project.worker() {
             pace.saw_log_checkpoint(entry.at, now);
         }
     })?;

@@ -11,22 +11,30 @@ use nightkit_core::store::night::Night;
 use nightkit_core::store::{
     inspection, lifecycle, missions, open, outputs, sealing, set_aside, tampering, tries,
 };
-use nightkit_core::store::{landing, persons_edits, work_trees};
+use nightkit_core::store::{landing, persons_edits, queue, work_trees, workers};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
+use nightkit_core::sys::work_tree;
 use nightkit_core::{Error, Exit, Result};
 
 use crate::observe::{self, Probe};
 use crate::status;
-use crate::wait::{self, Waited};
+use crate::wait::{self, Pause, Waited};
 
 const CALL: &str = "the guard's question";
 
 pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
+    let _alive = workers::show_life(project)?;
     loop {
-        let mut night = open::outside_episode(project, CALL)?;
+        let mut night = open::for_the_loop(project, CALL)?;
         if let Some(exit) = answer_for_a_branch(project, &night)? {
             return Ok(exit);
+        }
+        // The next task must not begin before the last has landed, even in a loop that forgot to ask.
+        landing::land(&mut night)?;
+        if night.run().worker().unlanded.is_some() {
+            queue::land(night)?;
+            continue;
         }
         let config = night.config()?;
         let limits = flags.clone().over(config.limits);
@@ -35,7 +43,7 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
             // The probe may itself call the kit's tools, so the lock is let go.
             drop(night);
             probe = Probe::run(command, flags, project)?;
-            night = open::outside_episode(project, CALL)?;
+            night = open::for_the_loop(project, CALL)?;
         }
 
         let is_bounded = limits.has_cap() || limits.no_caps;
@@ -56,19 +64,70 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
         let state = observe::state_of_work(&mut night, probe)?;
         end_iteration(&mut night, state.as_deref())?;
 
-        let facts = observe::facts(&mut night)?;
-        if let Some(cause) = stop_rules::first(night.run(), &facts) {
-            stop(&mut night, &cause)?;
-            return Ok(refuse(night.run(), &cause));
-        }
-        let Some(pause) = night.run().wait(facts.now) else {
-            return allow(&mut night, state);
+        workers::take_over_from_the_gone(&mut night)?;
+
+        let pause = match decide(&mut night)? {
+            Decision::GoOn => return allow(&mut night, state),
+            Decision::Stop(cause) => return stop(&mut night, &cause),
+            Decision::Wait(pause) => pause,
+            Decision::LookAgain => {
+                set_up_if_due(night)?;
+                continue;
+            }
         };
         match wait::sit_out(night, pause)? {
             Waited::LookAgain => {}
             Waited::LeftToTheCaller => return Ok(Exit::Later),
         }
     }
+}
+
+enum Decision {
+    GoOn,
+    Stop(StopCause),
+    Wait(Pause),
+    /// The worker has moved to the tip, so all is to be observed anew.
+    LookAgain,
+}
+
+fn decide(night: &mut Night) -> Result<Decision> {
+    let facts = observe::facts(night)?;
+    let cause = stop_rules::first(night.run(), &facts);
+    if stop_rules::must_await_others(night.run(), cause.as_ref()) {
+        return Ok(Decision::Wait(Pause::ForOthers));
+    }
+    if workers::follow_the_tip(night)? {
+        return Ok(Decision::LookAgain);
+    }
+    if let Some(cause) = cause {
+        return Ok(Decision::Stop(cause));
+    }
+    match night.run().wait(facts.now) {
+        Some(wait) => Ok(Decision::Wait(Pause::Timed(wait))),
+        None => Ok(Decision::GoOn),
+    }
+}
+
+/// The next episode should find the dependencies of the files that it finds. If that fails, its
+/// gate says so.
+fn set_up_if_due(night: Night) -> Result<()> {
+    let (work_tree, config) = (night.project.clone(), night.branch_config()?);
+    drop(night);
+    if work_tree::is_setup_due(&work_tree, &config)? {
+        work_tree::run_setup(&work_tree, &config)?;
+    }
+    Ok(())
+}
+
+/// Without `max_tries` no task is given out, and all workers would take the same one.
+fn require_one_task_each(run: &Run) -> Result<()> {
+    if run.worker_id().is_first() || run.tasks.list.is_none() || run.max_tries().is_some() {
+        return Ok(());
+    }
+    Err(Error::refused(
+        "several workers need a task each, which the guard gives out only with --max-tries; put \
+         `max_tries = 3` under [limits] in nightshift.toml",
+    ))
 }
 
 /// A night on a branch begins only with `start`, asks only in its work tree, and never goes on
@@ -85,6 +144,9 @@ fn answer_for_a_branch(project: &Project, night: &Night) -> Result<Option<Exit>>
     }
     work_trees::require_the_place_of_work(project, run, CALL)?;
     work_trees::require_the_place_of_work(&night.project, run, CALL)?;
+    if project.is_work_tree() {
+        workers::require_no_other_loop(run)?;
+    }
     if !run.has_begun() && night.config()?.branch.is_some() {
         return Err(Error::refused(
             "the config has [branch], and only `runaway-guard start` makes that branch. Call it \
@@ -94,12 +156,29 @@ fn answer_for_a_branch(project: &Project, night: &Night) -> Result<Option<Exit>>
     Ok(None)
 }
 
-fn stop(night: &mut Night, cause: &StopCause) -> Result<()> {
-    // What is tampered with stays, as the finding's evidence.
-    if night.run().own_branch().is_some() && cause.reason != StopReason::Tampered {
-        set_aside::unfinished_work(night)?;
+fn stop(night: &mut Night, cause: &StopCause) -> Result<Exit> {
+    if stop_rules::is_one_workers(night.run(), cause.reason)
+        && workers::is_another_alive(night, clock::now())?
+    {
+        workers::leave(night, cause)?;
+        let detail = text::one_line(&cause.detail);
+        cli::say(format!(
+            "stop ({}): {detail}\nThe other workers go on.",
+            cause.reason
+        ));
+        return Ok(Exit::No);
     }
-    lifecycle::stop(night, cause)
+    if night.run().own_branch().is_some() {
+        workers::with_each(night, |night| {
+            // What is tampered with stays, as the finding's evidence.
+            if night.is_at_the_work() && !night.run().is_tampered_with() {
+                set_aside::unfinished_work(night)?;
+            }
+            Ok(())
+        })?;
+    }
+    lifecycle::stop(night, cause)?;
+    Ok(refuse(night.run(), cause))
 }
 
 fn refuse_without_a_cap(night: &mut Night) -> Result<Exit> {
@@ -120,8 +199,7 @@ fn join_run(night: &mut Night, limits: Limits) -> Result<()> {
         lifecycle::begin(night, BegunBy::Guard)?;
     }
     lifecycle::set_limits(night, limits)?;
-    // The next task must not begin before the last has landed, even in a loop that forgot to ask.
-    landing::land(night)?;
+    require_one_task_each(night.run())?;
     set_aside::finish_going_back(night)?;
     outputs::note_redirections(night)?;
     persons_edits::note_between_iterations(night)?;
@@ -211,9 +289,7 @@ fn way_on(run: &Run, reason: StopReason) -> String {
             "No episode was paid for. `nightkit doctor` shows what is wrong with the checks. \
              {ANOTHER}"
         ),
-        StopReason::Tampered if run.own_branch().is_none() => {
-            tampering::explain(&run.protection.tampering)
-        }
+        StopReason::Tampered if run.own_branch().is_none() => tampering::explain(run.tampering()),
         StopReason::CostUnknown => format!(
             "Run the agent through `episode` with JSON output and a model that has a price, or log \
              what each turn cost with `nightlog cost --usd N WORDS`. {ANOTHER}"

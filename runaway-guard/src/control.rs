@@ -6,7 +6,7 @@ use nightkit_core::base::{cli, clock, text};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::{Event, StopRequest, TamperedFile};
-use nightkit_core::store::{inspection, lifecycle, missions, open, sealing};
+use nightkit_core::store::{inspection, lifecycle, missions, open, sealing, workers};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
@@ -80,8 +80,8 @@ fn record_the_request(project: &Project, request: &StopRequest) -> Result<()> {
 
     let run = night.run();
     let id = run.id.clone();
-    let has_episode = run.episode().is_some();
-    let is_busy = has_episode || run.worker().shells().any(ProcessId::is_alive);
+    let has_episode = run.has_an_episode();
+    let is_busy = has_episode || run.shells().any(ProcessId::is_alive);
     if !is_busy || run.has_stopped() {
         lifecycle::interrupt(&mut night, &request.text)?;
         cli::say(format!("run {id} has stopped"));
@@ -101,9 +101,10 @@ fn record_the_request(project: &Project, request: &StopRequest) -> Result<()> {
 
 pub fn accept(project: &Project) -> Result<Exit> {
     let mut night = open::outside_episode(project, "`runaway-guard accept`")?;
+    workers::require_only_one(night.run(), "`runaway-guard accept`")?;
     let settings = Settings::read(project.home())?;
     inspection::inspect(&mut night)?;
-    let tampering = night.run().protection.tampering.clone();
+    let tampering = night.run().tampering().to_vec();
 
     if night.run().tasks.list.is_some() || night.run().life.starter.is_some() {
         let mission = missions::read_again(&night)?;

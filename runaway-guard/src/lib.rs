@@ -7,6 +7,7 @@ mod observe;
 mod start;
 mod status;
 mod wait;
+mod worker_status;
 
 use std::process::ExitCode;
 

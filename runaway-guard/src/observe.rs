@@ -66,7 +66,7 @@ fn state_without_git(night: &Night) -> Result<String> {
     if on(night.run().limits.stuck_after).is_none() {
         return Ok(text::digest(format!(
             "{checkpoint} {:?}",
-            log.handoff.as_deref()
+            night.run().worker().notes.handoff.as_deref()
         )));
     }
     let handoff = handoff::read(&night.project)?.unwrap_or_default();

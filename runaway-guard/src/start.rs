@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::{cli, files, text};
-use nightkit_core::model::ids::ProcessId;
+use nightkit_core::model::ids::{ProcessId, WorkerId};
 use nightkit_core::model::paths::SCRIPT;
 use nightkit_core::model::run::{BegunBy, Event, Run};
 use nightkit_core::model::stop_rules;
@@ -57,7 +57,7 @@ pub fn start(project: &Project, mode: StartMode) -> Result<Exit> {
 }
 
 fn refusal(project: &Project, run: &Run, mode: StartMode, now: Time) -> Option<String> {
-    for obstacle in start_rules::obstacles(project, run, &run.protection.tampering, now) {
+    for obstacle in start_rules::obstacles(project, run, run.tampering(), now) {
         return Some(match obstacle {
             StartObstacle::StopFile if mode == StartMode::Fresh => continue,
             StartObstacle::Tampering(_)
@@ -123,7 +123,7 @@ fn begin_another(night: &mut Night, mode: StartMode, now: Time) -> Result<()> {
     }
     let mut _work_tree_lock = None;
     if head.is_some() || night.run().own_branch().is_some() {
-        _work_tree_lock = Some(night.vault.lock_work_tree()?);
+        _work_tree_lock = Some(night.vault.lock_work_tree(WorkerId::FIRST)?);
         leave_the_work_tree(night)?;
     }
     let mut mission = next_mission(night, mode)?;

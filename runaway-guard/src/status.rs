@@ -12,6 +12,8 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Result};
 use serde_json::{Value, json};
 
+use crate::worker_status::WorkerStatus;
+
 /// Where a run stands at one moment.
 pub struct Status {
     run: Run,
@@ -33,7 +35,8 @@ impl Status {
         };
         let now = clock::now();
         let stop = stop_rules::settled(&run, project.stop_file_notice());
-        let could_wait = stop.is_none() && run.episode().is_none();
+        let is_another_at_work = run.other_workers().any(|(_, worker)| worker.is_at_work());
+        let could_wait = stop.is_none() && run.episode().is_none() && !is_another_at_work;
         let wait = if could_wait { run.wait(now) } else { None };
         Ok(Self {
             run,
@@ -76,7 +79,7 @@ impl Status {
 
     pub fn to_json(&self) -> Value {
         let run = &self.run;
-        let last_episode = run.worker().last_episode.as_ref().map(|last| {
+        let last_episode = run.last_episode().map(|last| {
             let session = last
                 .conversation
                 .as_ref()
@@ -94,6 +97,8 @@ impl Status {
             .map(|stop| json!({"reason": stop.reason, "detail": secrets::mask(&stop.detail)}));
         let agents = self.agents().iter();
         let agents: Value = agents.map(|agent| self.agent_json(agent)).collect();
+        let workers = WorkerStatus::all(run).into_iter();
+        let workers: Value = workers.map(|worker| worker.to_json(self.now)).collect();
         json!({
             "run": run.has_begun().then_some(&run.id),
             "state": self.state(),
@@ -105,6 +110,7 @@ impl Status {
             "stop": stop,
             "last_episode": last_episode,
             "agents": agents,
+            "workers": workers,
         })
     }
 
@@ -143,7 +149,10 @@ impl Status {
         for agent in self.agents() {
             lines.push(agent.standing_in_words(*now));
         }
-        if let Some(episode) = run.episode() {
+        if run.has_several_workers() {
+            let workers = WorkerStatus::all(run).into_iter();
+            lines.extend(workers.map(|worker| worker.line(*now)));
+        } else if let Some(episode) = run.episode() {
             let length = clock::length(clock::between(episode.at, *now));
             let mut line = format!("episode {} has run for {length}", episode.start.number);
             if let Some(name) = &episode.start.listed_as {
@@ -151,7 +160,7 @@ impl Status {
             }
             lines.push(line);
         }
-        if let Some(last) = &run.worker().last_episode {
+        if let Some(last) = run.last_episode() {
             lines.push(format!(
                 "episode {} ended {}: {}",
                 last.number, last.outcome, last.detail

@@ -1,21 +1,33 @@
-//! Waiting out a cooldown, a back-off or a usage limit, with an ear for whatever should end the
-//! wait.
+//! Waiting out a cooldown, a back-off, a usage limit or the other workers, with an ear for whatever
+//! should end the wait.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nightkit_core::Result;
 use nightkit_core::base::cli;
 use nightkit_core::base::clock::{self, Time};
+use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::run::{Event, Wait};
-use nightkit_core::model::stop_rules;
+use nightkit_core::model::stop_rules::{self, Facts};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::{RunFolder, Stamp};
-use nightkit_core::store::{lifecycle, open};
+use nightkit_core::store::{lifecycle, open, workers};
 use nightkit_core::sys::process::{self, Signal, Signals};
 use nightkit_core::sys::project::Project;
 
 /// How often a wait looks for news.
 const GLANCE: Duration = Duration::from_millis(400);
+/// The same for a worker that waits for the others, whose news is its next task.
+const GLANCE_AT_OTHERS: Duration = Duration::from_millis(100);
+/// Such a worker looks at everything again this often, whatever it has seen.
+const LONGEST_WAIT_FOR_OTHERS: Duration = Duration::from_mins(1);
+
+/// What the guard waits for.
+#[derive(Clone, Copy)]
+pub enum Pause {
+    Timed(Wait),
+    ForOthers,
+}
 
 pub enum Waited {
     LookAgain,
@@ -24,8 +36,73 @@ pub enum Waited {
 }
 
 /// Declares the wait, lets go of the night, and sleeps until there is a reason to look again.
-pub fn sit_out(mut night: Night, wait: Wait) -> Result<Waited> {
-    let is_new = night.run().schedule.declared_wait != Some(wait);
+pub fn sit_out(night: Night, pause: Pause) -> Result<Waited> {
+    match pause {
+        Pause::Timed(wait) => sit_out_a_wait(night, wait),
+        Pause::ForOthers => await_others(night),
+    }
+}
+
+fn await_others(mut night: Night) -> Result<Waited> {
+    let shell = ProcessId::caller();
+    let is_new = !night.run().worker().awaits_others;
+    if is_new {
+        night.record(Event::AwaitingOthers { shell })?;
+    } else {
+        night.save()?;
+    }
+    if night.run().limits.no_wait {
+        cli::say("not yet: ask again when another worker has moved on");
+        return Ok(Waited::LeftToTheCaller);
+    }
+    let signals = Signals::watch()?;
+    if is_new {
+        cli::say("waiting for the other workers, at no cost");
+    }
+    let (project, vault) = (night.project.clone(), night.vault.clone());
+    let folder = night.folder().clone();
+    let mut stamp = folder.stamp();
+    let mut run = night.run().clone();
+    drop(night);
+
+    let began = Instant::now();
+    while began.elapsed() < LONGEST_WAIT_FOR_OTHERS {
+        sleep(&signals, GLANCE_AT_OTHERS, &project)?;
+        let facts = Facts {
+            now: clock::now(),
+            stop_file: project.stop_file_notice(),
+            ..Facts::default()
+        };
+        if folder.stamp() != stamp {
+            stamp = folder.stamp();
+            run = folder.state()?;
+            run.select_worker(project.worker());
+            let cause = stop_rules::first(&run, &facts);
+            if run.has_stopped() || !stop_rules::must_await_others(&run, cause.as_ref()) {
+                break;
+            }
+        }
+        if !workers::gone(&vault, &run, facts.now)?.is_empty() {
+            break;
+        }
+    }
+    Ok(Waited::LookAgain)
+}
+
+/// A signal ends this process, and Ctrl-C the run too.
+fn sleep(signals: &Signals, length: Duration, project: &Project) -> Result<()> {
+    signals.sleep(length)?;
+    let Some(signal) = signals.take() else {
+        return Ok(());
+    };
+    if signal == Signal::SIGINT {
+        lifecycle::interrupt(&mut open::night(project)?, "Ctrl-C during a wait")?;
+    }
+    process::die_by(signal)
+}
+
+fn sit_out_a_wait(mut night: Night, wait: Wait) -> Result<Waited> {
+    let is_new = night.run().worker().declared_wait != Some(wait);
     if is_new {
         night.record(Event::Waiting(wait))?;
     } else {
@@ -53,13 +130,8 @@ pub fn sit_out(mut night: Night, wait: Wait) -> Result<Waited> {
     drop(night);
 
     while lookout.now < end && !lookout.project.has_stop_file() {
-        signals.sleep(GLANCE.min(clock::between(lookout.now, end)))?;
-        if let Some(signal) = signals.take() {
-            if signal == Signal::SIGINT {
-                lifecycle::interrupt(&mut open::night(&lookout.project)?, "Ctrl-C during a wait")?;
-            }
-            process::die_by(signal);
-        }
+        let length = GLANCE.min(clock::between(lookout.now, end));
+        sleep(&signals, length, &lookout.project)?;
         if lookout.has_news()? {
             break;
         }

@@ -15,6 +15,7 @@ mod protected;
 mod rehearsal;
 mod report;
 mod unknown_agent;
+mod workers;
 
 use std::path::Path;
 
@@ -67,6 +68,7 @@ fn with_settings(
     night::surroundings(report, project, script, config)?;
     report.attempt(|report| night::disk(report, project, &limits))?;
     report.attempt(|report| branch::script_fits(report, project, config, script))?;
+    report.attempt(|report| workers::workers(report, project, script, config, &limits))?;
 
     if config.branch.is_none() {
         report.attempt(|report| checkout::in_place(report, project, last))?;

@@ -24,7 +24,7 @@ pub fn last_run(report: &mut Report, project: &Project) -> Result<Run> {
     let run = &view.run;
     let now = clock::now();
     let findings = view.tampering(project)?;
-    let mut is_going_on = vault::Vault::of(project)?.has_episode()?;
+    let mut is_going_on = vault::Vault::of(project)?.has_any_episode()?;
     for obstacle in start_rules::obstacles(project, run, &findings, now) {
         match obstacle {
             StartObstacle::StopFile => {

@@ -33,9 +33,14 @@ use stack::Stack;
 /// What stands in the new mission wherever the person has to write.
 pub const BLANK: &str = "REPLACE ME";
 
-pub fn init(project: &Project, asked: &[Agent], workplace: Workplace) -> Result<Exit> {
+pub fn init(
+    project: &Project,
+    asked: &[Agent],
+    workplace: Workplace,
+    workers: u32,
+) -> Result<Exit> {
     if workplace == Workplace::Branch {
-        Repo::needed_for(project, "--branch")?;
+        Repo::needed_for(project, if workers > 1 { "--workers" } else { "--branch" })?;
     }
     // A script that is written now has to fit a config that is there.
     let present = config_files::read(project).unwrap_or_default();
@@ -74,7 +79,7 @@ pub fn init(project: &Project, asked: &[Agent], workplace: Workplace) -> Result<
         include_str!("../templates/MISSION.md"),
         "for you to fill in",
     )?;
-    let night = night_script::render(&lineup, &needs, workplace);
+    let night = night_script::render(&lineup, &needs, workplace, workers);
     create(
         project,
         SCRIPT,
@@ -96,6 +101,9 @@ pub fn init(project: &Project, asked: &[Agent], workplace: Workplace) -> Result<
     if asked.is_empty() && !had_config && old_script.is_none() {
         lineup_advice::offer_others(&lineup, workplace);
     }
+    if workers > 1 && script.workers() != Some(workers) {
+        describe_how_to_get_workers(&script, workers);
+    }
     if workplace == Workplace::Branch {
         describe_upgrade(project, &script)?;
     } else if repo.is_some() && !had_config {
@@ -108,6 +116,16 @@ pub fn init(project: &Project, asked: &[Agent], workplace: Workplace) -> Result<
         "next, write the mission in {MISSION}. Then: nightkit doctor && ./{SCRIPT}"
     ));
     Ok(Exit::Yes)
+}
+
+fn describe_how_to_get_workers(script: &Script, workers: u32) {
+    let step = match script.workers() {
+        Some(_) => format!("set `workers={workers}` in {SCRIPT}"),
+        None => format!("move {SCRIPT} away, and run this again"),
+    };
+    cli::say(format!(
+        "nothing is overwritten, so for {workers} workers {step}"
+    ));
 }
 
 fn describe_upgrade(project: &Project, script: &Script) -> Result<()> {

@@ -37,8 +37,13 @@ pub const AGENT_ARGUMENTS: &str = r#" -- "${agent[@]}""#;
 const AGENTS_OF_THE_CONFIG: &str =
     "# `episode` runs the first [[agent]] of nightshift.toml that is neither resting nor out.";
 
-pub fn render(lineup: &Lineup, needs: &NightNeeds, workplace: Workplace) -> String {
-    let mut script = include_str!("../templates/night.sh.in").to_owned();
+pub fn render(lineup: &Lineup, needs: &NightNeeds, workplace: Workplace, workers: u32) -> String {
+    let template = if workers > 1 {
+        include_str!("../templates/workers.sh.in")
+    } else {
+        include_str!("../templates/night.sh.in")
+    };
+    let mut script = template.replace("{{workers}}", &workers.to_string());
     for (slot, line) in BRANCH_LINES {
         script = script.replace(
             slot,

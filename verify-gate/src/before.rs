@@ -52,7 +52,7 @@ impl<'a> Before<'a> {
             request,
             project,
             vault: night.vault.clone(),
-            run: night.run().clone(),
+            run: night.run().as_in_the_work_tree(),
             suite: is_suite.then(|| settings.suite()),
             config: settings.config,
             plan,

@@ -15,7 +15,7 @@ pub fn bring_back(project: &Project, kept: &str) -> Result<Reply> {
     let repo = Repo::needed_for(project, "--bring-back")?;
     // Whatever a killed tool left half done must be finished first, or it would take this work out
     // again.
-    let mut night = open::outside_episode(project, "--bring-back")?;
+    let mut night = open::for_the_loop(project, "--bring-back")?;
     set_aside::finish_going_back(&mut night)?;
     night.tree()?;
     let exit = if checkout::keeps_wiped_work(kept) {

@@ -7,8 +7,10 @@ use nightkit_core::Result;
 use nightkit_core::base::units::Span;
 use nightkit_core::base::{cli, secrets, text};
 use nightkit_core::model::config::{Check, on};
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::model::run::{CheckResult, FailedTest, Verdict};
 use nightkit_core::sys::process::{self, Death, Relay, Stream, Wiring};
+use nightkit_core::sys::project::WORKER_VARIABLE;
 use nightkit_core::sys::results::{self, Collector};
 
 use crate::check_output::{CheckOutput, tail};
@@ -59,6 +61,7 @@ impl Excuses {
 pub struct Job<'a> {
     pub check: &'a Check,
     pub folder: &'a Path,
+    pub worker: WorkerId,
     pub echo: Echo,
     /// It wins over the check's own.
     pub timeout: Option<Span>,
@@ -139,6 +142,7 @@ impl Job<'_> {
     fn observe(&self) -> Result<CommandRun> {
         let mut command = process::shell(&self.check.run);
         command.current_dir(self.folder);
+        command.env(WORKER_VARIABLE, self.worker.to_string());
         let mut output = CheckOutput::of(self.check)?;
         if self.echo == Echo::ToStderr {
             output.relay = Some(Relay::to(Stream::Err));
@@ -285,6 +289,7 @@ pub fn try_out(check: &Check, folder: &Path) -> Result<CheckResult> {
     let job = Job {
         check,
         folder,
+        worker: WorkerId::FIRST,
         echo: Echo::Nowhere,
         timeout: None,
         excuses: Excuses::AllTests,
@@ -306,6 +311,7 @@ mod tests {
         let job = Job {
             check: &check,
             folder: Path::new("."),
+            worker: WorkerId::FIRST,
             echo: Echo::Nowhere,
             timeout: None,
             excuses,

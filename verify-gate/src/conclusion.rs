@@ -1,5 +1,7 @@
 //! A last look at the seal and the tree, and the gate as it will be recorded.
 
+use std::path::PathBuf;
+
 use nightkit_core::Result;
 use nightkit_core::base::cli;
 use nightkit_core::base::files::{self, Durability};
@@ -9,7 +11,7 @@ use nightkit_core::model::run::Gate;
 use nightkit_core::model::tasks::TaskState;
 use nightkit_core::store::inspection;
 use nightkit_core::store::night::Night;
-use nightkit_core::sys::git::{self, Repo};
+use nightkit_core::sys::git::Repo;
 
 use crate::before::Before;
 use crate::findings::Findings;
@@ -34,7 +36,7 @@ pub fn conclude(night: &mut Night, before: &Before, findings: Findings) -> Resul
     if !gate.tampered {
         // The checks run the agent's code, which could have changed the protected files.
         inspection::inspect(night)?;
-        gate.tampered = night.run().protection.is_broken();
+        gate.tampered = night.run().is_tampered_with();
     }
 
     let work = before.run.work_id(before.tree_id());
@@ -45,6 +47,7 @@ pub fn conclude(night: &mut Night, before: &Before, findings: Findings) -> Resul
         gate.idle = is_idle(night, trees)?;
         if night.run().own_branch().is_some() {
             gate.litter = trees.litter(night)?;
+            gate.with_markers = files_with_markers(night, trees)?;
             inner_repositories::refuse_work_in_them(&mut gate, night, trees)?;
         }
     } else {
@@ -121,6 +124,14 @@ fn note_what_the_checks_left(gate: &mut Gate, night: &Night, trees: &Trees) {
     }
 }
 
+fn files_with_markers(night: &Night, trees: &Trees) -> Result<Vec<PathBuf>> {
+    let last_finished = night.run().evidence().last_finished.work.tree();
+    match (Repo::of(&night.project)?, last_finished) {
+        (Some(repo), Some(from)) => repo.files_with_markers(from, &trees.found.id),
+        _ => Ok(Vec::new()),
+    }
+}
+
 /// Whether the iteration has changed nothing.
 fn is_idle(night: &Night, trees: &Trees) -> Result<bool> {
     let run = night.run();
@@ -181,7 +192,7 @@ fn keep_good_tree(gate: &mut Gate, night: &Night, before: &Before, trees: &Trees
         "good"
     };
     let earlier = run.evidence().good.as_ref();
-    gate.good = Some(repo.keep(&git::kept_ref(&run.id, name), &tree, earlier)?);
+    gate.good = Some(repo.keep(&night.kept_ref(name), &tree, earlier)?);
     Ok(())
 }
 

@@ -45,7 +45,7 @@ pub fn gather<'a>(before: &'a Before, store: &'a FileStore) -> Result<Findings<'
         gate,
         ..Findings::default()
     };
-    if before.run.protection.is_broken() {
+    if before.run.is_tampered_with() {
         findings.gate.tampered = true;
         findings.gate.checks = before.plan.not_run();
         return Ok(findings);

@@ -1,13 +1,15 @@
 //! One gate, from beginning to end. The vault is locked to look and to record, and never while a
 //! check runs.
 
+use std::fs::File;
+
 use nightkit_core::base::{cli, clock};
 use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::{Event, Gate, Run, Verdict};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::FileStore;
-use nightkit_core::store::work_trees;
 use nightkit_core::store::{checkout, lifecycle, open, set_aside, tampering, tries};
+use nightkit_core::store::{work_trees, workers};
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::sys::work_tree;
@@ -31,7 +33,9 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
     if project::inside_episode() {
         return rehearsal::rehearse(project, request);
     }
-    let mut night = open::night(project)?;
+    let _alive = workers::show_life(project)?;
+    let night = open::night(project)?;
+    let (mut night, _baseline_lock) = await_the_baseline(project, night)?;
     if aside::is_aside(project, night.run()) {
         let run = night.run().clone();
         night.save()?;
@@ -43,7 +47,11 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
         return rehearsal::rehearse(project, request);
     }
 
+    if project.is_work_tree() {
+        work_trees::require_the_place_of_work(project, night.run(), "the gate")?;
+    }
     work_trees::require_the_place_of_work(&night.project, night.run(), "the gate")?;
+    require_own_files(night.run())?;
     let (night, setup_failure) = set_up_if_due(night)?;
 
     // Look for tampering and claims, and take the tree. This lets go of the lock.
@@ -71,9 +79,36 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
     Ok(Reply { gate, exit })
 }
 
+/// What fails at the baseline is excused all night, so it must not fail by another worker's checks
+/// running beside it. The first gate runs alone, for as long as it keeps the lock that this gives.
+fn await_the_baseline(project: &Project, mut night: Night) -> Result<(Night, Option<File>)> {
+    if !project.is_work_tree() || !night.run().is_before_work() {
+        return Ok((night, None));
+    }
+    let vault = night.vault.clone();
+    night.save()?;
+    drop(night);
+    let lock = vault.lock_baseline()?;
+    let night = open::night(project)?;
+    let is_the_baseline = night.run().is_before_work();
+    Ok((night, is_the_baseline.then_some(lock)))
+}
+
+/// While finished work is in the queue, the files may be those of a merge.
+fn require_own_files(run: &Run) -> Result<()> {
+    let work = run.worker().unlanded.as_ref();
+    if work.is_some_and(|work| work.own_commit.is_some()) {
+        return Err(Error::refused(
+            "this worker's finished work is still on its way to the branch; `nightbranch land` \
+             takes it there",
+        ));
+    }
+    Ok(())
+}
+
 /// In a work tree, runs `setup` if a file of `setup_when` has changed, and says how it failed if it
 /// did. The lock is let go meanwhile.
-fn set_up_if_due(mut night: Night) -> Result<(Night, Option<String>)> {
+pub fn set_up_if_due(mut night: Night) -> Result<(Night, Option<String>)> {
     let project = night.project.clone();
     if !project.is_work_tree() {
         return Ok((night, None));
@@ -94,7 +129,7 @@ fn set_up_if_due(mut night: Night) -> Result<(Night, Option<String>)> {
 }
 
 fn lock_again(project: &Project, before: &Run) -> Result<Night> {
-    let night = open::outside_episode(project, "recording evidence")?;
+    let night = open::for_the_loop(project, "recording evidence")?;
     if before.own_branch().is_some() && night.run().has_stopped() {
         return Err(Error::refused(
             "the run stopped while the checks ran, so they are not recorded",
@@ -112,13 +147,16 @@ fn tell(night: &Night, gate: &Gate) -> Result<()> {
     for breach in gate.breaches.iter().chain(&gate.setup_failure) {
         cli::say(breach);
     }
+    if let Some(markers) = gate.markers_in_words() {
+        cli::say(markers);
+    }
     report::losses(gate, "`handoff claim ID --why TEXT`");
     report::tasks(gate);
     if !gate.tampered {
         return Ok(());
     }
     let words = "the gate is closed by tampering";
-    let details = tampering::explain(&night.run().protection.tampering);
+    let details = tampering::explain(night.run().tampering());
     cli::say(format!("{words}:\n{details}"));
     let note = Entry::new(clock::now(), Level::Note, words, &Extra::default());
     log::append(&night.project, &[note])
@@ -146,7 +184,7 @@ fn move_on(night: &mut Night, gate: &Gate) -> Result<Verdict> {
     }
     tries::end_try(night)?;
     set_aside::if_parked_or_skipped(night)?;
-    if gate.tampered && !night.run().protection.is_broken() {
+    if gate.tampered && !night.run().is_tampered_with() {
         cli::say("the tampering is put right, and the night goes on");
         return Ok(Verdict::Fail);
     }
@@ -154,7 +192,7 @@ fn move_on(night: &mut Night, gate: &Gate) -> Result<Verdict> {
 }
 
 fn record_that_it_could_not_run(project: &Project, error: &Error) -> Result<()> {
-    let mut night = open::outside_episode(project, "recording an error")?;
+    let mut night = open::for_the_loop(project, "recording an error")?;
     let run = night.run();
     if aside::is_aside(project, run) {
         return Ok(());

@@ -17,6 +17,7 @@ mod inline_tests;
 mod inner_repositories;
 mod judge;
 mod losses;
+mod merged;
 mod old_tests;
 mod own_checks;
 mod plan;
@@ -95,6 +96,9 @@ pub struct Cli {
     #[arg(long, value_name = "REF")]
     #[arg(conflicts_with_all = ["done", "move_on", "rollback", "verified", "base", "commands", "timeout", "json"])]
     bring_back: Option<String>,
+    /// For `nightbranch land`: judge the merge that it has put into the work tree
+    #[arg(long, hide = true, exclusive = true)]
+    merged: bool,
     /// Shell commands to run instead of the configured checks
     #[arg(value_name = "COMMAND")]
     commands: Vec<String>,
@@ -102,6 +106,9 @@ pub struct Cli {
 
 impl Cli {
     fn into_request(self) -> Request {
+        if self.merged {
+            return Request::Merged;
+        }
         if let Some(kept) = self.bring_back {
             return Request::BringBack { kept };
         }
@@ -159,6 +166,7 @@ fn serve(args: Cli) -> Result<Reply> {
     match args.into_request() {
         Request::Gate(request) => gate::gate(project, &request),
         Request::Verified { revision } => verified::verified(project, revision.as_deref()),
+        Request::Merged => merged::gate(project),
         Request::Base(request) => base::base(project, &request),
         Request::BringBack { kept } => bring_back::bring_back(project, &kept),
     }

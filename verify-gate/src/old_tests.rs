@@ -61,6 +61,14 @@ pub fn load_results(store: &FileStore, digest: Option<&Digest>) -> Result<KnownR
     }
 }
 
+pub fn save_results(store: &FileStore, results: &KnownResults) -> Result<Option<Digest>> {
+    if results.is_empty() {
+        Ok(None)
+    } else {
+        store.save_json(results).map(Some)
+    }
+}
+
 /// The old tests of one gate.
 pub struct OldTestsJudge<'a> {
     run: &'a Run,
@@ -293,7 +301,7 @@ impl<'a> OldTestsJudge<'a> {
     /// What later gates hold the work to, now that its tree is good and no task has been finished.
     pub fn after_a_good_tree(&self, results: &KnownResults) -> Result<OldTests> {
         Ok(OldTests {
-            good_results: self.save(results)?,
+            good_results: save_results(self.store, results)?,
             ..self.run.evidence().old_tests.clone()
         })
     }
@@ -308,7 +316,7 @@ impl<'a> OldTestsJudge<'a> {
     ) -> Result<OldTests> {
         let last_finished = TestVersion {
             files: gate.test_files.clone(),
-            results: self.save(results)?,
+            results: save_results(self.store, results)?,
         };
         let at_start = if self.run.is_before_work() {
             last_finished.clone()
@@ -322,7 +330,7 @@ impl<'a> OldTestsJudge<'a> {
             let known = self.with_losses_let_go(plan, results);
             TestVersion {
                 files: self.run.evidence().old_tests.at_start.files.clone(),
-                results: self.save(&known)?,
+                results: save_results(self.store, &known)?,
             }
         };
         Ok(OldTests {
@@ -354,14 +362,6 @@ impl<'a> OldTestsJudge<'a> {
             }
         }
         known
-    }
-
-    fn save(&self, results: &KnownResults) -> Result<Option<Digest>> {
-        if results.is_empty() {
-            Ok(None)
-        } else {
-            self.store.save_json(results).map(Some)
-        }
     }
 }
 

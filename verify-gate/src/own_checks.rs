@@ -52,6 +52,7 @@ pub fn run_all(project: &Project, run: &Run, timeout: Option<Span>) -> Result<Ow
         let job = Job {
             check: &Check::of_command(command),
             folder: &project.root,
+            worker: project.worker(),
             echo: Echo::Nowhere,
             timeout,
             excuses: Excuses::default(),

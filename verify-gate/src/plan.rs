@@ -4,8 +4,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use nightkit_core::base::units::Span;
-use nightkit_core::base::{clock, secrets, text};
+use nightkit_core::base::{cli, clock, secrets, text};
 use nightkit_core::model::config::Check;
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::model::log::{Entry, Extra};
 use nightkit_core::model::run::{CheckResult, Verdict};
 use nightkit_core::sys::config_files::Settings;
@@ -21,6 +22,7 @@ use crate::tally::{KnownResults, KnownTests};
 pub struct Plan<'a> {
     pub checks: Vec<PlannedCheck>,
     folder: &'a Path,
+    worker: WorkerId,
     timeout: Option<Span>,
 }
 
@@ -76,6 +78,7 @@ impl<'a> Plan<'a> {
         Self {
             checks,
             folder: &project.root,
+            worker: project.worker(),
             timeout,
         }
     }
@@ -119,6 +122,7 @@ impl<'a> Plan<'a> {
         Job {
             check,
             folder: self.folder,
+            worker: self.worker,
             echo: Echo::Nowhere,
             timeout: self.timeout,
             excuses,
@@ -156,7 +160,8 @@ impl<'a> Plan<'a> {
             Excused::AsIn(known) if known.is_empty() => Excuses::default(),
             Excused::AsIn(known) => Excuses::Tests(planned.known_in(known).failed),
         };
-        let echo = if planned.hidden {
+        // Among other workers' lines, nobody could tell whose output it was.
+        let echo = if planned.hidden || cli::is_terminal_shared() {
             Echo::Nowhere
         } else {
             Echo::ToStderr

@@ -49,7 +49,7 @@ fn back_to_the_seal(night: &mut Night, store: &FileStore) -> Result<FileChanges>
     };
     let seal = inspection::sealed_files(night)?.unwrap_or_default();
     let protect = night.config()?.gate.protect;
-    for finding in &night.run().protection.tampering {
+    for finding in night.run().tampering() {
         let path = finding.path.as_str();
         let is_unwelcome = if path == CONFIG {
             sealed.texts.config.is_none()
@@ -115,7 +115,7 @@ fn false_folders(
 /// is kept.
 pub fn restore_task_list(night: &Night) -> Result<()> {
     let root = &night.project.root;
-    let findings = &night.run().protection.tampering;
+    let findings = night.run().tampering();
     let is_tampered = |file: &Path| {
         findings
             .iter()

@@ -11,6 +11,7 @@ pub enum Request {
         revision: Option<String>,
     },
     Base(BaseRequest),
+    Merged,
     BringBack {
         kept: String,
     },

@@ -43,7 +43,7 @@ pub fn roll_back(night: &mut Night) -> Result<()> {
         going_back::report_leftovers(night, &good, "A rollback")?;
     }
     inspection::inspect(night)?;
-    if night.run().protection.is_broken() {
+    if night.run().is_tampered_with() {
         // The seal goes by a file's bytes, of which git's filters can hide a change.
         put_right::put_right(night)?;
     }

@@ -2,15 +2,19 @@
 
 use nightkit_core::base::text;
 use nightkit_core::model::run::{
-    CheckResult, FailedTest, Gate, Losses, Run, TamperedFile, Verdict,
+    CheckResult, FailedTest, Gate, Losses, Run, SentBack, TamperedFile, Verdict,
 };
 
 use crate::markdown::{bullets, quoted};
 
+const CONFLICTS_LISTED: usize = 100;
 const HIDDEN_CHECK_FAILED: &str = "\nA hidden check did not pass. You cannot see it: make the work right in general, not for \
      the tests you can see.\n";
 
 pub fn section(run: &Run) -> String {
+    if let Some(why) = &run.worker().sent_back {
+        return sent_back(run, why);
+    }
     let Some(gate) = &run.evidence().last_gate else {
         return String::new();
     };
@@ -20,7 +24,8 @@ pub fn section(run: &Run) -> String {
     let mut text = format!("Its verdict: {}.\n", gate.verdict);
     text += &bullets(&gate.breaches);
     text += &bullets(&gate.setup_failure);
-    text += &bullets(run.protection.tampering.iter().map(tampering_line));
+    text += &bullets(gate.markers_in_words());
+    text += &bullets(run.tampering().iter().map(tampering_line));
     text += &failed_checks(run, gate);
     if let Some(losses) = gate.unexplained_losses() {
         text += &lost_tests(run, losses);
@@ -31,6 +36,40 @@ pub fn section(run: &Run) -> String {
             "\nThat work was then rolled back, so the files are as they were before it. It is \
              kept at {kept}.\n"
         );
+    }
+    text
+}
+
+fn sent_back(run: &Run, why: &SentBack) -> String {
+    let mut text = format!(
+        "Your work passed, but it has not landed: {}. The files now hold both your work and \
+         theirs.\n",
+        why.in_words()
+    );
+    match why {
+        SentBack::Conflict(paths) => {
+            text += "\nResolve the conflict in each of these files, so that both sides' work is \
+                     kept, and remove the markers. Theirs is above `=======`, and yours below it. A \
+                     file with no markers is binary, or was moved or removed by one side.\n";
+            text += &bullets(
+                paths
+                    .iter()
+                    .take(CONFLICTS_LISTED)
+                    .map(|path| path.display().to_string()),
+            );
+        }
+        SentBack::Red { failed, .. } => {
+            for check in failed {
+                text += &failure(
+                    &format!("The check `{}`", text::one_line(&check.name)),
+                    check,
+                );
+            }
+            text += "\nMake the two work together, and undo neither. `git log -p` shows theirs.\n";
+        }
+    }
+    if run.assigned_task().is_some() {
+        text += &format!("\nThen claim the task again: `{}`.\n", claim_command(run));
     }
     text
 }

@@ -28,6 +28,10 @@ const ANY_TASK: &str = "\
   other work.
 - If nothing useful is left to do: `nightlog stop \"why\"`.";
 
+const BESIDE_OTHERS: &str = "
+- Other agents do the other tasks at the same time, each in its own copy of the project, and your work is merged with
+  theirs. Keep your change to what your task needs. Put `$NIGHTSHIFT_WORKER` into any port or database name that you choose.";
+
 /// How many bytes a task file may have and still be shown whole.
 const SHORT_FILE: usize = 24_000;
 const NO_MISSION: &str =
@@ -45,11 +49,6 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
     let excerpt = excerpt_for_next_task(run, mission_text.as_deref());
     let mission = mission_section(run, mission_text.as_deref(), excerpt.as_ref());
     let assigned = run.assigned_task();
-    let pace = if assigned.is_some() {
-        ONE_TASK
-    } else {
-        ANY_TASK
-    };
     let whole_task = run
         .next_task()
         .map(|next| task::in_full(run, next, excerpt.as_ref()));
@@ -62,7 +61,7 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
         Slot::new("checkpoint_every", Fit::Short, checkpoint_every),
         Slot::new("max_sleep", Fit::Short, max_sleep),
         Slot::new("charter", Fit::KeepStart, charter::section(&config)),
-        Slot::new("pace", Fit::Short, pace),
+        Slot::new("pace", Fit::Short, pace(run)),
         Slot::new("mission", Fit::Mission, mission),
         Slot::new("task", Fit::Task, whole_task.unwrap_or_default()),
         Slot::new("tries", Fit::KeepEnd, earlier_tries.unwrap_or_default()),
@@ -78,6 +77,16 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
         Slot::new("clock", Fit::Short, limits::section(run, &config, now)),
     ];
     Ok(template::fill(TEMPLATE, slots))
+}
+
+fn pace(run: &Run) -> String {
+    if run.assigned_task().is_none() {
+        ANY_TASK.to_owned()
+    } else if run.has_several_workers() {
+        format!("{ONE_TASK}{BESIDE_OTHERS}")
+    } else {
+        ONE_TASK.to_owned()
+    }
 }
 
 /// The vault's copy while the run goes on, since the agent can edit the file.

@@ -27,7 +27,7 @@ fn write_done_entries(brief: &Brief, out: &mut dyn Write) -> io::Result<()> {
     brief.log.for_each_entry(|offset, entry| {
         if entry.level == Level::Done {
             let text = Value::from(secrets::mask(&entry.message()));
-            let verified = brief.verified_spans.covers(offset);
+            let verified = brief.verified_spans.covers(offset, entry);
             write!(
                 out,
                 "{separator}{{\"text\":{text},\"verified\":{verified}}}"
@@ -43,6 +43,7 @@ fn all_but_done(brief: &Brief) -> Value {
     let history = &brief.history;
     let waited_seconds: u64 = history
         .waits
+        .all()
         .iter()
         .map(|wait| wait.length().as_secs())
         .sum();
@@ -114,10 +115,11 @@ fn episode_json(episode: &EndedEpisode) -> Value {
     let is_unknown = Certainty::of(ending) == Certainty::Unknown;
     json!({
         "number": ending.number,
+        "worker": episode.worker,
         "agent": ending.agent_name(),
         "outcome": ending.outcome,
         "cost_usd": (!is_unknown).then_some(ending.spend.usd),
-    "cost_is_estimate": ending.is_estimated(),
+        "cost_is_estimate": ending.is_estimated(),
         "checkpoints": ending.checkpoints,
         "seconds": episode.length().as_secs(),
         "hook_skipped": ending.hook_skipped,

@@ -6,7 +6,7 @@ use nightkit_core::base::clock::Time;
 use nightkit_core::base::units::Money;
 use nightkit_core::model::config::Authority;
 use nightkit_core::model::decisions::{Audience, CheckHistory, Decision, DecisionKind, Decisions};
-use nightkit_core::model::ids::RunId;
+use nightkit_core::model::ids::{ProcessId, RunId};
 use nightkit_core::model::log::Level;
 use nightkit_core::model::run::{CheckResult, Run, Spend, StarterRole, Stopped};
 use nightkit_core::model::tasks::Task;
@@ -254,6 +254,10 @@ fn has_lost_its_loop(run: &Run) -> bool {
     let Some(starter) = run.life.starter else {
         return false;
     };
+    let mut shells = run.workers().filter_map(|(_, worker)| worker.shell);
+    if run.has_several_workers() && shells.any(ProcessId::is_alive) {
+        return false;
+    }
     starter.role == StarterRole::Drives && !run.has_stopped() && !starter.shell.is_alive()
 }
 

@@ -6,18 +6,18 @@ use std::time::Duration;
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::units::Money;
 use nightkit_core::model::config::Authority;
-use nightkit_core::model::ids::{CommitId, TaskId, TreeId};
-use nightkit_core::model::run::{
-    EpisodeEnd, Event, Gate, Outcome, Run, TamperedFile, Verdict, Wait,
-};
+use nightkit_core::model::ids::{CommitId, TaskId, TreeId, WorkerId};
+use nightkit_core::model::run::{EpisodeEnd, Event, Gate, Outcome, Run, TamperedFile, Verdict};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
+
+use super::waits::Waits;
 
 #[derive(Default)]
 pub struct RunHistory {
     pub episodes: Vec<EndedEpisode>,
-    /// Each as long as it really lasted.
-    pub waits: Vec<Wait>,
+    pub waits: Waits,
+    pub waits_by_worker: BTreeMap<WorkerId, Waits>,
     pub gates: Vec<GateResult>,
     /// The ledger each time that it changed.
     pub spend: Vec<SpendSample>,
@@ -39,6 +39,7 @@ pub struct RunHistory {
 }
 
 pub struct EndedEpisode {
+    pub worker: WorkerId,
     pub from: Time,
     pub to: Time,
     pub ending: EpisodeEnd,
@@ -113,12 +114,29 @@ pub enum IncidentKind {
     Alarm(String),
     /// Something befell the branch or its work tree, in a sentence.
     Branch(String),
+    /// Finished work went back to its worker, for the reason that this sentence gives.
+    SentBack(String),
+    /// Finished work was still in the queue when its worker or the run ended.
+    NotLanded {
+        tasks: Vec<TaskId>,
+        kept: String,
+    },
+    WorkerDied {
+        worker: WorkerId,
+        detail: String,
+    },
 }
 
 impl RunHistory {
     /// Takes in an event, given the state before it.
     pub fn apply(&mut self, at: Time, event: &Event, before: &Run) {
         self.sample_spend(before);
+        self.waits.apply(at, event);
+        let own_waits = self.waits_by_worker.entry(before.worker_id()).or_default();
+        own_waits.apply(at, event);
+        if let Some(kind) = befell_a_worker(event, before) {
+            self.add_incident(at, kind);
+        }
         if let Event::Gated(gate) = event
             && !gate.tampered
         {
@@ -126,11 +144,19 @@ impl RunHistory {
                 .extend(gate.trees.iter().chain(&gate.left).cloned());
         }
         match event {
-            Event::Begun { .. } | Event::EpisodeBegan(_) | Event::EpisodeSpent(_) => {
-                self.last_active = Some(at)
+            Event::Begun { .. }
+            | Event::IterationBegan(_)
+            | Event::EpisodeBegan(_)
+            | Event::EpisodeSpent(_)
+            | Event::Waiting(_)
+            | Event::Stopped(_) => self.last_active = Some(at),
+            Event::MergeGated(merge) => {
+                let verdict = match merge.objection {
+                    Some(_) => Verdict::Fail,
+                    None => merge.gate.verdict,
+                };
+                self.gates.push(GateResult { at, verdict });
             }
-            Event::IterationBegan(_) | Event::Stopped(_) => self.wake(at),
-            Event::Waiting(wait) => self.add_wait(at, *wait),
             Event::EpisodeEnded(ending) => self.add_episode(at, ending, before),
             // A gate after the stop is the person's.
             Event::Gated(gate) if before.life.stopped.is_none() => {
@@ -138,10 +164,10 @@ impl RunHistory {
                 self.credit_finished_tasks(gate, before);
             }
             Event::Tampering { findings } => {
-                self.add_undone_tampering(at, &before.protection.tampering, findings)
+                self.add_undone_tampering(at, before.tampering(), findings)
             }
             Event::Sealed(sealed) => {
-                self.add_accepted_changes(at, &sealed.accepted, &before.protection.tampering)
+                self.add_accepted_changes(at, &sealed.accepted, before.tampering())
             }
             Event::RolledBack { kept, to, reopened } => {
                 let kind = IncidentKind::RolledBack {
@@ -185,7 +211,11 @@ impl RunHistory {
     /// The record is over, and folded to `run`.
     pub fn finish(&mut self, run: &Run, now: Time) {
         self.sample_spend(run);
-        self.end_wait(now);
+        self.waits.end(now);
+        let end = run.life.stopped.as_ref().map_or(now, |stop| stop.at);
+        for waits in self.waits_by_worker.values_mut() {
+            waits.end(end);
+        }
     }
 
     /// The charter's tier that the work was done under.
@@ -200,11 +230,7 @@ impl RunHistory {
 
     /// How many episodes ended in each way.
     pub fn outcome_counts(&self) -> BTreeMap<Outcome, u64> {
-        let mut counts = BTreeMap::new();
-        for episode in &self.episodes {
-            *counts.entry(episode.ending.outcome).or_default() += 1;
-        }
-        counts
+        outcome_counts(&self.episodes)
     }
 
     pub fn endings(&self) -> impl Iterator<Item = &EpisodeEnd> {
@@ -235,8 +261,12 @@ impl RunHistory {
             };
             self.add_incident(to, kind);
         }
-        let ending = ending.clone();
-        self.episodes.push(EndedEpisode { from, to, ending });
+        self.episodes.push(EndedEpisode {
+            worker: before.worker_id(),
+            from,
+            to,
+            ending: ending.clone(),
+        });
         self.last_active = Some(to);
     }
 
@@ -297,26 +327,6 @@ impl RunHistory {
         self.incidents.push(Incident { at, kind });
     }
 
-    /// A wait that overlaps the one before begins where that one ended.
-    fn add_wait(&mut self, at: Time, mut wait: Wait) {
-        self.wake(at);
-        if let Some(previous) = self.waits.last() {
-            wait.from = wait.from.max(previous.until);
-        }
-        self.waits.push(wait);
-    }
-
-    fn wake(&mut self, at: Time) {
-        self.last_active = Some(at);
-        self.end_wait(at);
-    }
-
-    fn end_wait(&mut self, at: Time) {
-        if let Some(wait) = self.waits.last_mut() {
-            wait.until = wait.until.min(at);
-        }
-    }
-
     fn sample_spend(&mut self, run: &Run) {
         let total = run.spend().usd;
         let previous = self.spend.last().map_or(Money::ZERO, |sample| sample.total);
@@ -326,6 +336,42 @@ impl RunHistory {
                 total,
             });
         }
+    }
+}
+
+/// How many of `episodes` ended in each way.
+pub fn outcome_counts<'a>(
+    episodes: impl IntoIterator<Item = &'a EndedEpisode>,
+) -> BTreeMap<Outcome, u64> {
+    let mut counts = BTreeMap::new();
+    for episode in episodes {
+        *counts.entry(episode.ending.outcome).or_default() += 1;
+    }
+    counts
+}
+
+fn befell_a_worker(event: &Event, before: &Run) -> Option<IncidentKind> {
+    let tasks = before.worker().unlanded_tasks();
+    match event {
+        Event::SentBack { why, .. } => {
+            let work = match tasks.first() {
+                Some(task) => format!("Task {task}"),
+                None => "Finished work".to_owned(),
+            };
+            let text = format!("{work} went back to its agent: {}", why.in_words());
+            Some(IncidentKind::SentBack(text))
+        }
+        Event::LandingGivenUp { kept } => Some(IncidentKind::NotLanded {
+            tasks: tasks.to_vec(),
+            kept: kept.clone(),
+        }),
+        Event::WorkerLeft(departure) if departure.reason.is_none() => {
+            Some(IncidentKind::WorkerDied {
+                worker: before.worker_id(),
+                detail: departure.detail.clone(),
+            })
+        }
+        _ => None,
     }
 }
 

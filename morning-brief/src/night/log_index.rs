@@ -35,7 +35,7 @@ impl Category {
             return Some(Self::GateLine);
         }
         match entry.level {
-            Level::Done if verified.covers(offset) => Some(Self::VerifiedClaim),
+            Level::Done if verified.covers(offset, entry) => Some(Self::VerifiedClaim),
             Level::Done => Some(Self::UnverifiedClaim),
             Level::Cost => Some(Self::Cost),
             Level::Note | Level::Stop => Some(Self::Note),

@@ -11,10 +11,11 @@ mod project_state;
 mod shares;
 mod source;
 mod verified_spans;
+mod waits;
 
 pub use brief::Brief;
 pub use diff::Diff;
-pub use history::{Certainty, EndedEpisode, Incident, IncidentKind, RunHistory};
+pub use history::{Certainty, EndedEpisode, Incident, IncidentKind, RunHistory, outcome_counts};
 pub use log_index::{Category, NEWEST_KEPT, Period};
 pub use problems::Problems;
 pub use project_state::Evidence;

@@ -1,30 +1,57 @@
 //! Which spans of the log a gate speaks for. Only the record decides this: no line of the log
 //! verifies anything.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use nightkit_core::model::ids::{TaskId, TreeId};
+use nightkit_core::model::ids::{TaskId, TreeId, WorkerId};
+use nightkit_core::model::log::Entry;
 use nightkit_core::model::run::{Event, Gate, Run};
 
-/// Ranges of offsets in the log, in order and without overlap.
+/// For each worker, ranges of offsets in the log, in order and without overlap.
 #[derive(Default)]
 pub struct VerifiedSpans {
-    spans: Vec<Range<u64>>,
+    by_worker: BTreeMap<WorkerId, Vec<Range<u64>>>,
 }
 
 impl VerifiedSpans {
-    pub fn covers(&self, offset: u64) -> bool {
-        let next = self.spans.partition_point(|span| span.end <= offset);
-        self.spans
-            .get(next)
-            .is_some_and(|span| span.contains(&offset))
+    /// Whether a gate speaks for `entry`, which stands at `offset`.
+    pub fn covers(&self, offset: u64, entry: &Entry) -> bool {
+        let Some(spans) = self.by_worker.get(&entry.worker()) else {
+            return false;
+        };
+        let next = spans.partition_point(|span| span.end <= offset);
+        spans.get(next).is_some_and(|span| span.contains(&offset))
     }
 }
 
-/// Finds the verified spans, as it is shown the record's events.
+/// Finds the verified spans, as it is shown the record's events. A gate speaks only for what its
+/// own worker has said.
 #[derive(Default)]
 pub struct SpanFinder {
+    by_worker: BTreeMap<WorkerId, WorkersSpans>,
+}
+
+impl SpanFinder {
+    /// Takes in an event, given the state before it.
+    pub fn apply(&mut self, event: &Event, before: &Run) {
+        let spans = self.by_worker.entry(before.worker_id()).or_default();
+        spans.apply(event, before);
+    }
+
+    /// The record is over. `tree` is the one that an unfinished iteration stands on, if that is
+    /// known.
+    pub fn finish(self, run: &Run, tree: Option<&TreeId>) -> VerifiedSpans {
+        let mut by_worker = BTreeMap::new();
+        for (worker, spans) in self.by_worker {
+            by_worker.insert(worker, spans.finish(run, tree));
+        }
+        VerifiedSpans { by_worker }
+    }
+}
+
+#[derive(Default)]
+struct WorkersSpans {
     /// What the gates of iterations have covered.
     in_loop: Vec<Range<u64>>,
     /// What passing gates have covered while there has been no iteration.
@@ -44,9 +71,8 @@ struct PassedGate {
     trees: Vec<TreeId>,
 }
 
-impl SpanFinder {
-    /// Takes in an event, given the state before it.
-    pub fn apply(&mut self, event: &Event, before: &Run) {
+impl WorkersSpans {
+    fn apply(&mut self, event: &Event, before: &Run) {
         let offset = before.log.read;
         match event {
             Event::Begun { .. } => self.start = Some(offset),
@@ -77,7 +103,10 @@ impl SpanFinder {
             Event::Gated(_) | Event::EpisodeBegan(_) => self.passed_gate = None,
             // What was claimed went with the work, so a pass on the restored tree says nothing for
             // it.
-            Event::RolledBack { .. } | Event::SetAside { .. } => {
+            Event::RolledBack { .. }
+            | Event::SetAside { .. }
+            | Event::SentBack { .. }
+            | Event::LandingGivenUp { .. } => {
                 self.move_start_to(offset);
                 self.passed_gate = None;
             }
@@ -85,16 +114,13 @@ impl SpanFinder {
         }
     }
 
-    /// The record is over. `tree` is the one that an unfinished iteration stands on, if that is
-    /// known.
-    pub fn finish(mut self, run: &Run, tree: Option<&TreeId>) -> VerifiedSpans {
+    fn finish(mut self, run: &Run, tree: Option<&TreeId>) -> Vec<Range<u64>> {
         self.close_span(u64::MAX, tree);
-        let spans = if run.ledger.iterations == 0 {
+        if run.ledger.iterations == 0 {
             self.without_loop
         } else {
             self.in_loop
-        };
-        VerifiedSpans { spans }
+        }
     }
 
     fn pass_without_loop(&mut self, gate: &Gate, offset: u64) {

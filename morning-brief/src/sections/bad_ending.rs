@@ -27,8 +27,7 @@ fn interruption() -> Row {
 
 fn bad_stop(brief: &Brief) -> Option<Row> {
     let reason = brief.stop()?.reason;
-    let is_a_decision_too =
-        reason == StopReason::Tampered && !brief.run.protection.tampering.is_empty();
+    let is_a_decision_too = reason == StopReason::Tampered && !brief.run.tampering().is_empty();
     if !reason.is_bad() || is_a_decision_too {
         return None;
     }

@@ -17,7 +17,7 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
     let mut facts = Vec::new();
     facts.extend(spend_row(brief));
     facts.extend(iterations_row(brief));
-    facts.extend(waits_row(&brief.history.waits));
+    facts.extend(waits_row(brief.history.waits.all()));
     facts.extend(cache::rows(&brief.history));
 
     let mut blocks = Vec::new();
@@ -50,7 +50,15 @@ fn spend_row(brief: &Brief) -> Option<Row> {
     } else if let Some(why) = &brief.run.ledger.cost_unknown {
         caveats.push(format!("may be too low: {why}"));
     }
-    let estimated = brief.history.episodes_whose_cost_is(Certainty::Estimated);
+    let endings = brief.history.endings();
+    let borrowed = endings.filter(|ending| ending.spend_is_borrowed).count();
+    if borrowed > 0 {
+        caveats.push(format!(
+            "an estimate: for {} that died with no figure, the dearest call is counted",
+            count(borrowed, "episode")
+        ));
+    }
+    let estimated = brief.history.episodes_whose_cost_is(Certainty::Estimated) - borrowed;
     if estimated > 0 {
         caveats.push(format!(
             "an estimate: {} used a model with no price, which counts at the dearest known rate",

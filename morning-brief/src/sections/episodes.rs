@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::clock;
 use nightkit_core::base::text::count;
 use nightkit_core::model::run::Outcome;
 
@@ -17,7 +17,7 @@ const SHOWN: u64 = 8;
 pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     let mut sentences = Vec::new();
     sentences.extend(totals(&brief.history));
-    if let Some(running) = &brief.run.episode() {
+    for running in brief.run.episodes() {
         let number = running.start.number;
         let since = clock::local(running.at, brief.now);
         sentences.push(format!("Episode {number} has been running since {since}."));
@@ -36,7 +36,7 @@ pub fn blocks(brief: &Brief, detail: Detail) -> Vec<Block> {
     if !sentences.is_empty() {
         blocks.push(Block::paragraph(sentences.join(" ")));
     }
-    let rows = episodes.iter().map(|episode| row(episode, brief.now));
+    let rows = episodes.iter().map(|episode| row(episode, brief));
     blocks.extend(Block::list("episode", SHOWN, rows));
     blocks
 }
@@ -74,16 +74,19 @@ fn hook_totals(history: &RunHistory) -> Option<String> {
     ))
 }
 
-fn row(episode: &EndedEpisode, now: Time) -> Row {
+fn row(episode: &EndedEpisode, brief: &Brief) -> Row {
     let ending = &episode.ending;
     let mut text = format!("Episode {}", ending.number);
+    if brief.run.has_several_workers() {
+        text += &format!(", of worker {}", episode.worker);
+    }
     if let Some(name) = &ending.listed_as {
         text += &format!(", with {name}");
     }
     if ending.outcome != Outcome::Ok && !ending.detail.is_empty() {
         text += &format!(": {}", ending.detail);
     }
-    let began = clock::local(episode.from, now);
+    let began = clock::local(episode.from, brief.now);
     let length = clock::length(episode.length());
     let cost = match Certainty::of(ending) {
         Certainty::Known => ending.spend.usd.to_string(),

@@ -86,6 +86,22 @@ fn incident_row(kind: &IncidentKind) -> Row {
             Row::new(Tone::Warning, "Clock", text)
         }
         IncidentKind::Branch(text) => Row::new(Tone::Warning, "Branch", text),
+        IncidentKind::SentBack(text) => Row::new(Tone::Warning, "Sent back", text),
+        IncidentKind::NotLanded { tasks, kept } => {
+            let mut text = "Finished work did not reach the branch, and is kept".to_owned();
+            if !tasks.is_empty() {
+                text += &format!(
+                    ". It comes back when task {} is next given",
+                    tasks.join(", ")
+                );
+            }
+            let command = format!("git show {}", text::shell_word(kept));
+            Row::new(Tone::Warning, "Not landed", text).with_suggestion("see it", command)
+        }
+        IncidentKind::WorkerDied { worker, detail } => {
+            let text = format!("Worker {worker} left its task to the others: {detail}");
+            Row::new(Tone::Warning, "Worker", text)
+        }
         IncidentKind::Alarm(text) => Row::new(Tone::Warning, "Alarm", text),
     }
 }

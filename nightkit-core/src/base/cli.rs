@@ -34,6 +34,22 @@ impl From<bool> for Exit {
 }
 
 static TOOL: OnceLock<&str> = OnceLock::new();
+static WORKER: OnceLock<u32> = OnceLock::new();
+
+/// Has all that this process says from now on begin with its worker's number.
+pub(crate) fn speak_for_worker(number: u32) {
+    WORKER.get_or_init(|| number);
+}
+
+/// What each line begins with, if there are several workers.
+pub(crate) fn worker_label() -> Option<String> {
+    WORKER.get().map(|number| format!("[worker {number}] "))
+}
+
+/// Whether other workers may be writing to the same terminal.
+pub fn is_terminal_shared() -> bool {
+    WORKER.get().is_some()
+}
 
 /// Runs a tool's body, and turns what comes of it into an exit code.
 pub fn main(tool: &'static str, body: impl FnOnce() -> Result<Exit>) -> ExitCode {
@@ -54,7 +70,9 @@ pub fn main(tool: &'static str, body: impl FnOnce() -> Result<Exit>) -> ExitCode
 pub fn say(message: impl AsRef<str>) {
     let message = text::printable(&secrets::mask(message.as_ref())).replace('\n', "\n  ");
     let tool = TOOL.get().unwrap_or(&"nightkit");
-    STDERR.send(format!("{tool}: {message}\n").as_bytes());
+    let label = worker_label().unwrap_or_default();
+    let line = format!("{label}{tool}: {message}\n");
+    STDERR.send(line.as_bytes());
     STDERR.flush();
 }
 

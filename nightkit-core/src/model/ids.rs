@@ -147,9 +147,23 @@ impl WorkerId {
     /// The worker of a run that has only one.
     pub const FIRST: Self = Self(1);
 
-    /// Whether this is that worker.
+    /// The most workers that a run may have.
+    pub const MOST: u32 = 64;
+
+    /// Every number that a worker may have.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (1..=Self::MOST).map(Self)
+    }
+
+    /// Whether this is the first worker.
     pub fn is_first(&self) -> bool {
         *self == Self::FIRST
+    }
+}
+
+impl std::fmt::Display for WorkerId {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(out)
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::clock::{self, Time};
 use crate::base::text;
 use crate::base::units::Money;
-use crate::model::ids::TaskId;
+use crate::model::ids::{TaskId, WorkerId};
 use crate::model::run::Verdict;
 
 /// The most bytes that a message may have.
@@ -97,6 +97,9 @@ pub struct Extra {
     /// On a `note`: the reason why old tests no longer pass, or why no work was needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
+    /// The worker in whose tree it was written, unless that is the first.
+    #[serde(skip_serializing_if = "WorkerId::is_first")]
+    pub worker: WorkerId,
 }
 
 /// One entry. Its text is decoded only when asked for, since most readers pass over most entries.
@@ -172,6 +175,21 @@ impl<'a> Entry<'a> {
             return (as_text(message), extra);
         }
         (as_text(&self.body), Extra::default())
+    }
+
+    /// The worker in whose tree it was written.
+    pub fn worker(&self) -> WorkerId {
+        // Most entries have no fourth column, and need not be decoded.
+        if !self.body.ends_with(b"}") {
+            return WorkerId::FIRST;
+        }
+        self.parts().1.worker
+    }
+
+    /// The same entry, marked as that of `worker`.
+    pub fn marked_for(&self, worker: WorkerId) -> Entry<'static> {
+        let (message, extra) = self.parts();
+        Entry::new(self.at, self.level, &message, &Extra { worker, ..extra })
     }
 
     /// The message.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::config::on;
 use super::ids::{Digest, TreeId};
-use super::run::{Freshness, Outcome, Run, StopReason, WaitObjection, has_reached};
+use super::run::{Freshness, Outcome, Run, StopReason, WaitObjection, Worker, has_reached};
 use super::tasks::TaskState;
 use crate::base::clock::{self, Time};
 use crate::base::text::{self, count};
@@ -89,6 +89,32 @@ pub fn first(run: &Run, facts: &Facts) -> Option<StopCause> {
     None
 }
 
+/// Whether `reason` is the selected worker's own trouble, which says nothing of the others.
+pub fn is_one_workers(run: &Run, reason: StopReason) -> bool {
+    match reason {
+        StopReason::Tampered
+        | StopReason::NoBaseline
+        | StopReason::Errors
+        | StopReason::GateFailures
+        | StopReason::Stuck => true,
+        StopReason::Fatal => run.roster_in_use().is_none(),
+        _ => false,
+    }
+}
+
+/// Whether the selected worker must wait for the others before it can be told yes or no. A run
+/// stops only once all work under way has been gated and has landed, and that work may yet lift the
+/// `cause`, or make another task ready.
+pub fn must_await_others(run: &Run, cause: Option<&StopCause>) -> bool {
+    let mut others = run.other_workers().map(|(_, worker)| worker);
+    match cause {
+        Some(cause) if is_one_workers(run, cause.reason) => false,
+        Some(_) => others.any(Worker::is_at_work),
+        None if run.tasks.list.is_none() || run.next_task().is_some() => false,
+        None => others.any(Worker::is_busy),
+    }
+}
+
 /// The stop that is on record, or that someone has ordered and the guard's next call is sure to
 /// record.
 pub fn settled(run: &Run, stop_file: Option<String>) -> Option<StopCause> {
@@ -125,7 +151,7 @@ fn stop_file(_: &Run, facts: &Facts) -> Option<String> {
 }
 
 fn tampered(run: &Run, _: &Facts) -> Option<String> {
-    match run.protection.tampering.as_slice() {
+    match run.tampering() {
         [] => None,
         [only] => Some(only.in_words()),
         [first, others @ ..] => Some(format!("{}, and {} more", first.in_words(), others.len())),
@@ -164,7 +190,12 @@ fn requested(run: &Run, _: &Facts) -> Option<String> {
 
 /// Checks that cannot run would turn down every task, after its tries had been paid for.
 fn no_baseline(run: &Run, _: &Facts) -> Option<String> {
-    if run.max_tries().is_none() || !run.ledger.is_untouched() {
+    let is_first_call = if run.has_several_workers() {
+        !run.worker().has_begun
+    } else {
+        run.ledger.is_untouched()
+    };
+    if run.max_tries().is_none() || !is_first_call {
         return None;
     }
     let baseline = run.evidence().last_gate.as_ref()?;
@@ -285,7 +316,10 @@ fn stuck(run: &Run, _: &Facts) -> Option<String> {
 
 fn diminishing_returns(run: &Run, _: &Facts) -> Option<String> {
     let window = on(run.limits.pace_window)?;
-    let before_window = run.ledger.counted_iterations().checked_sub(window)?;
+    let others = run.other_workers();
+    let under_way = others.filter(|(_, worker)| worker.is_at_work()).count() as u64;
+    let iterations = run.ledger.counted_iterations();
+    let before_window = iterations.checked_sub(window.saturating_add(under_way))?;
     let mut finished = 0;
     for task in run.tasks.all() {
         if task.state.is_finished() && task.verified_in > Some(before_window) {

@@ -21,7 +21,7 @@ use crate::sys::seal::Seal;
 pub fn leave_out_welcome_files(night: &Night, gate: &GateConfig, new: &mut Seal) -> Result<()> {
     let old = inspection::sealed_files(night)?.unwrap_or_default();
     let old_protect = night.config()?.gate.protect;
-    let tampering = &night.run().protection.tampering;
+    let tampering = night.run().tampering();
     new.retain(|path| {
         let is_welcome = paths::is_welcome(gate, path.as_ref(), ChangeKind::Added);
         let was_watched_over = old_protect.covers(path);

@@ -12,7 +12,7 @@ use crate::model::run::{EpisodeEnd, EpisodeStart, Event, Outcome, RunningEpisode
 use crate::sys::git::{self, Repo};
 use crate::sys::process;
 use crate::sys::project::EPISODE_VARIABLE;
-use crate::{Context, Error, Result};
+use crate::{Error, Result};
 
 /// An episode that this process supervises.
 pub struct Supervision {
@@ -24,10 +24,7 @@ pub struct Supervision {
 
 /// Records that this process is about to run `program`, for the `[[agent]]` that it is `listed_as`.
 pub fn begin(night: &mut Night, program: &str, listed_as: Option<&str>) -> Result<Supervision> {
-    let path = night.vault.episode_lock();
-    let lock =
-        files::open(&path, File::options().write(true).create(true)).context("open", &path)?;
-    lock::take(&lock, &path)?;
+    let lock = lock::take_file(&night.vault.episode_lock(night.run().worker_id()))?;
 
     let work = night.work_id()?;
     let whole_tree = night.tree()?.map(|tree| tree.whole);
@@ -114,10 +111,12 @@ pub(super) fn record_any_crash(night: &mut Night) -> Result<()> {
     let processes = listed_processes(night, marker)?;
     let is_a_leftover = process::end_orphans(processes, &format!("{EPISODE_VARIABLE}={marker}"));
 
+    let borrowed = night.run().spend_to_borrow(&episode);
     let mut end = EpisodeEnd {
         outcome: Outcome::Crashed,
         detail: "`episode` itself was killed, or the machine went down".into(),
-        spend: episode.spend,
+        spend: borrowed.unwrap_or(episode.spend),
+        spend_is_borrowed: borrowed.is_some(),
         last_seen: Some(last_sign_of_life(night, &episode)),
         ..EpisodeEnd::default()
     };
@@ -133,7 +132,7 @@ pub(super) fn record_any_crash(night: &mut Night) -> Result<()> {
 /// killed one had just forked holds that lock until its program starts, so it gets half a second.
 fn is_supervised(night: &Night, start: &EpisodeStart) -> Result<bool> {
     for _ in 0..50 {
-        let is_locked = night.vault.has_episode()?;
+        let is_locked = night.vault.has_episode(night.run().worker_id())?;
         if !is_locked || start.supervisor.is_none_or(ProcessId::is_alive) {
             return Ok(is_locked);
         }
@@ -144,7 +143,11 @@ fn is_supervised(night: &Night, start: &EpisodeStart) -> Result<bool> {
 
 /// The processes that the supervisor of the episode `marker` last listed.
 fn listed_processes(night: &Night, marker: &str) -> Result<Vec<ProcessId>> {
-    let bytes = files::read(&night.vault.episode_processes(), 64 << 20)?.unwrap_or_default();
+    let bytes = files::read(
+        &night.vault.episode_processes(night.run().worker_id()),
+        64 << 20,
+    )?
+    .unwrap_or_default();
     // It is written in place, so whatever follows the first value is left from a longer list.
     let values = serde_json::Deserializer::from_slice(&bytes);
     match values.into_iter::<(String, Vec<ProcessId>)>().next() {
@@ -158,7 +161,10 @@ fn last_sign_of_life(night: &Night, episode: &RunningEpisode) -> Time {
         .project
         .episode_output(&night.run().id, episode.start.number);
     let mut last = episode.at;
-    for file in [night.vault.episode_processes(), output] {
+    for file in [
+        night.vault.episode_processes(night.run().worker_id()),
+        output,
+    ] {
         if let Ok(written) = fs::metadata(file).and_then(|file| file.modified()) {
             last = last.max(written.into());
         }

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::base::{cli, text};
 use crate::model::run::Event;
 use crate::model::tree::{Change, SavedTree};
-use crate::sys::git::{self, BranchRestored, Repo};
+use crate::sys::git::{BranchRestored, Repo};
 
 /// Keeps `work`, which was done on `base`, under the ref `name`. Gives all as it stands.
 pub fn keep_work(
@@ -19,7 +19,7 @@ pub fn keep_work(
     let paths = repo.paths_of(work);
     // A file that seems to be gone may only have come to be ignored.
     let tree = repo.tree_including(&paths, &run.left_out())?;
-    let present = repo.keep(&git::kept_ref(&run.id, "unfinished"), &tree, Some(base))?;
+    let present = repo.keep(&night.kept_ref("unfinished"), &tree, Some(base))?;
     repo.set_aside(name, &base.commit, &paths, &present.commit)?;
     Ok(present)
 }

@@ -26,6 +26,10 @@ pub struct Version {
     digest: String,
 }
 
+fn folder_in(vault: &Vault) -> PathBuf {
+    vault.file_of(vault.reached_from.unwrap_or_default(), FOLDER)
+}
+
 fn versions_in(folder: &Path) -> Result<Vec<Version>> {
     let names = files::names(folder)?;
     Ok(names
@@ -48,7 +52,7 @@ fn version_named(folder: &Path, name: &str) -> Option<Version> {
 pub fn versions(project: &Project, vault: Option<&Vault>) -> Result<Vec<Version>> {
     let mut all = Vec::new();
     if let Some(vault) = vault {
-        all = versions_in(&vault.dir.join(FOLDER))?;
+        all = versions_in(&folder_in(vault))?;
     }
     all.extend(versions_in(&project.state.join(FOLDER))?);
     all.dedup_by(|later, earlier| later.digest == earlier.digest);
@@ -87,7 +91,7 @@ fn keep_in(folder: &Path, bytes: &[u8], mut at: Time) -> Result<()> {
 /// Moves the state folder's versions into the vault, and gives their new folder. One past the limit
 /// is left.
 fn move_to_vault(project: &Project, vault: &Vault) -> Result<PathBuf> {
-    let folder = vault.make(FOLDER)?;
+    let folder = vault.make(folder_in(vault))?;
     for version in versions_in(&project.state.join(FOLDER))? {
         if let Ok(Some(bytes)) = files::read(&version.path, SIZE_LIMIT) {
             keep_in(&folder, &bytes, version.at)?;

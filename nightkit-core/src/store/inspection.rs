@@ -1,9 +1,9 @@
 //! Noting tampering and claims: the seal, the config, the task list and the watched files.
 
-use super::missions;
 use super::night::Night;
 use super::renames::{self, FileChange};
 use super::tampering::{FINDING_LIMIT, Inspector};
+use super::{lifecycle, missions};
 use crate::Result;
 use crate::base::files::{self, Durability};
 use crate::model::config::Globs;
@@ -62,7 +62,7 @@ pub(super) fn inspector(night: &Night) -> Inspector<'_> {
 
 fn note_tampering(night: &mut Night, findings: Vec<TamperedFile>) -> Result<()> {
     let findings = inspector(night).standing(findings);
-    if findings == night.run().protection.tampering {
+    if findings == night.run().tampering() {
         return Ok(());
     }
     night.note(Event::Tampering { findings })
@@ -119,9 +119,12 @@ fn note_watched_files(night: &mut Night) -> Result<()> {
     if watch.is_empty() {
         return Ok(());
     }
-    let (Some(repo), Some(tree)) = (Repo::of(&night.project)?, night.tree_id()?) else {
+    let (Some(repo), Some(mut tree)) = (Repo::of(&night.project)?, night.tree_id()?) else {
         return Ok(());
     };
+    if night.run().has_several_workers() {
+        tree = lifecycle::tree_of_the_tip(night)?;
+    }
     let mut files = Vec::new();
     for change in renames::changes(&repo, &first.tree, &tree)? {
         files.extend(as_watched(change, &watch));

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use chrono::Local;
 
 use super::night::Night;
-use crate::Result;
+use super::workers;
 use crate::base::{cli, clock};
 use crate::model::commit_message;
 use crate::model::ids::{self, CommitId, TreeId};
 use crate::model::run::{Branch, Event};
 use crate::sys::git::{self, Repo};
 use crate::sys::{task_files, work_tree};
+use crate::{Error, Result};
 
 /// The name for a branch that begins now.
 pub fn new_branch_name(repo: &Repo) -> Result<String> {
@@ -20,18 +21,115 @@ pub fn new_branch_name(repo: &Repo) -> Result<String> {
     repo.free_branch_name(&format!("night/{day}"))
 }
 
-/// Lands what the gates have finished, if anything, and gives its commit.
-pub fn land(night: &mut Night) -> Result<Option<CommitId>> {
+/// Lands what the gates have finished, if it has passed on the tip and nobody is ahead of it.
+/// Anything else has to go through [`super::queue`].
+pub fn land(night: &mut Night) -> Result<()> {
+    if night.run().worker().unlanded.is_none() {
+        return Ok(());
+    }
+    complete_cut_landings(night)?;
+    if night.run().may_land() {
+        commit(night)?;
+    }
+    Ok(())
+}
+
+/// For a worker that will not get to the queue: keeps the work that cannot land at once, and opens
+/// its task again.
+pub fn land_or_give_up(night: &mut Night) -> Result<()> {
+    land(night)?;
+    if night.run().worker().unlanded.is_none() {
+        return Ok(());
+    }
+    let Some(commit) = own_commit(night)? else {
+        return night.record(Event::Landed { commit: None });
+    };
+    let kept = night.kept_ref(&format!("set-aside-{}", clock::now().timestamp_millis()));
+    work_tree::repo_of(&night.project)?.set_commit_aside(&kept, &commit)?;
+    cli::say(format!(
+        "finished work of worker {} has not landed, and is kept at {kept}",
+        night.run().worker_id()
+    ));
+    night.record(Event::LandingGivenUp { kept })
+}
+
+/// The worker's finished work as a commit on its own base, unless there is nothing to commit.
+pub(super) fn own_commit(night: &Night) -> Result<Option<CommitId>> {
+    let worker = night.run().worker();
+    let Some(work) = &worker.unlanded else {
+        return Ok(None);
+    };
+    if let Some(commit) = &work.own_commit {
+        return Ok(Some(commit.clone()));
+    }
+    let Some(base) = &work.passed_on else {
+        return Err(Error::refused(
+            "the record does not say which commit this work began from; `runaway-guard start \
+             --fresh` begins another run",
+        ));
+    };
+    let repo = work_tree::repo_of(&night.project)?;
+    let tree = repo.tree_with(base, work, &kept_as_on_the_tip(night))?;
+    if work.tasks.is_empty() && tree == repo.whole_tree_of(base)? {
+        return Ok(None);
+    }
+    let commit = repo.make_commit(&tree, std::slice::from_ref(base), "Finished work")?;
+    repo.keep_commit(&night.kept_ref("queued"), &commit)?;
+    Ok(Some(commit))
+}
+
+/// A worker that was killed may have moved the branch, and not lived to record it. That must not
+/// pass for a person's doing.
+fn complete_cut_landings(night: &mut Night) -> Result<()> {
+    let run = night.run();
+    let Some(branch) = run
+        .own_branch()
+        .filter(|_| run.has_several_workers())
+        .cloned()
+    else {
+        return Ok(());
+    };
+    let repo = work_tree::repo_of(&night.project)?;
+    if repo.branch_tip(&branch.name)?.as_ref() == Some(&branch.tip) {
+        return Ok(());
+    }
+    let mut suspects = workers::ids_of_others(run, |worker| worker.unlanded.is_some());
+    suspects.push(run.worker_id());
+    for worker in suspects {
+        workers::visit(night, worker, |night| {
+            if was_cut_while_landing(night)? {
+                commit(night)?;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn was_cut_while_landing(night: &Night) -> Result<bool> {
+    let run = night.run();
+    let (Some(branch), Some(work)) = (run.own_branch(), &run.worker().unlanded) else {
+        return Ok(false);
+    };
+    if work.passed_on.as_ref() != Some(&branch.tip) {
+        return Ok(false);
+    }
+    let repo = work_tree::repo_of(&night.project)?;
+    let tree = repo.tree_with(&branch.tip, work, &kept_as_on_the_tip(night))?;
+    let message = commit_message::compose(run, work);
+    Ok(made_before_a_kill(&repo, branch, &tree, &message)?.is_some())
+}
+
+fn commit(night: &mut Night) -> Result<()> {
     let run = night.run();
     let (Some(branch), Some(work)) = (run.own_branch().cloned(), &run.worker().unlanded) else {
-        return Ok(None);
+        return Ok(());
     };
     let repo = work_tree::repo_of(&night.project)?;
     let tree = repo.tree_with(&branch.tip, work, &kept_as_on_the_tip(night))?;
     // A task that needed no change gets its commit too, since only a commit can be merged.
     if work.tasks.is_empty() && tree == repo.whole_tree_of(&branch.tip)? {
-        night.record(Event::Landed { commit: None })?;
-        return Ok(None);
+        return record_landing(night, None);
     }
 
     let message = commit_message::compose(run, work);
@@ -48,16 +146,23 @@ pub fn land(night: &mut Night) -> Result<Option<CommitId>> {
         work_tree::stand_on(&night.project, &commit)?;
     }
     let name = move_branch(night, &repo, &commit)?;
-    night.record(Event::Landed {
-        commit: Some(commit.clone()),
-    })?;
+    record_landing(night, Some(commit.clone()))?;
 
     let subject = message.lines().next().unwrap_or_default();
     cli::say(format!(
         "landed {} on {name}: {subject}",
         ids::short(&commit)
     ));
-    Ok(Some(commit))
+    Ok(())
+}
+
+fn record_landing(night: &mut Night, commit: Option<CommitId>) -> Result<()> {
+    night.note(Event::Landed { commit })?;
+    // Work that went through the queue leaves its merge in the files, which is the tip now.
+    if !night.run().is_on_the_tip() && night.project.is_work_tree() {
+        workers::note_that_it_is_on_the_tip(night)?;
+    }
+    night.save()
 }
 
 /// The files that no commit changes. A task file that was filed away leaves its old place.

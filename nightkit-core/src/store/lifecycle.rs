@@ -4,17 +4,18 @@ use chrono::Local;
 
 use super::night::Night;
 use super::vault::Mirror;
-use super::{checkout, inspection, outputs, recovery, rotation};
+use super::{checkout, inspection, landing, outputs, recovery, rotation, workers};
 use crate::base::{cli, clock, secrets, text};
 use crate::model::config::{AgentConfig, Limits};
 use crate::model::ids::{ProcessId, TreeId};
 use crate::model::run::{AgentListing, BegunBy, Event, Stop, StopReason, StopRequest};
 use crate::model::stop_rules::StopCause;
 use crate::sys::git::{self, Repo};
+use crate::sys::work_tree;
 use crate::{Error, Result};
 
 /// The most bytes of a stop's detail or a tool's error that are recorded.
-const TEXT_LIMIT: usize = 1000;
+pub(super) const TEXT_LIMIT: usize = 1000;
 
 /// Notes that the run begins, on the tree as it stands.
 pub fn begin(night: &mut Night, by: BegunBy) -> Result<()> {
@@ -103,14 +104,15 @@ pub fn interrupt(night: &mut Night, why: &str) -> Result<()> {
         text: why.into(),
         now: true,
     }))?;
-    if night.run().has_stopped() {
+    // Other workers' episodes end on that request, and the last loop records the stop.
+    if night.run().has_stopped() || night.run().caps().other_episodes > 0 {
         return Ok(());
     }
     match inspection::inspect(night) {
         Err(Error::Stuck(why)) => cli::say(why),
         inspected => inspected?,
     }
-    let cause = match night.run().protection.tampering.first() {
+    let cause = match night.run().tampering().first() {
         Some(finding) => StopCause::new(StopReason::Tampered, finding.in_words()),
         None => StopCause::new(StopReason::Requested, why),
     };
@@ -141,12 +143,24 @@ pub fn stop(night: &mut Night, cause: &StopCause) -> Result<()> {
 
 /// Keeps the tree that the run ends on, with the ways to undo its harm to the checkout.
 fn keep_the_end(night: &mut Night) -> Result<Option<TreeId>> {
+    if night.run().has_several_workers() {
+        workers::with_each(night, landing::land_or_give_up)?;
+        return tree_of_the_tip(night).map(Some);
+    }
     let Some(end) = night.keep_tree("end")? else {
         return Ok(None);
     };
     checkout::note_wiped_work(night)?;
     checkout::keep_the_way_back(night, &end)?;
     Ok(Some(end.tree))
+}
+
+/// No one worker's files speak for a run that has several.
+pub(super) fn tree_of_the_tip(night: &Night) -> Result<TreeId> {
+    let run = night.run();
+    let tip = run.branch.clone().unwrap_or_default().tip;
+    let repo = work_tree::repo_of(&night.project)?;
+    Ok(repo.tree_of(&tip, &run.left_out())?.id)
 }
 
 /// Archives the run and opens the record of the next, with an empty log. That run has not begun

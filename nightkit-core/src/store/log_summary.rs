@@ -5,40 +5,76 @@ use std::path::Path;
 use crate::Result;
 use crate::base::{secrets, text};
 use crate::model::decisions;
+use crate::model::ids::WorkerId;
 use crate::model::log::{Entry, Level};
-use crate::model::run::{Checkpoint, LogRead, LoggedClaim, StopRequest};
+use crate::model::run::{Checkpoint, LogRead, LoggedClaim, Run, StopRequest};
 use crate::sys::log::Lines;
 use crate::sys::project::Project;
 
 /// How many questions, and how many claims, are taken from one new stretch of the log.
 const WORDS_TAKEN: usize = 100;
 
-/// Sums up the entries of the log at `path` from `offset` on.
-pub(super) fn summarize(path: &Path, offset: u64) -> Result<LogRead> {
-    let mut read = LogRead::default();
-    let mut newest_checkpoint = None;
-    let upto = Lines::visit(path, offset, |_, entry| match entry.level {
-        Level::Cost => add_cost(&mut read, &entry),
-        Level::Stop => add_stop(&mut read, &entry),
-        Level::Blocked => add_question(&mut read, &entry),
-        Level::Note => add_claim(&mut read, &entry),
-        Level::Checkpoint | Level::Done => {
-            read.checkpoints += 1;
-            newest_checkpoint = Some(entry.to_owned());
+/// Sums up the entries of the log at `path` from `offset` on, in stretches that each have one worker
+/// of `run`.
+pub(super) fn by_worker(path: &Path, offset: u64, run: &Run) -> Result<Vec<(WorkerId, LogRead)>> {
+    let mut stretches = Vec::new();
+    let mut open = Stretch::default();
+    let mut start = offset;
+    let upto = Lines::visit(path, offset, |at, entry| {
+        if run.has_several_workers() {
+            let worker = run.worker_or_first(entry.worker());
+            if worker != open.worker && at != start {
+                stretches.push(std::mem::take(&mut open).close(at));
+                start = at;
+            }
+            open.worker = worker;
         }
-        Level::Lesson => {}
+        open.add(&entry);
     })?;
-    read.upto = upto;
-    if let Some(entry) = newest_checkpoint {
-        let text = text::clip(&entry.message(), 1000).into();
-        read.checkpoint = Some(Checkpoint { at: entry.at, text });
+    if upto != offset {
+        stretches.push(open.close(upto));
     }
-    Ok(read)
+    Ok(stretches)
 }
 
 /// Any request to stop in the project's log from `offset` on. It takes no lock.
 pub fn stop_request(project: &Project, offset: u64) -> Result<Option<StopRequest>> {
-    Ok(summarize(&project.log(), offset)?.stop)
+    let mut all = Stretch::default();
+    Lines::visit(&project.log(), offset, |_, entry| all.add(&entry))?;
+    Ok(all.read.stop)
+}
+
+#[derive(Default)]
+struct Stretch {
+    worker: WorkerId,
+    read: LogRead,
+    newest_checkpoint: Option<Entry<'static>>,
+}
+
+impl Stretch {
+    fn add(&mut self, entry: &Entry) {
+        let read = &mut self.read;
+        match entry.level {
+            Level::Cost => add_cost(read, entry),
+            Level::Stop => add_stop(read, entry),
+            Level::Blocked => add_question(read, entry),
+            Level::Note => add_claim(read, entry),
+            Level::Checkpoint | Level::Done => {
+                read.checkpoints += 1;
+                self.newest_checkpoint = Some(entry.to_owned());
+            }
+            Level::Lesson => {}
+        }
+    }
+
+    fn close(mut self, upto: u64) -> (WorkerId, LogRead) {
+        self.read.upto = upto;
+        if let Some(entry) = self.newest_checkpoint {
+            let text = text::clip(&entry.message(), 1000).into();
+            self.read.checkpoint = Some(Checkpoint { at: entry.at, text });
+        }
+        (self.worker, self.read)
+    }
 }
 
 fn add_cost(read: &mut LogRead, entry: &Entry) {

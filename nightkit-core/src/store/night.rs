@@ -4,7 +4,7 @@ use std::fs::File;
 
 use super::vault::{Record, RunFolder, Vault, swap};
 use crate::model::config::{BranchConfig, Config};
-use crate::model::ids::{TreeId, WorkId};
+use crate::model::ids::{TreeId, WorkId, WorkerId};
 use crate::model::run::{Event, Run};
 use crate::model::tree::{Change, SavedTree};
 use crate::sys::config_files::{self, Settings};
@@ -12,9 +12,6 @@ use crate::sys::git::{self, Repo, Tree};
 use crate::sys::project::Project;
 use crate::sys::task_files;
 use crate::{Error, Result};
-
-/// The name of the first worker's work tree.
-pub(super) const FIRST_WORK_TREE: &str = "1";
 
 /// Every change to a run is made through one of these. It holds the vault's lock, so keep it only
 /// for as long as it takes to look and record, and never across a check.
@@ -82,7 +79,21 @@ impl Night {
             task_files::unpublish(&self.project)?;
             self.must_publish_tasks = true;
         }
+        if matches!(event, Event::TaskDecided { .. }) {
+            for (worker, _) in self.run().other_workers() {
+                task_files::unpublish(&self.vault.tree_of(&self.project, worker))?;
+            }
+        }
         self.record.add(&event)
+    }
+
+    /// Notes an event of another `worker`, without a look at its files.
+    pub(super) fn note_for(&mut self, worker: WorkerId, event: &Event) -> Result<()> {
+        let own_id = self.run().worker_id();
+        self.select_worker(worker);
+        let added = self.record.add(event);
+        self.select_worker(own_id);
+        added
     }
 
     pub(super) fn publish_tasks(&self) -> Result<()> {
@@ -110,9 +121,23 @@ impl Night {
         self.run().own_branch().is_some() == self.project.is_work_tree()
     }
 
-    /// The project in the night's work tree, which may not exist.
+    /// The project in the selected worker's tree, which may not exist.
     pub fn work_tree(&self) -> Project {
-        self.vault.work_tree(&self.project, FIRST_WORK_TREE)
+        self.vault.tree_of(&self.project, self.run().worker_id())
+    }
+
+    /// Has the steps that follow act for `worker`. They look at the same files as before.
+    pub(super) fn select_worker(&mut self, worker: WorkerId) {
+        self.record.select_worker(worker);
+    }
+
+    /// The ref under which the selected worker keeps `name`.
+    pub fn kept_ref(&self, name: &str) -> String {
+        let run = self.run();
+        match run.worker_id() {
+            WorkerId::FIRST => git::kept_ref(&run.id, name),
+            worker => git::kept_ref(&run.id, &format!("{name}-worker-{worker}")),
+        }
     }
 
     /// Has the steps that follow look at `project`, which is the checkout or its work tree.
@@ -177,12 +202,12 @@ impl Night {
         self.tree = None;
     }
 
-    /// Keeps the tree as it stands under the run's ref `name`, if there is git.
+    /// Keeps the tree as it stands under the worker's ref `name`, if there is git.
     pub(super) fn keep_tree(&mut self, name: &str) -> Result<Option<SavedTree>> {
         let (Some(repo), Some(tree)) = (Repo::of(&self.project)?, self.tree()?) else {
             return Ok(None);
         };
-        let name = git::kept_ref(&self.run().id, name);
+        let name = self.kept_ref(name);
         let earlier = self.run().evidence().good.as_ref();
         repo.keep(&name, &tree, earlier).map(Some)
     }

@@ -2,7 +2,8 @@
 
 use super::night::{Night, refused_in_episode};
 use super::vault::{Pointer, Record, Vault, swap};
-use super::{recovery, rotation, work_trees};
+use super::{recovery, rotation, work_trees, workers};
+use crate::base::cli;
 use crate::model::run::Opening;
 use crate::sys::project::{self, Project};
 use crate::{Error, Result};
@@ -24,8 +25,8 @@ pub fn night(project: &Project) -> Result<Night> {
 
 /// As [`night`], for a tool that only looks: it makes no record, and no state folder that may stay
 /// deleted.
-pub fn night_if_any(project: &Project) -> Result<Option<Night>> {
-    let project = project.home();
+pub fn night_if_any(place: &Project) -> Result<Option<Night>> {
+    let project = place.home();
     let vault = Vault::of(project)?;
     swap::recover(&project.root, &vault)?;
     let pointer = vault.pointer_of(project)?;
@@ -35,13 +36,26 @@ pub fn night_if_any(project: &Project) -> Result<Option<Night>> {
         Some(current) => !recovery::may_begin_afresh(project, &current.state()?),
     };
     if has_a_night {
-        night(project).map(Some)
+        night(place).map(Some)
     } else {
         Ok(None)
     }
 }
 
-/// As [`night`], for a `call` that only the loop or a person may make, never the agent.
+/// As [`night`], for a `call` of one worker's loop, which the agent may not make. Other workers'
+/// episodes may be running.
+pub fn for_the_loop(project: &Project, call: &str) -> Result<Night> {
+    if project::inside_episode() {
+        return Err(refused_in_episode(call));
+    }
+    let night = night(project)?;
+    if night.run().worker_by_id(project.worker()).episode.is_some() {
+        return Err(refused_in_episode(call));
+    }
+    Ok(night)
+}
+
+/// As [`night`], for a `call` that only a person may make, while no episode runs.
 pub fn outside_episode(project: &Project, call: &str) -> Result<Night> {
     outside_episode_or(project, call, IfCorrupt::Refuse)
 }
@@ -52,14 +66,14 @@ pub fn outside_episode_or(project: &Project, call: &str, if_corrupt: IfCorrupt) 
         return Err(refused_in_episode(call));
     }
     let night = lock_and_open(project, if_corrupt)?;
-    if night.run().episode().is_some() {
+    if night.run().has_an_episode() {
         return Err(refused_in_episode(call));
     }
     Ok(night)
 }
 
-fn lock_and_open(project: &Project, if_corrupt: IfCorrupt) -> Result<Night> {
-    let project = project.home();
+fn lock_and_open(place: &Project, if_corrupt: IfCorrupt) -> Result<Night> {
+    let project = place.home();
     let vault = Vault::of(project)?;
     let lock = vault.lock()?;
     swap::recover(&project.root, &vault)?;
@@ -83,8 +97,14 @@ fn lock_and_open(project: &Project, if_corrupt: IfCorrupt) -> Result<Night> {
     if pointer != Pointer::ThisVault {
         night.vault.bind(project)?;
     }
+    let worker = night.run().worker_or_first(place.worker());
+    night.select_worker(worker);
+    if place.is_work_tree() && night.run().has_several_workers() && !project::inside_episode() {
+        cli::speak_for_worker(place.worker().0);
+    }
     work_trees::follow_the_run(&mut night)?;
     recovery::catch_up(&mut night)?;
+    workers::record_others_crashes(&mut night)?;
     Ok(night)
 }
 

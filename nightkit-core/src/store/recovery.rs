@@ -32,7 +32,7 @@ pub(super) fn catch_up(night: &mut Night) -> Result<()> {
     }
     read_log(night, Comparison::Quick)?;
     let digest = handoff::digest(&night.project)?;
-    if digest != night.run().log.handoff && night.is_at_the_work() {
+    if digest != night.run().worker().notes.handoff && night.is_at_the_work() {
         handoff_versions::collect(&night.project, &night.vault)?;
         night.note(Event::HandoffSeen { digest })?;
     }
@@ -64,9 +64,8 @@ pub fn read_log(night: &mut Night, comparison: Comparison) -> Result<()> {
     }
     let read_before = night.run().log.read;
     if mirror.catch_up()? != read_before {
-        let read = log_summary::summarize(&copy, read_before)?;
-        if read.upto != read_before {
-            night.note(Event::LogRead(read))?;
+        for (worker, read) in log_summary::by_worker(&copy, read_before, night.run())? {
+            night.note_for(worker, &Event::LogRead(read))?;
         }
     }
     Ok(())
@@ -79,7 +78,7 @@ pub(super) fn may_begin_afresh(project: &Project, run: &Run) -> bool {
         return true;
     }
     let loop_is_over = run.has_stopped() || !run.life.loop_shell.is_some_and(ProcessId::is_alive);
-    let is_loose = !run.life.was_begun_by(BegunBy::Start) && !run.protection.is_broken();
+    let is_loose = !run.life.was_begun_by(BegunBy::Start) && !run.is_tampered_with();
     (is_loose && loop_is_over && run.episode().is_none()) || is_of_another_project(project, run)
 }
 
@@ -94,7 +93,7 @@ pub(super) fn is_of_another_project(project: &Project, run: &Run) -> bool {
     else {
         return false;
     };
-    if run.episode().is_some() || run.worker().shells().any(ProcessId::is_alive) {
+    if run.has_an_episode() || run.shells().any(ProcessId::is_alive) {
         return false;
     }
     let Ok(Some(repo)) = Repo::of(project) else {
@@ -178,7 +177,7 @@ fn tonights_handoff(night: &Night) -> Result<Option<Vec<u8>>> {
         .begun
         .as_ref()
         .is_some_and(|begun| newest.at >= begun.at);
-    if run.log.handoff.is_none() && !is_tonights {
+    if run.worker().notes.handoff.is_none() && !is_tonights {
         return Ok(None);
     }
     files::read(&newest.path, handoff::SIZE_LIMIT)

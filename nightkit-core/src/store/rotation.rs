@@ -36,7 +36,7 @@ pub fn begin_another_project(night: &mut Night) -> Result<()> {
 
 /// Opens a record after one that cannot be read, with as much of that one's memory as can.
 pub fn replace_corrupt(project: &Project, vault: &Vault) -> Result<Record> {
-    if vault.has_episode()? {
+    if vault.has_any_episode()? {
         return Err(refused_in_episode("a new run"));
     }
     let mut opening = Opening::default();

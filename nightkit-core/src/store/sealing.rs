@@ -84,7 +84,7 @@ pub fn seal(night: &mut Night, settings: Settings) -> Result<()> {
 
 fn paths_that_break_the_old_seal(night: &Night, new: &ConfigText) -> Result<Vec<String>> {
     let mut findings = inspector(night).against_the_seal()?;
-    findings.extend_from_slice(&night.run().protection.tampering);
+    findings.extend_from_slice(night.run().tampering());
     let mut paths: BTreeSet<String> = findings.into_iter().map(|finding| finding.path).collect();
     // On a branch the new config comes from the checkout, which no seal binds.
     if let Some(old) = &night.run().protection.sealed

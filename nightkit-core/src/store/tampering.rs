@@ -161,7 +161,7 @@ impl Inspector<'_> {
         if self.run.has_stopped() {
             // What changes after the stop is the person's doing. Only what was found before it
             // stands.
-            let known = &self.run.protection.tampering;
+            let known = self.run.tampering();
             findings.retain(|finding| known.iter().any(|known| known.path == finding.path));
         }
         findings.truncate(FINDING_LIMIT);

@@ -38,6 +38,10 @@ pub fn give_task(night: &mut Night) -> Result<()> {
             work,
             saved,
         })?;
+        if night.run().has_several_workers() {
+            // Its copy may still have the task as done, which would read as a claim.
+            night.publish_tasks()?;
+        }
     }
     match task.history.kept {
         Some(kept) if kept.comes_back => bring_back(night, task.id, &kept.name),

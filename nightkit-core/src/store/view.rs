@@ -1,6 +1,6 @@
 //! Looking at a run without changing it, from the vault or, on the agent's side, from the snapshot.
 
-use super::night::{FIRST_WORK_TREE, Night};
+use super::night::Night;
 use super::snapshot::Snapshot;
 use super::tampering::Inspector;
 use super::vault::{Pointer, RunFolder, Vault};
@@ -60,13 +60,14 @@ impl View {
         }
     }
 
-    fn from_vault(project: &Project) -> Result<Option<Self>> {
-        let project = project.home();
+    fn from_vault(place: &Project) -> Result<Option<Self>> {
+        let project = place.home();
         let vault = Vault::of(project)?;
         let Some(folder) = vault.current()? else {
             return Ok(None);
         };
-        let run = folder.state()?;
+        let mut run = folder.state()?;
+        run.select_worker_or_first(place.worker());
         if vault.pointer_of(project)? == Pointer::Missing
             && recovery::is_of_another_project(project, &run)
         {
@@ -103,7 +104,7 @@ impl View {
         if self.run.own_branch().is_some()
             && let Ok(vault) = Vault::by_environment(project)
         {
-            let work_tree = vault.work_tree(project, FIRST_WORK_TREE);
+            let work_tree = vault.tree_of(project, self.run.worker_id());
             if work_tree::exists(&work_tree) {
                 return work_tree;
             }
@@ -111,14 +112,14 @@ impl View {
         project.clone()
     }
 
-    /// Whether this process works for the agent: it says so, or it descends from the running
+    /// Whether this process works for the agent: it says so, or it descends from a running
     /// `episode`.
     pub fn is_agents(&self) -> bool {
-        let supervisor = self
+        let mut supervisors = self
             .run
-            .episode()
-            .and_then(|episode| episode.start.supervisor);
-        project::inside_episode() || supervisor.is_some_and(ProcessId::is_ancestor)
+            .episodes()
+            .filter_map(|episode| episode.start.supervisor);
+        project::inside_episode() || supervisors.any(ProcessId::is_ancestor)
     }
 
     /// What an inspection would find in a run that has begun. It records nothing.

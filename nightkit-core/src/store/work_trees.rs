@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::night::{FIRST_WORK_TREE, Night};
+use super::night::Night;
 use super::vault::{Vault, swap};
-use super::{landing, recovery, set_aside};
+use super::{landing, recovery, set_aside, workers};
 use crate::base::{clock, file_image, text};
 use crate::model::config::BranchConfig;
-use crate::model::ids::CommitId;
+use crate::model::ids::{CommitId, WorkerId};
 use crate::model::paths::CONFIG;
 use crate::model::run::{Event, Run};
 use crate::sys::git::{self, Repo, as_path, fields};
@@ -44,7 +44,7 @@ pub fn enter(night: &mut Night) -> Result<bool> {
 /// Where a night that began now would work. A config that cannot be read lets none begin.
 pub fn place_of_the_next_night(project: &Project) -> Result<Project> {
     if config_files::read(project).is_ok_and(|config| config.branch.is_some()) {
-        return Ok(Vault::of(project)?.work_tree(project, FIRST_WORK_TREE));
+        return Ok(Vault::of(project)?.tree_of(project, WorkerId::FIRST));
     }
     Ok(project.clone())
 }
@@ -65,6 +65,13 @@ pub fn require_the_place_of_work(project: &Project, run: &Run, call: &str) -> Re
              with `cd \"$(nightbranch open)\"`"
         )));
     }
+    let worker = project.worker();
+    if run.is_going_on_a_branch() && !run.has_worker(worker) {
+        return Err(Error::refused(format!(
+            "this work tree is from an earlier night, so {call} is refused here. `nightbranch open \
+             {worker}` makes it ready"
+        )));
+    }
     if project.is_work_tree() && run.own_branch().is_none() {
         return Err(Error::refused(format!(
             "no run works in this work tree, so {call} is refused here. Begin one with \
@@ -79,7 +86,12 @@ pub fn remake(night: &mut Night, tip: &CommitId) -> Result<()> {
     // The record comes first, so that a crash leaves no claim without its work.
     night.record(Event::WorkTreeRemade)?;
     create(night, tip)?;
-    // Where these are committed, git has just put other versions of them there.
+    supply_afresh(night)
+}
+
+/// Gives a tree that git has just filled the run's own config and task file.
+pub(super) fn supply_afresh(night: &mut Night) -> Result<()> {
+    // Where these are committed, git has put other versions of them there.
     for path in [Some(Path::new(CONFIG)), night.run().mission()]
         .into_iter()
         .flatten()
@@ -92,7 +104,7 @@ pub fn remake(night: &mut Night, tip: &CommitId) -> Result<()> {
     Ok(())
 }
 
-fn create(night: &mut Night, commit: &CommitId) -> Result<()> {
+pub(super) fn create(night: &mut Night, commit: &CommitId) -> Result<()> {
     let work_tree = night.work_tree();
     swap::forget(&Vault::by_environment(&work_tree)?)?;
     work_tree::create(&work_tree, commit)?;
@@ -109,14 +121,17 @@ pub fn switch_to(night: &mut Night, commit: &CommitId) -> Result<()> {
     Ok(())
 }
 
-/// Before the work tree is put to another use: lands what is finished there, and keeps the rest.
+/// Before the work trees are put to another use: lands what is finished there if it has passed on
+/// the tip, and keeps the rest.
 pub fn save_the_work(night: &mut Night) -> Result<()> {
-    let has_work_tree = enter(night)?;
-    landing::land(night)?;
-    if has_work_tree {
-        keep_leftovers(night)?;
-    }
-    Ok(())
+    enter(night)?;
+    workers::with_each(night, |night| {
+        landing::land_or_give_up(night)?;
+        if night.project.is_work_tree() {
+            keep_leftovers(night)?;
+        }
+        Ok(())
+    })
 }
 
 /// Keeps whatever is in the work tree and in no commit.
@@ -127,11 +142,12 @@ fn keep_leftovers(night: &mut Night) -> Result<()> {
     let repo = work_tree::repo_of(&night.project)?;
     let left_out = night.run().left_out_of_the_work_tree();
     let tree = repo.tree(&left_out)?;
-    if let Some(branch) = &night.run().branch
-        && repo.commit(&branch.tip)?.is_some()
-        && repo.tree_of(&branch.tip, &left_out)?.whole == tree.whole
-    {
-        return Ok(());
+    let run = night.run();
+    let base = run.worker().base.as_ref().map(|base| &base.commit);
+    for commit in run.branch.iter().map(|branch| &branch.tip).chain(base) {
+        if repo.commit(commit)?.is_some() && repo.tree_of(commit, &left_out)?.whole == tree.whole {
+            return Ok(());
+        }
     }
     let name = format!("leftover-{}", clock::now().timestamp_millis());
     repo.keep(&git::kept_ref(&night.run().id, &name), &tree, None)?;

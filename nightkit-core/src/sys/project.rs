@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::base::files::{self, Durability};
 use crate::base::home::path_variable;
 use crate::base::lock;
+use crate::model::ids::WorkerId;
 use crate::model::paths::{CONFIG, HANDOFF, MISSION};
 use crate::{Context, Result};
 
@@ -19,6 +20,8 @@ pub const STATE_VARIABLE: &str = "NIGHTSHIFT_DIR";
 pub const EPISODE_VARIABLE: &str = "NIGHTSHIFT_EPISODE";
 /// Set for the agent, so that the tools find its project wherever it has moved.
 pub const PROJECT_VARIABLE: &str = "NIGHTSHIFT_PROJECT";
+/// Set for the agent, the checks and `setup`, to their worker's number.
+pub const WORKER_VARIABLE: &str = "NIGHTSHIFT_WORKER";
 
 /// The file beside a night's work tree that names the person's checkout. It lies outside the work
 /// tree, where `git clean` cannot reach.
@@ -159,6 +162,17 @@ impl Project {
     /// Whether this is a night's work tree, and not the person's checkout.
     pub fn is_work_tree(&self) -> bool {
         self.home.is_some()
+    }
+
+    /// The worker whose tree this is, by the name of the folder above it. The person's checkout
+    /// counts as the first's.
+    pub fn worker(&self) -> WorkerId {
+        if !self.is_work_tree() {
+            return WorkerId::FIRST;
+        }
+        let name = self.top().parent().and_then(Path::file_name);
+        let number = name.and_then(|name| name.to_str()?.parse().ok());
+        number.map_or(WorkerId::FIRST, WorkerId)
     }
 
     /// This work tree as a project of its own, whose log takes what cannot be written at home.

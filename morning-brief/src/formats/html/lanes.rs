@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use nightkit_core::base::clock;
 use nightkit_core::base::units::Money;
+use nightkit_core::model::ids::WorkerId;
 use nightkit_core::model::run::{Verdict, Wait};
 
 use super::scale::Scale;
 use super::style::class_of;
 use crate::layout::Tone;
-use crate::night::{Brief, EndedEpisode};
+use crate::night::{Brief, EndedEpisode, outcome_counts};
 
 /// Up to this many episodes are drawn apart. Of more, those that went wrong are made to stand out.
 const FEW_EPISODES: usize = 60;
 
 pub struct Lane {
-    pub name: &'static str,
+    pub name: String,
     pub legend: Vec<LegendItem>,
     pub height: u32,
     pub shapes: Markup,
@@ -39,35 +40,45 @@ impl LegendItem {
 
 /// The lanes that have anything in them.
 pub fn all(brief: &Brief, scale: &Scale) -> Vec<Lane> {
-    let lanes = [
-        episodes(brief, scale),
-        gates(brief, scale),
-        checkpoints(brief, scale),
-        spend(brief, scale),
-    ];
-    lanes.into_iter().flatten().collect()
+    let mut lanes = Vec::new();
+    for (worker, _) in brief.run.workers() {
+        lanes.extend(episodes(brief, worker, scale));
+    }
+    lanes.extend(gates(brief, scale));
+    lanes.extend(checkpoints(brief, scale));
+    lanes.extend(spend(brief, scale));
+    lanes
 }
 
-fn episodes(brief: &Brief, scale: &Scale) -> Option<Lane> {
+fn episodes(brief: &Brief, worker: WorkerId, scale: &Scale) -> Option<Lane> {
     let history = &brief.history;
-    let running_since = brief.run.episode().map(|running| running.at);
+    let running = brief.run.worker_by_id(worker).episode.as_ref();
+    let running_since = running.map(|running| running.at);
+    let waits = history.waits_by_worker.get(&worker);
+    let waits = waits.map(|waits| waits.all()).unwrap_or_default();
+    let mut episodes: Vec<&EndedEpisode> = history.episodes.iter().collect();
+    episodes.retain(|episode| episode.worker == worker);
+
     let mut legend = Vec::new();
-    for (outcome, number) in history.outcome_counts() {
+    for (outcome, number) in outcome_counts(episodes.iter().copied()) {
         let class = class_of(outcome.into());
         legend.push(LegendItem::new(class, format!("{number} {outcome}")));
     }
     if running_since.is_some() {
         legend.push(LegendItem::new("running", "running"));
     }
-    if !history.waits.is_empty() {
+    if !waits.is_empty() {
         legend.push(LegendItem::new("wait", "waiting"));
     }
-    if legend.is_empty() {
+    let name = if brief.run.has_several_workers() {
+        format!("Worker {worker}")
+    } else if legend.is_empty() {
         return None;
-    }
+    } else {
+        "Episodes".to_owned()
+    };
 
     // The worst are drawn last, so that in a crowd none is painted over.
-    let mut episodes: Vec<&EndedEpisode> = history.episodes.iter().collect();
     episodes.sort_by_key(|episode| Tone::from(episode.ending.outcome));
     let density = if episodes.len() <= FEW_EPISODES {
         "apart"
@@ -75,7 +86,7 @@ fn episodes(brief: &Brief, scale: &Scale) -> Option<Lane> {
         "crowd"
     };
     let shapes = html! {
-        @for wait in &history.waits { (wait_bar(wait, scale)) }
+        @for wait in waits { (wait_bar(wait, scale)) }
         g class=(density) {
             @for episode in episodes { (episode_bar(episode, scale)) }
         }
@@ -84,7 +95,7 @@ fn episodes(brief: &Brief, scale: &Scale) -> Option<Lane> {
         }
     };
     Some(Lane {
-        name: "Episodes",
+        name,
         legend,
         height: 32,
         shapes,
@@ -139,7 +150,7 @@ fn gates(brief: &Brief, scale: &Scale) -> Option<Lane> {
         }
     };
     Some(Lane {
-        name: "Gates",
+        name: "Gates".into(),
         legend,
         height: 24,
         shapes,
@@ -161,7 +172,7 @@ fn checkpoints(brief: &Brief, scale: &Scale) -> Option<Lane> {
         }
     };
     Some(Lane {
-        name: "Checkpoints",
+        name: "Checkpoints".into(),
         legend: Vec::new(),
         height: 16,
         shapes,
@@ -196,7 +207,7 @@ fn spend(brief: &Brief, scale: &Scale) -> Option<Lane> {
         }
     };
     Some(Lane {
-        name: "Spend",
+        name: "Spend".into(),
         legend,
         height: 64,
         shapes,

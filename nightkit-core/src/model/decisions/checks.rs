@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::base::clock::Time;
 use crate::base::text;
-use crate::model::ids::CheckKey;
+use crate::model::ids::{CheckKey, WorkerId};
 use crate::model::log::Entry;
 use crate::model::run::{CheckResult, Gate, Run, Subject, Verdict};
 
@@ -44,8 +44,10 @@ pub struct Checks {
     recorded_names: HashSet<String>,
     /// The results on the good tree, if a gate has seen it.
     when_good: Vec<CheckResult>,
-    /// The results on the tree on which a task was last finished.
-    when_finished: Vec<CheckResult>,
+    /// The results on the tree on which each worker last finished a task.
+    when_finished: BTreeMap<WorkerId, Vec<CheckResult>>,
+    /// The results on the tip of the night's branch.
+    at_tip: Vec<CheckResult>,
     logged_failures: HashMap<String, LoggedFailure>,
 }
 
@@ -62,8 +64,29 @@ impl Checks {
             self.when_good.clone_from(&gate.checks);
         }
         if before.finishes_work(gate) {
-            self.when_finished.clone_from(&gate.checks);
+            self.when_finished
+                .insert(before.worker_id(), gate.checks.clone());
+            if before.is_before_work() {
+                self.at_tip.clone_from(&gate.checks);
+            }
         }
+    }
+
+    /// Takes in the gate that finished work has passed once it was merged onto the tip.
+    pub fn merge_passed(&mut self, at: Time, gate: &Gate, before: &Run) {
+        for result in &gate.checks {
+            self.count(at, result);
+        }
+        self.when_finished
+            .insert(before.worker_id(), gate.checks.clone());
+    }
+
+    pub fn land(&mut self, before: &Run) {
+        self.at_tip = self.last_finished_by(before.worker_id());
+    }
+
+    fn last_finished_by(&self, worker: WorkerId) -> Vec<CheckResult> {
+        self.when_finished.get(&worker).cloned().unwrap_or_default()
     }
 
     fn count(&mut self, at: Time, result: &CheckResult) {
@@ -105,8 +128,16 @@ impl Checks {
         }
     }
 
-    pub fn back_to_last_finished(&mut self, at: Time) {
-        self.when_good.clone_from(&self.when_finished);
+    pub fn back_to_last_finished(&mut self, at: Time, before: &Run) {
+        if before.has_several_workers() {
+            return self.back_to_the_tip(at);
+        }
+        self.when_good = self.last_finished_by(before.worker_id());
+        self.back_to_good(at);
+    }
+
+    pub fn back_to_the_tip(&mut self, at: Time) {
+        self.when_good.clone_from(&self.at_tip);
         self.back_to_good(at);
     }
 

@@ -1,13 +1,13 @@
 //! Gathering the decisions of one run from its record and its log.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::checks::{CheckHistory, Checks};
 use super::decision::{Audience, Decision, DecisionKind};
 use super::questions::Questions;
 use super::{format_1, wording};
 use crate::base::clock::Time;
-use crate::model::ids::TaskId;
+use crate::model::ids::{TaskId, WorkerId};
 use crate::model::log::{Entry, Level};
 use crate::model::run::{Answer, Event, Gate, Memory, Outcome, Run, Subject, Verdict};
 use crate::model::tasks::TaskState;
@@ -22,8 +22,8 @@ pub struct Decisions {
     checks: Checks,
     /// What the last gate found beside its checks: breaches of the charter, and rejected claims.
     of_last_gate: Vec<Decision>,
-    /// What has kept a tool from its job, until the loop begins or a gate runs.
-    tool_error: Option<Decision>,
+    /// What has kept a tool from its job, until that worker's loop begins or its gate runs.
+    tool_errors: BTreeMap<WorkerId, Decision>,
     /// What has happened, and stays until it is answered.
     incidents: Vec<Decision>,
     /// The findings that a person has answered. An answer lasts only as long as its finding.
@@ -66,13 +66,13 @@ impl Decisions {
             }
             Event::SetAside { .. } | Event::WorkTreeRemade => {
                 self.of_last_gate.clear();
-                self.checks.back_to_last_finished(at);
+                self.checks.back_to_last_finished(at, before);
             }
             // The parked task's own decision tells why its last try did not finish it.
             Event::Parked { task, .. } => self
                 .of_last_gate
                 .retain(|decision| !is_about_claim(decision, task)),
-            Event::Tampering { .. } if !before.protection.is_broken() => self.tampered_at = at,
+            Event::Tampering { .. } if !before.is_tampered_with() => self.tampered_at = at,
             Event::LogRewritten => self.note_incident(wording::rewritten_log(at)),
             // Whoever stopped an episode has decided already.
             Event::EpisodeEnded(end) if end.outcome == Outcome::Stopped => {}
@@ -80,12 +80,17 @@ impl Decisions {
                 self.incidents.push(wording::cut_episode(at, end));
             }
             Event::Stopped(_) if self.stopped_at.is_none() => {
-                self.stopped_at = Some(before.log.read)
+                self.stopped_at = Some(before.log.read);
+                if before.has_several_workers() {
+                    // Whichever worker's gate ran last, the night ends on the tip.
+                    self.of_last_gate.clear();
+                    self.checks.back_to_the_tip(at);
+                }
             }
             Event::IterationBegan(_) => {
                 self.stopped_at = None;
-                if before.ledger.iterations == 0 {
-                    self.tool_error = None;
+                if !before.worker().has_begun {
+                    self.tool_errors.remove(&before.worker_id());
                 }
             }
             Event::Branched(branch) => {
@@ -95,7 +100,14 @@ impl Decisions {
             }
             Event::NotUndone { text } => self.note_incident(wording::not_undone(at, text)),
             Event::UncommittedWiped { .. } => self.wiped_at = at,
-            Event::ToolError { text } => self.tool_error = Some(wording::tool_error(at, text)),
+            Event::ToolError { text } => {
+                let error = wording::tool_error(at, text);
+                self.tool_errors.insert(before.worker_id(), error);
+            }
+            Event::MergeGated(verdict) if verdict.objection.is_none() => {
+                self.checks.merge_passed(at, &verdict.gate, before);
+            }
+            Event::Landed { commit: Some(_) } => self.checks.land(before),
             _ => {}
         }
     }
@@ -139,7 +151,7 @@ impl Decisions {
         if gate.tampered {
             return;
         }
-        self.tool_error = None;
+        self.tool_errors.remove(&before.worker_id());
         // A gate of other commands than the configured ones says nothing of the claims.
         let speaks_for_tasks = gate.suite.is_some();
         let found = &mut self.of_last_gate;
@@ -218,7 +230,7 @@ impl Decisions {
         for question in self.questions.open() {
             open.push(wording::question(question.at, &question.text));
         }
-        for file in &run.protection.tampering {
+        for file in run.workers().flat_map(|(_, worker)| worker.tampering()) {
             open.push(wording::tampering(self.tampered_at, file));
         }
         open.sort_by(|one, other| urgency(one).cmp(&urgency(other)));
@@ -234,7 +246,8 @@ impl Decisions {
     fn findings(&self, run: &Run, audience: Audience) -> Vec<Decision> {
         let mut all = self.incidents.clone();
         all.extend_from_slice(&self.of_last_gate);
-        all.extend(self.tool_error.clone());
+        all.extend(self.tool_errors.values().cloned());
+        all.extend(wording::workers_that_stopped(run));
         all.extend(run.roster.agents().iter().filter_map(wording::agent_out));
         if let Some(work) = &run.checkout.wiped {
             all.push(wording::wiped_work(self.wiped_at, work));

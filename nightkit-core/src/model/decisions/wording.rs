@@ -6,8 +6,8 @@ use crate::base::text;
 use crate::base::units::Money;
 use crate::model::ids::{self, TaskId};
 use crate::model::run::{
-    CheckResult, EpisodeEnd, FailedTest, ListedAgent, Losses, StrandedCommit, Subject,
-    TamperedFile, Verdict, WatchedFile, WipedWork,
+    CheckResult, Departure, EpisodeEnd, FailedTest, ListedAgent, Losses, Run, StrandedCommit,
+    Subject, TamperedFile, Verdict, WatchedFile, WipedWork,
 };
 use crate::model::tasks::{FailedTry, ReviewCase, Task};
 use crate::model::tree::{self, SavedTree};
@@ -25,6 +25,24 @@ pub fn breach(at: Time, text: &str) -> Decision {
 
 pub fn tool_error(at: Time, text: &str) -> Decision {
     Decision::new(Subject::ToolError { text: text.into() }, at, text.into())
+}
+
+/// The workers that stopped alone, unless the run then stopped for the same reason.
+pub fn workers_that_stopped(run: &Run) -> Vec<Decision> {
+    let runs_reason = run.life.stopped.as_ref().map(|stop| stop.reason);
+    let mut decisions = Vec::new();
+    for (id, worker) in run.workers() {
+        if let Some(Departure {
+            reason: Some(reason),
+            detail,
+        }) = &worker.left
+            && runs_reason != Some(*reason)
+        {
+            let text = format!("Worker {id} stopped alone ({reason}): {detail}");
+            decisions.push(tool_error(worker.seen_at, &text));
+        }
+    }
+    decisions
 }
 
 /// The decision about `agent`, if it is out.

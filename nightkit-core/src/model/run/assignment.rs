@@ -11,6 +11,8 @@ use crate::model::tree::SavedTree;
 pub struct Assignment {
     /// Its id.
     pub task: TaskId,
+    /// The tasks that are nested under it, which no other worker is given meanwhile.
+    pub subtasks: Vec<TaskId>,
     /// When it was given.
     pub given_at: Time,
     /// Where the work stood then, or when another task was finished since.
@@ -23,6 +25,8 @@ pub struct Assignment {
     pub open_try: Option<OpenTry>,
     /// How many of the run's errors in a row were this task's.
     pub errors: u64,
+    /// Whether its work has failed on a merge before. Only the first time costs no try.
+    pub had_red_merge: bool,
 }
 
 /// What has happened in the try under way.
@@ -34,6 +38,8 @@ pub struct OpenTry {
     pub questions: Vec<String>,
     /// What it tampered with, in words.
     pub tampering: Option<String>,
+    /// Why its finished work did not land, in words.
+    pub sent_back: Option<String>,
     /// The agent's newest checkpoint.
     pub checkpoint: Option<String>,
     /// Whether a gate has judged it.

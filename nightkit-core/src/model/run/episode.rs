@@ -95,22 +95,44 @@ impl Spend {
         !self.has_uncounted_calls && (self.tokens > 0 || self.cost() == Some(Money::ZERO))
     }
 
+    /// Its dearest call alone, or all of it if its calls were not seen one by one.
+    pub(super) fn one_call(self) -> Self {
+        if self.largest_call_tokens == 0 {
+            return self;
+        }
+        Self {
+            usd: self.largest_call_usd,
+            tokens: self.largest_call_tokens,
+            ..self
+        }
+    }
+
     /// The cost, if it is known.
     pub fn cost(self) -> Option<Money> {
         self.priced.then_some(self.usd)
     }
 
-    /// Why one more model call may not be made under these caps, if it may not.
-    pub fn exhausts(self, dollars: Option<Money>, tokens: Option<u64>) -> Option<String> {
+    /// Why so many more model `calls` may not be made under these caps, if they may not.
+    pub fn exhausts(
+        self,
+        dollars: Option<Money>,
+        tokens: Option<u64>,
+        calls: u64,
+    ) -> Option<String> {
         let no_room = |largest: String| {
-            format!(", and another call as dear as the dearest ({largest}) would not fit")
+            let more = match calls {
+                1 => "another call".to_owned(),
+                many => format!("{many} more calls"),
+            };
+            format!(", and {more} as dear as the dearest ({largest}) would not fit")
         };
         if let Some(cap) = dollars {
             let spent = || format!("{} of {cap} spent", self.usd);
             if self.usd >= cap {
                 return Some(spent());
             }
-            if self.usd + self.largest_call_usd > cap {
+            let needed = (0..calls).fold(self.usd, |sum, _| sum + self.largest_call_usd);
+            if needed > cap {
                 return Some(spent() + &no_room(self.largest_call_usd.to_string()));
             }
         }
@@ -119,7 +141,8 @@ impl Spend {
             if self.tokens >= cap {
                 return Some(used());
             }
-            if self.tokens.saturating_add(self.largest_call_tokens) > cap {
+            let room = self.largest_call_tokens.saturating_mul(calls);
+            if self.tokens.saturating_add(room) > cap {
                 return Some(used() + &no_room(self.largest_call_tokens.to_string()));
             }
         }
@@ -270,6 +293,9 @@ pub struct EpisodeEnd {
     pub listed_as: Option<String>,
     /// What it cost.
     pub spend: Spend,
+    /// Whether it died before it had any figure, so that `spend` is taken from other episodes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub spend_is_borrowed: bool,
     /// The agent's conversation, with its totals if the agent gave them.
     pub conversation: Option<Conversation>,
     /// Whether it was refused in a way that a gateway in front of the provider may be behind.
@@ -310,10 +336,12 @@ impl EpisodeEnd {
         self.outcome.is_limited() || (self.outcome == Outcome::Fatal && self.listed_as.is_some())
     }
 
-    /// Whether some of its tokens have no price, and the dearest known rate stands in for one. That
-    /// is good enough only for an `[[agent]]`, which may have taken over with nobody there to ask.
+    /// Whether its spend is borrowed, or some of its tokens have no price, and the dearest known rate
+    /// stands in for one. That is good enough only for an `[[agent]]`, which may have taken over with
+    /// nobody there to ask.
     pub fn is_estimated(&self) -> bool {
-        self.listed_as.is_some() && !self.spend.priced && self.spend.is_counted()
+        let lacks_a_price = !self.spend.priced && self.spend.is_counted();
+        self.spend_is_borrowed || (self.listed_as.is_some() && lacks_a_price)
     }
 
     /// Whether an `[[agent]]` was turned away with no sign of any work, and so cost nothing even if

@@ -9,13 +9,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::branch::Branch;
+use super::branch::{Branch, MergeVerdict, SentBack};
 use super::episode::{Conversation, EpisodeEnd, EpisodeStart, Spend};
 use super::gate::{Gate, SuitePass};
 use super::memory::Memory;
 use super::old_tests::OldTests;
+use super::queue::QueuedMerge;
 use super::stop::{Stop, StopRequest, Wait};
 use super::subject::Subject;
+use super::worker::Departure;
 use crate::base::clock::Time;
 use crate::base::units::Money;
 use crate::model::config::{AgentConfig, ConfigText, Limits, on};
@@ -212,6 +214,39 @@ pub enum Event {
     WayBackKept {
         kept: String,
     },
+    /// `nightbranch open` has made the worker's tree ready, in a run that has several.
+    WorkerJoined,
+    /// The guard has nothing for the worker until others have moved on.
+    AwaitingOthers {
+        shell: Option<ProcessId>,
+    },
+    /// The run goes on without the worker.
+    WorkerLeft(Departure),
+    /// The worker's iteration started no agent, and so cost nothing.
+    NoEpisode,
+    /// The worker's files are those of the tip, which `saved` keeps.
+    MovedToTip {
+        saved: Box<SavedTree>,
+    },
+    /// Its finished work has joined the queue. `commit` is that work on the worker's base.
+    Queued {
+        commit: CommitId,
+    },
+    /// That work has been merged onto the work ahead of it.
+    Merged(QueuedMerge),
+    /// The gate has judged that merge, which is now first in the queue.
+    MergeGated(Box<MergeVerdict>),
+    /// The worker has lost its place in the queue, and keeps its finished work.
+    LeftQueue,
+    /// The work is unfinished again, and lies on top of the tip, which `saved` keeps.
+    SentBack {
+        saved: Box<SavedTree>,
+        why: SentBack,
+    },
+    /// The work will not land, since its worker or the run has ended. The ref `kept` has it.
+    LandingGivenUp {
+        kept: String,
+    },
     /// `deadman` began an incident.
     Alarm {
         text: String,
@@ -406,6 +441,10 @@ impl Event {
                 | Self::TaskDecided { .. }
                 | Self::Traced { .. }
                 | Self::WorkTreeRemade
+                | Self::WorkerLeft(_)
+                | Self::MovedToTip { .. }
+                | Self::SentBack { .. }
+                | Self::LandingGivenUp { .. }
         )
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gate::{CheckResult, Gate, SuitePass, Verdict};
 use super::old_tests::OldTests;
-use crate::model::ids::{CheckKey, TaskId, WorkId};
+use crate::model::ids::{CheckKey, Digest, TaskId, TreeId, WorkId};
 use crate::model::tasks::TaskState;
 use crate::model::tree::SavedTree;
 
@@ -29,6 +29,33 @@ pub struct Evidence {
     pub old_tests: OldTests,
 }
 
+/// What the gates have shown of a branch's tip. Each new task's evidence begins from it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TipEvidence {
+    /// The digest of the checks, if they were accepted.
+    pub suite: Option<Digest>,
+    /// As [`Evidence::baseline_failures`].
+    pub baseline_failures: BTreeSet<CheckKey>,
+    /// What the next task is held to.
+    pub old_tests: OldTests,
+}
+
+impl TipEvidence {
+    /// What `evidence` has of the tree on which a task was last finished.
+    pub(super) fn of(evidence: &Evidence) -> Self {
+        let last = &evidence.last_finished;
+        Self {
+            suite: last.suite_pass.as_ref().map(|pass| pass.suite.clone()),
+            baseline_failures: last.baseline_failures.clone(),
+            old_tests: OldTests {
+                good_results: evidence.old_tests.last_finished.results.clone(),
+                ..evidence.old_tests.clone()
+            },
+        }
+    }
+}
+
 /// How things stood when a task was last finished, or else when the run began.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LastFinished {
@@ -43,7 +70,8 @@ pub struct LastFinished {
 
 /// A finished task that later work has broken.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct BrokenTask {
+#[allow(missing_docs)]
+pub struct BrokenTask {
     pub id: TaskId,
     pub state_before: TaskState,
 }
@@ -51,7 +79,12 @@ pub(super) struct BrokenTask {
 impl LastFinished {
     /// Whether the work since has broken this finished task.
     pub fn has_broken(&self, id: &TaskId) -> bool {
-        self.broken.iter().any(|task| task.id == *id)
+        self.state_before_breaking(id).is_some()
+    }
+
+    pub(super) fn state_before_breaking(&self, id: &TaskId) -> Option<TaskState> {
+        let broken = self.broken.iter().find(|task| task.id == *id)?;
+        Some(broken.state_before)
     }
 }
 
@@ -107,6 +140,22 @@ impl Evidence {
     pub(super) fn finish_work(&mut self, gate: &Gate) {
         self.last_finished = LastFinished {
             work: gate.work_left().unwrap_or(self.last_finished.work.clone()),
+            suite_pass: self.suite_pass.clone(),
+            baseline_failures: self.baseline_failures.clone(),
+            broken: Vec::new(),
+        };
+    }
+
+    /// Takes over what is known of the tip, whose files are `tree` here.
+    pub(super) fn begin_from(&mut self, tip: &TipEvidence, tree: TreeId) {
+        self.suite_pass = tip.suite.clone().map(|suite| SuitePass {
+            suite,
+            trees: vec![tree.clone()],
+        });
+        self.baseline_failures.clone_from(&tip.baseline_failures);
+        self.old_tests.clone_from(&tip.old_tests);
+        self.last_finished = LastFinished {
+            work: WorkId::Tree(tree),
             suite_pass: self.suite_pass.clone(),
             baseline_failures: self.baseline_failures.clone(),
             broken: Vec::new(),

@@ -1,7 +1,5 @@
 //! What each event does to the state.
 
-use std::time::Duration;
-
 use super::assignment::OpenTry;
 use super::branch::Branch;
 use super::episode::{EpisodeEnd, EpisodeStart, Spend};
@@ -9,13 +7,14 @@ use super::event::{Event, IterationStart, LogRead, Opening, SealedConfig, Tamper
 use super::fold_branch as branch;
 use super::fold_gate::gate_ran;
 use super::fold_tasks as tasks;
+use super::fold_workers as workers;
 use super::old_tests::OldTests;
 use super::schedule::ClockJump;
-use super::state::Run;
-use super::stop::Wait;
+use super::state::{Caps, Run};
 use super::tries;
 use super::worker::{EpisodesSoFar, GateSoFar, OpenIteration, Progress, RunningEpisode};
 use crate::base::clock::Time;
+use crate::base::units::Money;
 use crate::model::config::Limits;
 use crate::model::ids::ProcessId;
 use crate::model::tree::SavedTree;
@@ -36,6 +35,7 @@ impl Run {
 
         // This comes first, since it reads the parts as they stood before the event.
         apply_across_parts(self, at, event);
+        workers::note_sign_of_life(self, at, event);
         self.life.apply(at, event);
         self.schedule.apply(at, event);
         self.ledger.apply(event);
@@ -52,6 +52,8 @@ fn follow_the_clock(run: &mut Run, jump: ClockJump) {
     for worker in run.workers.values_mut() {
         jump.shift(&mut worker.cooldown_from);
         jump.shift(&mut worker.backoff_from);
+        jump.shift(&mut worker.notes.written_at);
+        worker.seen_at = jump.shifted(worker.seen_at);
     }
 }
 
@@ -67,15 +69,26 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
                 .clone_from(work);
             tasks::make_good(run, saved.clone());
         }
-        Event::Sealed(sealed) => match &sealed.amendment {
-            Some(amendment) => tasks::amend(run, amendment),
-            None => seal(run, sealed),
-        },
+        Event::Sealed(sealed) => {
+            run.worker_mut().tampering.clear();
+            match &sealed.amendment {
+                Some(amendment) => tasks::amend(run, amendment),
+                None => seal(run, sealed),
+            }
+            workers::speak_for_the_tip(run);
+        }
         Event::Limited { limits, .. } => run.limits = Limits::clone(limits),
-        Event::LogRead(read) => read_log(run, read),
+        Event::LogRead(read) => read_log(run, at, read),
+        Event::HandoffSeen { digest } => run.worker_mut().notes.see_handoff(at, digest.as_ref()),
+        Event::Waiting(wait) => {
+            let worker = run.worker_mut();
+            worker.declared_wait = Some(*wait);
+            worker.awaits_others = false;
+        }
         Event::OutputSeen { path } => run.by_products.outputs.push(path.clone()),
         Event::Tampering { findings } => note_tampering(run, findings),
-        Event::Stopped(_) => {
+        Event::Stopped(stop) => {
+            workers::stop(run, stop);
             tasks::withdraw_unmet_claims(run);
             branch::return_home(run);
         }
@@ -87,7 +100,12 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
             cooldown_from,
             ..
         } => end_iteration(run, *shell, state.as_ref(), *cooldown_from),
-        Event::NoAgentFit => run.worker_mut().find_no_agent(),
+        Event::NoAgentFit => {
+            let worker = run.worker_mut();
+            worker.names_its_agent = false;
+            worker.start_no_agent();
+        }
+        Event::NoEpisode => run.worker_mut().start_no_agent(),
         Event::EpisodeBegan(start) => begin_episode(run, at, start),
         Event::EpisodeSpent(spend) => {
             if let Some(episode) = &mut run.worker_mut().episode {
@@ -136,7 +154,7 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         Event::TaskDecided { task, decision } => tasks::decide(run, task, decision),
 
         Event::Branched(new) => run.branch = Some(Branch::clone(new)),
-        Event::Landed { commit } => branch::land(run, commit.as_ref()),
+        Event::Landed { commit } => branch::land(run, at, commit.as_ref()),
         Event::BranchMoved { name, tip, .. } => {
             if let Some(branch) = &mut run.branch {
                 branch.name.clone_from(name);
@@ -146,7 +164,11 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         Event::WorkTreeRemade => branch::lose_work_tree(run),
         Event::SetUp { wrote } => {
             if let Some(branch) = &mut run.branch {
-                branch.supplied.extend_from_slice(wrote);
+                for path in wrote {
+                    if !branch.supplied.contains(path) {
+                        branch.supplied.push(path.clone());
+                    }
+                }
             }
         }
         Event::Traced { fates } => {
@@ -156,13 +178,26 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         }
         Event::GatedAside(gate) => run.gate_aside = Some(gate.clone()),
 
+        Event::WorkerJoined => workers::join(run),
+        Event::AwaitingOthers { shell } => {
+            let worker = run.worker_mut();
+            worker.shell = *shell;
+            worker.awaits_others = true;
+        }
+        Event::WorkerLeft(departure) => workers::leave(run, at, departure),
+        Event::MovedToTip { saved } => workers::move_to_tip(run, saved),
+        Event::Queued { commit } => workers::join_queue(run, at, commit),
+        Event::Merged(merge) => workers::merge(run, at, merge),
+        Event::MergeGated(verdict) => workers::judge_merge(run, verdict),
+        Event::LeftQueue => run.queue.leave(run.selected, at),
+        Event::SentBack { saved, why } => workers::send_back(run, at, saved, why),
+        Event::LandingGivenUp { kept } => workers::give_up_landing(run, at, kept),
+
         Event::LogCleared
         | Event::Started { .. }
         | Event::AgentsListed { .. }
         | Event::AgentOut { .. }
-        | Event::HandoffSeen { .. }
         | Event::Watched { .. }
-        | Event::Waiting(_)
         | Event::StopRequested(_)
         | Event::FolderRestored { .. }
         | Event::LogRewritten
@@ -216,18 +251,17 @@ fn seal(run: &mut Run, sealed: &SealedConfig) {
     tasks::make_good(run, sealed.base.clone());
 }
 
-fn read_log(run: &mut Run, read: &LogRead) {
+fn read_log(run: &mut Run, at: Time, read: &LogRead) {
+    run.worker_mut().notes.read_log(at, read);
     tasks::hear_the_agent(run, read);
     let (has_dollars, has_tokens) = (read.usd.is_some(), read.tokens > 0);
     if let Some(usd) = read.usd {
-        tasks::charge_held_task(run, usd);
+        charge(run, usd);
     }
-    // A line of the log does not say whose it is, so it speaks for every loop.
-    for worker in run.workers.values_mut() {
-        for iteration in &mut worker.open_iterations {
-            iteration.has_dollar_figure |= has_dollars;
-            iteration.has_token_figure |= has_tokens;
-        }
+    // A line of the log does not say which shell's it is, so it speaks for all in the work tree.
+    for iteration in &mut run.worker_mut().open_iterations {
+        iteration.has_dollar_figure |= has_dollars;
+        iteration.has_token_figure |= has_tokens;
     }
     // After a stop it is the person, supplying the figure that was missing.
     if run.has_stopped() && has_dollars {
@@ -238,22 +272,30 @@ fn read_log(run: &mut Run, read: &LogRead) {
     }
 }
 
+fn charge(run: &mut Run, usd: Money) {
+    let worker = run.worker_mut();
+    worker.spent = worker.spent + usd;
+    tasks::charge_held_task(run, usd);
+}
+
 fn note_tampering(run: &mut Run, findings: &[TamperedFile]) {
+    run.worker_mut().tampering = findings.to_vec();
     if let (Some(open_try), Some(first)) = (run.worker_mut().open_try_mut(), findings.first()) {
         open_try.tampering = Some(first.in_words());
     }
 }
 
 fn begin_iteration(run: &mut Run, start: &IterationStart) {
-    if let Some(waited) = run.provider_wait().map(Wait::length) {
-        // A second at least, so that even with no back-off a provider that is down for good ends
-        // the run.
-        let waited = waited.max(Duration::from_secs(1));
-        run.schedule.provider_wait = run.schedule.provider_wait.saturating_add(waited);
+    if let Some(wait) = run.provider_wait() {
+        run.schedule.count_provider_wait(wait);
     }
     let number = run.ledger.iterations + 1;
-    let handoff = run.log.handoff.clone();
     let worker = run.worker_mut();
+    worker.shell = start.shell;
+    worker.left = None;
+    worker.has_begun = true;
+    worker.declared_wait = None;
+    worker.awaits_others = false;
     worker.open_iterations.push(OpenIteration {
         shell: start.shell,
         number,
@@ -262,7 +304,7 @@ fn begin_iteration(run: &mut Run, start: &IterationStart) {
     worker.cooldown_from = None;
     worker.backoff_from = None;
     worker.tree_before_iteration.clone_from(&start.tree);
-    worker.handoff_before_iteration = handoff;
+    worker.handoff_before_iteration = worker.notes.handoff.clone();
     worker.seen_states.extend(start.state.clone());
     worker.evidence.forget_untied_pass();
     if let Some(assignment) = &mut worker.assignment {
@@ -315,17 +357,21 @@ fn begin_episode(run: &mut Run, at: Time, start: &EpisodeStart) {
         at,
         start: start.clone(),
         spend: Spend::default(),
-        checkpoints_before: run.log.checkpoints,
-        handoffs_before: run.log.handoffs,
+        checkpoints_before: run.worker().notes.checkpoints,
+        handoffs_before: run.worker().notes.handoffs,
     };
     run.worker_mut().episode = Some(episode);
 }
 
 fn end_episode(run: &mut Run, at: Time, end: &EpisodeEnd) {
     run.worker_mut().end_episode(at, end);
-    tasks::charge_held_task(run, end.spend.usd);
-    let had_its_chance =
-        tries::had_its_chance(end.outcome, run.caps(), run.spend().and(end.spend), at);
+    charge(run, end.spend.usd);
+    // The episodes for which it left room may have ended by now.
+    let caps = Caps {
+        other_episodes: run.other_workers().count() as u64,
+        ..run.caps()
+    };
+    let had_its_chance = tries::had_its_chance(end.outcome, caps, run.spend().and(end.spend), at);
     if let Some(open_try) = run.worker_mut().open_try_mut() {
         open_try.had_episode = true;
         open_try.had_its_chance |= had_its_chance;

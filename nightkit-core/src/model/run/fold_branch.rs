@@ -1,9 +1,10 @@
 //! What events do to the night's branch.
 
 use super::branch::Unlanded;
-use super::fold_tasks;
 use super::gate::Gate;
 use super::state::Run;
+use super::{fold_tasks, fold_workers};
+use crate::base::clock::Time;
 use crate::model::ids::CommitId;
 use crate::model::tasks::Landing;
 use crate::model::tree::SavedTree;
@@ -25,46 +26,54 @@ pub fn return_home(run: &mut Run) {
 
 /// Notes that the work which `gate` finishes is to become a commit.
 pub fn await_landing(run: &mut Run, gate: &Gate) {
-    let (Some(branch), Some(tree)) = (run.own_branch(), gate.trees.first()) else {
+    let (Some(_), Some(tree)) = (run.own_branch(), gate.trees.first()) else {
         return;
     };
     let worker = run.worker();
     let mut work = worker.unlanded.clone().unwrap_or_default();
     work.tree = tree.clone();
-    work.litter.clone_from(&gate.litter);
+    work.take_results_of(gate);
+    work.passed_on = worker.base.as_ref().map(|base| base.commit.clone());
     work.agents_history = gate.good.as_ref().map(|good| good.commit.clone());
-    work.checks = gate
-        .checks
-        .iter()
-        .filter(|check| !check.hidden)
-        .cloned()
-        .collect();
+    if work.assignment.is_none() {
+        work.assignment.clone_from(&worker.assignment);
+    }
     for task in gate.finished() {
         // A task that this work broke and mended has its commit already.
         if !worker.evidence.last_finished.has_broken(task) {
             work.tasks.push(task.clone());
         }
     }
+    work.breaks
+        .extend_from_slice(&worker.evidence.last_finished.broken);
     let tasks_case = gate.in_review.first().map(|review| &review.case);
     if let Some(case) = tasks_case.or(gate.review.as_ref()) {
         work.review = Some(case.clone());
     }
     if let Some(open_try) = worker.open_try() {
         work.said.clone_from(&open_try.checkpoint);
-    } else if run.log.checkpoints > branch.checkpoints_landed {
-        work.said = run.log.checkpoint.as_ref().map(|last| last.text.clone());
+    } else if worker.notes.checkpoints > worker.notes.checkpoints_landed {
+        work.said = worker
+            .notes
+            .checkpoint
+            .as_ref()
+            .map(|last| last.text.clone());
     }
     run.worker_mut().unlanded = Some(work);
 }
 
 /// The finished work is `commit` now, or needed none.
-pub fn land(run: &mut Run, commit: Option<&CommitId>) {
-    let Unlanded { tasks, .. } = run.worker_mut().unlanded.take().unwrap_or_default();
+pub fn land(run: &mut Run, at: Time, commit: Option<&CommitId>) {
+    run.queue.leave(run.worker_id(), at);
+    let Unlanded { tasks, merged, .. } = run.worker_mut().unlanded.take().unwrap_or_default();
+    if merged.is_some() {
+        // Its evidence is of its own work alone, until it has moved to the tip.
+        run.worker_mut().base = None;
+    }
     let (Some(branch), Some(commit)) = (&mut run.branch, commit) else {
         return;
     };
     branch.tip = commit.clone();
-    branch.checkpoints_landed = run.log.checkpoints;
     for task in run.tasks.named_mut(&tasks) {
         task.history.landing = Some(Landing {
             commit: commit.clone(),
@@ -72,9 +81,15 @@ pub fn land(run: &mut Run, commit: Option<&CommitId>) {
             is_merged: false,
         });
     }
+    run.tasks.landed.extend(tasks);
+    match merged {
+        Some(verdict) => run.at_tip = verdict.evidence,
+        None => fold_workers::speak_for_the_tip(run),
+    }
 
-    // Going back must not take the work tree's `HEAD` from before this commit.
     let worker = run.worker_mut();
+    worker.notes.checkpoints_landed = worker.notes.checkpoints;
+    // Going back must not take the work tree's `HEAD` from before this commit.
     stand_on(&mut worker.evidence.good, commit);
     if let Some(assignment) = &mut worker.assignment {
         stand_on(&mut assignment.saved, commit);
@@ -92,5 +107,10 @@ fn stand_on(saved: &mut Option<SavedTree>, commit: &CommitId) {
 /// The work tree was gone, and all in it that had not landed.
 pub fn lose_work_tree(run: &mut Run) {
     fold_tasks::forget_unfinished_work(run);
-    run.worker_mut().going_back = None;
+    let is_alone = !run.has_several_workers();
+    let worker = run.worker_mut();
+    worker.going_back = None;
+    if !is_alone {
+        worker.base = None;
+    }
 }

@@ -1,8 +1,10 @@
 //! What a gate's record does to the evidence and to the tasks.
 
+use super::assignment::OpenTry;
 use super::evidence::BrokenTask;
 use super::fold_branch::await_landing;
 use super::fold_tasks::make_good;
+use super::fold_workers::share_the_baseline;
 use super::gate::Gate;
 use super::state::Run;
 use super::worker::GateSoFar;
@@ -20,6 +22,9 @@ pub fn gate_ran(run: &mut Run, at: Time, gate: &Gate) {
     }
     let worker = run.worker_mut();
     worker.set_aside = None;
+    if worker.open_try().is_none_or(OpenTry::counts) && !worker.open_iterations.is_empty() {
+        worker.sent_back = None;
+    }
     worker.moves_on |= gate.moves_on;
     worker.evidence.note_gate(gate);
 
@@ -34,6 +39,11 @@ pub fn gate_ran(run: &mut Run, at: Time, gate: &Gate) {
     }
     if finishes_work {
         finish_work(run, gate);
+    }
+    let could_tell = gate.checks.iter().all(|check| check.obstacle().is_none());
+    if finishes_work && run.is_before_work() && run.own_branch().is_some() && could_tell {
+        run.baseline_by = Some(run.worker_id());
+        share_the_baseline(run);
     }
 }
 

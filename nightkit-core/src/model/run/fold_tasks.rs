@@ -80,9 +80,16 @@ fn held_description(run: &Run) -> Option<String> {
 }
 
 pub fn give(run: &mut Run, at: Time, task: &TaskId, work: &WorkId, saved: Option<&SavedTree>) {
+    let mut subtasks = Vec::new();
+    if let Some(list) = &run.tasks.list {
+        subtasks.extend(list.subtasks_of(task).iter().map(|task| task.id.clone()));
+    }
     let worker = run.worker_mut();
+    worker.sent_back = None;
     worker.assignment = Some(Assignment {
         task: task.clone(),
+        subtasks,
+        had_red_merge: false,
         given_at: at,
         work: work.clone(),
         saved: saved.cloned(),
@@ -151,9 +158,10 @@ pub fn take_claims(run: &mut Run, at: Time, claims: &Claims) {
         }
     }
     let held = run.assigned_id().cloned();
+    let claimable = run.claimable();
     if let Some(list) = &mut run.tasks.list {
         let from = run.life.begun.as_ref().map(|begun| &begun.work);
-        claims.apply_to(list, from, held.as_ref());
+        claims.apply_to(list, from, &claimable);
     }
     if let Some(held) = held
         && claims.include(&held)

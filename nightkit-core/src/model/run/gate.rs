@@ -200,6 +200,9 @@ pub struct Gate {
     /// How `setup` failed on this tree, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup_failure: Option<String>,
+    /// On a branch, the files that still hold the markers of a conflict with other work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub with_markers: Vec<PathBuf>,
     /// The tasks that it verified.
     pub verified: Vec<TaskId>,
     /// The tasks whose own check failed. Each is named by its id.
@@ -255,11 +258,21 @@ impl Gate {
         self.losses.as_ref().filter(|losses| losses.why.is_none())
     }
 
+    /// Which files still hold conflict markers, as part of a sentence, if any do.
+    pub fn markers_in_words(&self) -> Option<String> {
+        if self.with_markers.is_empty() {
+            return None;
+        }
+        let files = text::some_paths(&self.with_markers);
+        Some(format!("conflict markers are still in {files}"))
+    }
+
     /// Whether anything but its checks closes it.
     pub fn is_closed_by_a_rule(&self) -> bool {
         self.tampered
             || self.setup_failure.is_some()
             || !self.breaches.is_empty()
+            || !self.with_markers.is_empty()
             || self.unexplained_losses().is_some()
     }
 

@@ -1,5 +1,6 @@
 //! What a run has used up.
 
+use std::cmp;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,8 @@ pub struct Ledger {
     pub conversations: Vec<Conversation>,
     /// By the name of each `[[agent]]`. The agent of a command line has the empty name.
     contacts: BTreeMap<String, Contact>,
+    /// By the same names, what [`Spend::one_call`] has come to at most.
+    pub(super) dearest_calls: BTreeMap<String, Spend>,
 }
 
 /// How one agent has fared in reaching its model.
@@ -78,6 +81,11 @@ impl Ledger {
             Event::EpisodeEnded(end) => {
                 self.spent = self.spent.and(end.spend);
                 let name = end.listed_as.clone().unwrap_or_default();
+                if end.spend.priced || end.is_estimated() {
+                    let call = end.spend.one_call();
+                    let dearest = self.dearest_calls.entry(name.clone()).or_insert(call);
+                    *dearest = cmp::max_by_key(*dearest, call, |call| call.usd);
+                }
                 let contact = self.contacts.entry(name).or_default();
                 *contact = contact.after(end);
                 if let Some(conversation) = &end.conversation {

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::event::{Checkpoint, Event, StaleLog};
+use super::event::{Checkpoint, Event, LogRead, StaleLog};
+use crate::base::clock::Time;
 use crate::model::ids::Digest;
 
-/// What has been seen of the log and the handoff.
+/// What has been seen of the log.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LogCursor {
     /// How much of the vault's copy of the log has been read.
@@ -16,9 +17,24 @@ pub struct LogCursor {
     pub checkpoints: u64,
     /// The newest of them.
     pub checkpoint: Option<Checkpoint>,
-    /// The handoff as it stands.
+}
+
+/// What one worker has written in the log and in its handoff.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Notes {
+    /// Where in the log its last entry ends.
+    pub logged_upto: u64,
+    /// When it last wrote either.
+    pub written_at: Option<Time>,
+    /// How many checkpoints it has logged.
+    pub checkpoints: u64,
+    /// How many it had when its work last landed.
+    pub(super) checkpoints_landed: u64,
+    /// The newest of them.
+    pub checkpoint: Option<Checkpoint>,
+    /// Its handoff as it stands.
     pub handoff: Option<Digest>,
-    /// How many versions of the handoff have been seen.
+    /// How many versions of that have been seen.
     pub handoffs: u64,
 }
 
@@ -34,13 +50,26 @@ impl LogCursor {
                     self.checkpoint.clone_from(&read.checkpoint);
                 }
             }
-            Event::HandoffSeen { digest } => {
-                if digest.is_some() {
-                    self.handoffs += 1;
-                }
-                self.handoff.clone_from(digest);
-            }
             _ => {}
         }
+    }
+}
+
+impl Notes {
+    pub(super) fn read_log(&mut self, at: Time, read: &LogRead) {
+        self.logged_upto = read.upto;
+        self.written_at = Some(at);
+        self.checkpoints += read.checkpoints;
+        if read.checkpoint.is_some() {
+            self.checkpoint.clone_from(&read.checkpoint);
+        }
+    }
+
+    pub(super) fn see_handoff(&mut self, at: Time, digest: Option<&Digest>) {
+        if digest.is_some() {
+            self.handoffs += 1;
+            self.written_at = Some(at);
+        }
+        self.handoff = digest.cloned();
     }
 }

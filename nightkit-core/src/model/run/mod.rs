@@ -3,6 +3,7 @@
 //! `event.rs` has the events and `state.rs` the state, whose parts each have a file. `fold.rs`
 //! hands each event to those parts.
 
+mod activity;
 mod assignment;
 mod backoff;
 mod branch;
@@ -15,13 +16,16 @@ mod fold;
 mod fold_branch;
 mod fold_gate;
 mod fold_tasks;
+mod fold_workers;
 mod gate;
 mod ledger;
 mod life;
 mod log_cursor;
 mod memory;
 mod old_tests;
+mod own_tasks;
 mod protection;
+mod queue;
 mod roster;
 mod schedule;
 mod state;
@@ -33,9 +37,11 @@ pub(crate) mod tests;
 mod tries;
 mod waits;
 mod worker;
+mod workers;
 
+pub use activity::Activity;
 pub use assignment::{Assignment, OpenTry};
-pub use branch::{Branch, StrandedCommit, Unlanded};
+pub use branch::{Branch, MergeVerdict, SentBack, StrandedCommit, Unlanded};
 pub use checkout::{LeftFiles, LeftOff};
 pub use episode::{
     CacheUse, Conversation, EpisodeEnd, EpisodeStart, HookUse, Outcome, RefusedCall, Spend, Tokens,
@@ -45,16 +51,18 @@ pub use event::{
     AgentListing, Amendment, BegunBy, Checkpoint, Event, GoingBack, IterationStart, LogRead,
     LoggedClaim, Opening, SealedConfig, StaleLog, TamperedFile, WatchedFile, WipedWork,
 };
+pub use evidence::TipEvidence;
 pub use failed_test::FailedTest;
 pub use gate::{CheckResult, Freshness, Gate, SuitePass, TaskInReview, TestCounts, Verdict};
 pub use ledger::Contact;
 pub use life::{Begun, Starter, StarterRole, Stopped};
 pub use memory::{Answer, DatedText, Memory};
 pub use old_tests::{Losses, OldTests, TestVersion};
+pub use queue::{Place, QueuedMerge, Turn};
 pub use roster::{Dismissal, ListedAgent, Roster, Standing};
 pub use state::{Caps, Run};
 pub use stop::{Stop, StopReason, StopRequest, Wait, WaitCause};
 pub use subject::Subject;
 pub(crate) use tries::has_reached;
 pub use waits::WaitObjection;
-pub use worker::{RunningEpisode, Worker};
+pub use worker::{Departure, RunningEpisode, Worker};

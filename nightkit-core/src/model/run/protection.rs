@@ -2,16 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::event::{Event, SealedConfig, TamperedFile, WatchedFile};
+use super::event::{Event, SealedConfig, WatchedFile};
 use crate::model::tree::SavedTree;
 
-/// The seal, and the findings against it.
+/// The seal, and the watched files.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Protection {
     /// What binds the run, once it is sealed.
     pub sealed: Option<SealedConfig>,
-    /// What is tampered with, and not yet put right or accepted.
-    pub tampering: Vec<TamperedFile>,
     /// The watched files that have changed.
     pub watched: Vec<WatchedFile>,
 }
@@ -19,19 +17,10 @@ pub struct Protection {
 impl Protection {
     pub(super) fn apply(&mut self, event: &Event) {
         match event {
-            Event::Sealed(sealed) => {
-                self.sealed = Some(SealedConfig::clone(sealed));
-                self.tampering.clear();
-            }
-            Event::Tampering { findings } => self.tampering.clone_from(findings),
+            Event::Sealed(sealed) => self.sealed = Some(SealedConfig::clone(sealed)),
             Event::Watched { files } => self.watched.clone_from(files),
             _ => {}
         }
-    }
-
-    /// Whether any tampering stands.
-    pub fn is_broken(&self) -> bool {
-        !self.tampering.is_empty()
     }
 
     /// The tree that the charter measures from.

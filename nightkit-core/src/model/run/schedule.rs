@@ -27,6 +27,8 @@ pub struct Schedule {
     pub woke_from_long_wait_at: Option<Time>,
     /// How long the run has waited for its provider, in all.
     pub provider_wait: Duration,
+    /// The end of the last wait in that sum.
+    counted_until: Option<Time>,
 }
 
 impl Schedule {
@@ -53,8 +55,22 @@ impl Schedule {
         }
     }
 
+    /// Adds a wait that a worker has sat out. What several sat out together counts once.
+    pub(super) fn count_provider_wait(&mut self, wait: Wait) {
+        if self.counted_until >= Some(wait.until) && wait.until > wait.from {
+            return;
+        }
+        let from = wait.from.max(self.counted_until.unwrap_or(wait.from));
+        // A second at least, so that even with no back-off a provider that is down for good ends
+        // the run.
+        let waited = clock::between(from, wait.until).max(Duration::from_secs(1));
+        self.provider_wait = self.provider_wait.saturating_add(waited);
+        self.counted_until = self.counted_until.max(Some(wait.until));
+    }
+
     pub(super) fn follow(&mut self, jump: ClockJump) {
         jump.shift(&mut self.timed_from);
+        jump.shift(&mut self.counted_until);
         // A time of day is left alone, unless it had come already.
         if self.until.is_some_and(|until| until <= jump.from) {
             jump.shift(&mut self.until);

@@ -10,12 +10,13 @@ use super::branch::Branch;
 use super::checkout::Checkout;
 use super::episode::Spend;
 use super::event::{BegunBy, SealedConfig};
-use super::evidence::Evidence;
+use super::evidence::{Evidence, TipEvidence};
 use super::gate::Gate;
 use super::ledger::Ledger;
 use super::life::Life;
 use super::log_cursor::LogCursor;
 use super::protection::Protection;
+use super::queue::Queue;
 use super::roster::{ListedAgent, Roster};
 use super::schedule::Schedule;
 use super::task_board::TaskBoard;
@@ -58,10 +59,15 @@ pub struct Run {
     pub branch: Option<Branch>,
     /// The last gate beside the night on its branch.
     pub gate_aside: Option<Box<Gate>>,
+    /// What the gates have shown of that branch's tip.
+    pub at_tip: TipEvidence,
+    /// The finished work that waits to land there.
+    pub queue: Queue,
+    /// The worker whose gate was the baseline.
+    pub(super) baseline_by: Option<WorkerId>,
     pub(super) workers: BTreeMap<WorkerId, Worker>,
     /// The worker that events are applied for, and that questions are answered for.
-    #[serde(skip)]
-    selected: WorkerId,
+    pub(super) selected: WorkerId,
 }
 
 /// The project's files that the night itself writes.
@@ -80,6 +86,8 @@ pub struct Caps {
     pub deadline: Option<Time>,
     pub dollars: Option<Money>,
     pub tokens: Option<u64>,
+    /// How many other episodes are running. Each may make a call at any moment.
+    pub other_episodes: u64,
 }
 
 impl Caps {
@@ -90,16 +98,11 @@ impl Caps {
 
     /// Why one more model call may not be made after `spend`, if it may not.
     pub fn exhausted_by(&self, spend: Spend) -> Option<String> {
-        spend.exhausts(self.dollars, self.tokens)
+        spend.exhausts(self.dollars, self.tokens, self.other_episodes + 1)
     }
 }
 
 impl Run {
-    /// Says which worker's events follow, and whose questions are answered.
-    pub fn select_worker(&mut self, id: WorkerId) {
-        self.selected = id;
-    }
-
     /// The id of the selected worker.
     pub fn worker_id(&self) -> WorkerId {
         self.selected
@@ -107,8 +110,13 @@ impl Run {
 
     /// The selected worker.
     pub fn worker(&self) -> &Worker {
+        self.worker_by_id(self.selected)
+    }
+
+    /// The worker `id`.
+    pub fn worker_by_id(&self, id: WorkerId) -> &Worker {
         static NEW_WORKER: LazyLock<Worker> = LazyLock::new(Worker::default);
-        self.workers.get(&self.selected).unwrap_or(&NEW_WORKER)
+        self.workers.get(&id).unwrap_or(&NEW_WORKER)
     }
 
     pub(super) fn worker_mut(&mut self) -> &mut Worker {
@@ -128,14 +136,18 @@ impl Run {
     /// The ledger, with what the running episodes have spent so far.
     pub fn spend(&self) -> Spend {
         let mut total = self.ledger.spent;
-        for episode in self
-            .workers
-            .values()
-            .filter_map(|worker| worker.episode.as_ref())
-        {
+        for episode in self.episodes() {
             total = total.and(episode.spend);
         }
         total
+    }
+
+    /// The same, without the selected worker's running episode.
+    pub fn spent_by_others(&self) -> Spend {
+        let running = self
+            .other_workers()
+            .filter_map(|(_, worker)| worker.episode.as_ref());
+        running.fold(self.ledger.spent, |total, episode| total.and(episode.spend))
     }
 
     /// When the run's time is up.
@@ -145,7 +157,10 @@ impl Run {
 
     /// The caps on its time and its spend.
     pub fn caps(&self) -> Caps {
+        let others = self.other_workers();
+        let running = others.filter(|(_, worker)| worker.episode.is_some());
         Caps {
+            other_episodes: running.count() as u64,
             deadline: self.deadline(),
             dollars: self.limits.dollar_cap(),
             tokens: on(self.limits.max_tokens),
@@ -188,14 +203,18 @@ impl Run {
 
     /// Whether a gate now would be the baseline.
     pub fn is_before_work(&self) -> bool {
-        self.life.was_begun_by(BegunBy::Start) && !self.has_stopped() && self.ledger.is_untouched()
+        let was_taken_by_another = self.baseline_by.is_some_and(|id| id != self.selected);
+        self.life.was_begun_by(BegunBy::Start)
+            && !self.has_stopped()
+            && self.ledger.is_untouched()
+            && !was_taken_by_another
     }
 
     /// The sealed config, while it binds: until the run stops, and after that for as long as
     /// tampering stands.
     pub fn binding_config(&self) -> Option<&SealedConfig> {
         // What was tampered with in a work tree is never in the next night's.
-        let tampering_stands = self.protection.is_broken() && self.own_branch().is_none();
+        let tampering_stands = self.is_tampered_with() && self.own_branch().is_none();
         if self.has_stopped() && !tampering_stands {
             return None;
         }
@@ -247,12 +266,6 @@ impl Run {
         self.assigned_task().map(|task| &task.id)
     }
 
-    /// The task to work on: the one that is held, or else the next that is ready.
-    pub fn next_task(&self) -> Option<&Task> {
-        self.assigned_task()
-            .or_else(|| self.tasks.list.as_ref()?.next())
-    }
-
     /// The agent for the selected worker's next episode, unless all rest or are out at `now`.
     pub fn next_agent(&self, now: Time) -> Option<&ListedAgent> {
         let tries_used = self.assigned_task().map_or(0, |task| task.history.tries);
@@ -295,7 +308,7 @@ impl Run {
     /// Where the work stands, given the present `tree` if there is git.
     pub fn work_id(&self, tree: Option<&TreeId>) -> WorkId {
         let Some(tree) = tree else {
-            let checkpoints = self.log.checkpoints + self.log.handoffs;
+            let checkpoints = self.log.checkpoints + self.worker().notes.handoffs;
             return WorkId::Checkpoints(format!("{} after {checkpoints} checkpoints", self.id));
         };
         WorkId::Tree(tree.clone())
@@ -307,8 +320,9 @@ impl Run {
         let Some(episode) = self.episode() else {
             return 0;
         };
-        let rewrote_handoff = self.log.handoffs > episode.handoffs_before;
-        self.log.checkpoints - episode.checkpoints_before + u64::from(rewrote_handoff)
+        let notes = &self.worker().notes;
+        let rewrote_handoff = notes.handoffs > episode.handoffs_before;
+        notes.checkpoints - episode.checkpoints_before + u64::from(rewrote_handoff)
     }
 
     /// The claims that end with the run. A gate by day holds the work to no old test, so it must

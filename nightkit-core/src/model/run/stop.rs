@@ -100,6 +100,11 @@ impl WaitCause {
         self >= Self::Outage
     }
 
+    /// Whether it is a limit of the account, which holds for every worker.
+    pub fn is_a_limit(self) -> bool {
+        matches!(self, Self::UsageLimit | Self::Quota)
+    }
+
     /// It completes "waiting for …".
     pub fn words(self) -> &'static str {
         match self {

@@ -16,6 +16,8 @@ pub struct TaskBoard {
     pub proposals: Vec<String>,
     /// Work that belongs to no task, and that only a person can accept.
     pub reviews: Vec<ReviewCase>,
+    /// The tasks that have landed in this run, in order.
+    pub(super) landed: Vec<TaskId>,
 }
 
 impl TaskBoard {

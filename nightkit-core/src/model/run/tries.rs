@@ -33,6 +33,9 @@ impl Run {
         if let Some(tampering) = &ended.tampering {
             return format!("it tampered: {tampering}");
         }
+        if let Some(why) = &ended.sent_back {
+            return why.clone();
+        }
         if ended.only_asks() {
             return "it asked a question".into();
         }
@@ -63,6 +66,9 @@ impl Run {
     fn objection(&self, gate: &Gate, task: &Task) -> Option<String> {
         if let Some(breach) = gate.breaches.first().or(gate.setup_failure.as_ref()) {
             return Some(breach.clone());
+        }
+        if let Some(markers) = gate.markers_in_words() {
+            return Some(markers);
         }
         if let Some(check) = gate
             .checks

@@ -4,6 +4,7 @@ use super::backoff::{after_failure, for_quota};
 use super::roster::Roster;
 use super::state::Run;
 use super::stop::{Wait, WaitCause};
+use super::worker::Worker;
 use crate::base::clock::{self, Time};
 
 /// Why the run stops rather than sit out a wait.
@@ -27,17 +28,30 @@ impl Run {
                 until: clock::after(from, cooldown.0),
             });
         }
-        if let (Some(ended), Some(episode)) = (worker.backoff_from, &worker.last_episode) {
-            let failures = worker.streaks.not_ok;
-            if episode.listed_as.is_none() {
-                waits.extend(after_failure(&self.limits, episode, ended, failures));
-                waits.extend(for_quota(&self.limits, episode, ended));
-            } else if !episode.was_turned_away() {
-                // What the provider imposes on an `[[agent]]` is that agent's rest alone.
-                waits.extend(after_failure(&self.limits, episode, ended, failures));
-            }
+        waits.extend(self.after_last_episode(worker));
+        for (_, other) in self.other_workers() {
+            // A limit is the account's, whichever worker ran into it.
+            let mut theirs = self.after_last_episode(other);
+            theirs.retain(|wait| wait.cause.is_a_limit() && wait.until > worker.seen_at);
+            waits.extend(theirs);
         }
         waits.extend(self.roster_in_use().and_then(Roster::wait));
+        waits
+    }
+
+    fn after_last_episode(&self, worker: &Worker) -> Vec<Wait> {
+        let (Some(ended), Some(episode)) = (worker.backoff_from, &worker.last_episode) else {
+            return Vec::new();
+        };
+        let failures = worker.streaks.not_ok;
+        let mut waits = Vec::new();
+        if episode.listed_as.is_none() {
+            waits.extend(after_failure(&self.limits, episode, ended, failures));
+            waits.extend(for_quota(&self.limits, episode, ended));
+        } else if !episode.was_turned_away() {
+            // What the provider imposes on an `[[agent]]` is that agent's rest alone.
+            waits.extend(after_failure(&self.limits, episode, ended, failures));
+        }
         waits
     }
 

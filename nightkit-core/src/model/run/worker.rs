@@ -5,16 +5,37 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::assignment::{Assignment, OpenTry};
-use super::branch::Unlanded;
+use super::branch::{Base, SentBack, Unlanded};
 use super::episode::{EpisodeEnd, EpisodeStart, Outcome, Spend};
-use super::event::GoingBack;
+use super::event::{GoingBack, TamperedFile};
 use super::evidence::Evidence;
+use super::log_cursor::Notes;
+use super::own_tasks::OwnTask;
+use super::stop::{StopReason, Wait};
 use crate::base::clock::Time;
+use crate::base::units::Money;
 use crate::model::ids::{Digest, ProcessId, TaskId, TreeId};
 
 /// One worker.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Worker {
+    /// The shell that last asked the guard for it.
+    pub shell: Option<ProcessId>,
+    /// When its loop last took a step.
+    pub seen_at: Time,
+    /// Why it left the run before its end, if it has.
+    pub left: Option<Departure>,
+    /// Whether the guard has ever said yes to it.
+    pub has_begun: bool,
+    /// The wait that its guard has declared, until an iteration follows it.
+    pub declared_wait: Option<Wait>,
+    /// Whether its guard waits for the other workers.
+    pub awaits_others: bool,
+    /// What it has logged, and its handoff.
+    pub notes: Notes,
+    /// What its ended episodes and its entries in the log have cost.
+    pub spent: Money,
+
     /// The iterations that have begun and not ended: one for each shell that asks the guard here.
     pub open_iterations: Vec<OpenIteration>,
     /// The tree when the newest iteration began.
@@ -38,6 +59,8 @@ pub struct Worker {
     pub(super) names_its_agent: bool,
     /// What the gates have shown.
     pub evidence: Evidence,
+    /// What is tampered with in its files.
+    pub(super) tampering: Vec<TamperedFile>,
 
     /// The task that it holds.
     pub assignment: Option<Assignment>,
@@ -51,6 +74,21 @@ pub struct Worker {
     pub going_back: Option<GoingBack>,
     /// Its finished work that has yet to land on the branch.
     pub unlanded: Option<Unlanded>,
+    /// The commit of the branch that its files began from, if that is known.
+    pub base: Option<Base>,
+    /// Why its work did not land, until a gate has judged the next try.
+    pub sent_back: Option<SentBack>,
+    /// The tasks that it sees otherwise than the rest, while another worker is selected.
+    pub(super) own_tasks: Vec<OwnTask>,
+}
+
+/// Why a worker left a run that goes on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Departure {
+    /// What its guard stopped it for. With none, its loop died.
+    pub reason: Option<StopReason>,
+    /// The facts, in a line.
+    pub detail: String,
 }
 
 /// Why old tests no longer pass, or why a task needed no work, as the agent has it.
@@ -186,6 +224,38 @@ impl Streaks {
 }
 
 impl Worker {
+    /// Whether it has an iteration under way, or finished work to land.
+    pub fn is_at_work(&self) -> bool {
+        !self.open_iterations.is_empty() || self.unlanded.is_some()
+    }
+
+    /// Whether it is at work, or holds a task between two tries.
+    pub fn is_busy(&self) -> bool {
+        self.is_at_work() || self.assignment.is_some()
+    }
+
+    /// When it last took a step, or wrote in the log or its handoff.
+    pub fn last_sign_of_life(&self) -> Time {
+        self.seen_at
+            .max(self.notes.written_at.unwrap_or(self.seen_at))
+    }
+
+    /// Whether its iteration has had no episode so far.
+    pub fn is_before_its_episode(&self) -> bool {
+        let last = self.open_iterations.last();
+        last.is_some_and(|iteration| iteration.episodes == EpisodesSoFar::None)
+    }
+
+    /// What is tampered with in its files.
+    pub fn tampering(&self) -> &[TamperedFile] {
+        &self.tampering
+    }
+
+    /// The tasks that it has finished, and that have not landed.
+    pub fn unlanded_tasks(&self) -> &[TaskId] {
+        self.unlanded.as_ref().map_or(&[], |work| &work.tasks)
+    }
+
     /// The try under way.
     pub fn open_try(&self) -> Option<&OpenTry> {
         self.assignment.as_ref()?.open_try.as_ref()
@@ -218,9 +288,8 @@ impl Worker {
         self.last_episode = Some(end.clone());
     }
 
-    /// With no agent to run, the iteration is as one that was turned away at no cost.
-    pub(super) fn find_no_agent(&mut self) {
-        self.names_its_agent = false;
+    /// With no agent started, the iteration is as one that was turned away at no cost.
+    pub(super) fn start_no_agent(&mut self) {
         if let Some(iteration) = self.open_iterations.last_mut() {
             iteration.has_dollar_figure = true;
             iteration.has_token_figure = true;

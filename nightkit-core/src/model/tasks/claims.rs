@@ -37,12 +37,16 @@ impl Claims {
         self.claimed.contains(id) || self.ticked.contains(id)
     }
 
-    /// Applies them to `list`. `from` is where the work stood when the run began.
-    pub fn apply_to(&self, list: &mut TaskList, from: Option<&WorkId>, held: Option<&TaskId>) {
+    /// Applies them to `list`, as far as their tasks are `claimable`. `from` is where the work stood when the run began.
+    pub fn apply_to(
+        &self,
+        list: &mut TaskList,
+        from: Option<&WorkId>,
+        claimable: &HashSet<TaskId>,
+    ) {
         let claimed: HashSet<&TaskId> = self.claimed.iter().collect();
         let ticked: HashSet<&TaskId> = self.ticked.iter().collect();
         let unticked: HashSet<&TaskId> = self.unticked.iter().collect();
-        let claimable = list.claimable(held);
         list.moved_to.clone_from(&self.moved_to);
         for task in &mut list.tasks {
             if unticked.contains(&task.id) {

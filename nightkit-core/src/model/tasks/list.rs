@@ -77,6 +77,18 @@ impl TaskList {
     /// The most urgent open task that waits for nothing unfinished, else the first claimed one.
     /// Among equals the first is taken.
     pub fn next(&self) -> Option<&Task> {
+        self.next_but(&HashSet::new())
+    }
+
+    /// The same, leaving out the tasks that are `taken` and those that they are nested under.
+    pub fn next_but(&self, taken: &HashSet<TaskId>) -> Option<&Task> {
+        let mut free = Vec::new();
+        for (index, task) in self.tasks.iter().enumerate() {
+            let mut with_subtasks = self.tasks[index..].iter().take(task.subtasks + 1);
+            if taken.is_empty() || !with_subtasks.any(|task| taken.contains(&task.id)) {
+                free.push(task);
+            }
+        }
         let mut not_finished = HashSet::new();
         for task in &self.tasks {
             if !task.state.is_finished() && !task.is_done_by_the_persons_word() {
@@ -86,8 +98,8 @@ impl TaskList {
         let is_ready = |task: &&Task| {
             task.state == TaskState::Open && !task.after.iter().any(|id| not_finished.contains(id))
         };
-        let ready = self.tasks.iter().filter(is_ready);
-        let mut tasks = self.tasks.iter();
+        let ready = free.iter().copied().filter(is_ready);
+        let mut tasks = free.iter().copied();
         ready
             .min_by_key(|task| task.rank)
             .or_else(|| tasks.find(|task| task.state == TaskState::Claimed))

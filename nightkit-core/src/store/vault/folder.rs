@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::run_folder::RunFolder;
 use crate::base::clock::Time;
 use crate::base::{files, lock, text};
-use crate::model::ids::{Digest, RunId};
+use crate::model::ids::{Digest, RunId, WorkerId};
 use crate::sys::project::{self, Project};
 use crate::sys::vault_place;
 use crate::{Context, Error, Result};
@@ -18,8 +18,8 @@ pub struct Vault {
     /// Its folder.
     pub dir: PathBuf,
     key: Digest,
-    /// Whether it was reached from a night's work tree, whose swaps are not those of the checkout.
-    pub(super) is_for_work_tree: bool,
+    /// The worker from whose tree it was reached, if any. Each tree has its own swaps and handoffs.
+    pub(crate) reached_from: Option<WorkerId>,
 }
 
 /// Which vault a state folder names.
@@ -34,7 +34,7 @@ pub(crate) enum Pointer {
 impl Vault {
     /// The vault that this environment gives the project, whichever one its state folder names.
     pub fn by_environment(project: &Project) -> Result<Self> {
-        let is_for_work_tree = project.is_work_tree();
+        let reached_from = project.is_work_tree().then(|| project.worker());
         let project = project.home();
         let key = vault_place::key(project);
         let dir = vault_place::folder(project)?;
@@ -51,7 +51,7 @@ impl Vault {
         Ok(Self {
             dir,
             key,
-            is_for_work_tree,
+            reached_from,
         })
     }
 
@@ -136,16 +136,9 @@ impl Vault {
         home.with_work_tree(&project::resolve(&top))
     }
 
-    /// Takes the lock of whoever prepares the work tree or puts it to use by day.
-    pub fn lock_work_tree(&self) -> Result<File> {
-        let path = self.make("")?.join("work-tree.lock");
-        match lock::try_take(&path)? {
-            Some(file) => Ok(file),
-            None => Err(Error::refused(
-                "another `nightbranch` command is using the work tree. Wait for it to end, then \
-                 try again",
-            )),
-        }
+    /// The project in the tree of `worker`, which may not exist.
+    pub fn tree_of(&self, project: &Project, worker: WorkerId) -> Project {
+        self.work_tree(project, &worker.to_string())
     }
 
     /// The newest run.
@@ -193,21 +186,5 @@ impl Vault {
         std::os::unix::fs::symlink(format!("runs/{run}"), &new).context("create", &new)?;
         fs::rename(&new, &link).context("replace", &link)?;
         files::sync_folder(&self.dir)
-    }
-
-    /// The file that a running `episode` keeps locked. A lock, unlike a pid, can be seen from
-    /// inside a sandbox.
-    pub(crate) fn episode_lock(&self) -> PathBuf {
-        self.dir.join("episode.lock")
-    }
-
-    /// Whether an `episode` is running in this work tree.
-    pub fn has_episode(&self) -> Result<bool> {
-        lock::is_held(&self.episode_lock())
-    }
-
-    /// The file in which a running `episode` lists the agent's processes.
-    pub fn episode_processes(&self) -> PathBuf {
-        self.dir.join("episode.processes")
     }
 }

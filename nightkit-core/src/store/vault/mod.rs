@@ -20,6 +20,7 @@ mod record;
 mod run_folder;
 pub mod swap;
 mod test_files;
+mod worker_files;
 
 pub use crate::sys::vault_place::home;
 pub use file_store::{FileStore, SavedFile};

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::folder::Vault;
 use super::run_folder::{FORMAT, Folded, LINE_LIMIT, RecordLine, RunFolder};
 use crate::base::{clock, files};
+use crate::model::ids::WorkerId;
 use crate::model::run::{Event, Opening, Run};
 use crate::{Context, Result};
 
@@ -20,7 +21,7 @@ pub struct Record {
 
 impl Record {
     pub fn open(folder: RunFolder) -> Result<Self> {
-        let folded = match folder.read_cache() {
+        let mut folded = match folder.read_cache() {
             Some(cached) => cached,
             None => {
                 let folded = folder.fold(|_, _, _| {})?;
@@ -28,6 +29,7 @@ impl Record {
                 folded
             }
         };
+        folded.run.select_worker(WorkerId::FIRST);
         Ok(Self {
             folder,
             folded,
@@ -66,6 +68,11 @@ impl Record {
     /// The state, with every event that has been added.
     pub fn run(&self) -> &Run {
         &self.folded.run
+    }
+
+    /// Says whose events follow.
+    pub fn select_worker(&mut self, worker: WorkerId) {
+        self.folded.run.select_worker(worker);
     }
 
     pub fn add(&mut self, event: &Event) -> Result<()> {

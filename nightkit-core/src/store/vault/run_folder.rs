@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +23,10 @@ use crate::{Context, Error, Result};
 /// The version of the format in which records are written. Every earlier one can be read.
 pub(super) const FORMAT: u32 = 2;
 /// Another release may fold the same record differently, so it does not use this one's cache.
-const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), ", format 2");
+const FOLDED_BY: &str = concat!(env!("CARGO_PKG_VERSION"), ", format 2 with workers");
 pub(super) const LINE_LIMIT: u64 = 64 << 20;
+const CACHE_TRIES: u32 = 20;
+const CACHE_PAUSE: Duration = Duration::from_millis(3);
 
 /// One line of the record.
 #[derive(Serialize, Deserialize)]
@@ -116,12 +119,28 @@ impl RunFolder {
         })
     }
 
-    /// The run's state. It takes no lock and writes nothing.
+    /// The run's state, as the first worker sees it. It takes no lock and writes nothing.
     pub fn state(&self) -> Result<Run> {
-        match self.read_cache() {
-            Some(cached) => Ok(cached.run),
-            None => self.replay(|_, _, _| {}),
+        // Another worker may be between writing the record and writing the cache.
+        for _ in 0..CACHE_TRIES {
+            if let Some(Folded { mut run, .. }) = self.read_cache() {
+                run.select_worker(WorkerId::FIRST);
+                return Ok(run);
+            }
+            if !self.was_just_written() {
+                break;
+            }
+            std::thread::sleep(CACHE_PAUSE);
         }
+        self.replay(|_, _, _| {})
+    }
+
+    fn was_just_written(&self) -> bool {
+        let written = fs::metadata(self.record()).and_then(|record| record.modified());
+        written.is_ok_and(|at| {
+            at.elapsed()
+                .is_ok_and(|age| age < CACHE_PAUSE * CACHE_TRIES)
+        })
     }
 
     /// Folds the whole record, and shows `visit` each event with the state before it.

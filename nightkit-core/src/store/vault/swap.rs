@@ -99,12 +99,10 @@ pub struct Swap {
 }
 
 fn journal_path(vault: &Vault) -> PathBuf {
-    let name = if vault.is_for_work_tree {
-        "swap-1.json"
-    } else {
-        "swap.json"
-    };
-    vault.dir.join(name)
+    match vault.reached_from {
+        Some(worker) => vault.dir.join(format!("swap-{worker}.json")),
+        None => vault.dir.join("swap.json"),
+    }
 }
 
 /// Forgets any swap, since all is back or the work tree is gone.

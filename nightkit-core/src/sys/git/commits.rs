@@ -130,14 +130,17 @@ impl Repo {
         index.insert(&entries)?;
         if self.is_nested() && self.project.is_work_tree() {
             // The checks ran with whatever the agent changed beside the project's folder.
-            let mut outside = OsString::from(":(exclude,literal)");
-            outside.push(&self.prefix);
-            index
-                .git("add --all --ignore-errors -- .")
-                .arg(outside)
-                .answer()?;
+            self.add_what_lies_beside_the_project(&index)?;
         }
         Ok(index.write()?.whole)
+    }
+
+    pub(super) fn add_what_lies_beside_the_project(&self, index: &Index) -> Result<()> {
+        let mut outside = OsString::from(":(exclude,literal)");
+        outside.push(&self.prefix);
+        let add = index.git("add --all --ignore-errors -- .");
+        add.arg(outside).answer()?;
+        Ok(())
     }
 
     /// A commit of `tree` under the person's name, or under the kit's if git knows none.

@@ -6,7 +6,7 @@
 //! | taking the tree | `tree`, `status`, `known_files`, `stand_in`, `diff` |
 //! | keeping it exactly | `keep`, `survey`, `supplement`, `copies` |
 //! | going back, and bringing back | `set_aside`, `images`, `placing`, `branch`, `uncommitted` |
-//! | a night's branch | `heads`, `commits`, `merge`, `merged` |
+//! | a night's branch | `heads`, `commits`, `merge`, `merged`, `moving` |
 
 mod branch;
 mod command;
@@ -22,6 +22,7 @@ mod keep;
 mod known_files;
 mod merge;
 mod merged;
+mod moving;
 mod placing;
 mod repo;
 mod set_aside;
@@ -39,7 +40,7 @@ pub use commits::{Commit, Replay};
 pub use identity::{give_identity, identity};
 pub use index::Tree;
 pub use keep::kept_ref;
-pub use merge::Merge;
+pub use merge::{MarkedTree, Merge};
 pub use merged::{History, Presence};
 pub use repo::Repo;
 pub use set_aside::BroughtBack;

@@ -28,7 +28,15 @@ pub(crate) fn open_locked(project: &Project) -> Result<File> {
 
 /// Appends entries to the project's log. When this returns they are on the disk.
 pub fn append(project: &Project, entries: &[Entry]) -> Result<()> {
-    let lines: Vec<u8> = entries.iter().flat_map(Entry::line).collect();
+    let worker = project.worker();
+    let mut lines = Vec::new();
+    for entry in entries {
+        if worker.is_first() {
+            lines.extend(entry.line());
+        } else {
+            lines.extend(entry.marked_for(worker).line());
+        }
+    }
     match append_lines(project, &lines) {
         // An agent's sandbox may let it write only in its work tree.
         Err(error) if project.is_work_tree() && is_forbidden(&error) => {

@@ -20,6 +20,6 @@ pub use os::{IS_MACOS, Interrupts, set_interrupts};
 pub use output::{Sink, Stream, Wiring};
 pub use relay::Relay;
 pub(crate) use run::forget_git_hook;
-pub use run::{probe, run, shell};
+pub use run::{probe, run, shell, sibling};
 pub use signals::{Signals, die_by};
 pub(crate) use tree::end_orphans;

@@ -26,6 +26,14 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
+/// The kit's command `name` as it was installed with this one, which cron may not have on its `PATH`.
+pub fn sibling(name: &str) -> Command {
+    match std::env::current_exe().map(|own| own.with_file_name(name)) {
+        Ok(sibling) if sibling.is_file() => Command::new(sibling),
+        _ => Command::new(name),
+    }
+}
+
 /// Clears what git exports to a hook, which would point a command at the hook's index and
 /// repository.
 pub(crate) fn forget_git_hook(command: &mut Command) {

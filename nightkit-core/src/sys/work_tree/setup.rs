@@ -10,7 +10,7 @@ use crate::base::{cli, clock, secrets, text};
 use crate::model::config::BranchConfig;
 use crate::sys::git::{as_path, fields};
 use crate::sys::process::{self, Death, Relay, Sink, Stream, Wiring};
-use crate::sys::project::Project;
+use crate::sys::project::{Project, WORKER_VARIABLE};
 use crate::{Context, Result};
 
 const TIMEOUT: Duration = Duration::from_mins(30);
@@ -77,6 +77,7 @@ pub fn run_setup(work_tree: &Project, config: &BranchConfig) -> Result<Option<Se
 
     let mut command = process::shell(line);
     command.current_dir(&work_tree.root);
+    command.env(WORKER_VARIABLE, work_tree.worker().to_string());
     let mut output = SetupOutput {
         relay: Relay::to(Stream::Err),
         tail: Vec::new(),
