@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from timing import Bench, Job
+from workers import crowd, workers
 
 GUARD = ("runaway-guard", "--max-iters", "999999")
 LOG = r"""awk 'BEGIN { split("done note checkpoint note cost", level); for (k = 0; k < %d; k++)
@@ -151,4 +152,4 @@ def limits(bench: Bench) -> None:
         bench.row(f"refusing {name}", "", "", bench.job("bash", "-c", f"ulimit -v 262144; {command}", code=2)(), 1, " s")
 
 
-PARTS = {part.__name__: part for part in (calls, brief, tree, branch, episode, growth, limits)}
+PARTS = {part.__name__: part for part in (calls, brief, tree, branch, episode, growth, limits, workers, crowd)}

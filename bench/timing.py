@@ -57,6 +57,13 @@ class Bench:
         """GNU time measures it, since a child of this process would begin with this process's peak."""
         return int(self.sh(f"env time -f %M -o ~/peak {command} > /dev/null 2>&1 || :; tail -1 ~/peak")) / 1024
 
+    def row_of_speedup(self, name: str, seconds: float, floor: float, least: float | None) -> None:
+        missed = least is not None and floor / seconds < least
+        self.missed += missed
+        cells = [name, f"{seconds:.1f} s", f"{floor:.1f} s", f"{floor / seconds:.2f}× as fast",
+                 "" if least is None else f"at least {least:g}×", "MISSED" if missed else ""]
+        print("| " + " | ".join(cells) + " |", flush=True)
+
     def row(self, name: str, measured: str, floor: str, value: float, most: float | None, unit: str) -> None:
         missed = most is not None and value > most
         self.missed += missed
