@@ -13,13 +13,35 @@ agent=(claude -p --output-format stream-json --verbose --permission-mode acceptE
   'Bash(grep:*)' 'Bash(find:*)' 'Bash(diff:*)' 'Bash(sort:*)' 'Bash(sed:*)' 'Bash(echo:*)'
   'Bash(mkdir:*)' 'Bash(touch:*)' 'Bash(mv:*)' 'Bash(cp:*)' 'Bash(rm:*)' 'Bash(chmod:*)')
 
+# shellcheck disable=SC2317,SC2329 # a trap calls it
+has_channel() { grep -q '^[^#]*\[notify' nightshift.toml; }
+
+# shellcheck disable=SC2317,SC2329
+write_brief() {
+  morning-brief --format html > MORNING-BRIEF.html
+  morning-brief > MORNING-BRIEF.md
+  if has_channel; then morning-brief --summary | deadman page -; fi
+}
+
+# Beside the night: pages questions and alarms, and acts on your replies.
+watch() {
+  local trouble last_trouble='' waiting last_waiting=''
+  while kill -0 $$ 2> /dev/null; do
+    trouble=$(deadman --on-blocked 2>&1 > /dev/null)
+    if [ -n "$trouble" ] && [ "$trouble" != "$last_trouble" ]; then echo "$trouble" >&2; fi
+    waiting=$(runaway-guard status --json 2> /dev/null | grep '"waiting_for":"answer"')
+    if [ -n "$waiting" ] && [ "$waiting" != "$last_waiting" ]; then write_brief; fi
+    last_trouble=$trouble last_waiting=$waiting
+    sleep 10 &> /dev/null
+  done
+}
+
 # shellcheck disable=SC2317,SC2329 # the trap below calls it
 morning() {
   pkill -P $$; wait # a signal to this script alone leaves its episode running
   cd "$checkout" || exit
-  morning-brief --format html > MORNING-BRIEF.html
-  morning-brief > MORNING-BRIEF.md
-  if grep -q '^[^#]*\[notify' nightshift.toml; then morning-brief --summary | deadman page -; fi
+  if has_channel; then deadman --on-blocked > /dev/null; fi
+  write_brief
   cat MORNING-BRIEF.md
 }
 
@@ -28,6 +50,7 @@ rm -f MORNING-BRIEF.*            # the last brief may name hidden checks
 trap morning EXIT
 { caffeinate -is -w $$ || systemd-inhibit --why=nightkit tail --pid=$$ -f /dev/null; } &> /dev/null ||
   echo 'night.sh: warning: cannot keep this machine awake; see that it does not sleep' >&2 &
+if has_channel; then watch & fi
 
 tree=$(nightbranch open) && cd "$tree" || exit # the night leaves your checkout alone
 verify-gate # the baseline: what fails before any work? If the checks cannot run, the guard says no

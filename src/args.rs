@@ -52,6 +52,9 @@ pub(crate) enum Command {
         /// The script that holds the loop, from the project's folder
         #[arg(long, value_name = "FILE", default_value = SCRIPT)]
         script: PathBuf,
+        /// Send a test message to each channel
+        #[arg(long)]
+        test_message: bool,
     },
     /// Write the man pages of all ten commands
     #[command(

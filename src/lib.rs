@@ -17,6 +17,7 @@ use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
 use args::{Cli, Command};
+use doctor::TestMessage;
 use init::Workplace;
 
 /// Runs the tool on this process's arguments.
@@ -42,7 +43,17 @@ pub fn main() -> ExitCode {
                     workers.unwrap_or(1),
                 )
             }
-            Command::Doctor { script } => doctor::doctor(for_a_person(&project)?, &script),
+            Command::Doctor {
+                script,
+                test_message,
+            } => {
+                let test = if test_message {
+                    TestMessage::Send
+                } else {
+                    TestMessage::None
+                };
+                doctor::doctor(for_a_person(&project)?, &script, test)
+            }
             Command::Man { folder } => manual::man(&folder),
             Command::Completions { shell, folder } => manual::completions(shell, folder.as_deref()),
         }

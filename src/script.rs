@@ -132,6 +132,11 @@ impl Script {
         self.mentions("nightbranch")
     }
 
+    /// Whether it has `deadman` page the questions, and so read the replies too.
+    pub fn pages_questions(&self) -> bool {
+        self.mentions("--on-blocked")
+    }
+
     /// The number that it gives to `workers`, as the script of `init --workers` does.
     pub fn workers(&self) -> Option<u32> {
         let mut words = self.word_lists().flatten();

@@ -39,6 +39,7 @@ mod results;
 mod set_aside;
 mod setup;
 mod stats;
+mod steer;
 mod stored;
 mod structure;
 mod tasks;

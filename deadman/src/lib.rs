@@ -2,11 +2,14 @@
 //!
 //! Begin at `look`. It takes an `observation`, has `judge` find the alarms in it, and asks the
 //! watch's `state` what each `channel` has yet to hear. `notification` puts that into words, and
-//! `deliveries` sends it all side by side, with one deadline.
+//! `deliveries` sends it all side by side, with one deadline. Beside that, `inbox` acts on what the
+//! person has written back.
 
 mod alarm;
 mod channel;
+mod checkup;
 mod deliveries;
+mod inbox;
 mod judge;
 mod log_tail;
 mod look;
@@ -31,7 +34,7 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
 use channel::Recipient;
-pub use channel::faults;
+pub use checkup::{Finding, check_channels};
 use deliveries::{Deadline, Deliveries};
 use look::LookOptions;
 use notification::{Notification, NotificationKind};
@@ -53,7 +56,7 @@ Example:
 
 Exit 0: every channel took the page. Exit 1: one did not. Exit 2: there is no channel, or the config cannot be read.";
 
-/// Take one look at the night, and page someone if it has gone quiet or wrong
+/// Take one look at the night, page someone if it has gone quiet or wrong, and act on their replies
 #[derive(Parser)]
 #[command(name = "deadman", version, after_help = EXAMPLES)]
 pub struct Cli {

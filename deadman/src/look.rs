@@ -18,7 +18,10 @@ use crate::problems::Problems;
 use crate::state::{News, WatchState};
 use crate::store::StateFile;
 use crate::watch::Watch;
-use crate::{run_view, wording};
+use crate::{inbox, run_view, wording};
+
+/// The services limit how fast messages may come. The next look pages the rest.
+const SINGLE_PAGES_AT_ONCE: usize = 5;
 
 /// What to watch for, and whom to tell beside the config's channels.
 pub struct LookOptions {
@@ -171,7 +174,7 @@ fn print_findings(alarms: &[Alarm], new_decisions: &[Decision]) -> Result<()> {
     cli::print(output)
 }
 
-/// Starts a page for all that each recipient has yet to hear.
+/// Starts a page for all that each recipient has yet to hear, and the reading of its messages.
 fn send_news(
     project: &Project,
     options: &LookOptions,
@@ -181,7 +184,9 @@ fn send_news(
 ) -> Vec<SentPage> {
     let decisions = seen.decisions.as_deref().unwrap_or_default();
     let mut sent = Vec::new();
-    for recipient in Recipient::all(&seen.channels, &project.root, options.exec.as_deref()) {
+    let channels = &seen.record.channels;
+    for recipient in Recipient::all(channels, &project.root, options.exec.as_deref()) {
+        inbox::start_reading(project, &recipient, deliveries);
         let all_news = state.news_for(&recipient.key, decisions, options.remind_every, seen.now);
         // Cron's environment is not the shell's, which is better learnt before a page depends on
         // it.
@@ -190,8 +195,7 @@ fn send_news(
         {
             cli::say(fault);
         }
-        for news in all_news {
-            let notification = Notification::of_news(&project.name(), &news, seen);
+        for (news, notification) in pages(project, seen, &recipient, all_news) {
             sent.push(SentPage {
                 delivery: recipient.send(notification, deliveries),
                 recipient_key: recipient.key.clone(),
@@ -200,6 +204,30 @@ fn send_news(
         }
     }
     sent
+}
+
+/// Where the person can reply, each decision has a page of its own, so that a reply means one.
+fn pages(
+    project: &Project,
+    seen: &Observation,
+    recipient: &Recipient,
+    all_news: Vec<News>,
+) -> Vec<(News, Notification)> {
+    let name = project.name();
+    let mut pages = Vec::new();
+    for news in all_news {
+        let (News::Decisions(decisions), Some(Ok(_))) = (&news, &recipient.inbox) else {
+            let page = Notification::of_news(&name, &news, seen);
+            pages.push((news, page));
+            continue;
+        };
+        for decision in decisions.iter().take(SINGLE_PAGES_AT_ONCE) {
+            let task = seen.record.task_behind(project, decision);
+            let page = Notification::to_be_answered(&name, decision, task.as_deref());
+            pages.push((News::Decisions(vec![decision.clone()]), page));
+        }
+    }
+    pages
 }
 
 /// Records a crashed episode and a new alarm. Both wait for the vault's lock, so they run beside

@@ -1,6 +1,7 @@
 //! What a page says, whichever channel carries it.
 
 use nightkit_core::base::clock::{self, Time};
+use nightkit_core::base::text;
 use nightkit_core::model::decisions::{Decision, DecisionKind};
 use serde::Serialize;
 
@@ -10,6 +11,9 @@ use crate::wording::{self, quote, when};
 
 /// The most bytes of a body. Some channels take fewer.
 const BODY_LIMIT: usize = 15_000;
+/// The most bytes of a decision and of its task, which together fit into any phone's message.
+const MATTER_LIMIT: usize = 2100;
+const TASK_LIMIT: usize = 1400;
 
 /// Why a page is sent.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -89,6 +93,30 @@ impl Notification {
         Self::new(project, kind, &format!("{body}\n{}", last_checkpoint(seen)))
     }
 
+    /// The page of one decision, for a channel that takes replies. `task` is what its task says.
+    pub fn to_be_answered(project: &str, decision: &Decision, task: Option<&str>) -> Self {
+        let matter = wording::clean_with_a_note(&text::one_line(&decision.text), MATTER_LIMIT);
+        let mut body = format!("decision {}: {matter}\n", decision.id);
+        if let Some(task) = task {
+            body += "\nIts task:\n";
+            let lines: Vec<String> = task.lines().map(|line| format!("> {line}")).collect();
+            body += &wording::clean_with_a_note(&lines.join("\n"), TASK_LIMIT);
+            body += "\n";
+        }
+        if matches!(
+            decision.kind,
+            DecisionKind::Review | DecisionKind::Tampering
+        ) {
+            body += "\nmorning-brief says what to do.";
+        } else {
+            body += &format!(
+                "\nReply with your answer, or send: answer {} TEXT",
+                decision.id
+            );
+        }
+        Self::new(project, NotificationKind::Decision, &body)
+    }
+
     /// The title and the body as one text.
     pub fn text(&self) -> String {
         format!("{}\n{}", self.title, self.body)
@@ -107,11 +135,7 @@ fn describe_recovery(incident: &Incident, seen: &Observation) -> String {
     let state = if let Some(stop) = &seen.run.stop {
         format!("The run has ended ({})", stop.reason)
     } else if let Some(wait) = seen.run.current_wait {
-        let until = clock::local(wait.until, seen.now);
-        format!(
-            "The run is waiting for {}, until {until}",
-            wait.cause.words()
-        )
+        format!("The run is waiting for {}", wait.in_words(seen.now))
     } else {
         "All is well again".to_owned()
     };

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 
 use nightkit_core::base::clock::{self, Time};
 use nightkit_core::base::files;
-use nightkit_core::model::config::Channel;
 use nightkit_core::model::decisions::Decision;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::{handoff, process};
@@ -37,8 +36,8 @@ pub struct Observation {
     pub progress_digest: Option<String>,
     /// The open decisions, if they are watched and could be read.
     pub decisions: Option<Vec<Decision>>,
-    /// The channels that the config names.
-    pub channels: Vec<Channel>,
+    /// The record that all this came from, with the channels.
+    pub record: RunView,
 }
 
 impl Observation {
@@ -79,7 +78,7 @@ impl Observation {
         if watch.file.is_none() {
             seen.run = run.facts(project, seen.now, problems);
         }
-        seen.channels = run.channels;
+        seen.record = run;
         seen
     }
 }

@@ -9,18 +9,21 @@ use nightkit_core::base::files;
 use nightkit_core::model::config::Channel;
 use nightkit_core::model::decisions::{Audience, Decision, DecisionKind, Decisions};
 use nightkit_core::model::ids::WorkerId;
+use nightkit_core::model::log::Level;
 use nightkit_core::model::paths::CONFIG;
 use nightkit_core::model::run::{Activity, Outcome, Run, Stopped, Wait};
+use nightkit_core::model::tasks::Task;
 use nightkit_core::store::open;
 use nightkit_core::store::vault::{self, Vault};
 use nightkit_core::store::view::View;
-use nightkit_core::sys::config_files;
 use nightkit_core::sys::log::Lines;
 use nightkit_core::sys::project::Project;
+use nightkit_core::sys::{config_files, task_files};
 
 use crate::problems::Problems;
 
 /// The run and its channels, as far as they can be read.
+#[derive(Default)]
 pub struct RunView {
     view: View,
     pub channels: Vec<Channel>,
@@ -106,6 +109,27 @@ impl RunView {
         }
     }
 
+    /// What the mission says of the task that `decision` came up in, if that is known.
+    pub fn task_behind(&self, project: &Project, decision: &Decision) -> Option<String> {
+        let run = &self.view.run;
+        let task = match decision.task() {
+            Some(id) => run.tasks.get(id)?,
+            None => task_that_asked(project, run, &decision.text)?,
+        };
+        let excerpt = || {
+            let path = self.view.folder.as_ref()?.mission();
+            let mission = files::read_text(&path, task_files::SIZE_LIMIT).ok()??;
+            task_files::excerpt(run.tasks.list.as_ref()?, &task.id, &mission)
+        };
+        let words = excerpt().map_or(task.description.clone(), |excerpt| excerpt.task);
+        // A page has room for the beginning, and the headings above the task must not fill that.
+        let mut summary = format!("Task {}: {}", task.id, task.description);
+        if words.lines().count() > 1 {
+            summary += &format!("\n\n{words}");
+        }
+        Some(summary)
+    }
+
     /// The open decisions that are worth a page.
     pub fn open_decisions(&self, project: &Project) -> Result<Vec<Decision>> {
         let mut decisions = Decisions::default();
@@ -127,6 +151,26 @@ impl RunView {
         }
         Ok(open)
     }
+}
+
+fn task_that_asked<'a>(project: &Project, run: &'a Run, question: &str) -> Option<&'a Task> {
+    let mut tasks = run.tasks.all().iter();
+    if let Some(parked) = tasks.find(|task| task.history.waits_for(question)) {
+        return Some(parked);
+    }
+    // It is still being worked on, by whoever logged the question.
+    let mut asker = None;
+    let visited = Lines::visit(&project.log(), 0, |_, entry| {
+        if entry.level == Level::Blocked && entry.text() == question {
+            asker = Some((entry.worker(), entry.at));
+        }
+    });
+    let (worker, asked_at) = visited.ok().and(asker)?;
+    let held = run.worker_by_id(worker).assignment.as_ref()?;
+    if held.given_at.timestamp() > asked_at.timestamp() {
+        return None;
+    }
+    run.tasks.get(&held.task)
 }
 
 /// What is left of the channels in a broken config, else those that the last run began with.
@@ -189,6 +233,8 @@ fn waits_to_sit_out(run: &Run) -> Vec<Wait> {
     if !crashed {
         waits = run.waits();
         waits.retain(|wait| run.objection_to(*wait, wait.from).is_none());
+        // A pause explains silence only once the guard sits it out.
+        waits.retain(|wait| !wait.cause.is_for_the_person());
     }
     if run.is_going() {
         waits.extend(run.worker().declared_wait);

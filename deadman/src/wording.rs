@@ -18,6 +18,20 @@ pub fn clean(words: &str, limit: usize) -> String {
     text::clip(&text::printable(&secrets::mask(words)), limit).into()
 }
 
+/// As [`clean`], and says so if it cuts.
+pub fn clean_with_a_note(words: &str, limit: usize) -> String {
+    cut_with_a_note(&text::printable(&secrets::mask(words)), limit)
+}
+
+/// At most `limit` bytes, which end in a note if `words` had more.
+pub fn cut_with_a_note(words: &str, limit: usize) -> String {
+    const NOTE: &str = " [cut to fit]";
+    if words.len() <= limit {
+        return words.to_owned();
+    }
+    format!("{}{NOTE}", text::clip(words, limit - NOTE.len()))
+}
+
 /// Such as `at Fri 03:04, 2h 5m ago`.
 pub fn when(time: Time, now: Time) -> String {
     format!("at {}, {}", clock::local(time, now), clock::ago(time, now))

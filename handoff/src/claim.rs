@@ -7,14 +7,13 @@ use nightkit_core::base::{cli, clock, text};
 use nightkit_core::model::ids::TaskId;
 use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::Run;
-use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
+use nightkit_core::model::tasks::{self, NO_LIST, Task, TaskList, TaskState};
 use nightkit_core::store::view::View;
-use nightkit_core::sys::log;
 use nightkit_core::sys::project::Project;
+use nightkit_core::sys::{log, task_files};
 use nightkit_core::{Error, Exit, Result};
 
-use crate::published_tasks;
-use crate::task_list::{self, NO_LIST};
+use crate::task_list;
 
 const REASON_LIMIT: usize = 10_000;
 
@@ -38,7 +37,7 @@ pub fn claim(project: &Project, ids: &[String], why: Option<&str>) -> Result<Exi
         }
     }
     log_claims(project, &claimed, why)?;
-    published_tasks::mark_as_passing(project, list, &claimed)?;
+    task_files::claim(project, list, &claimed)?;
     // Outside an episode, this takes the claims into the record at once.
     View::fresh(project)?;
 
@@ -72,12 +71,13 @@ fn named_tasks<'a>(run: &'a Run, ids: &[String]) -> Result<Vec<&'a Task>> {
             .list
             .as_ref()
             .ok_or_else(|| Error::refused(NO_LIST))?;
-        return ids.iter().map(|id| task_list::find(list, id)).collect();
+        let tasks = ids.iter().map(|id| list.find_or_explain(id));
+        return tasks.map(|task| task.map_err(Error::refused)).collect();
     }
     if let Some(assigned) = run.assigned_task() {
         return Ok(vec![assigned]);
     }
-    if run.tasks.has_unfinished() {
+    if !run.works_without_a_task() {
         return Err(Error::refused(
             "say which task the reason is for: `handoff claim ID --why TEXT`",
         ));
@@ -99,7 +99,7 @@ fn refusal(run: &Run, task: &Task, claimable: &HashSet<TaskId>) -> Option<String
     if run.held_by_others().contains(id) {
         return Some(format!("task {id} is not claimed: another worker has it"));
     }
-    let assigned = &run.assigned_task()?.id;
+    let assigned = run.assigned_id().or(run.skipped_task_in_hand())?;
     Some(format!(
         "task {id} is not claimed: this iteration is for task {assigned} alone, and task {id} \
          has no `verify:` of its own. It will have its turn."

@@ -4,15 +4,14 @@
 //! Each command has a module. `document` and `markdown` edit HANDOFF.md, and `task_list` finds the
 //! tasks as they stand.
 
+mod add;
 mod check;
 mod claim;
-mod decide;
 mod document;
 mod history;
 mod markdown;
 mod memory;
 mod prompt;
-mod published_tasks;
 mod task_list;
 mod tasks;
 mod verified_section;
@@ -23,8 +22,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
-use nightkit_core::model::tasks::Layout;
+use nightkit_core::model::tasks::{Layout, NewTask};
 use nightkit_core::store::locate::FolderFlag;
+use nightkit_core::store::steering;
 use nightkit_core::store::view::View;
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Exit, Result};
@@ -84,6 +84,28 @@ enum Command {
         /// Why old tests no longer pass, or why no work was needed. A person then reviews the task
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         why: Option<String>,
+    },
+    /// Add a task to the list, and print its id. From the agent it is a proposal
+    #[command(
+        after_help = "Example:\n  handoff add 'Reject empty titles' --verify 'pytest -k empty' --after 2"
+    )]
+    Add {
+        /// What to do
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// A command that passes once it is done
+        #[arg(long, value_name = "CMD")]
+        verify: Option<String>,
+        /// A task that must be finished first. It may be repeated
+        #[arg(long, value_name = "ID", value_delimiter = ',')]
+        after: Vec<String>,
+    },
+    /// Tell the agent something, which every later prompt of the run carries
+    #[command(after_help = "Example:\n  handoff tell 'all dates are UTC'")]
+    Tell {
+        /// What it should know
+        #[arg(required = true, allow_hyphen_values = true)]
+        text: Vec<String>,
     },
     /// Accept a task that is in review, which makes it verified
     #[command(after_help = "Example:\n  handoff approve 2")]
@@ -173,9 +195,30 @@ fn run(args: Cli) -> Result<Exit> {
             tasks::init(project, &file, layout)
         }
         Command::Claim { ids, why } => claim::claim(project, &ids, why.as_deref()),
-        Command::Approve { id } => decide::approve(project, &id),
-        Command::Reopen { id, why } => decide::reopen(project, &id, &why.join(" ")),
-        Command::Skip { id } => decide::skip(project, &id),
+        Command::Add {
+            text,
+            verify,
+            after,
+        } => {
+            let new = NewTask {
+                description: text.join(" "),
+                verify,
+                after,
+            };
+            add::add(project, new)
+        }
+        Command::Tell { text } => steering::take(project, "`handoff tell`", |night| {
+            steering::tell(night, &text.join(" "))
+        }),
+        Command::Approve { id } => steering::take(project, "`handoff approve`", |night| {
+            steering::approve(night, &id)
+        }),
+        Command::Reopen { id, why } => steering::take(project, "`handoff reopen`", |night| {
+            steering::reopen(night, &id, &why.join(" "))
+        }),
+        Command::Skip { id } => steering::take(project, "`handoff skip`", |night| {
+            steering::skip(night, &id)
+        }),
         Command::Tasks { json: true } => tasks::list_as_json(project),
         Command::Tasks { json: false } => tasks::list(project),
         Command::Next => tasks::next(project),

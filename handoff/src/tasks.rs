@@ -5,7 +5,7 @@ use std::path::Path;
 
 use nightkit_core::base::{cli, text};
 use nightkit_core::model::ids::TaskId;
-use nightkit_core::model::tasks::{Layout, Task, TaskList, TaskState};
+use nightkit_core::model::tasks::{Layout, NO_LIST, Task, TaskList, TaskState};
 use nightkit_core::store::open;
 use nightkit_core::store::workers;
 use nightkit_core::store::{inspection, missions};
@@ -13,7 +13,7 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 use serde_json::Value;
 
-use crate::task_list::{self, NO_LIST};
+use crate::task_list;
 
 pub fn init(project: &Project, file: &Path, layout: Layout) -> Result<Exit> {
     let mut night = open::outside_episode(project, "`handoff init`")?;

@@ -58,8 +58,8 @@ pub fn clean(home: &Project) -> Result<Exit> {
 fn remove_work_trees(home: &Project, vault: &Vault) -> Result<Option<String>> {
     let mut removed: u64 = 0;
     let mut freed = 0;
-    for worker in WorkerId::all() {
-        let work_tree = vault.tree_of(home, worker);
+    let of_workers = WorkerId::all().map(|worker| vault.tree_of(home, worker));
+    for work_tree in of_workers.chain([vault.trial_tree(home)]) {
         if let Some(top) = &work_tree.git_top
             && top.exists()
         {

@@ -29,7 +29,7 @@ struct Target {
 }
 
 pub fn merge(home: &Project) -> Result<Exit> {
-    let morning = Morning::take_over(home, "`nightbranch merge`")?;
+    let morning = Morning::borrow(home, "`nightbranch merge`")?;
     let target = target(&morning.repo)?;
     let name = &morning.branch.name;
     if target.name == *name {

@@ -2,13 +2,15 @@
 
 use std::fs::File;
 
+use nightkit_core::base::{cli, clock};
 use nightkit_core::model::ids::WorkerId;
-use nightkit_core::model::run::{Branch, Run};
+use nightkit_core::model::run::{Branch, Run, StopReason, WaitCause};
+use nightkit_core::model::stop_rules::StopCause;
 use nightkit_core::model::tasks::NoSuchTask;
 use nightkit_core::store::delivery::{Delivered, Delivery};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::view::View;
-use nightkit_core::store::{inspection, open, work_trees};
+use nightkit_core::store::{inspection, lifecycle, open, work_trees};
 use nightkit_core::sys::git::Repo;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::work_tree;
@@ -34,10 +36,33 @@ impl Morning {
         Self::of(home, View::fresh(home)?.run, None)
     }
 
+    /// For a `call` that leaves the branch as it is. It may be made while the run waits for the
+    /// person, which then goes on waiting at least until this is dropped.
+    pub fn borrow(home: &Project, call: &str) -> Result<Self> {
+        let mut night = open::outside_episode(home, call)?;
+        if night.run().wait_for_the_person(clock::now()).is_none() {
+            drop(night);
+            return Self::take_over(home, call);
+        }
+        let lock = night.vault.lock_branch()?;
+        night.save()?;
+        Self::of(home, night.run().clone(), Some(lock))
+    }
+
     /// For a `call` that changes the branch or the work tree. What the night left there is landed
-    /// or kept first.
+    /// or kept first. A run that only waits for an answer ends, since its evidence is of the branch
+    /// as it was.
     pub fn take_over(home: &Project, call: &str) -> Result<Self> {
         let mut night = open::outside_episode(home, call)?;
+        let wait = night.run().wait_for_the_person(clock::now());
+        if night.run().own_branch().is_some()
+            && wait.is_some_and(|wait| wait.cause == WaitCause::Answer)
+        {
+            let why = format!("its wait for an answer was ended by {call}");
+            lifecycle::stop(&mut night, &StopCause::new(StopReason::Blocked, why))?;
+            night.go_home()?;
+            cli::say("the run was only waiting for your answer, and has now stopped");
+        }
         if night.run().is_going_on_a_branch() {
             return Err(Error::refused(format!(
                 "{call} has to wait for the night to end. If its loop is gone or you have seen \
@@ -71,7 +96,7 @@ impl Morning {
 
     /// Opens the record, for a moment. It must still be that of the same run.
     pub fn night(&self) -> Result<Night> {
-        let night = open::outside_episode(&self.home, "`nightbranch`")?;
+        let night = open::for_the_person(&self.home, "`nightbranch`")?;
         if night.run().id != self.run.id {
             return Err(Error::refused("another run has begun meanwhile; try again"));
         }

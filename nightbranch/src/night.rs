@@ -8,7 +8,7 @@ use nightkit_core::model::run::Event;
 use nightkit_core::store::night::Night;
 use nightkit_core::store::queue::{self, Landing};
 use nightkit_core::store::vault::Vault;
-use nightkit_core::store::{landing, lifecycle, open, set_aside, work_trees, workers};
+use nightkit_core::store::{caller, landing, lifecycle, open, set_aside, work_trees, workers};
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::work_tree;
 use nightkit_core::{Error, Exit, Result};
@@ -20,6 +20,7 @@ pub fn open(home: &Project, worker: WorkerId) -> Result<Exit> {
     workers::require_no_other_loop(night.run())?;
     let _lock = vault.lock_work_tree(worker)?;
     let _alive = vault.show_life(worker)?;
+    let _runner = caller::run_agents_code(home)?;
 
     if !night.run().has_worker(worker) && night.project.is_work_tree() {
         // The tree is last night's. Git may take a while over it, and other workers need the lock.

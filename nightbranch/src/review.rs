@@ -28,7 +28,7 @@ pub fn review(home: &Project) -> Result<Exit> {
              `handoff approve`",
         ));
     }
-    let mut queue: Vec<Delivered> = Morning::take_over(home, "`nightbranch review`")?
+    let mut queue: Vec<Delivered> = Morning::borrow(home, "`nightbranch review`")?
         .delivery
         .unmerged()
         .cloned()

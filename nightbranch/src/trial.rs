@@ -8,7 +8,7 @@ use nightkit_core::model::ids::CommitId;
 use nightkit_core::model::paths::CONFIG;
 use nightkit_core::model::run::{CheckResult, Event, Gate, Verdict};
 use nightkit_core::store::delivery::Delivered;
-use nightkit_core::store::work_trees;
+use nightkit_core::store::{caller, work_trees};
 use nightkit_core::sys::config_files::{self, Settings};
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::{process, work_tree};
@@ -91,9 +91,17 @@ impl<'a> Trial<'a> {
         let settings = self.settings()?;
         let config = settings.config.branch.unwrap_or_default();
         let mut night = self.morning.night()?;
-        work_trees::switch_to(&mut night, commit)?;
-        let work_tree = night.project.clone();
-        drop(night);
+        let work_tree = if self.morning.run.is_going_on_a_branch() {
+            let trial_tree = night.vault.trial_tree(&self.morning.home);
+            drop(night);
+            work_tree::create_or_switch_to(&trial_tree, commit)?;
+            trial_tree
+        } else {
+            work_trees::switch_to(&mut night, commit)?;
+            let work_tree = night.project.clone();
+            drop(night);
+            work_tree
+        };
 
         work_tree::supply(&work_tree, &config)?;
         work_tree::write_file(
@@ -109,6 +117,7 @@ impl<'a> Trial<'a> {
             .iter()
             .any(|path| !work_tree.root.join(path).exists());
         if is_cleaned || work_tree::is_setup_due(&work_tree, &config)? {
+            let _runner = caller::run_agents_code(&work_tree)?;
             let wrote = work_trees::set_up(&work_tree, &config)?;
             self.morning.night()?.record(Event::SetUp { wrote })?;
         }

@@ -1,7 +1,6 @@
 //! `nightlog`: append to the log. This crate serves the binary: it has no stable API.
 
 mod append;
-mod resolve;
 mod show;
 mod words;
 
@@ -11,8 +10,11 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
 use nightkit_core::base::units::{Count, Money};
+use nightkit_core::model::decisions::Audience;
 use nightkit_core::model::log::Level;
 use nightkit_core::store::locate::FolderFlag;
+use nightkit_core::store::steering;
+use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 
 use append::NewEntry;
@@ -79,7 +81,7 @@ pub fn main() -> ExitCode {
 fn run(args: Cli) -> Result<()> {
     let project = args.place.enter()?;
     match args.command {
-        Some(Command::Resolve { id, answer }) => resolve::resolve(&project, &id, &answer.join(" ")),
+        Some(Command::Resolve { id, answer }) => resolve(&project, &id, &answer.join(" ")),
         Some(Command::Show(flags)) => show::show(&project, &flags.into_query(args.from)),
         None => {
             let entry = NewEntry {
@@ -92,4 +94,11 @@ fn run(args: Cli) -> Result<()> {
             append::append(&project, entry)
         }
     }
+}
+
+fn resolve(project: &Project, id: &str, answer: &str) -> Result<()> {
+    steering::take(project, "`nightlog resolve`", |night| {
+        steering::resolve(night, id, answer, Audience::Person)
+    })?;
+    Ok(())
 }

@@ -3,15 +3,15 @@
 use std::io::IsTerminal;
 
 use nightkit_core::base::{cli, clock, text};
-use nightkit_core::model::config::Limits;
+use nightkit_core::model::config::{Channel, Limits};
 use nightkit_core::model::ids::ProcessId;
-use nightkit_core::model::run::{BegunBy, Event, IterationStart, Run, StopReason};
-use nightkit_core::model::stop_rules::{self, StopCause};
+use nightkit_core::model::run::{BegunBy, Event, IterationStart, Run, StopReason, Wait, WaitCause};
+use nightkit_core::model::stop_rules::{self, Facts, StopCause};
 use nightkit_core::store::night::Night;
+use nightkit_core::store::{caller, landing, persons_edits, queue, work_trees, workers};
 use nightkit_core::store::{
     inspection, lifecycle, missions, open, outputs, sealing, set_aside, tampering, tries,
 };
-use nightkit_core::store::{landing, persons_edits, queue, work_trees, workers};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::work_tree;
@@ -42,6 +42,7 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
         if let Some(command) = Probe::command(&limits) {
             // The probe may itself call the kit's tools, so the lock is let go.
             drop(night);
+            let _runner = caller::run_agents_code(project)?;
             probe = Probe::run(command, flags, project)?;
             night = open::for_the_loop(project, CALL)?;
         }
@@ -66,7 +67,7 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
 
         workers::take_over_from_the_gone(&mut night)?;
 
-        let pause = match decide(&mut night)? {
+        let pause = match decide(&mut night, &config.notify)? {
             Decision::GoOn => return allow(&mut night, state),
             Decision::Stop(cause) => return stop(&mut night, &cause),
             Decision::Wait(pause) => pause,
@@ -90,7 +91,7 @@ enum Decision {
     LookAgain,
 }
 
-fn decide(night: &mut Night) -> Result<Decision> {
+fn decide(night: &mut Night, channels: &[Channel]) -> Result<Decision> {
     let facts = observe::facts(night)?;
     let cause = stop_rules::first(night.run(), &facts);
     if stop_rules::must_await_others(night.run(), cause.as_ref()) {
@@ -100,12 +101,35 @@ fn decide(night: &mut Night) -> Result<Decision> {
         return Ok(Decision::LookAgain);
     }
     if let Some(cause) = cause {
+        if cause.reason == StopReason::Blocked
+            && channels.iter().any(Channel::takes_replies)
+            && let Some(wait) = wait_for_an_answer(night.run(), &facts)
+        {
+            return Ok(Decision::Wait(Pause::Timed(wait)));
+        }
         return Ok(Decision::Stop(cause));
     }
-    match night.run().wait(facts.now) {
-        Some(wait) => Ok(Decision::Wait(Pause::Timed(wait))),
-        None => Ok(Decision::GoOn),
+    if let Some(wait) = night.run().wait(facts.now) {
+        return Ok(Decision::Wait(Pause::Timed(wait)));
     }
+    if night.run().own_branch().is_some() && night.vault.is_branch_locked()? {
+        return Ok(Decision::Wait(Pause::ForAMerge));
+    }
+    Ok(Decision::GoOn)
+}
+
+/// The wait of a run that is blocked, unless it has to stop. One that is under way goes on.
+fn wait_for_an_answer(run: &Run, facts: &Facts) -> Option<Wait> {
+    let until = stop_rules::last_moment_for_an_answer(run, facts)?;
+    let from = match run.worker().declared_wait {
+        Some(wait) if wait.cause == WaitCause::Answer && wait.until == until => wait.from,
+        _ => facts.now,
+    };
+    Some(Wait {
+        cause: WaitCause::Answer,
+        from,
+        until,
+    })
 }
 
 /// The next episode should find the dependencies of the files that it finds. If that fails, its
@@ -114,6 +138,7 @@ fn set_up_if_due(night: Night) -> Result<()> {
     let (work_tree, config) = (night.project.clone(), night.branch_config()?);
     drop(night);
     if work_tree::is_setup_due(&work_tree, &config)? {
+        let _runner = caller::run_agents_code(&work_tree)?;
         work_tree::run_setup(&work_tree, &config)?;
     }
     Ok(())
@@ -121,7 +146,7 @@ fn set_up_if_due(night: Night) -> Result<()> {
 
 /// Without `max_tries` no task is given out, and all workers would take the same one.
 fn require_one_task_each(run: &Run) -> Result<()> {
-    if run.worker_id().is_first() || run.tasks.list.is_none() || run.max_tries().is_some() {
+    if run.worker_id().is_first() || run.tasks.is_open_ended() || run.max_tries().is_some() {
         return Ok(());
     }
     Err(Error::refused(

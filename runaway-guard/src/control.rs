@@ -3,10 +3,9 @@
 use nightkit_core::base::files::{self, Durability};
 use nightkit_core::base::waiting::Patience;
 use nightkit_core::base::{cli, clock, text};
-use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::log::{Entry, Extra, Level};
 use nightkit_core::model::run::{Event, StopRequest, TamperedFile};
-use nightkit_core::store::{inspection, lifecycle, missions, open, sealing, workers};
+use nightkit_core::store::{inspection, missions, open, sealing, steering, workers};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
@@ -70,32 +69,13 @@ fn stop_without_the_vault(project: &Project, request: &StopRequest) -> Result<()
 }
 
 fn record_the_request(project: &Project, request: &StopRequest) -> Result<()> {
-    let mut night = match open::night_if_any(project)? {
-        Some(night) if night.run().has_begun() => night,
-        _ => {
-            cli::say("there is no run to stop");
-            return Ok(());
-        }
-    };
-
-    let run = night.run();
-    let id = run.id.clone();
-    let has_episode = run.has_an_episode();
-    let is_busy = has_episode || run.shells().any(ProcessId::is_alive);
-    if !is_busy || run.has_stopped() {
-        lifecycle::interrupt(&mut night, &request.text)?;
-        cli::say(format!("run {id} has stopped"));
+    let Some(mut night) = open::night_if_any(project)? else {
+        cli::say("there is no run to stop");
         return Ok(());
-    }
-    // While a loop is in an iteration the seal must go on binding, so that loop's next call records
-    // the stop.
-    night.record(Event::StopRequested(request.clone()))?;
-    let when = if has_episode && request.now {
-        "with its episode, now"
-    } else {
-        "when this iteration ends"
     };
-    cli::say(format!("run {id} will stop {when}"));
+    let confirmation = steering::stop(&mut night, request)?;
+    night.save()?;
+    cli::say(confirmation);
     Ok(())
 }
 

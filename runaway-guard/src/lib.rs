@@ -15,6 +15,7 @@ use clap::{Parser, Subcommand};
 use nightkit_core::base::cli;
 use nightkit_core::model::config::Limits;
 use nightkit_core::store::locate::FolderFlag;
+use nightkit_core::store::steering;
 use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 
@@ -62,6 +63,12 @@ enum Command {
         /// Why, for the brief
         reason: Vec<String>,
     },
+    /// Let the work under way finish, and begin no more until `resume`. The deadline runs on
+    #[command(after_help = "Example:\n  runaway-guard pause")]
+    Pause,
+    /// Go on after `pause`
+    #[command(after_help = "Example:\n  runaway-guard resume")]
+    Resume,
     /// Seal the config, the protected files and the mission anew, as they now stand
     #[command(after_help = "Example:\n  git diff tests/ && runaway-guard accept")]
     Accept,
@@ -105,6 +112,8 @@ fn serve(project: &Project, command: Command) -> Result<Exit> {
             };
             control::stop(project, &reason.join(" "), urgency)
         }
+        Command::Pause => steering::take(project, "`runaway-guard pause`", steering::pause),
+        Command::Resume => steering::take(project, "`runaway-guard resume`", steering::resume),
         Command::Accept => control::accept(project),
         Command::Status { json } => {
             let status = Status::read(project)?;

@@ -8,7 +8,7 @@ use nightkit_core::model::ids::{ProcessId, WorkerId};
 use nightkit_core::model::paths::SCRIPT;
 use nightkit_core::model::run::{BegunBy, Event, Run};
 use nightkit_core::model::stop_rules;
-use nightkit_core::model::tasks::{self, TaskState};
+use nightkit_core::model::tasks::{Task, TaskState};
 use nightkit_core::store::missions::{self, Mission};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::open::{self, IfCorrupt};
@@ -180,7 +180,8 @@ fn next_mission(night: &mut Night, mode: StartMode) -> Result<Mission> {
         .run()
         .mission()
         .is_some_and(|file| !night.project.home().root.join(file).exists());
-    if mode == StartMode::Fresh && file_is_gone {
+    let had_tasks_there = night.run().tasks.all().iter().any(Task::is_in_the_file);
+    if mode == StartMode::Fresh && file_is_gone && had_tasks_there {
         missions::freeze(night, Mission::default())?;
     }
     let mut mission = missions::read_again(night)?;
@@ -188,9 +189,7 @@ fn next_mission(night: &mut Night, mode: StartMode) -> Result<Mission> {
     if held_task_is_still_to_do(night.run(), &mission) && set_aside::leftovers_of_last_run(night)? {
         mission = missions::read_again(night)?;
     }
-    if let Some(list) = &mut mission.list {
-        tasks::refresh_tries(&mut list.tasks);
-    }
+    mission.refresh();
     Ok(mission)
 }
 

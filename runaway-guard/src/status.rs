@@ -37,7 +37,10 @@ impl Status {
         let stop = stop_rules::settled(&run, project.stop_file_notice());
         let is_another_at_work = run.other_workers().any(|(_, worker)| worker.is_at_work());
         let could_wait = stop.is_none() && run.episode().is_none() && !is_another_at_work;
-        let wait = if could_wait { run.wait(now) } else { None };
+        let mut wait = None;
+        if could_wait {
+            wait = run.wait_for_the_person(now).or(run.wait(now));
+        }
         Ok(Self {
             run,
             now,
@@ -106,7 +109,8 @@ impl Status {
             "iterations": run.ledger.iterations,
             "spent_usd": run.spend().usd,
             "tokens": run.spend().tokens,
-            "wait_until": self.wait.map(|wait| clock::stamp(wait.until)),
+            "wait_until": self.wait.and_then(Wait::end).map(clock::stamp),
+            "waiting_for": self.wait.map(|wait| wait.cause),
             "stop": stop,
             "last_episode": last_episode,
             "agents": agents,
@@ -136,6 +140,9 @@ impl Status {
         } else {
             lines.push("no run has begun".into());
         }
+        if let Some(list) = &run.tasks.list {
+            lines.push(format!("its tasks: {}", list.counts_in_words()));
+        }
         if let Some(branch) = run.own_branch() {
             lines.push(format!("its branch is {}", branch.name));
         }
@@ -143,8 +150,9 @@ impl Status {
             lines.push(format!("stop ({reason}): {detail}"));
         }
         if let Some(wait) = self.wait {
-            let until = clock::local(wait.until, *now);
-            lines.push(format!("waiting for {}, until {until}", wait.cause.words()));
+            lines.push(format!("waiting for {}", wait.in_words(*now)));
+        } else if run.steering.paused_at.is_some() {
+            lines.push("it is paused, and will wait once the work under way has finished".into());
         }
         for agent in self.agents() {
             lines.push(agent.standing_in_words(*now));

@@ -1,4 +1,4 @@
-//! Waiting out a cooldown, a back-off, a usage limit or the other workers, with an ear for whatever
+//! Waiting out a cooldown, a back-off, a usage limit, the person or the other workers, with an ear for whatever
 //! should end the wait.
 
 use std::time::{Duration, Instant};
@@ -27,6 +27,8 @@ const LONGEST_WAIT_FOR_OTHERS: Duration = Duration::from_mins(1);
 pub enum Pause {
     Timed(Wait),
     ForOthers,
+    /// The person is merging the branch.
+    ForAMerge,
 }
 
 pub enum Waited {
@@ -40,7 +42,24 @@ pub fn sit_out(night: Night, pause: Pause) -> Result<Waited> {
     match pause {
         Pause::Timed(wait) => sit_out_a_wait(night, wait),
         Pause::ForOthers => await_others(night),
+        Pause::ForAMerge => await_a_merge(night),
     }
+}
+
+fn await_a_merge(mut night: Night) -> Result<Waited> {
+    night.save()?;
+    cli::say("waiting for `nightbranch merge` to finish");
+    if night.run().limits.no_wait {
+        return Ok(Waited::LeftToTheCaller);
+    }
+    let signals = Signals::watch()?;
+    let (project, vault) = (night.project.clone(), night.vault.clone());
+    drop(night);
+    let began = Instant::now();
+    while vault.is_branch_locked()? && began.elapsed() < LONGEST_WAIT_FOR_OTHERS {
+        sleep(&signals, GLANCE, &project)?;
+    }
+    Ok(Waited::LookAgain)
 }
 
 fn await_others(mut night: Night) -> Result<Waited> {
@@ -109,24 +128,31 @@ fn sit_out_a_wait(mut night: Night, wait: Wait) -> Result<Waited> {
         night.save()?;
     }
     let now = clock::now();
-    let until = clock::local(wait.until, now);
     let left = clock::length(clock::between(now, wait.until) + GLANCE);
-    let cause = wait.cause.words();
+    let mut waiting = format!("waiting for {}", wait.in_words(now));
+    if wait.end().is_some() {
+        waiting += &format!(" ({left})");
+    }
     if night.run().limits.no_wait {
-        cli::say(format!(
-            "not yet: ask again after {until} (in {left}), for {cause}"
-        ));
+        let (until, cause) = (clock::local(wait.until, now), wait.cause.words());
+        if wait.cause.is_for_the_person() {
+            cli::say(format!("not yet: the run is {waiting}"));
+        } else {
+            cli::say(format!(
+                "not yet: ask again after {until} (in {left}), for {cause}"
+            ));
+        }
         return Ok(Waited::LeftToTheCaller);
     }
     let signals = Signals::watch()?;
     if is_new {
-        cli::say(format!("waiting for {cause}, until {until} ({left})"));
+        cli::say(waiting);
     }
     let end = night
         .run()
         .deadline()
         .map_or(wait.until, |deadline| deadline.min(wait.until));
-    let mut lookout = Lookout::of(&night, now);
+    let mut lookout = Lookout::of(&night, wait, now);
     drop(night);
 
     while lookout.now < end && !lookout.project.has_stop_file() {
@@ -143,16 +169,18 @@ fn sit_out_a_wait(mut night: Night, wait: Wait) -> Result<Waited> {
 struct Lookout {
     project: Project,
     folder: RunFolder,
+    wait: Wait,
     log_length: Option<u64>,
     record: Option<Stamp>,
     now: Time,
 }
 
 impl Lookout {
-    fn of(night: &Night, now: Time) -> Self {
+    fn of(night: &Night, wait: Wait, now: Time) -> Self {
         Self {
             project: night.project.clone(),
             folder: night.folder().clone(),
+            wait,
             log_length: log_length(&night.project),
             record: night.folder().stamp(),
             now,
@@ -173,7 +201,10 @@ impl Lookout {
         self.record = record;
         // Another loop's events are no reason to look again, or two that wait would keep each other
         // awake.
-        Ok(stop_rules::settled(&self.folder.state()?, None).is_some())
+        let run = self.folder.state()?;
+        let declared = run.worker_by_id(self.project.worker()).declared_wait;
+        let was_ended = self.wait.cause.is_for_the_person() && declared != Some(self.wait);
+        Ok(was_ended || stop_rules::settled(&run, None).is_some())
     }
 }
 

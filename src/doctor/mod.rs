@@ -3,6 +3,7 @@
 
 mod agent;
 mod branch;
+mod channels;
 mod checkout;
 mod checks;
 mod cost;
@@ -26,9 +27,10 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Exit, Result};
 
 use crate::script::Script;
+pub use channels::TestMessage;
 use report::Report;
 
-pub fn doctor(project: &Project, script: &Path) -> Result<Exit> {
+pub fn doctor(project: &Project, script: &Path, test: TestMessage) -> Result<Exit> {
     let mut report = Report::default();
     let script = report
         .attempt(|report| agent::script(report, project, script))?
@@ -42,6 +44,7 @@ pub fn doctor(project: &Project, script: &Path) -> Result<Exit> {
         .attempt(|report| night::last_run(report, project))?
         .unwrap_or_default();
     if let Some(settings) = &settings {
+        channels::channels(&mut report, project, &script, &settings.config, test)?;
         with_settings(&mut report, project, &script, settings, &last)?;
     } else {
         report.attempt(|report| mission::mission(report, project, &last))?;
@@ -65,6 +68,7 @@ fn with_settings(
         unknown_agent::cost(report, project, script, &limits, last)?;
         agent::price(report, script, config, &limits)
     })?;
+    channels::replies(report, script, config, &limits)?;
     night::surroundings(report, project, script, config)?;
     report.attempt(|report| night::disk(report, project, &limits))?;
     report.attempt(|report| branch::script_fits(report, project, config, script))?;

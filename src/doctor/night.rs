@@ -1,5 +1,4 @@
-//! Whether a run could begin and go on: what the last one left, the caps, the channels and the
-//! disk.
+//! Whether a run could begin and go on: what the last one left, the caps and the disk.
 
 use nightkit_core::Result;
 use nightkit_core::base::units::{Size, Span};
@@ -98,23 +97,6 @@ pub fn surroundings(
     script: &Script,
     config: &Config,
 ) -> Result<()> {
-    let mut channels = config.notify.clone();
-    channels.retain(|channel| {
-        !channel
-            .url_env
-            .as_ref()
-            .is_some_and(|variable| script.sets(variable))
-    });
-    let faults = nightkit_deadman::faults(&channels);
-    for fault in &faults {
-        report.fail(fault)?;
-    }
-    if faults.is_empty() && !config.notify.is_empty() {
-        report.ok(format!(
-            "{} to page; `deadman page` sends a test",
-            text::count(config.notify.len(), "channel")
-        ))?;
-    }
     if script.isolates(config)
         && let Some(problem) = nightkit_episode::sandbox_problem()
     {

@@ -43,7 +43,9 @@ pub fn render(lineup: &Lineup, needs: &NightNeeds, workplace: Workplace, workers
     } else {
         include_str!("../templates/night.sh.in")
     };
-    let mut script = template.replace("{{workers}}", &workers.to_string());
+    let mut script = template
+        .replace("{{workers}}", &workers.to_string())
+        .replace("{{watch}}", include_str!("../templates/watch.sh.in"));
     for (slot, line) in BRANCH_LINES {
         script = script.replace(
             slot,

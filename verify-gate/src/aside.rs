@@ -17,7 +17,8 @@ use crate::{judge, own_checks, report};
 /// Whether a gate in `project` would be beside the run.
 pub fn is_aside(project: &Project, run: &Run) -> bool {
     if run.is_going_on_a_branch() {
-        return !project.is_work_tree();
+        let is_the_trial = |vault: Vault| vault.trial_tree(project).root == project.root;
+        return !project.is_work_tree() || Vault::by_environment(project).is_ok_and(is_the_trial);
     }
     project.is_work_tree() || run.own_branch().is_some()
 }

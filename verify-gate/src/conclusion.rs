@@ -60,7 +60,9 @@ pub fn conclude(night: &mut Night, before: &Before, findings: Findings) -> Resul
         work: &work,
         has_own_work,
     };
-    judge::decide_tasks(&mut gate, &before.run, &facts);
+    let mut run = before.run.clone();
+    run.follow_the_person(night.run());
+    judge::decide_tasks(&mut gate, &run, &facts);
     gate.verdict = judge::verdict(&gate);
 
     if night.run().is_going() && night.run().is_no_worse_than_baseline(&gate) {

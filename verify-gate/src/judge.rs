@@ -174,7 +174,7 @@ fn standing<'a>(task: &Task, gate: &Gate, run: &'a Run, facts: &TaskFacts<'a>) -
         };
     }
     if run.assigned_id() == Some(&task.id)
-        && run.worker().open_try().is_some_and(OpenTry::only_asks)
+        && !run.worker().open_try().is_none_or(OpenTry::may_finish)
     {
         return Standing::AsItWas;
     }
@@ -279,7 +279,7 @@ fn reason_for<'a>(run: &'a Run, task: &TaskId) -> Option<&'a str> {
 /// A reason opens the gate for a task that is done, so that the loss is before the person as that
 /// task's. Only where no task is left to do does any reason serve.
 fn reason_for_losses<'a>(run: &'a Run, done: &[DoneTask]) -> Option<&'a str> {
-    if run.tasks.has_unfinished() {
+    if !run.works_without_a_task() {
         return done.iter().find_map(|task| reason_for(run, &task.id));
     }
     Some(&run.worker().reasons.first()?.why)

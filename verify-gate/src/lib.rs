@@ -39,6 +39,7 @@ use nightkit_core::Result;
 use nightkit_core::base::cli;
 use nightkit_core::base::units::Span;
 use nightkit_core::model::run::Gate;
+use nightkit_core::store::caller;
 use nightkit_core::store::locate::FolderFlag;
 
 pub use check::try_out;
@@ -163,7 +164,12 @@ pub fn main() -> ExitCode {
 
 fn serve(args: Cli) -> Result<Reply> {
     let project = &args.folder.enter()?;
-    match args.into_request() {
+    let request = args.into_request();
+    let _runner = match request {
+        Request::Gate(_) | Request::Merged => Some(caller::run_agents_code(project)?),
+        _ => None,
+    };
+    match request {
         Request::Gate(request) => gate::gate(project, &request),
         Request::Verified { revision } => verified::verified(project, revision.as_deref()),
         Request::Merged => merged::gate(project),

@@ -1,5 +1,7 @@
-//! The channels that are one POST: webhook, Slack, Discord and ntfy, and the ping.
+//! One HTTP request, and the channels that are no more than that: webhook, Slack, Discord and ntfy,
+//! and the ping.
 
+use std::fmt;
 use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,43 +10,46 @@ use nightkit_core::Error;
 use nightkit_core::base::text;
 use nightkit_core::model::config::ChannelKind;
 use serde_json::{Value, json};
-use ureq::http::Response;
+use ureq::http::{Response, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Body, Proxy};
+use ureq::{Body, Proxy, RequestBuilder};
 use url::Url;
 
 use super::{network, proxy};
 use crate::deliveries::{Deadline, Deliveries, DeliveryResult};
 use crate::notification::Notification;
-use crate::wording::escape_markup;
+use crate::wording::{cut_with_a_note, escape_markup};
 
 // The limits are held in bytes, which is never more characters however a service counts them.
 const SLACK_LIMIT: usize = 4000;
 const DISCORD_LIMIT: usize = 2000;
 /// ntfy turns a message past 4,096 bytes into an attachment, or refuses it.
 const NTFY_LIMIT: usize = 4000;
+/// What tells the kit's own messages from the person's, where both share a topic.
+pub const NTFY_TITLE: &str = "deadman";
 /// Discord's flag that keeps a link from growing a preview.
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
 
-/// How many bytes of an answer are read.
-const ANSWER_LIMIT: u64 = 4096;
+/// How many bytes of an answer are read, where its status tells all, and where it holds messages.
+const SHORT_ANSWER: u64 = 4096;
+const LONG_ANSWER: u64 = 16 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often in one look a service that names a pause is asked again.
 const RETRIES: usize = 2;
 /// The time that must be left after a pause for another request to be worth it.
 const TIME_TO_RETRY: Duration = Duration::from_secs(2);
 
-pub fn webhook(url: Url, notification: &Notification) -> Post {
+pub fn webhook(url: Url, notification: &Notification) -> Request {
     let body = json!({
         "event": notification.kind,
         "project": notification.project,
         "host": notification.host,
         "text": notification.text(),
     });
-    Post::json(url, &body)
+    Request::json(url, &body)
 }
 
-pub fn slack(url: Url, notification: &Notification) -> Post {
+pub fn slack(url: Url, notification: &Notification) -> Request {
     let text = escape_markup(&notification.text());
     let body = json!({
         "text": text::clip(&text, SLACK_LIMIT),
@@ -52,10 +57,10 @@ pub fn slack(url: Url, notification: &Notification) -> Post {
         "unfurl_links": false,
         "unfurl_media": false,
     });
-    Post::json(url, &body)
+    Request::json(url, &body)
 }
 
-pub fn discord(mut url: Url, notification: &Notification) -> Post {
+pub fn discord(mut url: Url, notification: &Notification) -> Request {
     // Otherwise Discord says yes before it has saved the message.
     if !url.query_pairs().any(|(key, _)| key == "wait") {
         url.query_pairs_mut().append_pair("wait", "true");
@@ -69,19 +74,19 @@ pub fn discord(mut url: Url, notification: &Notification) -> Post {
         "allowed_mentions": {"parse": []},
         "flags": SUPPRESS_EMBEDS,
     });
-    Post::json(url, &body)
+    Request::json(url, &body)
 }
 
-pub fn ntfy(url: Url, notification: &Notification) -> Post {
+pub fn ntfy(url: Url, notification: &Notification) -> Request {
     let priority = if notification.kind.is_urgent() {
         "high"
     } else {
         "default"
     };
-    let mut post = Post::text(url, text::clip(&notification.text(), NTFY_LIMIT).into());
-    post.headers.push(("Title", "deadman"));
-    post.headers.push(("Priority", priority));
-    post
+    let mut request = Request::text(url, cut_with_a_note(&notification.text(), NTFY_LIMIT));
+    request.headers.push(("Title", NTFY_TITLE));
+    request.headers.push(("Priority", priority));
+    request
 }
 
 /// The URL that watches the watcher.
@@ -100,10 +105,10 @@ impl Ping {
         if alarm.is_some() {
             url.set_path(&format!("{}/fail", url.path().trim_end_matches('/')));
         }
-        let post = Post::text(url, alarm.unwrap_or_default());
+        let request = Request::text(url, alarm.unwrap_or_default());
         deliveries.start("ping", move |deadline| {
             // Healthchecks answers 200 to a ping that it drops, and says so only in the body.
-            match post.send_for_answer(deadline)?.trim() {
+            match request.answer(deadline, SHORT_ANSWER)?.trim() {
                 "OK (not found)" => Err("the service knows no such check; check the URL".into()),
                 "OK (rate limited)" => Err("the service dropped it; look less often".into()),
                 _ => Ok(()),
@@ -112,18 +117,63 @@ impl Ping {
     }
 }
 
-pub struct Post {
-    url: Url,
-    headers: Vec<(&'static str, &'static str)>,
-    body: String,
+/// Why a request came to nothing, in words that hold no URL.
+pub enum Failure {
+    /// The service said no, and will again.
+    Refused(String),
+    /// It is down, busy or not itself.
+    Unreachable(String),
 }
 
-impl Post {
-    fn json(url: Url, body: &Value) -> Self {
+impl Failure {
+    pub fn nonsense(service: &str) -> Self {
+        Self::Unreachable(format!("the answer is not that of {service}"))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Refused(why) | Self::Unreachable(why)) = self;
+        out.write_str(why)
+    }
+}
+
+impl From<Failure> for String {
+    fn from(failure: Failure) -> Self {
+        failure.to_string()
+    }
+}
+
+/// A POST, or with no body a GET.
+pub struct Request {
+    url: Url,
+    headers: Vec<(&'static str, &'static str)>,
+    body: Option<String>,
+}
+
+/// What a service has answered.
+struct Answer {
+    status: StatusCode,
+    /// As much of it as was wanted and arrived in time.
+    body: String,
+    /// How long a service that is too busy asks to be left alone.
+    pause: Option<Duration>,
+}
+
+impl Request {
+    pub fn get(url: Url) -> Self {
+        Self {
+            url,
+            headers: Vec::new(),
+            body: None,
+        }
+    }
+
+    pub fn json(url: Url, body: &Value) -> Self {
         Self {
             url,
             headers: vec![("Content-Type", "application/json")],
-            body: body.to_string(),
+            body: Some(body.to_string()),
         }
     }
 
@@ -131,51 +181,68 @@ impl Post {
         Self {
             url,
             headers: vec![("Content-Type", "text/plain; charset=utf-8")],
-            body,
+            body: Some(body),
         }
     }
 
     pub fn send(&self, deadline: Deadline) -> DeliveryResult {
-        self.send_for_answer(deadline)?;
+        self.answer(deadline, SHORT_ANSWER)?;
         Ok(())
     }
 
-    /// Gives the start of the answer. Only a refusal that names a pause is tried again here: after
-    /// any other failure the page may have arrived, and the next look is soon enough.
-    fn send_for_answer(&self, deadline: Deadline) -> Result<String, String> {
+    pub fn long_answer(&self, deadline: Deadline) -> Result<String, Failure> {
+        self.answer(deadline, LONG_ANSWER)
+    }
+
+    /// Gives up to `limit` bytes of the answer. Only a refusal that names a pause is tried again
+    /// here: after any other failure the page may have arrived, and the next look is soon enough.
+    fn answer(&self, deadline: Deadline, limit: u64) -> Result<String, Failure> {
         network::block_child_signal();
-        let mut response = self.send_once(deadline)?;
+        let send = || {
+            self.send_once(deadline, limit)
+                .map_err(Failure::Unreachable)
+        };
+        let mut answer = send()?;
         for _ in 0..RETRIES {
-            let Some(pause) = requested_pause(&response) else {
+            let Some(pause) = answer.pause else {
                 break;
             };
             if pause >= deadline.time_left().saturating_sub(TIME_TO_RETRY) {
                 break;
             }
             std::thread::sleep(pause);
-            response = self.send_once(deadline)?;
+            answer = send()?;
         }
+        if answer.status.is_success() {
+            return Ok(answer.body);
+        }
+        Err(self.failure(&answer))
+    }
 
-        let status = response.status();
-        let answer = start_of_body(response);
-        if status.is_success() {
-            return Ok(answer);
-        }
+    fn failure(&self, Answer { status, body, .. }: &Answer) -> Failure {
         // A web page's markup would bury the advice, and says nothing that the status does not.
-        let reason = if answer.trim_start().starts_with('<') {
+        let reason = if body.trim_start().starts_with('<') {
             String::new()
         } else {
-            text::in_brackets(&network::without_url(answer.trim(), &self.url))
+            text::in_brackets(&network::without_url(body.trim(), &self.url))
         };
         let advice = match status.as_u16() {
             401 | 403 => "; check the URL's login or token",
             300..=399 | 404 | 410 => "; check the URL",
+            409 if self.url.path().ends_with("/getUpdates") => {
+                "; another program reads this bot's messages, so give the night a bot of its own"
+            }
             _ => "",
         };
-        Err(format!("HTTP {status}{reason}{advice}"))
+        let why = format!("HTTP {status}{reason}{advice}");
+        if status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS {
+            Failure::Unreachable(why)
+        } else {
+            Failure::Refused(why)
+        }
     }
 
-    fn send_once(&self, deadline: Deadline) -> Result<Response<Body>, String> {
+    fn send_once(&self, deadline: Deadline, limit: u64) -> Result<Answer, String> {
         let timeout = deadline.time_left().min(REQUEST_TIMEOUT);
         let (proxy, route) = match proxy::for_url(&self.url)? {
             Some(named) => (
@@ -184,7 +251,19 @@ impl Post {
             ),
             None => (None, String::new()),
         };
-        let mut request = client(timeout, proxy).post(self.url.as_str());
+        let client = client(timeout, proxy);
+        let url = self.url.as_str();
+        let response = match &self.body {
+            Some(body) => self.with_headers(client.post(url)).send(body),
+            None => self.with_headers(client.get(url)).call(),
+        };
+        match response {
+            Ok(response) => Ok(Answer::read(response, limit)),
+            Err(error) => Err(network::without_url(error, &self.url) + &route),
+        }
+    }
+
+    fn with_headers<B>(&self, mut request: RequestBuilder<B>) -> RequestBuilder<B> {
         for &(name, value) in &self.headers {
             request = request.header(name, value);
         }
@@ -192,26 +271,43 @@ impl Post {
             request = request.header("Authorization", format!("Basic {login}"));
         }
         request
-            .send(&self.body)
-            .map_err(|error| network::without_url(error, &self.url) + &route)
     }
 }
 
-/// As much as arrives in time. The status has already told whether the page was taken.
-fn start_of_body(response: Response<Body>) -> String {
-    let mut body = Vec::new();
-    let reader = response.into_body().into_reader();
-    let _ = reader.take(ANSWER_LIMIT).read_to_end(&mut body);
-    String::from_utf8_lossy(&body).into_owned()
+impl Answer {
+    fn read(response: Response<Body>, limit: u64) -> Self {
+        let status = response.status();
+        let header = response.headers().get("retry-after");
+        let seconds: Option<f64> = header.and_then(|value| value.to_str().ok()?.parse().ok());
+
+        let limit = if status.is_success() {
+            limit
+        } else {
+            SHORT_ANSWER
+        };
+        let mut body = Vec::new();
+        let reader = response.into_body().into_reader();
+        let _ = reader.take(limit).read_to_end(&mut body);
+        let body = String::from_utf8_lossy(&body).into_owned();
+
+        let mut pause = None;
+        if matches!(status.as_u16(), 429 | 503)
+            && let Some(seconds) = seconds.or_else(|| telegrams_pause(&body))
+        {
+            pause = Duration::try_from_secs_f64(seconds).ok();
+        }
+        Self {
+            status,
+            body,
+            pause,
+        }
+    }
 }
 
-/// The `Retry-After` of a service that is too busy.
-fn requested_pause(response: &Response<Body>) -> Option<Duration> {
-    if !matches!(response.status().as_u16(), 429 | 503) {
-        return None;
-    }
-    let seconds = response.headers().get("retry-after")?.to_str().ok()?;
-    Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
+/// The Bot API names its pause in the body.
+fn telegrams_pause(body: &str) -> Option<f64> {
+    let refusal: Value = serde_json::from_str(body).ok()?;
+    refusal["parameters"]["retry_after"].as_f64()
 }
 
 /// It follows no redirect, which would turn the POST into a GET that succeeds and says nothing.

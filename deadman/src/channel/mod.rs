@@ -2,9 +2,12 @@
 
 mod email;
 mod http;
+mod incoming;
 mod network;
 mod program;
 mod proxy;
+mod telegram;
+mod topic;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -17,22 +20,38 @@ use url::Url;
 use crate::deliveries::{Deadline, Deliveries, DeliveryId, DeliveryResult};
 use crate::notification::Notification;
 use email::Email;
-pub use http::Ping;
-
-/// What is wrong with each channel that could not carry a page from this environment. It sends
-/// nothing.
-pub fn faults(channels: &[Channel]) -> Vec<String> {
-    let recipients = Recipient::all(channels, Path::new("."), None);
-    recipients.iter().filter_map(Recipient::fault).collect()
-}
+pub use http::{Failure, Ping};
+pub use incoming::{Incoming, RepliesTo};
+pub use telegram::Bot;
+pub use topic::Topic;
 
 /// One receiver of pages: a channel of the config, or `--exec`.
+#[derive(Clone)]
 pub struct Recipient {
     /// What the watch's state knows it by, wherever it stands in the config.
     pub key: String,
     /// What a message calls it.
-    name: String,
+    pub name: String,
     route: Result<Route, String>,
+    /// Where the person writes back, if they can.
+    pub inbox: Option<Result<Inbox, String>>,
+}
+
+/// The ways that a message can come.
+#[derive(Clone)]
+pub enum Inbox {
+    Telegram(Bot),
+    Ntfy(Topic),
+}
+
+impl Inbox {
+    fn of(channel: &Channel) -> Option<Result<Self, String>> {
+        if channel.chat.is_some() {
+            return Some(Bot::of(channel).map(Self::Telegram));
+        }
+        let variable = channel.replies_env.as_ref()?;
+        Some(Topic::of(channel, variable).map(Self::Ntfy))
+    }
 }
 
 #[derive(Clone)]
@@ -41,6 +60,7 @@ enum Route {
     Slack(Url),
     Discord(Url),
     Ntfy(Url),
+    Telegram(Bot),
     Email(Box<Email>),
     Desktop { program: PathBuf },
     Command { line: String, folder: PathBuf },
@@ -53,11 +73,17 @@ impl Recipient {
         let mut recipients = Vec::new();
         for (index, channel) in channels.iter().enumerate() {
             let kind = channel.kind.word();
-            let identity = json!([kind, channel.url, channel.url_env, channel.to, channel.run]);
+            let identity = match channel.kind {
+                ChannelKind::Telegram => {
+                    json!([kind, channel.url, channel.token_env, channel.chat])
+                }
+                _ => json!([kind, channel.url, channel.url_env, channel.to, channel.run]),
+            };
             recipients.push(Self {
                 key: text::digest(identity.to_string()),
                 name: format!("channel {} ({kind})", index + 1),
                 route: Route::new(channel, project_root),
+                inbox: Inbox::of(channel),
             });
         }
         if let Some(line) = exec {
@@ -68,6 +94,7 @@ impl Recipient {
                     line: line.into(),
                     folder: ".".into(),
                 }),
+                inbox: None,
             });
         }
         let mut keys = HashSet::new();
@@ -77,8 +104,16 @@ impl Recipient {
 
     /// Why it cannot work, as far as can be known without sending.
     pub fn fault(&self) -> Option<String> {
-        let why = self.route.as_ref().err()?;
-        Some(format!("{} cannot be paged: {why}", self.name))
+        if let Err(why) = &self.route {
+            return Some(format!("{} cannot be paged: {why}", self.name));
+        }
+        let why = self.inbox.as_ref()?.as_ref().err()?;
+        Some(format!("{} takes no replies: {why}", self.name))
+    }
+
+    /// Sends on this thread.
+    pub fn send_now(&self, notification: &Notification, deadline: Deadline) -> DeliveryResult {
+        self.route.clone()?.send(notification, deadline)
     }
 
     pub fn send(&self, notification: Notification, deliveries: &mut Deliveries) -> DeliveryId {
@@ -102,6 +137,11 @@ impl Route {
             ChannelKind::Slack => Self::Slack(needed_url()?),
             ChannelKind::Discord => Self::Discord(needed_url()?),
             ChannelKind::Ntfy => Self::Ntfy(needed_url()?),
+            ChannelKind::Telegram if channel.chat.is_none() => {
+                Bot::of(channel)?;
+                return Err("it needs `chat`, which `nightkit doctor` helps to find".into());
+            }
+            ChannelKind::Telegram => Self::Telegram(Bot::of(channel)?),
             ChannelKind::Email => Self::Email(Box::new(Email::new(channel, url)?)),
             ChannelKind::Desktop => Self::Desktop {
                 program: program::find(program::NOTIFIER)?,
@@ -119,6 +159,7 @@ impl Route {
             Self::Slack(url) => http::slack(url, notification).send(deadline),
             Self::Discord(url) => http::discord(url, notification).send(deadline),
             Self::Ntfy(url) => http::ntfy(url, notification).send(deadline),
+            Self::Telegram(bot) => Ok(bot.send(notification, deadline)?),
             Self::Email(email) => email.send(notification, deadline),
             Self::Desktop { program } => program::notify_desktop(&program, notification, deadline),
             Self::Command { line, folder } => {
@@ -132,17 +173,8 @@ fn url_of(channel: &Channel) -> Result<Option<Url>, String> {
     if let Some(url) = &channel.url {
         return network::parse_url(channel.kind, url).map(Some);
     }
-    let Some(variable) = &channel.url_env else {
-        return Ok(None);
-    };
-    let url = std::env::var(variable).unwrap_or_default();
-    if url.trim().is_empty() {
-        return Err(format!(
-            "${variable} is not set; set it here (cron has its own environment)"
-        ));
-    }
-    match network::parse_url(channel.kind, &url) {
-        Ok(url) => Ok(Some(url)),
-        Err(why) => Err(format!("in ${variable}, {why}")),
+    match &channel.url_env {
+        Some(variable) => network::url_in(channel.kind, variable).map(Some),
+        None => Ok(None),
     }
 }

@@ -19,6 +19,22 @@ pub fn parse_url(kind: ChannelKind, url: &str) -> Result<Url, String> {
     Ok(url)
 }
 
+/// The value of a channel's variable.
+pub fn variable(name: &str) -> Result<String, String> {
+    let value = std::env::var(name).unwrap_or_default();
+    if value.trim().is_empty() {
+        return Err(format!(
+            "${name} is not set; set it here (cron has its own environment)"
+        ));
+    }
+    Ok(value.trim().to_owned())
+}
+
+/// The URL in the variable `name`.
+pub fn url_in(kind: ChannelKind, name: &str) -> Result<Url, String> {
+    parse_url(kind, &variable(name)?).map_err(|why| format!("in ${name}, {why}"))
+}
+
 /// Once `--progress` has run, SIGCHLD has a handler, and the end of another channel's command would
 /// break off a read on this thread's socket.
 pub fn block_child_signal() {

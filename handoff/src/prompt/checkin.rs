@@ -30,7 +30,9 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
         finding += &format!(" The handoff was last rewritten {}.", clock::ago(at, now));
     }
     let config = view.config(project)?;
+    let remarks = view.run.steering.remarks.iter().map(|remark| &remark.text);
     let slots = vec![
+        Slot::new("remarks", Fit::KeepEnd, quoted(&bullets(remarks))),
         Slot::new("checkpoints", Fit::KeepEnd, quoted(&bullets(lines))),
         Slot::new("finding", Fit::Short, finding),
         Slot::new(

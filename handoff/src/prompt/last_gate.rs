@@ -123,7 +123,7 @@ fn lost_tests(run: &Run, losses: &Losses) -> String {
 }
 
 fn claim_command(run: &Run) -> String {
-    if !run.tasks.has_unfinished() {
+    if run.works_without_a_task() {
         return "handoff claim".to_owned();
     }
     match run.assigned_task() {

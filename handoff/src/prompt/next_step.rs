@@ -58,7 +58,7 @@ fn work_to_do(run: &Run) -> Option<String> {
         let description = text::clip(&task.description, TASK_TEXT_LIMIT);
         return Some(format!("The next task is {}: {description}\n", task.id));
     }
-    if run.tasks.list.is_some() && !run.tasks.has_unfinished() {
+    if !run.tasks.is_open_ended() && !run.tasks.has_unfinished() {
         return Some(NO_TASK_LEFT.to_owned());
     }
     None

@@ -49,7 +49,9 @@ fn overview_line(task: &Task, heading: Option<&str>) -> String {
 /// The task whole, and where its file is.
 pub fn in_full(run: &Run, task: &Task, excerpt: Option<&Excerpt>) -> String {
     let mut text = format!("Task {}", task.id);
-    if let Some(list) = &run.tasks.list {
+    if !task.is_in_the_file() {
+        text += ", which was added to the list and is in no file";
+    } else if let Some(list) = &run.tasks.list {
         let file = list.moved_to.as_ref().unwrap_or(&list.source);
         text += &format!(", in {}", file.display());
     }

@@ -66,6 +66,7 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
         Slot::new("task", Fit::Task, whole_task.unwrap_or_default()),
         Slot::new("tries", Fit::KeepEnd, earlier_tries.unwrap_or_default()),
         Slot::new("answers", Fit::KeepEnd, answer_list(&memory.answers)),
+        Slot::new("remarks", Fit::KeepEnd, quoted_list(&run.steering.remarks)),
         Slot::new("lessons", Fit::KeepEnd, quoted_list(&memory.lessons)),
         Slot::new("questions", Fit::KeepEnd, quoted_list(&memory.questions)),
         Slot::new("tasks", Fit::KeepStart, task::overview(run)),

@@ -61,11 +61,11 @@ fn state_of_the_run(brief: &Brief) -> String {
         && wait.until > now
         && brief.is_tonight
     {
-        let until = clock::local(wait.until, now);
-        format!(
-            "The run is waiting for {} until {until}",
-            wait.cause.words()
-        )
+        let mut state = format!("The run is waiting for {}", wait.cause.words());
+        if let Some(end) = wait.end() {
+            state += &format!(" until {}", clock::local(end, now));
+        }
+        state
     } else {
         "The run has not stopped".to_owned()
     };

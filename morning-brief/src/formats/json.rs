@@ -67,7 +67,7 @@ fn all_but_done(brief: &Brief) -> Value {
         "agents": array(&brief.agent_shares(), agent_json),
         "episodes": array(&history.episodes, episode_json),
         "tasks": tasks_json(brief),
-        "proposals": masked_texts(&brief.run.tasks.proposals),
+        "proposals": masked_texts(&brief.run.tasks.all_proposals()),
         "checks": checks_json(brief),
         "evidence": brief.evidence,
         "changes": changes.map(|changes| array(changes, change_json)),

@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use nightkit_core::base::clock;
 use nightkit_core::model::decisions::Audience;
 use nightkit_core::model::run::Run;
+use nightkit_core::model::run::WaitCause;
+use nightkit_core::store::caller;
 use nightkit_core::store::open;
 use nightkit_core::store::recovery::{self, Comparison};
 use nightkit_core::store::vault::{RunFolder, Vault};
@@ -57,8 +60,11 @@ impl Topic {
     }
 }
 
-fn audience_of(view: &View) -> Audience {
-    if view.is_agents() {
+/// A page that is written while the run waits for an answer may lie there when the agent is back.
+fn audience_of(project: &Project, view: &View) -> Audience {
+    let wait = view.run.wait_for_the_person(clock::now());
+    let awaits_an_answer = wait.is_some_and(|wait| wait.cause == WaitCause::Answer);
+    if awaits_an_answer || caller::is_the_agent(project, &view.run).unwrap_or(true) {
         Audience::Others
     } else {
         Audience::Person
@@ -99,7 +105,7 @@ impl Source {
             return Ok(tonight);
         }
 
-        let audience = audience_of(&View::as_recorded(project).unwrap_or_default());
+        let audience = audience_of(project, &View::as_recorded(project).unwrap_or_default());
         let mut log = LogSnapshot::default();
         log.add_copy(&folder.log())?;
         Ok(Self {
@@ -128,7 +134,7 @@ impl Source {
         }
         Some(Self {
             log,
-            audience: audience_of(&view),
+            audience: audience_of(project, &view),
             folder: view.folder,
             run: view.run,
             project_state,

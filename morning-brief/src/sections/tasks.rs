@@ -32,7 +32,10 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
     blocks.extend(Block::list(
         "proposal",
         4,
-        run.tasks.proposals.iter().map(|text| proposal_row(text)),
+        run.tasks
+            .all_proposals()
+            .iter()
+            .map(|text| proposal_row(text)),
     ));
     blocks
 }
@@ -87,6 +90,9 @@ fn task_row(run: &Run, task: &Task, headings: &HashMap<&TaskId, &str>) -> Row {
         TaskState::Claimed => asides.push(rejection.unwrap_or("not verified").into()),
         TaskState::Open => asides.extend(unfinished_prerequisites(run, task)),
         TaskState::Skipped => {}
+    }
+    if !task.is_in_the_file() {
+        asides.push("added by you".into());
     }
     if task.history.tries > 0 {
         asides.push(format!("{} failed", text::tries(task.history.tries)));

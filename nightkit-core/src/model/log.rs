@@ -10,6 +10,7 @@ use crate::base::text;
 use crate::base::units::Money;
 use crate::model::ids::{TaskId, WorkerId};
 use crate::model::run::Verdict;
+use crate::model::tasks::NewTask;
 
 /// The most bytes that a message may have.
 pub const MESSAGE_LIMIT: usize = 1 << 20;
@@ -97,6 +98,9 @@ pub struct Extra {
     /// On a `note`: the reason why old tests no longer pass, or why no work was needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
+    /// On a `note`: a task that the agent proposes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<NewTask>,
     /// The worker in whose tree it was written, unless that is the first.
     #[serde(skip_serializing_if = "WorkerId::is_first")]
     pub worker: WorkerId,

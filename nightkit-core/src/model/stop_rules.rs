@@ -89,6 +89,17 @@ pub fn first(run: &Run, facts: &Facts) -> Option<StopCause> {
     None
 }
 
+/// Until when a run that is `blocked` can wait for an answer: its deadline, if it has one and
+/// nothing else would stop it.
+pub fn last_moment_for_an_answer(run: &Run, facts: &Facts) -> Option<Time> {
+    for (reason, rule) in RULES {
+        if reason != StopReason::Blocked && rule(run, facts).is_some() {
+            return None;
+        }
+    }
+    run.deadline().filter(|_| run.is_going())
+}
+
 /// Whether `reason` is the selected worker's own trouble, which says nothing of the others.
 pub fn is_one_workers(run: &Run, reason: StopReason) -> bool {
     match reason {
@@ -110,7 +121,7 @@ pub fn must_await_others(run: &Run, cause: Option<&StopCause>) -> bool {
     match cause {
         Some(cause) if is_one_workers(run, cause.reason) => false,
         Some(_) => others.any(Worker::is_at_work),
-        None if run.tasks.list.is_none() || run.next_task().is_some() => false,
+        None if run.tasks.is_open_ended() || run.next_task().is_some() => false,
         None => others.any(Worker::is_busy),
     }
 }
@@ -174,7 +185,7 @@ fn complete(run: &Run, facts: &Facts) -> Option<String> {
         Freshness::Untied => pass.trees.is_empty(),
         Freshness::ChecksChanged | Freshness::TreeChanged => false,
     };
-    if !holds || !list.is_done() {
+    if !holds || !list.is_done() || list.is_open_ended() {
         return None;
     }
     let verified = list.count(TaskState::Verified);
@@ -219,7 +230,8 @@ fn no_baseline(run: &Run, _: &Facts) -> Option<String> {
 
 fn blocked(run: &Run, facts: &Facts) -> Option<String> {
     let list = run.tasks.list.as_ref()?;
-    if list.is_done() || list.next().is_some() || errors(run, facts).is_some() {
+    let has_work = list.is_open_ended() || list.next().is_some();
+    if list.is_done() || has_work || errors(run, facts).is_some() {
         return None;
     }
     let mut parts = Vec::new();

@@ -13,6 +13,9 @@ use crate::sys::project::Project;
 
 /// How many questions, and how many claims, are taken from one new stretch of the log.
 const WORDS_TAKEN: usize = 100;
+const PROPOSALS_TAKEN: usize = 201;
+/// No entry of `handoff add` has more bytes.
+const PROPOSAL_LIMIT: usize = 64 << 10;
 
 /// Sums up the entries of the log at `path` from `offset` on, in stretches that each have one worker
 /// of `run`.
@@ -58,7 +61,7 @@ impl Stretch {
             Level::Cost => add_cost(read, entry),
             Level::Stop => add_stop(read, entry),
             Level::Blocked => add_question(read, entry),
-            Level::Note => add_claim(read, entry),
+            Level::Note => add_note(read, entry),
             Level::Checkpoint | Level::Done => {
                 read.checkpoints += 1;
                 self.newest_checkpoint = Some(entry.to_owned());
@@ -105,13 +108,19 @@ fn add_question(read: &mut LogRead, entry: &Entry) {
     }
 }
 
-fn add_claim(read: &mut LogRead, entry: &Entry) {
+fn add_note(read: &mut LogRead, entry: &Entry) {
     // Most notes have no fourth column, and need not be decoded.
-    if !entry.body.ends_with(b"}") || read.claims.len() >= WORDS_TAKEN {
+    if !entry.body.ends_with(b"}") {
         return;
     }
     let (_, extra) = entry.parts();
-    if extra.claim.is_some() || extra.why.is_some() {
+    if let Some(proposal) = extra.proposal
+        && read.proposals.len() < PROPOSALS_TAKEN
+        && entry.body.len() <= PROPOSAL_LIMIT
+    {
+        read.proposals.push(proposal);
+    }
+    if (extra.claim.is_some() || extra.why.is_some()) && read.claims.len() < WORDS_TAKEN {
         let why = extra
             .why
             .map(|why| text::clip(&secrets::mask(&why), 2000).into());

@@ -9,7 +9,7 @@ use crate::base::cli;
 use crate::base::files::{self, Durability};
 use crate::model::paths::MISSION;
 use crate::model::run::Event;
-use crate::model::tasks::{Layout, TaskList};
+use crate::model::tasks::{self, Layout, Task, TaskList};
 use crate::sys::project::Project;
 use crate::sys::task_files::{self, TaskFile};
 use crate::sys::work_tree;
@@ -27,9 +27,39 @@ pub struct Mission {
     if_new: Option<Handoff>,
 }
 
+impl Mission {
+    /// Takes over the tasks that were added to the run's list. With no others, they are the list.
+    fn with_added_tasks(mut self, night: &Night) -> Self {
+        let old = night.run().tasks_to_inherit().unwrap_or_default();
+        if old.tasks.iter().all(Task::is_in_the_file) {
+            return self;
+        }
+        let list = self.list.get_or_insert_with(|| TaskList {
+            source: MISSION.into(),
+            is_beside_prose: self.text.is_some(),
+            ..TaskList::default()
+        });
+        list.keep_added_tasks(&old.tasks);
+        self
+    }
+
+    /// For a new run: gives the tasks fresh tries, and lets go of added ones that are done with.
+    pub fn refresh(&mut self) {
+        if let Some(list) = &mut self.list {
+            tasks::refresh_tries(&mut list.tasks);
+            list.forget_added_tasks_that_are_done();
+        }
+        self.list.take_if(|list| list.tasks.is_empty());
+    }
+}
+
 /// Reads the run's task file again, or `MISSION.md` if no other was named. Unchanged tasks keep
-/// their state.
+/// their state, and added ones stay.
 pub fn read_again(night: &Night) -> Result<Mission> {
+    Ok(read_the_file_again(night)?.with_added_tasks(night))
+}
+
+fn read_the_file_again(night: &Night) -> Result<Mission> {
     let old = night.run().tasks.list.as_ref();
     let layout = old.map(|old| old.layout.clone()).unwrap_or_default();
     let home = night.project.home();
@@ -37,7 +67,7 @@ pub fn read_again(night: &Night) -> Result<Mission> {
         restore_if_filing_was_undone(night, home)?;
         let source = task_files::next_source(home, old);
         if source != Path::new(MISSION) {
-            return read_named(night, &home.root.join(source), layout);
+            return read_with_tasks(night, &home.root.join(source), layout);
         }
     }
     let file = home.root.join(MISSION);
@@ -55,6 +85,10 @@ pub fn read_again(night: &Night) -> Result<Mission> {
 
 /// Reads a file that the person has named, which must have tasks.
 pub fn read_named(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {
+    Ok(read_with_tasks(night, file, layout)?.with_added_tasks(night))
+}
+
+fn read_with_tasks(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {
     let mission = read(night, file, layout)?;
     if mission.list.is_none() {
         return Err(Error::input(

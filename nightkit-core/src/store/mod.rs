@@ -5,6 +5,7 @@
 
 mod accepting;
 pub mod branching;
+pub mod caller;
 pub mod checkout;
 pub mod delivery;
 pub mod episodes;
@@ -29,6 +30,7 @@ pub mod sealing;
 pub mod set_aside;
 pub mod snapshot;
 pub mod start_rules;
+pub mod steering;
 pub mod tampering;
 pub mod tracing;
 pub mod tries;

@@ -37,9 +37,10 @@ pub fn recognize(
         return Ok(None);
     }
     let is_new = match (&night.run().tasks.list, list) {
-        (Some(old), Some(new)) => tasks::pair(&old.tasks, &new.tasks)
-            .iter()
-            .all(Option::is_none),
+        (Some(old), Some(new)) if old.has_tasks_of_its_file() => {
+            let places = tasks::pair(&old.tasks, &new.tasks);
+            places.iter().all(Option::is_none)
+        }
         _ => old_text.is_some_and(|old| share_no_line(&old, text)),
     };
     Ok(is_new.then(|| whose_handoff(night, file)))

@@ -79,11 +79,6 @@ impl Night {
             task_files::unpublish(&self.project)?;
             self.must_publish_tasks = true;
         }
-        if matches!(event, Event::TaskDecided { .. }) {
-            for (worker, _) in self.run().other_workers() {
-                task_files::unpublish(&self.vault.tree_of(&self.project, worker))?;
-            }
-        }
         self.record.add(&event)
     }
 

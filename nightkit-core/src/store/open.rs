@@ -2,7 +2,7 @@
 
 use super::night::{Night, refused_in_episode};
 use super::vault::{Pointer, Record, Vault, swap};
-use super::{recovery, rotation, work_trees, workers};
+use super::{caller, recovery, rotation, work_trees, workers};
 use crate::base::cli;
 use crate::model::run::Opening;
 use crate::sys::project::{self, Project};
@@ -55,6 +55,25 @@ pub fn for_the_loop(project: &Project, call: &str) -> Result<Night> {
     Ok(night)
 }
 
+/// As [`night`], for a `call` that only the person may make, at any time.
+pub fn for_the_person(project: &Project, call: &str) -> Result<Night> {
+    if project::inside_episode() {
+        return Err(refused_for_the_agent(call));
+    }
+    let night = night(project.home())?;
+    if caller::is_the_agent(project, night.run())? {
+        return Err(refused_for_the_agent(call));
+    }
+    Ok(night)
+}
+
+fn refused_for_the_agent(call: &str) -> Error {
+    Error::refused(format!(
+        "{call} is the person's, and is refused from an episode or a check. An agent that needs \
+         it should say so with `nightlog blocked`."
+    ))
+}
+
 /// As [`night`], for a `call` that only a person may make, while no episode runs.
 pub fn outside_episode(project: &Project, call: &str) -> Result<Night> {
     outside_episode_or(project, call, IfCorrupt::Refuse)
@@ -68,6 +87,9 @@ pub fn outside_episode_or(project: &Project, call: &str, if_corrupt: IfCorrupt) 
     let night = lock_and_open(project, if_corrupt)?;
     if night.run().has_an_episode() {
         return Err(refused_in_episode(call));
+    }
+    if caller::is_the_agent(project, night.run())? {
+        return Err(refused_for_the_agent(call));
     }
     Ok(night)
 }

@@ -21,6 +21,7 @@ pub fn rotate(night: &mut Night, tasks: Option<TaskList>, old_log_length: u64) -
         suite_pass: old.evidence().suite_pass.clone(),
         conversations: old.ledger.conversations,
         branch: old.branch,
+        remarks: old.steering.unheard_remarks(),
         stale_log: Some(StaleLog(old.id, old_log_length)),
         ..Opening::default()
     };

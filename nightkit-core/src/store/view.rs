@@ -7,7 +7,6 @@ use super::vault::{Pointer, RunFolder, Vault};
 use super::{inspection, open, recovery};
 use crate::Result;
 use crate::model::config::Config;
-use crate::model::ids::ProcessId;
 use crate::model::run::{Run, TamperedFile};
 use crate::sys::project::{self, Project};
 use crate::sys::work_tree;
@@ -110,16 +109,6 @@ impl View {
             }
         }
         project.clone()
-    }
-
-    /// Whether this process works for the agent: it says so, or it descends from a running
-    /// `episode`.
-    pub fn is_agents(&self) -> bool {
-        let mut supervisors = self
-            .run
-            .episodes()
-            .filter_map(|episode| episode.start.supervisor);
-        project::inside_episode() || supervisors.any(ProcessId::is_ancestor)
     }
 
     /// What an inspection would find in a run that has begun. It records nothing.

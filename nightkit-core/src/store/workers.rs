@@ -132,7 +132,7 @@ pub fn follow_the_tip(night: &mut Night) -> Result<bool> {
         && finished != present
     {
         // With no tasks, whatever is in the files is the work under way.
-        if night.run().tasks.list.is_none() && night.run().worker().base.is_some() {
+        if night.run().tasks.is_open_ended() && night.run().worker().base.is_some() {
             return Ok(false);
         }
         night.keep_tree(&format!("leftover-{}", clock::now().timestamp_millis()))?;

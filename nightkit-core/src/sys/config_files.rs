@@ -132,6 +132,11 @@ fn parse_config(project: &Project, text: Option<&str>) -> Result<Config> {
     let mut config: Config = parse_toml(&path, text)?;
     validate_checks(&path, text, &config.checks)?;
     validate_agents(&path, text, &config.agents)?;
+    for channel in &config.notify {
+        if channel.has_keys_to_the_night() {
+            channel.variables().for_each(|name| secrets::withhold(name));
+        }
+    }
     config.gate.protect = config.gate.protect.and(&config.gate.keep_out);
     Ok(config)
 }

@@ -8,11 +8,15 @@ mod names;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod withheld;
 mod words;
 
 use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::LazyLock;
+
+pub(crate) use withheld::withhold;
+pub use withheld::withhold_from;
 
 const MASK: &str = "[secret]";
 
@@ -22,7 +26,7 @@ static SECRET_VALUES: LazyLock<Vec<String>> = LazyLock::new(secret_values_of_env
 /// password.
 pub fn mask(text: &str) -> String {
     let mut found = find_what_looks_secret(text);
-    for value in SECRET_VALUES.iter() {
+    for value in SECRET_VALUES.iter().chain(&withheld::values()) {
         let places = text.match_indices(value.as_str());
         found.extend(places.map(|(start, _)| start..start + value.len()));
     }

@@ -21,6 +21,13 @@ pub struct Channel {
     pub from: Option<String>,
     /// The command that gets the page on its stdin.
     pub run: Option<String>,
+    /// The variable that holds a Telegram bot's token.
+    pub token_env: Option<String>,
+    /// The Telegram chat that gets the pages, and whose messages are believed.
+    #[serde(default, deserialize_with = "chat_id")]
+    pub chat: Option<i64>,
+    /// The variable that holds the URL of the ntfy topic whose messages are believed.
+    pub replies_env: Option<String>,
 }
 
 /// The services that a page can go to.
@@ -31,6 +38,7 @@ pub enum ChannelKind {
     Slack,
     Discord,
     Ntfy,
+    Telegram,
     Email,
     Desktop,
     Command,
@@ -44,6 +52,7 @@ impl ChannelKind {
             Self::Slack => "slack",
             Self::Discord => "discord",
             Self::Ntfy => "ntfy",
+            Self::Telegram => "telegram",
             Self::Email => "email",
             Self::Desktop => "desktop",
             Self::Command => "command",
@@ -67,6 +76,7 @@ impl ChannelKind {
     fn needs_one_of(self) -> &'static [&'static str] {
         match self {
             Self::Webhook | Self::Slack | Self::Discord | Self::Ntfy => &["url", "url_env"],
+            Self::Telegram => &["token_env"],
             Self::Email => &["to"],
             Self::Command => &["run"],
             Self::Desktop => &[],
@@ -77,6 +87,9 @@ impl ChannelKind {
     fn optional_keys(self) -> &'static [&'static str] {
         match self {
             Self::Email => &["from", "url", "url_env"],
+            Self::Ntfy => &["replies_env"],
+            // `doctor` helps to find a `chat` that is missing.
+            Self::Telegram => &["chat", "url"],
             _ => &[],
         }
     }
@@ -99,13 +112,44 @@ impl Channel {
         channels
     }
 
+    /// Whether the person can write back through it.
+    pub fn takes_replies(&self) -> bool {
+        self.chat.is_some() || self.replies_env.is_some()
+    }
+
+    /// The variables that it reads.
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        let names = [&self.url_env, &self.token_env, &self.replies_env];
+        names.into_iter().flatten()
+    }
+
+    /// Whether its variables would let the agent pass for the person. Pages and replies may share
+    /// a topic, so that holds for all of them or for none.
+    pub fn has_keys_to_the_night(&self) -> bool {
+        self.token_env.is_some() || self.replies_env.is_some()
+    }
+
     fn check(&self) -> Result<(), String> {
         self.check_keys()?;
+        check_variable_name(
+            "url_env",
+            &self.url_env,
+            "PAGER_URL; a URL itself goes in `url`",
+        )?;
+        check_variable_name(
+            "token_env",
+            &self.token_env,
+            "BOT_TOKEN, which holds the token",
+        )?;
+        check_variable_name(
+            "replies_env",
+            &self.replies_env,
+            "REPLIES_URL, which holds the URL",
+        )?;
         match (&self.url, &self.url_env) {
             (Some(_), Some(_)) => Err("give `url` or `url_env`, not both".into()),
             (Some(url), None) => self.kind.check_scheme(url),
-            (None, Some(name)) => check_variable_name(name),
-            (None, None) => Ok(()),
+            (None, _) => Ok(()),
         }
     }
 
@@ -117,6 +161,9 @@ impl Channel {
             ("to", &self.to),
             ("from", &self.from),
             ("run", &self.run),
+            ("token_env", &self.token_env),
+            ("chat", &self.chat.map(|chat| chat.to_string())),
+            ("replies_env", &self.replies_env),
         ];
         let needed = self.kind.needs_one_of();
         let mut has_what_it_needs = needed.is_empty();
@@ -140,14 +187,29 @@ impl Channel {
     }
 }
 
-fn check_variable_name(name: &str) -> Result<(), String> {
-    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+fn check_variable_name(key: &str, name: &Option<String>, example: &str) -> Result<(), String> {
+    let mut letters = name.iter().flat_map(|name| name.chars());
+    if letters.all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
         return Ok(());
     }
-    Err(
-        "`url_env` takes the name of a variable, such as PAGER_URL; a URL itself goes in `url`"
-            .into(),
-    )
+    Err(format!(
+        "`{key}` takes the name of a variable, such as {example}"
+    ))
+}
+
+/// A chat's id, with or without quotes.
+fn chat_id<'de, D: Deserializer<'de>>(source: D) -> Result<Option<i64>, D::Error> {
+    let id = match toml::Value::deserialize(source)? {
+        toml::Value::Integer(id) => Some(id),
+        toml::Value::String(digits) => digits.trim().parse().ok(),
+        _ => None,
+    };
+    if id.is_none() {
+        return Err(D::Error::custom(
+            "`chat` takes the chat's number; leave it out, and `nightkit doctor` finds that",
+        ));
+    }
+    Ok(id)
 }
 
 /// Cuts TOML before each line that opens a table, without parsing it.
@@ -212,6 +274,13 @@ mod tests {
             ("kind = 'ntfy'\nurl = 'http://a'\nurl_env = 'A'", "not both"),
             ("kind = 'ntfy'\nurl = 'smtp://a'", "begin with https://"),
             ("kind = 'ntfy'\nurl_env = 'http://a'", "name of a variable"),
+            ("kind = 'telegram'\nchat = 1", "it needs `token_env`"),
+            ("kind = 'telegram'\ntoken_env = '1:a'", "name of a variable"),
+            ("kind = 'telegram'\nchat = '@me'", "the chat's number"),
+            (
+                "kind = 'slack'\nreplies_env = 'A'",
+                "no use for `replies_env`",
+            ),
         ];
         for (table, problem) in cases {
             let error = toml::from_str::<Channel>(table).unwrap_err();

@@ -49,12 +49,31 @@ pub struct OpenTry {
     /// Whether one of its episodes had its chance: it was neither turned away nor cut by a person
     /// or the run's caps.
     pub had_its_chance: bool,
+    /// What the person has done to it meanwhile.
+    pub intervention: Option<Intervention>,
+}
+
+/// Something that the person did during a try, which its prompt could not have had.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Intervention {
+    /// They answered its question.
+    Answered,
+    /// They opened its task again.
+    Reopened,
 }
 
 impl OpenTry {
     /// Whether it uses up one of the task's tries.
     pub fn counts(&self) -> bool {
-        self.tampering.is_some() || self.had_its_chance || !self.had_episode
+        if self.tampering.is_some() {
+            return true;
+        }
+        self.intervention.is_none() && (self.had_its_chance || !self.had_episode)
+    }
+
+    /// Whether a claim from it can finish its task.
+    pub fn may_finish(&self) -> bool {
+        !self.only_asks() && self.intervention != Some(Intervention::Reopened)
     }
 
     /// Whether the agent has asked about the task instead of claiming it.

@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::branch::{Branch, MergeVerdict, SentBack};
 use super::episode::{Conversation, EpisodeEnd, EpisodeStart, Spend};
 use super::gate::{Gate, SuitePass};
-use super::memory::Memory;
+use super::memory::{DatedText, Memory};
 use super::old_tests::OldTests;
 use super::queue::QueuedMerge;
+use super::steering::HandledMessage;
 use super::stop::{Stop, StopRequest, Wait};
 use super::subject::Subject;
 use super::worker::Departure;
@@ -23,7 +24,7 @@ use crate::base::units::Money;
 use crate::model::config::{AgentConfig, ConfigText, Limits, on};
 use crate::model::ids::{CommitId, Digest, ProcessId, ProjectId, RunId, TaskId, TreeId, WorkId};
 use crate::model::tasks::{
-    Claims, FailedTry, KeptWork, ParkCause, TaskDecision, TaskFate, TaskList,
+    Claims, FailedTry, KeptWork, NewTask, ParkCause, Task, TaskDecision, TaskFate, TaskList,
 };
 use crate::model::tree::SavedTree;
 
@@ -138,6 +139,22 @@ pub enum Event {
     TaskDecided {
         task: TaskId,
         decision: TaskDecision,
+    },
+    /// The person added a task.
+    TaskAdded(Box<Task>),
+    /// The person told the agent something.
+    Told {
+        text: String,
+    },
+    /// The person has the guard wait.
+    Paused,
+    Resumed,
+    /// A message from the person's phone was acted on, by the events just before this one.
+    MessageHandled(HandledMessage),
+    /// The person has been told what came of it.
+    MessageConfirmed {
+        channel: Digest,
+        id: String,
     },
     /// The night's own output goes to this file of the project, which is no part of the tree from
     /// now on.
@@ -268,6 +285,9 @@ pub struct Opening {
     /// The last branch that a night worked on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<Branch>,
+    /// What the person told the agent too late for the last run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<DatedText>,
 }
 
 /// The run whose entries `night.log` still begins with, and their length.
@@ -385,6 +405,9 @@ pub struct LogRead {
     pub questions: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claims: Vec<LoggedClaim>,
+    /// The tasks of the agent's `handoff add`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub proposals: Vec<NewTask>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -429,7 +452,8 @@ pub struct WatchedFile {
 }
 
 impl Event {
-    /// Whether it may open a claimed task, or change what the tasks are.
+    /// Whether it may open a claimed task, or change what the tasks are, at a time when no agent
+    /// writes in `tasks.json`.
     pub fn may_reopen_tasks(&self) -> bool {
         matches!(
             self,
@@ -438,7 +462,6 @@ impl Event {
                 | Self::TryEnded { .. }
                 | Self::Parked { .. }
                 | Self::SetAside { .. }
-                | Self::TaskDecided { .. }
                 | Self::Traced { .. }
                 | Self::WorkTreeRemade
                 | Self::WorkerLeft(_)

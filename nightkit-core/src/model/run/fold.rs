@@ -6,11 +6,13 @@ use super::episode::{EpisodeEnd, EpisodeStart, Spend};
 use super::event::{Event, IterationStart, LogRead, Opening, SealedConfig, TamperedFile};
 use super::fold_branch as branch;
 use super::fold_gate::gate_ran;
+use super::fold_steering as steering;
 use super::fold_tasks as tasks;
 use super::fold_workers as workers;
 use super::old_tests::OldTests;
 use super::schedule::ClockJump;
 use super::state::{Caps, Run};
+use super::stop::WaitCause;
 use super::tries;
 use super::worker::{EpisodesSoFar, GateSoFar, OpenIteration, Progress, RunningEpisode};
 use crate::base::clock::Time;
@@ -43,6 +45,7 @@ impl Run {
         self.log.apply(event);
         self.protection.apply(event);
         self.checkout.apply(at, event);
+        self.steering.apply(at, event);
     }
 }
 
@@ -151,7 +154,11 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
             task,
             applied: false,
         } => tasks::leave_kept_work(run, task),
-        Event::TaskDecided { task, decision } => tasks::decide(run, task, decision),
+
+        Event::TaskAdded(task) => steering::add_task(run, at, task),
+        Event::TaskDecided { task, decision } => steering::decide(run, at, task, decision),
+        Event::Answered { question, .. } => steering::answer(run, question),
+        Event::Resumed => steering::end_wait(run, at, WaitCause::Pause),
 
         Event::Branched(new) => run.branch = Some(Branch::clone(new)),
         Event::Landed { commit } => branch::land(run, at, commit.as_ref()),
@@ -203,7 +210,10 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         | Event::LogRewritten
         | Event::MissionReplaced
         | Event::ClockSetBack
-        | Event::Answered { .. }
+        | Event::Told { .. }
+        | Event::Paused
+        | Event::MessageHandled(_)
+        | Event::MessageConfirmed { .. }
         | Event::UncommittedWiped { .. }
         | Event::NotUndone { .. }
         | Event::WayBackKept { .. }

@@ -9,9 +9,7 @@ use super::worker::Reason;
 use crate::base::clock::Time;
 use crate::base::units::Money;
 use crate::model::ids::{TaskId, WorkId};
-use crate::model::tasks::{
-    Claims, FailedTry, KeptWork, ParkCause, TaskDecision, TaskList, TaskState, pair,
-};
+use crate::model::tasks::{Claims, FailedTry, KeptWork, ParkCause, TaskList, TaskState, pair};
 use crate::model::tree::SavedTree;
 
 /// How many questions, and how many reasons, one try may hold.
@@ -119,6 +117,7 @@ pub fn hear_the_agent(run: &mut Run, read: &LogRead) {
             open_try.checkpoint = Some(checkpoint.text.clone());
         }
     }
+    run.tasks.note_proposals(&read.proposals);
     for claim in &read.claims {
         if let Some(id) = &claim.task {
             note_claim(run, id);
@@ -276,15 +275,4 @@ pub fn leave_kept_work(run: &mut Run, id: &TaskId) {
     {
         kept.comes_back = false;
     }
-}
-
-pub fn decide(run: &mut Run, id: &TaskId, decision: &TaskDecision) {
-    if let Some(list) = &mut run.tasks.list {
-        list.decide(id, decision);
-    }
-    run.worker_mut()
-        .evidence
-        .last_finished
-        .broken
-        .retain(|task| task.id != *id);
 }

@@ -121,6 +121,19 @@ impl Run {
         run
     }
 
+    /// Takes over what the person has decided since this state was read, which `present` shows. A
+    /// gate that began before then must not finish a task that they have skipped or opened again.
+    pub fn follow_the_person(&mut self, present: &Self) {
+        for (task, now) in self.tasks.all_mut().iter_mut().zip(present.tasks.all()) {
+            if task.id == now.id && task.state.is_said_done() && !now.state.is_said_done() {
+                task.state = now.state;
+            }
+        }
+        if let Some(open_try) = self.worker_mut().open_try_mut() {
+            open_try.intervention = present.worker().open_try().and_then(|it| it.intervention);
+        }
+    }
+
     /// The state for a gate on the selected worker's merge, which has the work of those ahead of it
     /// in the queue.
     pub fn as_in_the_merge(&self) -> Self {

@@ -19,6 +19,7 @@ use super::protection::Protection;
 use super::queue::Queue;
 use super::roster::{ListedAgent, Roster};
 use super::schedule::Schedule;
+use super::steering::Steering;
 use super::task_board::TaskBoard;
 use super::worker::{RunningEpisode, Worker};
 use crate::base::clock::Time;
@@ -51,6 +52,8 @@ pub struct Run {
     pub protection: Protection,
     /// Its tasks.
     pub tasks: TaskBoard,
+    /// What the person has said to it.
+    pub steering: Steering,
     /// The files that are nobody's work.
     pub by_products: ByProducts,
     /// The person's checkout, if it works there.
@@ -239,12 +242,23 @@ impl Run {
         if gate.suite.is_none() || !self.is_no_worse_than_baseline(gate) {
             return false;
         }
-        if self.is_before_work() || !self.tasks.has_unfinished() {
+        if self.is_before_work() || self.works_without_a_task() {
             return true;
         }
         // To mend a task that this very work broke finishes nothing.
         gate.finished()
             .any(|id| !self.evidence().last_finished.has_broken(id))
+    }
+
+    /// Whether the selected worker's work belongs to no task: none is left, or the mission is in
+    /// prose and it has none of the added ones in hand.
+    pub fn works_without_a_task(&self) -> bool {
+        if self.skipped_task_in_hand().is_some() {
+            return false;
+        }
+        let has_claims = self.tasks.in_state(TaskState::Claimed).next().is_some();
+        let is_free = self.assigned_task().is_none() && !has_claims;
+        !self.tasks.has_unfinished() || (self.tasks.is_open_ended() && is_free)
     }
 
     /// The most tries for a task, if the guard gives out one task at a time.
@@ -264,6 +278,12 @@ impl Run {
     /// The id of that task.
     pub fn assigned_id(&self) -> Option<&TaskId> {
         self.assigned_task().map(|task| &task.id)
+    }
+
+    /// The task that the worker was given, if the person has skipped it since.
+    pub fn skipped_task_in_hand(&self) -> Option<&TaskId> {
+        let task = self.tasks.get(&self.worker().assignment.as_ref()?.task)?;
+        (self.is_going() && task.state == TaskState::Skipped).then_some(&task.id)
     }
 
     /// The agent for the selected worker's next episode, unless all rest or are out at `now`.
@@ -388,6 +408,7 @@ impl Run {
         if let Some(sealed) = &mut run.protection.sealed {
             sealed.texts = Default::default();
         }
+        run.steering.messages.clear();
         for worker in run.workers.values_mut() {
             worker.seen_states.clear();
         }

@@ -87,6 +87,8 @@ pub struct StopRequest {
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
 pub enum WaitCause {
+    Pause,
+    Answer,
     Cooldown,
     Backoff,
     Outage,
@@ -100,6 +102,11 @@ impl WaitCause {
         self >= Self::Outage
     }
 
+    /// Whether it is the person who ends it.
+    pub fn is_for_the_person(self) -> bool {
+        matches!(self, Self::Pause | Self::Answer)
+    }
+
     /// Whether it is a limit of the account, which holds for every worker.
     pub fn is_a_limit(self) -> bool {
         matches!(self, Self::UsageLimit | Self::Quota)
@@ -108,6 +115,8 @@ impl WaitCause {
     /// It completes "waiting for …".
     pub fn words(self) -> &'static str {
         match self {
+            Self::Pause => "you to resume it",
+            Self::Answer => "your answer",
             Self::Cooldown => "the cooldown",
             Self::Backoff => "a back-off after an episode that went wrong",
             Self::Outage => "the provider to come back",
@@ -127,6 +136,22 @@ pub struct Wait {
 }
 
 impl Wait {
+    /// The length of a pause in a run that has no deadline.
+    pub(super) const ENDLESS: Duration = Duration::from_hours(24 * 3650);
+
+    /// When it ends at the latest, unless only the person can end it.
+    pub fn end(self) -> Option<Time> {
+        (self.length() < Self::ENDLESS || self.cause != WaitCause::Pause).then_some(self.until)
+    }
+
+    /// It completes "waiting for …", as in `the cooldown, until Fri 03:04`.
+    pub fn in_words(self, now: Time) -> String {
+        match self.end() {
+            Some(end) => format!("{}, until {}", self.cause.words(), clock::local(end, now)),
+            None => self.cause.words().to_owned(),
+        }
+    }
+
     /// Whether it is long enough to explain a lack of progress.
     pub fn is_long(self) -> bool {
         self.length() >= Duration::from_mins(10)

@@ -4,16 +4,23 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::text;
 use crate::model::ids::TaskId;
-use crate::model::tasks::{ReviewCase, Task, TaskList, TaskState};
+use crate::model::tasks::{NewTask, ReviewCase, Task, TaskList, TaskState};
+
+const PROPOSAL_LIMIT: usize = 200;
+/// How many bytes of a proposal are kept. The log has all of it.
+const PROPOSAL_WORDS: usize = 500;
 
 /// The task list, and what stands beside it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TaskBoard {
     /// The list, if the mission has one.
     pub list: Option<TaskList>,
-    /// The tasks that the agent has added.
+    /// The tasks that the agent has written into the task file or `tasks.json`.
     pub proposals: Vec<String>,
+    /// Those that it has given to `handoff add`.
+    logged_proposals: Vec<String>,
     /// Work that belongs to no task, and that only a person can accept.
     pub reviews: Vec<ReviewCase>,
     /// The tasks that have landed in this run, in order.
@@ -39,9 +46,31 @@ impl TaskBoard {
         self.all().iter().filter(move |task| task.state == state)
     }
 
+    /// Whether the mission is in prose, so that there is work to do with no task.
+    pub fn is_open_ended(&self) -> bool {
+        self.list.as_ref().is_none_or(TaskList::is_open_ended)
+    }
+
     /// Whether any task is neither finished nor skipped.
     pub fn has_unfinished(&self) -> bool {
         self.all().iter().any(Task::is_unfinished)
+    }
+
+    /// Every task that the agent has proposed, in either way.
+    pub fn all_proposals(&self) -> Vec<String> {
+        let logged = self.logged_proposals.iter();
+        let only_logged = logged.filter(|text| !self.proposals.contains(text));
+        self.proposals.iter().chain(only_logged).cloned().collect()
+    }
+
+    pub(super) fn note_proposals(&mut self, proposals: &[NewTask]) {
+        for proposal in proposals {
+            let text = text::clip(&proposal.description, PROPOSAL_WORDS).into_owned();
+            let logged = &mut self.logged_proposals;
+            if logged.len() < PROPOSAL_LIMIT && !logged.contains(&text) {
+                logged.push(text);
+            }
+        }
     }
 
     pub(super) fn all_mut(&mut self) -> &mut [Task] {

@@ -36,7 +36,26 @@ impl Run {
             waits.extend(theirs);
         }
         waits.extend(self.roster_in_use().and_then(Roster::wait));
+        waits.extend(self.pause());
         waits
+    }
+
+    fn pause(&self) -> Option<Wait> {
+        let from = self.steering.paused_at?;
+        Some(Wait {
+            cause: WaitCause::Pause,
+            from,
+            until: self.deadline().unwrap_or(clock::after(from, Wait::ENDLESS)),
+        })
+    }
+
+    /// The wait for the person that a guard is sitting out at `now`, if no worker is at work.
+    pub fn wait_for_the_person(&self, now: Time) -> Option<Wait> {
+        if !self.is_going() || self.workers().any(|(_, worker)| worker.is_at_work()) {
+            return None;
+        }
+        let mut declared = self.workers().filter_map(|(_, it)| it.declared_wait);
+        declared.find(|wait| wait.cause.is_for_the_person() && wait.until > now)
     }
 
     fn after_last_episode(&self, worker: &Worker) -> Vec<Wait> {

@@ -137,7 +137,7 @@ impl Run {
         let Some(list) = &self.tasks.list else {
             return HashSet::new();
         };
-        let held = self.assigned_id();
+        let held = self.assigned_id().or(self.skipped_task_in_hand());
         let others = self.held_by_others();
         let mut ids = list.claimable(held);
         ids.retain(|id| held == Some(id) || !others.contains(id));

@@ -53,6 +53,7 @@ fn counts_by_old_ids(tasks: &[Task], predecessors: &[Option<&Task>]) -> bool {
 /// Where `after:` lines count by the old order, gives each task the id that it had, and each new
 /// one a number that none had.
 pub fn keep_old_ids(tasks: &mut [Task], old: &[Task]) {
+    let old = &old[..old.partition_point(Task::is_in_the_file)];
     let predecessors = find_predecessors(tasks, old);
     let had_numbers = old.iter().all(|was| was.place.is_none());
     if !had_numbers || !counts_by_old_ids(tasks, &predecessors) {

@@ -13,6 +13,10 @@ use super::task::{Task, TaskState};
 use crate::base::text;
 use crate::model::ids::TaskId;
 
+/// What to say to a command that needs a list, where there is none.
+pub const NO_LIST: &str =
+    "there is no task list; write MISSION.md and run `runaway-guard start`, or `handoff init FILE`";
+
 /// Which part of a task file counts, and what a task is there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
@@ -44,7 +48,10 @@ pub struct TaskList {
     /// How it is read.
     #[serde(flatten)]
     pub layout: Layout,
-    /// In the file's order.
+    /// Whether the mission is in prose, and has no tasks of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_beside_prose: bool,
+    /// In the file's order, and then those that were added.
     pub tasks: Vec<Task>,
 }
 
@@ -108,6 +115,28 @@ impl TaskList {
     /// The one task that `name` means: by its id, its file's own id or its place.
     pub fn find(&self, name: &str) -> Result<&Task, NoSuchTask> {
         Names::of(&self.tasks).find(name)
+    }
+
+    /// The same, or else a sentence for whoever gave that name.
+    pub fn find_or_explain(&self, name: &str) -> Result<&Task, String> {
+        let problem = match self.find(name) {
+            Ok(task) => return Ok(task),
+            Err(problem) => problem,
+        };
+        // Task Master calls the first subtask of task 3 "3.1".
+        if let NoSuchTask::Unknown(_) = problem
+            && let Some((whole, _)) = name.split_once('.')
+            && let Ok(task) = self.find(whole)
+            && task.own_id.is_none()
+            && self.source.extension().is_some_and(|it| it == "json")
+        {
+            let id = &task.id;
+            return Err(format!(
+                "no task has the id `{name}`. A subtask is a part of its task, which here is {id}: \
+                 name that for all of it"
+            ));
+        }
+        Err(problem.to_string())
     }
 
     /// The tasks that are nested under the task `id`, however deep.

@@ -56,6 +56,14 @@ impl std::fmt::Display for TaskState {
     }
 }
 
+/// Who added a task that is not in the task file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Author {
+    /// The person.
+    Person,
+}
+
 /// One task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -110,6 +118,9 @@ pub struct Task {
     /// Its boxes, if it is itself a heading.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<String>,
+    /// Who added it, if it is not in the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added_by: Option<Author>,
     /// Where its file speaks of it.
     #[serde(skip)]
     pub origin: Origin,
@@ -126,6 +137,11 @@ impl Task {
     /// `#17`, if it is an issue or its words begin with one.
     pub fn issue(&self) -> Option<&str> {
         self.own_id.as_deref().filter(|id| id.starts_with('#'))
+    }
+
+    /// Whether it came from the task file, and not from `handoff add`.
+    pub fn is_in_the_file(&self) -> bool {
+        self.added_by.is_none()
     }
 
     /// Whether its description begins with its id, as "2.2 Parse dates" may.
@@ -188,6 +204,7 @@ impl Task {
             "description": self.description,
             "state": self.state,
             "heading": self.heading,
+            "added_by": self.added_by,
             "tries": counts_tries.then_some(history.tries),
             "proof": self.proof(),
             "why": history.review.as_ref().map(|case| &case.why),

@@ -141,6 +141,11 @@ impl Vault {
         self.work_tree(project, &worker.to_string())
     }
 
+    /// The project in the tree where a merge is tried while the run still needs its own.
+    pub fn trial_tree(&self, project: &Project) -> Project {
+        self.work_tree(project, "trial")
+    }
+
     /// The newest run.
     pub fn current(&self) -> Result<Option<RunFolder>> {
         let link = self.dir.join("current");

@@ -36,6 +36,27 @@ impl Vault {
         }
     }
 
+    /// Takes the lock of whoever reviews or merges the branch while the run waits. No iteration
+    /// begins while it is held.
+    pub fn lock_branch(&self) -> Result<File> {
+        match lock::try_take(&self.dir.join("branch.lock"))? {
+            Some(file) => Ok(file),
+            None => Err(Error::refused(
+                "another `nightbranch` command is at work. Wait for it to end, then try again",
+            )),
+        }
+    }
+
+    /// Whether that is held.
+    pub fn is_branch_locked(&self) -> Result<bool> {
+        lock::is_held(&self.dir.join("branch.lock"))
+    }
+
+    /// Takes the lock of whoever reads the messages of `channel`, unless another look has it.
+    pub fn lock_messages(&self, channel: &str) -> Result<Option<File>> {
+        lock::try_take(&self.make("alarms")?.join(format!("{channel}.lock")))
+    }
+
     /// Shows the other workers that a command of `worker` is alive, for as long as the result is kept.
     pub fn show_life(&self, worker: WorkerId) -> Result<File> {
         self.make("")?;

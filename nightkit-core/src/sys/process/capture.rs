@@ -11,6 +11,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+use crate::base::secrets;
 use crate::base::waiting::Wait;
 use crate::{Context, Result};
 
@@ -47,6 +48,7 @@ pub(crate) fn capture(mut command: Command, wait: &mut Wait) -> io::Result<Optio
     let (err_reader, err_writer) = io::pipe()?;
     // In a group of its own, so that Ctrl-C does not kill the git that is saving the work.
     command.process_group(0);
+    secrets::withhold_from(&mut command);
     let mut child = command.stdout(out_writer).stderr(err_writer).spawn()?;
     // It holds our copies of the pipes' other ends.
     drop(command);

@@ -23,6 +23,7 @@ use super::os;
 use super::output::{Sink, Stream, Wiring};
 use super::signals::Signals;
 use super::tree::ProcessTree;
+use crate::base::secrets;
 use crate::model::ids::ProcessId;
 
 /// How often to look whether the dying are gone, or a full sink has room.
@@ -102,6 +103,7 @@ impl Child {
         leftovers: Leftovers,
     ) -> io::Result<Self> {
         let pipes = pipe_output(&mut command, wiring)?;
+        secrets::withhold_from(&mut command);
         os::detach(&mut command);
         let adopts_orphans = os::adopt_orphans();
         let tree = ProcessTree::of_future_children();

@@ -59,6 +59,9 @@ pub fn changes(project: &Project, list: &TaskList) -> ListChanges {
 
 impl ListChanges {
     fn read_mission(&mut self, path: &Path, list: &TaskList) -> Result<()> {
+        if !list.has_tasks_of_its_file() {
+            return Ok(());
+        }
         let Some(text) = files::read_text(path, SIZE_LIMIT)? else {
             self.in_mission.push("was removed".into());
             return Ok(());
@@ -66,6 +69,9 @@ impl ListChanges {
         let present = parse::wherever_moved(list, path, &text)?;
         let names = Names::of(&list.tasks);
         for (frozen, place) in list.tasks.iter().zip(pair(&list.tasks, &present)) {
+            if !frozen.is_in_the_file() {
+                continue;
+            }
             let Some(place) = place else {
                 self.in_mission
                     .push(rewrite(frozen, "was removed or reworded"));
@@ -101,8 +107,13 @@ impl ListChanges {
         let present = parse::parse(path, &text, &Layout::default(), Reader::Lenient)?.tasks;
         for (frozen, place) in list.tasks.iter().zip(pair(&list.tasks, &present)) {
             let Some(place) = place else {
-                self.in_published
-                    .push(rewrite(frozen, "was removed or reworded"));
+                if frozen.is_in_the_file() {
+                    self.in_published
+                        .push(rewrite(frozen, "was removed or reworded"));
+                } else {
+                    // It may have been added since the copy was written.
+                    self.is_copy_stale = true;
+                }
                 continue;
             };
             let passes = present[place].ticked;

@@ -1,7 +1,7 @@
 //! What a task file says of one task, and what it says beside its tasks.
 
 use super::json;
-use super::parse::wherever_moved;
+use super::parse::{is_json, wherever_moved};
 use crate::base::text;
 use crate::model::ids::TaskId;
 use crate::model::tasks::{MarkdownPlace, Origin, Task, TaskList, pair};
@@ -25,6 +25,9 @@ pub struct Excerpt {
 pub fn excerpt(list: &TaskList, id: &TaskId, text: &str) -> Option<Excerpt> {
     let in_file = wherever_moved(list, &list.source, text).ok()?;
     let index = list.tasks.iter().position(|task| task.id == *id)?;
+    if !list.tasks[index].is_in_the_file() {
+        return Some(of_an_added_task(list, &list.tasks[index], text, &in_file));
+    }
     let index_in_file = pair(&list.tasks, &in_file)[index]?;
     match &in_file[index_in_file].origin {
         Origin::Stored => None,
@@ -40,6 +43,20 @@ pub fn excerpt(list: &TaskList, id: &TaskId, text: &str) -> Option<Excerpt> {
             mission: without_tasks(text, &in_file),
             has_tags: false,
         }),
+    }
+}
+
+fn of_an_added_task(list: &TaskList, task: &Task, text: &str, in_file: &[Task]) -> Excerpt {
+    let mission = if is_json(&list.source, text) {
+        json::words::beside_the_list(text, list.layout.tag())
+    } else {
+        without_tasks(text, in_file)
+    };
+    Excerpt {
+        task: task.description.clone(),
+        line: 1,
+        mission,
+        has_tags: list.layout.tag().is_some(),
     }
 }
 

@@ -27,7 +27,7 @@ pub fn present_path(project: &Project, list: &TaskList) -> Option<PathBuf> {
             return Some(path.clone());
         }
     }
-    if list.source.is_absolute() {
+    if list.source.is_absolute() || !list.has_tasks_of_its_file() {
         return None;
     }
     let mut candidates = files_of_its_kind(project, &list.source);
@@ -93,6 +93,9 @@ fn has_every_task(path: &Path, list: &TaskList) -> bool {
     let Ok(Some(text)) = files::read_text(path, SIZE_LIMIT) else {
         return false;
     };
-    wherever_moved(list, path, &text)
-        .is_ok_and(|tasks| pair(&list.tasks, &tasks).iter().all(Option::is_some))
+    let Ok(present) = wherever_moved(list, path, &text) else {
+        return false;
+    };
+    let mut places = list.tasks.iter().zip(pair(&list.tasks, &present));
+    places.all(|(task, place)| place.is_some() || !task.is_in_the_file())
 }

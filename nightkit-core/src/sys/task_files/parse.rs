@@ -10,8 +10,10 @@ use crate::{Error, Result};
 
 /// The most bytes that a task file may have.
 pub const SIZE_LIMIT: u64 = 16 << 20;
-const TASK_LIMIT: usize = 50_000;
-const DESCRIPTION_LIMIT: usize = 10_000;
+/// The most tasks of a list.
+pub(crate) const TASK_LIMIT: usize = 50_000;
+/// The most bytes of a task's description.
+pub(crate) const DESCRIPTION_LIMIT: usize = 10_000;
 
 pub fn is_json(path: &Path, text: &str) -> bool {
     let extension = path.extension().unwrap_or_default();
@@ -81,7 +83,7 @@ pub fn wherever_moved(list: &TaskList, path: &Path, text: &str) -> Result<Vec<Ta
 }
 
 /// A description on one line, and not struck through.
-fn tidy(description: &str) -> String {
+pub(crate) fn tidy(description: &str) -> String {
     let words: Vec<&str> = description.split_whitespace().collect();
     let line = words.join(" ");
     if line.starts_with("~~") {

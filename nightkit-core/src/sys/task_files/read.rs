@@ -57,6 +57,7 @@ pub fn read(
         layout,
         tasks,
         moved_to: None,
+        is_beside_prose: false,
     };
     Ok(TaskFile {
         list,

@@ -74,6 +74,15 @@ pub fn switch_to(work_tree: &Project, commit: &CommitId) -> Result<()> {
     fs::create_dir_all(&work_tree.root).context("create", &work_tree.root)
 }
 
+/// The same for a work tree that may not exist.
+pub fn create_or_switch_to(work_tree: &Project, commit: &CommitId) -> Result<()> {
+    if exists(work_tree) {
+        switch_to(work_tree, commit)
+    } else {
+        create(work_tree, commit)
+    }
+}
+
 /// Moves `HEAD` and the index to `commit`, and touches no file.
 pub fn stand_on(work_tree: &Project, commit: &CommitId) -> Result<()> {
     let repo = repo_of(work_tree)?;
