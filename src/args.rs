@@ -9,7 +9,8 @@ use nightkit_core::store::locate::FolderFlag;
 use nightkit_core::sys::agents::Agent;
 
 const EXAMPLE: &str = "\
-Example:
+Examples:
+  nightkit init --goal 'Support YAML config files' && ./night.sh
   nightkit init; $EDITOR MISSION.md; nightkit doctor && ./night.sh
 
 Exit 0: done, or ready for the night. Exit 1: doctor found something to mend. Exit 2: could not tell.";
@@ -26,7 +27,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Write nightshift.toml, MISSION.md and night.sh, and install the hook. Nothing is overwritten
+    /// Write nightshift.toml, MISSION.md and night.sh, and install the hook. Files that are there stay
     #[command(
         after_help = "Example:\n  nightkit init --agent claude --agent codex\n\nExit 0: all is in place. Exit 2: it is \
              not."
@@ -42,6 +43,20 @@ pub(crate) enum Command {
         /// Work on this many tasks at once, up to 64, within one budget. It implies --branch
         #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(WorkerId::MOST)))]
         workers: Option<u32>,
+        /// The whole mission, which the agent plans into tasks. It implies --branch, and replaces an earlier goal
+        #[arg(long, value_name = "TEXT")]
+        goal: Option<String>,
+        /// With --goal: make no plan, and keep only changes that lower the last number which CMD prints
+        #[arg(
+            long,
+            value_name = "CMD",
+            requires = "goal",
+            conflicts_with = "maximize"
+        )]
+        minimize: Option<String>,
+        /// The same for a number that should rise
+        #[arg(long, value_name = "CMD", requires = "goal")]
+        maximize: Option<String>,
     },
     /// Find what would spoil tonight. It runs the checks, and never the agent
     #[command(

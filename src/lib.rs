@@ -13,12 +13,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use nightkit_core::base::cli;
+use nightkit_core::model::config::Better;
 use nightkit_core::sys::project::{self, Project};
 use nightkit_core::{Error, Result};
 
 use args::{Cli, Command};
 use doctor::TestMessage;
-use init::Workplace;
+use init::{Goal, GoalMetric, Workplace};
 
 /// Runs the tool on this process's arguments.
 pub fn main() -> ExitCode {
@@ -30,8 +31,21 @@ pub fn main() -> ExitCode {
                 agents,
                 branch,
                 workers,
+                goal,
+                minimize,
+                maximize,
             } => {
-                let workplace = if branch || workers.is_some() {
+                let lower = minimize.map(|command| GoalMetric {
+                    command,
+                    better: Better::Lower,
+                });
+                let higher = maximize.map(|command| GoalMetric {
+                    command,
+                    better: Better::Higher,
+                });
+                let metric = lower.or(higher);
+                let goal = goal.map(|text| Goal { text, metric });
+                let workplace = if branch || workers.is_some() || goal.is_some() {
                     Workplace::Branch
                 } else {
                     Workplace::InPlace
@@ -41,6 +55,7 @@ pub fn main() -> ExitCode {
                     &agents,
                     workplace,
                     workers.unwrap_or(1),
+                    goal.as_ref(),
                 )
             }
             Command::Doctor {

@@ -67,8 +67,8 @@ fn doctor_finds_each_failure() {
         (config("s/^# expect/expect/"), "does not match `expect`"),
         (config("s/\"1M\"/\"9000T\"/"), "make room"),
         (
-            config("s/^# \\(\\[\\[notify\\|kind\\|url_env\\)/\\1/"),
-            "$PAGER_URL is not set",
+            config("s/^# \\(\\[\\[notify\\|kind\\|token_env\\)/\\1/"),
+            "$BOT_TOKEN is not set",
         ),
         (
             edit("night.sh", "s/(claude /(claude --model home-made /"),

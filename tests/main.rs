@@ -21,6 +21,7 @@ mod evidence;
 mod examples;
 mod fallback;
 mod gate;
+mod goal;
 mod guard;
 mod handoff;
 mod hook;

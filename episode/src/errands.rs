@@ -30,7 +30,9 @@ pub fn run(lines: &[String], variables: &BTreeMap<String, PathBuf>) {
 fn run_one(line: &str, variables: &BTreeMap<String, PathBuf>) -> Result<(), String> {
     let words = shell_words::split(line).map_err(|_| "a quote is left open")?;
     let Some((tool, arguments)) = words.split_first().filter(|_| is_allowed(&words)) else {
-        return Err("only `handoff claim`, `handoff write` and `nightlog` are run for it".into());
+        return Err(
+            "only `handoff claim`, `write` and `add`, and `nightlog`, are run for it".into(),
+        );
     };
     let cannot_run = |error: io::Error| format!("{tool} cannot be run: {error}");
     let program = std::env::current_exe()
@@ -49,7 +51,7 @@ fn is_allowed(words: &[String]) -> bool {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let is_known = matches!(
         words[..],
-        ["handoff", "claim" | "write", ..] | ["nightlog", ..]
+        ["handoff", "claim" | "write" | "add", ..] | ["nightlog", ..]
     );
     is_known && !words.iter().any(|word| word.starts_with("-C"))
 }

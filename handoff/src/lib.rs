@@ -85,7 +85,7 @@ enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         why: Option<String>,
     },
-    /// Add a task to the list, and print its id. From the agent it is a proposal
+    /// Add a task to the list, and print its id. From the agent it is a part of its plan, or a proposal
     #[command(
         after_help = "Example:\n  handoff add 'Reject empty titles' --verify 'pytest -k empty' --after 2"
     )]

@@ -8,7 +8,9 @@ use nightkit_core::model::run::Event;
 use nightkit_core::store::night::Night;
 use nightkit_core::store::queue::{self, Landing};
 use nightkit_core::store::vault::Vault;
-use nightkit_core::store::{caller, landing, lifecycle, open, set_aside, work_trees, workers};
+use nightkit_core::store::{
+    caller, landing, lifecycle, open, places, set_aside, work_trees, workers,
+};
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::work_tree;
 use nightkit_core::{Error, Exit, Result};
@@ -60,7 +62,7 @@ fn open_for(place: &Project) -> Result<Night> {
              --branch` does, and call `runaway-guard start` first",
         ));
     }
-    workers::act_for(&mut night, place.worker())?;
+    places::act_for(&mut night, place.worker())?;
     Ok(night)
 }
 

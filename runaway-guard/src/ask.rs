@@ -1,5 +1,6 @@
 //! The bare call: end the iteration, observe, decide, and record the answer before giving it.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 
 use nightkit_core::base::{cli, clock, text};
@@ -8,7 +9,9 @@ use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::run::{BegunBy, Event, IterationStart, Run, StopReason, Wait, WaitCause};
 use nightkit_core::model::stop_rules::{self, Facts, StopCause};
 use nightkit_core::store::night::Night;
-use nightkit_core::store::{caller, landing, persons_edits, queue, work_trees, workers};
+use nightkit_core::store::{
+    caller, landing, persons_edits, places, plans, queue, work_trees, workers,
+};
 use nightkit_core::store::{
     inspection, lifecycle, missions, open, outputs, sealing, set_aside, tampering, tries,
 };
@@ -68,7 +71,7 @@ pub fn ask(project: &Project, flags: &Limits) -> Result<Exit> {
         workers::take_over_from_the_gone(&mut night)?;
 
         let pause = match decide(&mut night, &config.notify)? {
-            Decision::GoOn => return allow(&mut night, state),
+            Decision::GoOn => return allow(&mut night, state, config.tasks.plan),
             Decision::Stop(cause) => return stop(&mut night, &cause),
             Decision::Wait(pause) => pause,
             Decision::LookAgain => {
@@ -194,7 +197,7 @@ fn stop(night: &mut Night, cause: &StopCause) -> Result<Exit> {
         return Ok(Exit::No);
     }
     if night.run().own_branch().is_some() {
-        workers::with_each(night, |night| {
+        places::with_each(night, |night| {
             // What is tampered with stays, as the finding's evidence.
             if night.is_at_the_work() && !night.run().is_tampered_with() {
                 set_aside::unfinished_work(night)?;
@@ -238,6 +241,8 @@ fn end_iteration(night: &mut Night, state: Option<&str>) -> Result<()> {
         return Ok(());
     }
     tries::end_try(night)?;
+    // With no gate after it, none of the plan's checks has been seen to fail.
+    plans::conclude(night, &HashSet::new())?;
     if night.run().worker().moves_on && night.run().is_going() {
         set_aside::if_parked_or_skipped(night)?;
     }
@@ -255,7 +260,7 @@ fn refresh_tasks(night: &mut Night) -> Result<()> {
     night.save()
 }
 
-fn allow(night: &mut Night, state: Option<String>) -> Result<Exit> {
+fn allow(night: &mut Night, state: Option<String>, plan_size: u64) -> Result<Exit> {
     if night.run().binding_config().is_none() {
         let settings = Settings::read(&night.project)?;
         if night.run().has_stopped() {
@@ -263,6 +268,7 @@ fn allow(night: &mut Night, state: Option<String>) -> Result<Exit> {
         }
         sealing::seal(night, settings)?;
     }
+    plans::ask_if_due(night, plan_size)?;
     tries::give_task(night)?;
 
     let shell = ProcessId::caller();
@@ -286,7 +292,9 @@ fn allow(night: &mut Night, state: Option<String>) -> Result<Exit> {
 
 fn announce(run: &Run) {
     let mut line = status::progress(run, clock::now());
-    if let Some(task) = run.assigned_task() {
+    if run.own_draft().is_some() {
+        line += "; the plan";
+    } else if let Some(task) = run.assigned_task() {
         line += &format!("; task {}: {}", task.id, text::clip(&task.description, 80));
     }
     cli::say(line);
@@ -311,7 +319,7 @@ fn way_on(run: &Run, reason: StopReason) -> String {
                 .into()
         }
         StopReason::NoBaseline => format!(
-            "No episode was paid for. `nightkit doctor` shows what is wrong with the checks. \
+            "No episode was paid for. `nightkit doctor` shows what is wrong. \
              {ANOTHER}"
         ),
         StopReason::Tampered if run.own_branch().is_none() => tampering::explain(run.tampering()),

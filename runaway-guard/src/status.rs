@@ -143,6 +143,12 @@ impl Status {
         if let Some(list) = &run.tasks.list {
             lines.push(format!("its tasks: {}", list.counts_in_words()));
         }
+        if let (Some(first), Some(best)) = (&run.curve.first, run.curve.best()) {
+            let (first, best) = (first.in_words(), best.in_words());
+            lines.push(format!(
+                "its number began at {first}, and the best is {best}"
+            ));
+        }
         if let Some(branch) = run.own_branch() {
             lines.push(format!("its branch is {}", branch.name));
         }

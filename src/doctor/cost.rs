@@ -71,7 +71,7 @@ pub fn in_iterations(report: &mut Report, limits: &Limits, tasks: usize) -> Resu
     Ok(())
 }
 
-fn in_words(time: Duration) -> String {
+pub fn in_words(time: Duration) -> String {
     if time < Duration::from_mins(1) {
         format!("{:.1}s", time.as_secs_f64().max(0.1))
     } else {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use nightkit_core::base::{clock, text};
+use nightkit_core::model::config::Config;
 use nightkit_core::model::paths::MISSION;
 use nightkit_core::model::run::Run;
 use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
@@ -15,7 +16,12 @@ use super::report::Report;
 use crate::init::BLANK;
 
 /// Reports on the mission, and gives the tasks that tonight's run could work on.
-pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<Vec<Task>> {
+pub fn mission(
+    report: &mut Report,
+    project: &Project,
+    last: &Run,
+    config: Option<&Config>,
+) -> Result<Vec<Task>> {
     let TaskFile {
         list,
         choices,
@@ -32,7 +38,15 @@ pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<Vec
         if list.source != Path::new(MISSION) {
             return Err(Error::refused(problem));
         }
-        report.note(problem)?;
+        match config {
+            Some(config) if config.tasks.plan > 0 => about_a_plan(report, config)?,
+            Some(config) if config.metric.is_some() => {
+                report.ok(format!(
+                    "{name} has no tasks, so only a change that improves the number is kept"
+                ))?;
+            }
+            _ => report.note(problem)?,
+        }
         return Ok(Vec::new());
     }
     let to_do = within_reach(&list);
@@ -52,6 +66,20 @@ pub fn mission(report: &mut Report, project: &Project, last: &Run) -> Result<Vec
         ))?;
     }
     Ok(to_do)
+}
+
+fn about_a_plan(report: &mut Report, config: &Config) -> Result<()> {
+    let most = text::count(config.tasks.plan, "task");
+    report.ok(format!(
+        "{MISSION} has no tasks, so the agent first plans up to {most}"
+    ))?;
+    if config.metric.is_some() {
+        return Ok(());
+    }
+    report.note(
+        "no number and no check of yours says whether the goal is met. The agent writes each \
+         task's check itself, so read the commits in the morning",
+    )
 }
 
 /// The list as `runaway-guard start` would have it.
@@ -82,8 +110,15 @@ fn read(project: &Project, last: &Run) -> Result<TaskFile> {
             "{name} is empty; write what should be done"
         )));
     }
+    if let Some(mut old) = old
+        && read.list.has_tasks_of_its_file()
+    {
+        old.tasks.retain(|task| !task.is_planned());
+        read.list.keep_added_tasks(&old.tasks);
+    }
     if !last.is_unfinished(clock::now()) {
         tasks::refresh_tries(&mut read.list.tasks);
+        read.list.forget_added_tasks_that_are_done();
     }
     Ok(read)
 }

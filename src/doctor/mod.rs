@@ -8,6 +8,7 @@ mod checkout;
 mod checks;
 mod cost;
 mod lineup;
+mod metric;
 mod mission;
 mod night;
 mod own_checks;
@@ -47,7 +48,7 @@ pub fn doctor(project: &Project, script: &Path, test: TestMessage) -> Result<Exi
         channels::channels(&mut report, project, &script, &settings.config, test)?;
         with_settings(&mut report, project, &script, settings, &last)?;
     } else {
-        report.attempt(|report| mission::mission(report, project, &last))?;
+        report.attempt(|report| mission::mission(report, project, &last, None))?;
     }
     cli::print(format!("\n{}\n", report.conclusion()))?;
     Ok(report.is_ready().into())
@@ -82,7 +83,7 @@ fn with_settings(
         fresh_tree =
             report.attempt(|report| branch::set_up(report, project, settings, table, last))?;
         if fresh_tree.is_none() {
-            report.attempt(|report| mission::mission(report, project, last))?;
+            report.attempt(|report| mission::mission(report, project, last, Some(config)))?;
             return Ok(());
         }
     }
@@ -96,8 +97,11 @@ fn with_settings(
             .attempt(|report| own_sandbox::try_out(report, place, script, config, &tried.checks))?;
         Ok(())
     })?;
+    if let Some(table) = &config.metric {
+        report.attempt(|report| metric::metric(report, place, table))?;
+    }
     let tasks = report
-        .attempt(|report| mission::mission(report, project, last))?
+        .attempt(|report| mission::mission(report, project, last, Some(config)))?
         .unwrap_or_default();
     if let Some(time) = tried.took {
         cost::of_checks(report, time, &config.gate, &limits, tasks.len())?;

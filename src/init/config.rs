@@ -6,10 +6,14 @@ use nightkit_core::model::paths::SCRIPT;
 use nightkit_core::sys::agents::{Agent, NightNeeds};
 
 use super::folder::Workplace;
+use super::goal::Goal;
 use super::lineup::Lineup;
 use super::stack::{NewCheck, Stack};
+use super::toml_text::{array, string};
 use super::wrap;
 use crate::script::shell_words;
+
+const ITERATIONS_FOR_A_WORKER: u32 = 20;
 
 const EXAMPLE_CHECK: &str = "\
 # No tests were found. Name the command that runs them:
@@ -29,7 +33,11 @@ pub fn render(
     lineup: &Lineup,
     needs: &NightNeeds,
     workplace: Workplace,
+    workers: u32,
+    goal: Option<&Goal>,
 ) -> String {
+    // Most ideas for a number come to nothing, so three in a row say little.
+    let has_a_metric = goal.is_some_and(|goal| goal.metric.is_some());
     let spend = match lineup {
         // The model that it picks for itself may have no known price.
         Lineup::InScript(agent) if !agent.prices_own_models() => {
@@ -61,7 +69,9 @@ pub fn render(
     }
     format!(
         include_str!("../templates/nightshift.toml.in"),
+        max_iters = ITERATIONS_FOR_A_WORKER * workers,
         spend = spend,
+        stuck_after = if has_a_metric { 8 } else { 3 },
         agents = agents,
         branch = match workplace {
             Workplace::InPlace => String::new(),
@@ -205,31 +215,6 @@ fn left_out_table(name: &str, stack: &Stack) -> String {
     )
 }
 
-/// A TOML string on one line, in the kind of quotes that needs no escapes if there is one.
-fn string(text: &str) -> String {
-    let is_printable = !text.contains(char::is_control);
-    if is_printable && text.contains(['"', '\\']) {
-        if !text.contains('\'') {
-            return format!("'{text}'");
-        }
-        if !text.contains("'''") && !text.ends_with("''") {
-            return format!("'''{text}'''");
-        }
-    }
-    // JSON's escapes are all TOML's too, but it leaves DEL as it is.
-    serde_json::Value::from(text)
-        .to_string()
-        .replace('\x7f', "\\u007f")
-}
-
-fn array(items: &[String]) -> String {
-    let lines = wrap::lines(items.iter().map(|item| format!("{},", string(item))));
-    match lines.as_slice() {
-        [line] if line.len() < wrap::WIDTH - 20 => format!("[{}]", line.trim_end_matches(',')),
-        lines => format!("[\n  {}\n]", lines.join("\n  ")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use nightkit_core::base::home;
@@ -254,23 +239,6 @@ mod tests {
             for word in table.run.iter().map(home::expand) {
                 assert!(!word.to_string_lossy().contains(['$', '`']), "{line}");
             }
-        }
-    }
-
-    #[test]
-    fn any_text_is_read_back_from_its_toml_string() {
-        for text in [
-            "plain",
-            r#"a "b" \c"#,
-            r#""a" 'b'"#,
-            r#""a" ''"#,
-            r#""a" ''' b"#,
-            "two\nlines\x7f\"",
-            "é",
-        ] {
-            let read: serde_json::Value =
-                toml::from_str(&format!("it = {}", string(text))).expect("valid TOML");
-            assert_eq!(read["it"], text);
         }
     }
 }

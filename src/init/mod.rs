@@ -3,11 +3,14 @@
 mod config;
 mod exclude;
 mod folder;
+mod goal;
+mod inputs;
 mod lineup;
 mod lineup_advice;
 mod night_script;
 mod stack;
 mod stacks;
+mod toml_text;
 pub mod upgrade;
 mod wrap;
 
@@ -27,6 +30,7 @@ use nightkit_nighthook::Readiness;
 use crate::script::Script;
 use folder::Listing;
 pub use folder::Workplace;
+pub use goal::{Goal, GoalMetric};
 use lineup::Lineup;
 use stack::Stack;
 
@@ -38,9 +42,18 @@ pub fn init(
     asked: &[Agent],
     workplace: Workplace,
     workers: u32,
+    goal: Option<&Goal>,
 ) -> Result<Exit> {
     if workplace == Workplace::Branch {
-        Repo::needed_for(project, if workers > 1 { "--workers" } else { "--branch" })?;
+        let flag = match goal {
+            Some(_) => "--goal",
+            None if workers > 1 => "--workers",
+            None => "--branch",
+        };
+        Repo::needed_for(project, flag)?;
+    }
+    if let Some(goal) = goal {
+        goal.check(project)?;
     }
     // A script that is written now has to fit a config that is there.
     let present = config_files::read(project).unwrap_or_default();
@@ -66,19 +79,19 @@ pub fn init(
         project,
         CONFIG,
         0o666,
-        &config::render(&stacks, &lineup, &needs, workplace),
+        &config::render(&stacks, &lineup, &needs, workplace, workers, goal),
         "the caps, the checks and the list of tests",
     )?;
     if !had_config {
         describe_checks(&stacks);
     }
-    create(
-        project,
-        MISSION,
-        0o666,
-        include_str!("../templates/MISSION.md"),
-        "for you to fill in",
-    )?;
+    if let Some(goal) = goal {
+        goal.fit_config(project)?;
+        goal.write_mission(project)?;
+    } else {
+        let template = include_str!("../templates/MISSION.md");
+        create(project, MISSION, 0o666, template, "for you to fill in")?;
+    }
     let night = night_script::render(&lineup, &needs, workplace, workers);
     create(
         project,
@@ -112,9 +125,12 @@ pub fn init(
              branch, with one commit for each task",
         );
     }
-    cli::say(format!(
-        "next, write the mission in {MISSION}. Then: nightkit doctor && ./{SCRIPT}"
-    ));
+    cli::say(match goal {
+        Some(_) => format!("next: ./{SCRIPT}, or first `nightkit doctor` to check it all"),
+        None => {
+            format!("next, write the mission in {MISSION}. Then: nightkit doctor && ./{SCRIPT}")
+        }
+    });
     Ok(Exit::Yes)
 }
 

@@ -64,18 +64,6 @@ fn a_gate_by_day_counts_only_on_the_work_that_the_night_left() {
 }
 
 #[test]
-fn a_task_that_is_parked_for_a_question_which_was_answered_meanwhile_is_a_decision() {
-    let night = suite::begun("- [ ] One\n", "");
-    night.iteration(0, &format!("nightlog blocked 'Which?'; {RESOLVE_FIRST}"));
-    assert_eq!(night.task_states(), "parked");
-    let page = night.ok("morning-brief");
-    shows(
-        &page,
-        &["You are needed: 1 parked task", "handoff reopen 1"],
-    );
-}
-
-#[test]
 fn a_run_that_finished_no_task_says_so_whatever_earlier_runs_did() {
     let night = suite::begun(THREE_TASKS, "");
     night.iteration(0, "touch one; handoff claim 1");

@@ -65,7 +65,7 @@ pub fn conclude(night: &mut Night, before: &Before, findings: Findings) -> Resul
     judge::decide_tasks(&mut gate, &run, &facts);
     gate.verdict = judge::verdict(&gate);
 
-    if night.run().is_going() && night.run().is_no_worse_than_baseline(&gate) {
+    if night.run().is_going() && night.run().is_good(&gate) {
         if let Some(trees) = &trees {
             keep_good_tree(&mut gate, night, before, trees)?;
         }

@@ -1,11 +1,13 @@
 //! Running a gate's checks. Nothing here writes to the record.
 
-use nightkit_core::Result;
+use std::fs::File;
 
+use nightkit_core::Result;
+use nightkit_core::model::config::Config;
 use nightkit_core::model::ids::TreeId;
 use nightkit_core::model::log::Extra;
 use nightkit_core::model::run::Gate;
-use nightkit_core::store::vault::FileStore;
+use nightkit_core::store::vault::{FileStore, Vault};
 
 use crate::before::Before;
 use crate::check::CheckRun;
@@ -14,7 +16,7 @@ use crate::own_checks::{self, OwnResults};
 use crate::plan::{Excused, Logbook};
 use crate::request::AfterFailure;
 use crate::swapped::Stage;
-use crate::{judge, prove, report};
+use crate::{judge, metric, prove, report};
 
 /// A command that names more files than this shows the whole change instead.
 const FILES_NAMED: usize = 20;
@@ -31,8 +33,8 @@ pub struct Findings<'a> {
     pub old_tests: Option<OldTestsJudge<'a>>,
 }
 
-/// Runs the checks as they are, the tasks' own checks, the checks with the old tests, and the new
-/// tests on the old code, as far as each is called for.
+/// Runs the checks as they are, the tasks' own checks, the checks with the old tests, the new
+/// tests on the old code, and the metric, as far as each is called for.
 pub fn gather<'a>(before: &'a Before, store: &'a FileStore) -> Result<Findings<'a>> {
     let gate = Gate {
         suite: before.suite.clone(),
@@ -48,9 +50,27 @@ pub fn gather<'a>(before: &'a Before, store: &'a FileStore) -> Result<Findings<'
     if before.run.is_tampered_with() {
         findings.gate.tampered = true;
         findings.gate.checks = before.plan.not_run();
-        return Ok(findings);
+    } else {
+        let _no_measuring = lock_out_measuring(&before.config, &before.vault)?;
+        run_all_checks(&mut findings, before, store)?;
     }
+    findings.gate.measurement = metric::for_a_gate(before, &findings.gate)?;
+    Ok(findings)
+}
 
+/// Keeps another worker from measuring the metric while checks run here.
+pub fn lock_out_measuring(config: &Config, vault: &Vault) -> Result<Option<File>> {
+    match config.metric {
+        Some(_) => vault.lock_for_checks().map(Some),
+        None => Ok(None),
+    }
+}
+
+fn run_all_checks<'a>(
+    findings: &mut Findings<'a>,
+    before: &'a Before,
+    store: &'a FileStore,
+) -> Result<()> {
     if before.holds_to_old_tests() {
         findings.old_tests = Some(OldTestsJudge::begin(&before.run, before.scope(), store)?);
     }
@@ -61,9 +81,8 @@ pub fn gather<'a>(before: &'a Before, store: &'a FileStore) -> Result<Findings<'
             own_checks::run_all(before.project, &before.run, before.request.timeout)?;
     }
     Stage::lend(before.project, |stage| {
-        try_other_versions(&mut findings, stage, before, store)
-    })?;
-    Ok(findings)
+        try_other_versions(findings, stage, before, store)
+    })
 }
 
 fn run_checks(before: &Before, store: &FileStore) -> Result<Vec<CheckRun>> {

@@ -5,10 +5,11 @@ use std::fs::File;
 
 use nightkit_core::base::{cli, clock};
 use nightkit_core::model::log::{Entry, Extra, Level};
+use nightkit_core::model::metric::Demand;
 use nightkit_core::model::run::{Event, Gate, Run, Verdict};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::FileStore;
-use nightkit_core::store::{checkout, lifecycle, open, set_aside, tampering, tries};
+use nightkit_core::store::{checkout, lifecycle, open, plans, set_aside, tampering, tries};
 use nightkit_core::store::{work_trees, workers};
 use nightkit_core::sys::log;
 use nightkit_core::sys::project::{self, Project};
@@ -52,6 +53,10 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
     }
     work_trees::require_the_place_of_work(&night.project, night.run(), "the gate")?;
     require_own_files(night.run())?;
+    if night.run().own_draft().is_some() && request.after_failure == AfterFailure::MoveOn {
+        // A plan's checks are tried on the files as they were before any work.
+        set_aside::discard(&mut night, "what the agent changed while it planned")?;
+    }
     let (night, setup_failure) = set_up_if_due(night)?;
 
     // Look for tampering and claims, and take the tree. This lets go of the lock.
@@ -64,10 +69,20 @@ fn gate_or_rehearsal(project: &Project, request: &GateRequest) -> Result<Reply> 
 
     // Judge what they showed, and record it. The fold of this event is what verifies a task.
     let mut night = lock_again(project, &before.run)?;
+    let own_checks = findings.own_checks.clone();
     let gate = conclusion::conclude(&mut night, &before, findings)?;
     night.record(Event::Gated(gate.clone().into()))?;
 
     tell(&night, &gate)?;
+    if before.speaks_for_tasks() && !gate.tampered {
+        let failing = own_checks
+            .iter()
+            .filter(|(_, result)| result.status != Verdict::Pass);
+        plans::conclude(
+            &mut night,
+            &failing.map(|(command, _)| command.as_str()).collect(),
+        )?;
+    }
     let verdict = roll_back_or_move_on(&mut night, &gate, request.after_failure)?;
     checkout::note_wiped_work(&mut night)?;
     night.save()?;
@@ -151,6 +166,7 @@ fn tell(night: &Night, gate: &Gate) -> Result<()> {
         cli::say(markers);
     }
     report::losses(gate, "`handoff claim ID --why TEXT`");
+    report::measurement(gate);
     report::tasks(gate);
     if !gate.tampered {
         return Ok(());
@@ -169,9 +185,7 @@ fn roll_back_or_move_on(
     after_failure: AfterFailure,
 ) -> Result<Verdict> {
     match after_failure {
-        AfterFailure::RollBack if !night.run().is_no_worse_than_baseline(gate) => {
-            rollback::roll_back(night)?
-        }
+        AfterFailure::RollBack if !night.run().is_good(gate) => rollback::roll_back(night)?,
         AfterFailure::MoveOn if night.run().is_going() => return move_on(night, gate),
         _ => {}
     }
@@ -184,6 +198,15 @@ fn move_on(night: &mut Night, gate: &Gate) -> Result<Verdict> {
     }
     tries::end_try(night)?;
     set_aside::if_parked_or_skipped(night)?;
+    let is_kept = night.run().finishes_work(gate);
+    if gate
+        .measurement
+        .as_ref()
+        .is_some_and(|it| it.demand == Demand::Gain)
+        && !is_kept
+    {
+        set_aside::discard(night, "that change")?;
+    }
     if gate.tampered && !night.run().is_tampered_with() {
         cli::say("the tampering is put right, and the night goes on");
         return Ok(Verdict::Fail);

@@ -1,6 +1,7 @@
 //! What the results mean for the verdict and the tasks. Nothing here looks at the world.
 
 use nightkit_core::model::ids::{TaskId, WorkId};
+use nightkit_core::model::metric::Reading;
 use nightkit_core::model::run::{CheckResult, Gate, OpenTry, Run, TaskInReview, Verdict};
 use nightkit_core::model::tasks::{ReviewCase, Task, TaskProof, TaskState};
 
@@ -40,7 +41,8 @@ struct DoneTask {
 }
 
 pub fn verdict(gate: &Gate) -> Verdict {
-    if gate.tampered {
+    let reading = gate.measurement.as_ref().map(|it| &it.reading);
+    if gate.tampered || matches!(reading, Some(Reading::Unknown(_))) {
         return Verdict::Unknown;
     }
     let statuses = gate.checks.iter().map(|check| check.status);
@@ -85,7 +87,8 @@ pub fn decide_tasks(gate: &mut Gate, run: &Run, facts: &TaskFacts) {
         });
     }
     if done.is_empty() {
-        gate.review = lost_tests;
+        // Work that is about to be set aside needs no review.
+        gate.review = lost_tests.filter(|_| !gate.lacks_its_gain());
         return;
     }
     for DoneTask { id, review } in done {

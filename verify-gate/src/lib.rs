@@ -18,6 +18,7 @@ mod inner_repositories;
 mod judge;
 mod losses;
 mod merged;
+mod metric;
 mod old_tests;
 mod own_checks;
 mod plan;
@@ -43,6 +44,8 @@ use nightkit_core::store::caller;
 use nightkit_core::store::locate::FolderFlag;
 
 pub use check::try_out;
+pub use metric::{TriedMetric, try_out as try_metric};
+pub use own_checks::scripts_of;
 use request::{AfterFailure, BaseRequest, GateRequest, Question, Reply, Request};
 
 const EXAMPLES: &str = "\

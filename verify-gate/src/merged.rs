@@ -10,6 +10,7 @@ use nightkit_core::model::run::{
     CheckResult, Event, Gate, MergeVerdict, OldTests, QueuedMerge, Run, TestVersion, TipEvidence,
     Turn, Verdict,
 };
+use nightkit_core::store::night::Night;
 use nightkit_core::store::vault::{FileStore, TestFiles};
 use nightkit_core::store::{inspection, open, queue};
 use nightkit_core::sys::project::Project;
@@ -22,7 +23,7 @@ use crate::own_checks::{self, OwnResults};
 use crate::plan::{Excused, Logbook, Plan};
 use crate::request::Reply;
 use crate::tally::{KnownResults, KnownTests};
-use crate::{gate, judge};
+use crate::{findings, gate, judge, metric};
 
 const CALL: &str = "the gate on a merge";
 
@@ -36,6 +37,7 @@ pub fn gate(project: &Project) -> Result<Reply> {
     let store = FileStore::of(&night.vault);
     let run = night.run().as_in_the_merge();
     let found = night.tree_id()?;
+    let vault = night.vault.clone();
     night.save()?;
     drop(night);
 
@@ -49,16 +51,33 @@ pub fn gate(project: &Project) -> Result<Reply> {
         project,
         extra: Extra::default(),
     };
+    let no_measuring = findings::lock_out_measuring(&settings.config, &vault)?;
     let runs = plan.run(&Excused::AsIn(&good_results(&run, &store)?), Some(&logbook))?;
     let own_checks = own_checks::run_all(project, &run, None)?;
     let test_files = present_test_files(&run, &scope, &store)?;
+    drop(no_measuring);
 
-    let (mut night, turn) = queue::await_turn(open::for_the_loop(project, CALL)?)?;
-    let is_same_merge = own_merge(night.run()).is_some_and(|now| now.onto == merge.onto);
-    if turn != Turn::First || !is_same_merge {
+    let Some(mut night) = when_first(project, &merge)? else {
         return Ok(void());
+    };
+    let mut measurement = None;
+    let is_green = runs
+        .iter()
+        .all(|it| run.evidence().is_no_worse_than_baseline(&it.result));
+    if let Some(config) = &settings.config.metric
+        && is_green
+    {
+        // Only now is it known which figure the merge has to match.
+        let run = night.run().clone();
+        drop(night);
+        measurement = Some(metric::for_a_merge(config, project, &run)?);
+        let Some(again) = when_first(project, &merge)? else {
+            return Ok(void());
+        };
+        night = again;
     }
     let mut gate = Gate {
+        measurement,
         checks: runs.iter().map(|run| run.result.clone()).collect(),
         suite: Some(settings.suite()),
         configured: true,
@@ -76,7 +95,8 @@ pub fn gate(project: &Project) -> Result<Reply> {
     let on_tip = load_results(&store, run.at_tip.old_tests.good_results.as_ref())?;
     let objection = objection_to_the_files(&gate, run)
         .or_else(|| objection_to_the_checks(&plan, &runs, run, &on_tip))
-        .or_else(|| broken_task(run, &own_checks));
+        .or_else(|| broken_task(run, &own_checks))
+        .or_else(|| objection_to_the_figure(&gate));
     let evidence = evidence_once_landed(&gate, run, &plan.known_results(&runs), &store)?;
     let exit = Exit::from(objection.is_none());
     let verdict = MergeVerdict {
@@ -86,6 +106,18 @@ pub fn gate(project: &Project) -> Result<Reply> {
     };
     night.record(Event::MergeGated(verdict.into()))?;
     Ok(Reply { gate, exit })
+}
+
+/// Waits until `merge` is the next to land, unless it never will be.
+fn when_first(project: &Project, merge: &QueuedMerge) -> Result<Option<Night>> {
+    let (night, turn) = queue::await_turn(open::for_the_loop(project, CALL)?)?;
+    let is_same_merge = own_merge(night.run()).is_some_and(|now| now.onto == merge.onto);
+    Ok((turn == Turn::First && is_same_merge).then_some(night))
+}
+
+fn objection_to_the_figure(gate: &Gate) -> Option<String> {
+    let measurement = gate.measurement.as_ref()?;
+    measurement.falls_short().then(|| measurement.in_words())
 }
 
 fn own_merge(run: &Run) -> Option<QueuedMerge> {
@@ -181,10 +213,15 @@ fn evidence_once_landed(
         .checks
         .iter()
         .filter(|check| check.status != Verdict::Pass);
+    let new_best = gate
+        .measurement
+        .as_ref()
+        .and_then(|it| it.reading.new_best());
     let mut evidence = TipEvidence {
         suite: gate.suite.clone().filter(|_| gate.is_accepted()),
         baseline_failures: failing.map(CheckResult::key).collect(),
         old_tests: OldTests::default(),
+        best: new_best.or(run.at_tip.best.as_ref()).cloned(),
     };
     let known_failures = &run.at_tip.baseline_failures;
     evidence

@@ -39,13 +39,17 @@ pub struct Rerun {
     pub changes: FileChanges,
 }
 
-/// Runs the `verify:` command of each task that is claimed or finished, and each command once.
+/// Runs the `verify:` command of each task that is claimed, finished or just planned, and each
+/// command once.
 pub fn run_all(project: &Project, run: &Run, timeout: Option<Span>) -> Result<OwnResults> {
     let mut commands = BTreeSet::new();
     for task in run.tasks.all() {
         if task.state.is_said_done() {
             commands.extend(&task.verify);
         }
+    }
+    if let Some(draft) = run.own_draft() {
+        commands.extend(draft.list.tasks.iter().flat_map(|task| &task.verify));
     }
     let mut results = OwnResults::new();
     for command in commands {

@@ -13,7 +13,7 @@ use nightkit_core::{Error, Result};
 use crate::plan::{Excused, Logbook, Plan};
 use crate::request::{AfterFailure, GateRequest, Reply};
 use crate::tally::KnownResults;
-use crate::{judge, old_tests, report};
+use crate::{judge, metric, old_tests, report};
 
 pub fn rehearse(project: &Project, request: &GateRequest) -> Result<Reply> {
     match request.after_failure {
@@ -41,6 +41,12 @@ pub fn rehearse(project: &Project, request: &GateRequest) -> Result<Reply> {
         ..Gate::default()
     };
     gate.verdict = judge::verdict(&gate);
+    if let Some(config) = &visible.config.metric
+        && request.commands.is_empty()
+        && gate.is_accepted()
+    {
+        metric::rehearse(config, project, &view.run)?;
+    }
     cli::say("an episode is running, so this is not evidence: the loop's own gate comes after it");
     let exit = report::answer(request.question, &gate, gate.verdict, &view.run)?;
     Ok(Reply { gate, exit })

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use nightkit_core::base::{cli, clock, text};
 use nightkit_core::model::ids::{self, TreeId};
+use nightkit_core::model::metric::Reading;
 use nightkit_core::model::run::{CheckResult, FailedTest, Gate, Run, Verdict};
 use nightkit_core::model::tasks::TaskState;
 use nightkit_core::sys::project::Project;
@@ -85,6 +86,19 @@ pub fn diff_command(project: &Project, from: &TreeId, to: &TreeId, paths: &[Path
         );
     }
     command
+}
+
+pub fn measurement(gate: &Gate) {
+    let Some(measurement) = &gate.measurement else {
+        return;
+    };
+    let word = match measurement.reading {
+        Reading::NotMeasured => return,
+        Reading::Worse(_) => "FAIL: ",
+        Reading::Unknown(_) => "UNKNOWN: ",
+        _ => "",
+    };
+    cli::say(format!("{word}{}", measurement.in_words()));
 }
 
 pub fn tasks(gate: &Gate) {

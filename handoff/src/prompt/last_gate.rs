@@ -1,6 +1,7 @@
 //! The prompt's section on the last gate: what did not pass, and what to do about it.
 
 use nightkit_core::base::text;
+use nightkit_core::model::metric::Measurement;
 use nightkit_core::model::run::{
     CheckResult, FailedTest, Gate, Losses, Run, SentBack, TamperedFile, Verdict,
 };
@@ -26,6 +27,7 @@ pub fn section(run: &Run) -> String {
     text += &bullets(&gate.setup_failure);
     text += &bullets(gate.markers_in_words());
     text += &bullets(run.tampering().iter().map(tampering_line));
+    text += &bullets(gate.failed_measurement().map(Measurement::in_words));
     text += &failed_checks(run, gate);
     if let Some(losses) = gate.unexplained_losses() {
         text += &lost_tests(run, losses);

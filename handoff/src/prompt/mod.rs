@@ -7,6 +7,7 @@ mod git;
 mod last_gate;
 mod limits;
 mod log_tail;
+mod metric;
 mod next_step;
 mod review;
 mod task;

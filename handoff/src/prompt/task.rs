@@ -49,7 +49,9 @@ fn overview_line(task: &Task, heading: Option<&str>) -> String {
 /// The task whole, and where its file is.
 pub fn in_full(run: &Run, task: &Task, excerpt: Option<&Excerpt>) -> String {
     let mut text = format!("Task {}", task.id);
-    if !task.is_in_the_file() {
+    if task.is_planned() {
+        text += ", from the plan that an earlier shift made for the mission";
+    } else if !task.is_in_the_file() {
         text += ", which was added to the list and is in no file";
     } else if let Some(list) = &run.tasks.list {
         let file = list.moved_to.as_ref().unwrap_or(&list.source);
@@ -79,7 +81,12 @@ pub fn in_full(run: &Run, task: &Task, excerpt: Option<&Excerpt>) -> String {
         text += &quoted(note);
         text += "\n";
     }
-    text + "In the person's words:\n\n" + &words
+    let whose = if task.is_planned() {
+        "its"
+    } else {
+        "the person's"
+    };
+    format!("{text}In {whose} words:\n\n{words}")
 }
 
 /// What earlier tries did, and why they failed.

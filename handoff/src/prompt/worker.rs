@@ -3,7 +3,7 @@
 
 use nightkit_core::Result;
 use nightkit_core::base::clock::{self, Time};
-use nightkit_core::base::files;
+use nightkit_core::base::{files, text};
 use nightkit_core::model::paths::MISSION;
 use nightkit_core::model::run::{Answer, DatedText, Run};
 
@@ -13,11 +13,12 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::sys::task_files::{self, Excerpt};
 
 use super::template::{self, Fit, Slot};
-use super::{charter, git, last_gate, limits, next_step, task};
+use super::{charter, git, last_gate, limits, metric, next_step, task};
 use crate::markdown::{bullets, quoted};
 use crate::{document, memory, task_list};
 
 const TEMPLATE: &str = include_str!("../../templates/worker.md");
+const PLAN_TEMPLATE: &str = include_str!("../../templates/plan.md");
 const ONE_TASK: &str = "\
 - This shift is for one task, which is given below. Do that task alone.
 - If you cannot do it without a decision, a key or more authority: `nightlog blocked \"the question\"`, and stop. That
@@ -27,6 +28,14 @@ const ANY_TASK: &str = "\
 - If a test seems wrong, or you need a decision, a key or more authority: `nightlog blocked \"the question\"`, then turn to
   other work.
 - If nothing useful is left to do: `nightlog stop \"why\"`.";
+
+const ONE_IDEA: &str = "\
+- This shift is for one idea that may improve the number below. Pick one that has not been tried, make that change, and
+  stop. There is no task to claim.
+- The gate then runs the checks and measures. It keeps the change only if they pass and the gain is beyond the noise.
+- Last of all, name the idea in a line: `nightlog checkpoint \"Cache the parsed rules\"`. That becomes its commit's
+  subject, and later shifts see it beside its figure.
+- If no idea is left: `nightlog stop \"why\"`.";
 
 const BESIDE_OTHERS: &str = "
 - Other agents do the other tasks at the same time, each in its own copy of the project, and your work is merged with
@@ -41,8 +50,26 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
     let run = &task_list::run_with_pending_claims(project, view);
     let config = view.config(project)?;
     let memory = memory::read(project, view)?;
-    let notes = handoff::read(project)?.unwrap_or_default();
     let mission_text = read_mission(project, view)?;
+    let mut slots = vec![
+        Slot::new("charter", Fit::KeepStart, charter::section(&config)),
+        Slot::new("answers", Fit::KeepEnd, answer_list(&memory.answers)),
+        Slot::new("remarks", Fit::KeepEnd, quoted_list(&run.steering.remarks)),
+        Slot::new("lessons", Fit::KeepEnd, quoted_list(&memory.lessons)),
+        Slot::new("clock", Fit::Short, limits::section(run, &config, now)),
+    ];
+    if let Some(draft) = run.own_draft() {
+        let mission = mission_section(run, mission_text.as_deref(), None);
+        let refusal = bullets(&run.planning.refused_for);
+        slots.extend([
+            Slot::new("mission", Fit::Mission, mission),
+            Slot::new("most", Fit::Short, text::count(draft.most, "task")),
+            Slot::new("refusal", Fit::Short, refusal),
+        ]);
+        return Ok(template::fill(PLAN_TEMPLATE, slots));
+    }
+
+    let notes = handoff::read(project)?.unwrap_or_default();
     let disagreements = handoff::disagreements(project, run)?;
     let git_section = git::section(project, run)?;
 
@@ -57,17 +84,13 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
     let checkpoint_every = clock::length(config.episode.checkpoint_every());
     let max_sleep = clock::length(config.episode.max_sleep());
 
-    let slots = vec![
+    slots.extend([
         Slot::new("checkpoint_every", Fit::Short, checkpoint_every),
         Slot::new("max_sleep", Fit::Short, max_sleep),
-        Slot::new("charter", Fit::KeepStart, charter::section(&config)),
         Slot::new("pace", Fit::Short, pace(run)),
         Slot::new("mission", Fit::Mission, mission),
         Slot::new("task", Fit::Task, whole_task.unwrap_or_default()),
         Slot::new("tries", Fit::KeepEnd, earlier_tries.unwrap_or_default()),
-        Slot::new("answers", Fit::KeepEnd, answer_list(&memory.answers)),
-        Slot::new("remarks", Fit::KeepEnd, quoted_list(&run.steering.remarks)),
-        Slot::new("lessons", Fit::KeepEnd, quoted_list(&memory.lessons)),
         Slot::new("questions", Fit::KeepEnd, quoted_list(&memory.questions)),
         Slot::new("tasks", Fit::KeepStart, task::overview(run)),
         Slot::new("handoff", Fit::KeepStart, quoted(&notes)),
@@ -75,13 +98,16 @@ pub fn prompt(project: &Project, view: &View, now: Time) -> Result<String> {
         Slot::new("git", Fit::KeepStart, git_section),
         Slot::new("gate", Fit::KeepStart, last_gate::section(run)),
         Slot::new("next", Fit::Short, next_step::section(run, noted_next)),
-        Slot::new("clock", Fit::Short, limits::section(run, &config, now)),
-    ];
+        Slot::new("metric", Fit::Short, metric::section(run, &config)),
+        Slot::new("measured", Fit::KeepEnd, metric::tries(run)),
+    ]);
     Ok(template::fill(TEMPLATE, slots))
 }
 
 fn pace(run: &Run) -> String {
-    if run.assigned_task().is_none() {
+    if run.seeks_a_gain() {
+        ONE_IDEA.to_owned()
+    } else if run.assigned_task().is_none() {
         ANY_TASK.to_owned()
     } else if run.has_several_workers() {
         format!("{ONE_TASK}{BESIDE_OTHERS}")

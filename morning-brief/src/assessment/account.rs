@@ -4,9 +4,10 @@ use nightkit_core::base::clock;
 use nightkit_core::base::text::count;
 use nightkit_core::model::decisions::CheckHistory;
 use nightkit_core::model::run::{StopReason, Stopped, Verdict, WatchedFile};
-use nightkit_core::model::tasks::{TaskList, TaskProof, TaskState};
+use nightkit_core::model::tasks::{Task, TaskList, TaskProof, TaskState};
 
 use crate::night::{Brief, Category, Incident, IncidentKind};
+use crate::sections::metric;
 use crate::wording::{clipped_line, join_with_and};
 
 const DETAIL_LIMIT: usize = 200;
@@ -14,6 +15,8 @@ const PATH_LIMIT: usize = 80;
 
 pub fn write(brief: &Brief) -> String {
     let mut sentences = vec![state_of_the_run(brief)];
+    sentences.extend(metric::sentence(&brief.run.curve));
+    sentences.extend(about_the_plan(brief));
     match &brief.run.tasks.list {
         Some(list) => {
             let under_old_mission = brief.history.finished_under_old_mission;
@@ -80,6 +83,14 @@ fn why_it_stopped(stop: &Stopped) -> String {
         return stop.reason.to_string();
     }
     format!("{}: {}", stop.reason, detail.trim_end_matches('.'))
+}
+
+fn about_the_plan(brief: &Brief) -> Option<String> {
+    if brief.tasks().iter().any(Task::is_planned) {
+        return Some("The agent wrote the tasks and their checks itself.".into());
+    }
+    let why = brief.run.planning.refused_for.as_ref()?;
+    Some(format!("The agent gave no plan that could be used: {why}."))
 }
 
 fn claim_results(brief: &Brief) -> Option<String> {

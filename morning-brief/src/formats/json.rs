@@ -6,7 +6,7 @@ use nightkit_core::base::clock;
 use nightkit_core::base::secrets;
 use nightkit_core::model::decisions::Decision;
 use nightkit_core::model::log::Level;
-use nightkit_core::model::run::Stopped;
+use nightkit_core::model::run::{Curve, Stopped};
 use nightkit_core::store::renames::FileChange;
 use serde_json::{Value, json};
 
@@ -68,6 +68,7 @@ fn all_but_done(brief: &Brief) -> Value {
         "episodes": array(&history.episodes, episode_json),
         "tasks": tasks_json(brief),
         "proposals": masked_texts(&brief.run.tasks.all_proposals()),
+        "metric": metric_json(&brief.run.curve),
         "checks": checks_json(brief),
         "evidence": brief.evidence,
         "changes": changes.map(|changes| array(changes, change_json)),
@@ -132,6 +133,29 @@ fn tasks_json(brief: &Brief) -> Value {
         json["description"] = secrets::mask(&task.description).into();
         json
     })
+}
+
+fn metric_json(curve: &Curve) -> Option<Value> {
+    let history = array(&curve.tries, |one| {
+        json!({
+            "iteration": one.iteration,
+            "figure": one.figure,
+            "kept": one.is_kept,
+            "what": secrets::mask(&one.title()),
+            "outcome": secrets::mask(&one.outcome),
+            "set_aside": one.set_aside,
+        })
+    });
+    let best = curve.best()?;
+    Some(json!({
+        "first": curve.first.as_ref()?.figure,
+        "best": best.figure,
+        "target": curve.target,
+        "better": curve.better,
+        "margin": best.margin,
+        "unit": best.unit,
+        "history": history,
+    }))
 }
 
 fn checks_json(brief: &Brief) -> Value {

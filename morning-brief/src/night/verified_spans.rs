@@ -105,6 +105,7 @@ impl WorkersSpans {
             // it.
             Event::RolledBack { .. }
             | Event::SetAside { .. }
+            | Event::Discarded(_)
             | Event::SentBack { .. }
             | Event::LandingGivenUp { .. } => {
                 self.move_start_to(offset);

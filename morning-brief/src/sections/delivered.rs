@@ -6,6 +6,7 @@ use nightkit_core::model::ids;
 use nightkit_core::model::tasks::{Task, TaskState};
 use nightkit_core::store::delivery::{Delivered, Delivery};
 
+use super::tasks;
 use crate::layout::{Block, Row, Tone};
 use crate::night::Brief;
 
@@ -44,6 +45,7 @@ fn row(item: &Delivered) -> Row {
         proof_in_words(item).into(),
         commit.size_in_words(),
     ];
+    asides.extend(item.tasks.first().and_then(tasks::origin).map(String::from));
     if let Some(cost) = item.cost()
         && cost > Money::ZERO
     {

@@ -11,6 +11,7 @@ pub mod delivered;
 mod episodes;
 pub mod incidents;
 mod logged;
+pub mod metric;
 mod tasks;
 
 use crate::layout::{Block, DECISIONS, DELIVERED, Detail, Section};
@@ -21,6 +22,7 @@ pub fn all(brief: &Brief, detail: Detail) -> Vec<Section> {
     let mut sections = vec![
         optional(DELIVERED, delivered::blocks(brief)),
         always(DECISIONS, decisions::blocks(brief, detail), "None."),
+        optional("The number", metric::blocks(brief)),
         optional("Caught in the night", incidents::blocks(brief)),
         optional("Tasks", tasks::blocks(brief)),
         optional("Checks", checks::blocks(brief, detail)),

@@ -6,7 +6,7 @@ use nightkit_core::base::text::{self, count};
 use nightkit_core::base::units::Money;
 use nightkit_core::model::ids::TaskId;
 use nightkit_core::model::run::{Gate, Run};
-use nightkit_core::model::tasks::{Task, TaskList, TaskProof, TaskState};
+use nightkit_core::model::tasks::{Author, Task, TaskList, TaskProof, TaskState};
 
 use crate::layout::{Block, Row, Tone};
 use crate::night::Brief;
@@ -91,9 +91,7 @@ fn task_row(run: &Run, task: &Task, headings: &HashMap<&TaskId, &str>) -> Row {
         TaskState::Open => asides.extend(unfinished_prerequisites(run, task)),
         TaskState::Skipped => {}
     }
-    if !task.is_in_the_file() {
-        asides.push("added by you".into());
-    }
+    asides.extend(origin(task).map(String::from));
     if task.history.tries > 0 {
         asides.push(format!("{} failed", text::tries(task.history.tries)));
     }
@@ -109,6 +107,17 @@ fn task_row(run: &Run, task: &Task, headings: &HashMap<&TaskId, &str>) -> Row {
         None => format!("{}. {}", task.id, task.description),
     };
     Row::new(tone, task.state.to_string(), text).with_aside(asides.join("; "))
+}
+
+/// What there is to say of a task that is not from the task file.
+pub fn origin(task: &Task) -> Option<&'static str> {
+    Some(match task.added_by? {
+        Author::Person => "added by you",
+        Author::Agent if task.idle_verify.is_some() => {
+            "planned by the agent, with a check that did not fail before the work"
+        }
+        Author::Agent => "planned by the agent",
+    })
 }
 
 /// Why the gate rejected a claim that still stands, if it did.

@@ -4,6 +4,7 @@
 //! quoted, so that no task and no agent can forge a trailer.
 
 use super::ids::TaskName;
+use super::metric::{self, Reading};
 use super::run::{CheckResult, Run, Unlanded};
 use super::tasks::{Task, TaskList, TaskProof};
 use crate::base::{secrets, text};
@@ -11,6 +12,7 @@ use crate::base::{secrets, text};
 const WIDTH: usize = 72;
 const TASK_TRAILER: &str = "Task: ";
 const PROOF_TRAILER: &str = "Proof: ";
+const METRIC_TRAILER: &str = "Metric: ";
 const REFS_TRAILER: &str = "Refs: ";
 const REVERT: &str = "This reverts commit ";
 
@@ -42,12 +44,15 @@ pub fn compose(run: &Run, work: &Unlanded) -> String {
         }
     }
     let said = work.said.as_deref();
+    let gain = gain_in_words(work).filter(|_| tasks.is_empty());
     let topic = &match (&run.tasks.list, tasks.first()) {
         (Some(list), Some(task)) => topic_of(list, task),
+        _ if gain.is_some() => said.unwrap_or("Improve the number").to_owned(),
         _ => said.unwrap_or("Work of the night").to_owned(),
     };
 
-    let mut paragraphs = vec![subject(topic) + &issue_after_subject(&tasks)];
+    let after_subject = text::in_brackets(&gain.unwrap_or_default()) + &issue_after_subject(&tasks);
+    let mut paragraphs = vec![subject(topic) + &after_subject];
     if tasks.len() > 1 || safe(topic).len() > WIDTH {
         paragraphs.extend(
             tasks
@@ -65,9 +70,22 @@ pub fn compose(run: &Run, work: &Unlanded) -> String {
     for id in tasks.iter().filter_map(|task| id_elsewhere(task)) {
         trailers.push(format!("{REFS_TRAILER}{}", safe(id)));
     }
+    if let Some(figure) = work.measurement.as_ref().and_then(|it| it.reading.figure()) {
+        trailers.push(format!("{METRIC_TRAILER}{}", metric::show(figure)));
+    }
     trailers.push(format!("{PROOF_TRAILER}{}", proof_word(&tasks, work)));
     paragraphs.push(trailers.join("\n"));
     paragraphs.join("\n\n") + "\n"
+}
+
+/// `100 to 80 ms`.
+fn gain_in_words(work: &Unlanded) -> Option<String> {
+    let measurement = work.measurement.as_ref()?;
+    let Reading::Gain(best) = &measurement.reading else {
+        return None;
+    };
+    let before = metric::show(measurement.best_before?);
+    Some(format!("{before} to {}", best.in_words()))
 }
 
 /// A task's words, after its heading if they say too little alone.

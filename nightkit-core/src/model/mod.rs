@@ -5,6 +5,7 @@ pub mod config;
 pub mod decisions;
 pub mod ids;
 pub mod log;
+pub mod metric;
 pub mod paths;
 pub mod run;
 pub mod stop_rules;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::config::on;
 use super::ids::{Digest, TreeId};
+use super::metric;
 use super::run::{Freshness, Outcome, Run, StopReason, WaitObjection, Worker, has_reached};
 use super::tasks::TaskState;
 use crate::base::clock::{self, Time};
@@ -121,6 +122,7 @@ pub fn must_await_others(run: &Run, cause: Option<&StopCause>) -> bool {
     match cause {
         Some(cause) if is_one_workers(run, cause.reason) => false,
         Some(_) => others.any(Worker::is_at_work),
+        None if run.planning.draft.is_some() => run.own_draft().is_none(),
         None if run.tasks.is_open_ended() || run.next_task().is_some() => false,
         None => others.any(Worker::is_busy),
     }
@@ -178,6 +180,9 @@ fn fatal(run: &Run, _: &Facts) -> Option<String> {
 }
 
 fn complete(run: &Run, facts: &Facts) -> Option<String> {
+    if run.tasks.is_open_ended() {
+        return target_reached(run);
+    }
     let list = run.tasks.list.as_ref()?;
     let pass = run.evidence().suite_pass.as_ref()?;
     let holds = match pass.freshness(Some(facts.suite.as_ref()?), facts.tree.as_ref()) {
@@ -185,13 +190,26 @@ fn complete(run: &Run, facts: &Facts) -> Option<String> {
         Freshness::Untied => pass.trees.is_empty(),
         Freshness::ChecksChanged | Freshness::TreeChanged => false,
     };
-    if !holds || !list.is_done() || list.is_open_ended() {
+    if !holds || !list.is_done() {
         return None;
     }
     let verified = list.count(TaskState::Verified);
     Some(format!(
         "{verified} of {} tasks verified, and the checks pass",
         list.tasks.len()
+    ))
+}
+
+fn target_reached(run: &Run) -> Option<String> {
+    let (target, best) = (run.curve.target?, run.curve.best()?);
+    let is_reached = run.curve.better.gain(best.figure, target) >= 0.0;
+    if !is_reached || run.next_task().is_some() {
+        return None;
+    }
+    Some(format!(
+        "the number is {}, which meets the target of {}",
+        best.in_words(),
+        metric::show(target)
     ))
 }
 
@@ -206,10 +224,15 @@ fn no_baseline(run: &Run, _: &Facts) -> Option<String> {
     } else {
         run.ledger.is_untouched()
     };
-    if run.max_tries().is_none() || !is_first_call {
-        return None;
+    let baseline = run
+        .evidence()
+        .last_gate
+        .as_ref()
+        .filter(|_| is_first_call)?;
+    if let Some(measurement) = baseline.failed_measurement() {
+        return Some(format!("before any work, {}", measurement.in_words()));
     }
-    let baseline = run.evidence().last_gate.as_ref()?;
+    run.max_tries()?;
     if baseline.checks.is_empty() {
         return Some("before any work, the gate could not run".into());
     }
@@ -306,7 +329,9 @@ fn errors(run: &Run, _: &Facts) -> Option<String> {
 
 fn gate_failures(run: &Run, _: &Facts) -> Option<String> {
     let streak = run.worker().streaks.gate_failures;
-    if !has_reached(streak, run.limits.max_gate_failures) {
+    // A search sets its failures aside, and `stuck_after` ends it.
+    let is_a_search = run.seeks_a_gain() && on(run.limits.stuck_after).is_some();
+    if is_a_search || !has_reached(streak, run.limits.max_gate_failures) {
         return None;
     }
     Some(format!(
@@ -317,7 +342,7 @@ fn gate_failures(run: &Run, _: &Facts) -> Option<String> {
 
 fn stuck(run: &Run, _: &Facts) -> Option<String> {
     let streak = run.worker().streaks.stuck;
-    if !has_reached(streak, run.limits.stuck_after) {
+    if run.seeks_a_gain() || !has_reached(streak, run.limits.stuck_after) {
         return None;
     }
     Some(format!(
@@ -327,6 +352,11 @@ fn stuck(run: &Run, _: &Facts) -> Option<String> {
 }
 
 fn diminishing_returns(run: &Run, _: &Facts) -> Option<String> {
+    if run.seeks_a_gain() {
+        let streak = run.curve.without_a_gain;
+        let detail = format!("{} in a row brought no gain", count(streak, "iteration"));
+        return has_reached(streak, run.limits.stuck_after).then_some(detail);
+    }
     let window = on(run.limits.pace_window)?;
     let others = run.other_workers();
     let under_way = others.filter(|(_, worker)| worker.is_at_work()).count() as u64;

@@ -1,9 +1,10 @@
 //! Noting tampering and claims: the seal, the config, the task list and the watched files.
 
+use super::missions;
 use super::night::Night;
+use super::places;
 use super::renames::{self, FileChange};
 use super::tampering::{FINDING_LIMIT, Inspector};
-use super::{lifecycle, missions};
 use crate::Result;
 use crate::base::files::{self, Durability};
 use crate::model::config::Globs;
@@ -123,7 +124,7 @@ fn note_watched_files(night: &mut Night) -> Result<()> {
         return Ok(());
     };
     if night.run().has_several_workers() {
-        tree = lifecycle::tree_of_the_tip(night)?;
+        tree = places::tree_of_the_tip(night)?;
     }
     let mut files = Vec::new();
     for change in renames::changes(&repo, &first.tree, &tree)? {

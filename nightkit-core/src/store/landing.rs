@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use chrono::Local;
 
 use super::night::Night;
-use super::workers;
+use super::places;
 use crate::base::{cli, clock};
 use crate::model::commit_message;
 use crate::model::ids::{self, CommitId, TreeId};
@@ -93,10 +93,10 @@ fn complete_cut_landings(night: &mut Night) -> Result<()> {
     if repo.branch_tip(&branch.name)?.as_ref() == Some(&branch.tip) {
         return Ok(());
     }
-    let mut suspects = workers::ids_of_others(run, |worker| worker.unlanded.is_some());
+    let mut suspects = places::ids_of_others(run, |worker| worker.unlanded.is_some());
     suspects.push(run.worker_id());
     for worker in suspects {
-        workers::visit(night, worker, |night| {
+        places::visit(night, worker, |night| {
             if was_cut_while_landing(night)? {
                 commit(night)?;
             }
@@ -160,7 +160,7 @@ fn record_landing(night: &mut Night, commit: Option<CommitId>) -> Result<()> {
     night.note(Event::Landed { commit })?;
     // Work that went through the queue leaves its merge in the files, which is the tip now.
     if !night.run().is_on_the_tip() && night.project.is_work_tree() {
-        workers::note_that_it_is_on_the_tip(night)?;
+        places::note_that_it_is_on_the_tip(night)?;
     }
     night.save()
 }

@@ -3,15 +3,15 @@
 use chrono::Local;
 
 use super::night::Night;
+use super::places;
 use super::vault::Mirror;
-use super::{checkout, inspection, landing, outputs, recovery, rotation, workers};
+use super::{checkout, inspection, landing, outputs, recovery, rotation};
 use crate::base::{cli, clock, secrets, text};
 use crate::model::config::{AgentConfig, Limits};
 use crate::model::ids::{ProcessId, TreeId};
 use crate::model::run::{AgentListing, BegunBy, Event, Stop, StopReason, StopRequest};
 use crate::model::stop_rules::StopCause;
 use crate::sys::git::{self, Repo};
-use crate::sys::work_tree;
 use crate::{Error, Result};
 
 /// The most bytes of a stop's detail or a tool's error that are recorded.
@@ -144,8 +144,8 @@ pub fn stop(night: &mut Night, cause: &StopCause) -> Result<()> {
 /// Keeps the tree that the run ends on, with the ways to undo its harm to the checkout.
 fn keep_the_end(night: &mut Night) -> Result<Option<TreeId>> {
     if night.run().has_several_workers() {
-        workers::with_each(night, landing::land_or_give_up)?;
-        return tree_of_the_tip(night).map(Some);
+        places::with_each(night, landing::land_or_give_up)?;
+        return places::tree_of_the_tip(night).map(Some);
     }
     let Some(end) = night.keep_tree("end")? else {
         return Ok(None);
@@ -153,14 +153,6 @@ fn keep_the_end(night: &mut Night) -> Result<Option<TreeId>> {
     checkout::note_wiped_work(night)?;
     checkout::keep_the_way_back(night, &end)?;
     Ok(Some(end.tree))
-}
-
-/// No one worker's files speak for a run that has several.
-pub(super) fn tree_of_the_tip(night: &Night) -> Result<TreeId> {
-    let run = night.run();
-    let tip = run.branch.clone().unwrap_or_default().tip;
-    let repo = work_tree::repo_of(&night.project)?;
-    Ok(repo.tree_of(&tip, &run.left_out())?.id)
 }
 
 /// Archives the run and opens the record of the next, with an empty log. That run has not begun

@@ -8,6 +8,7 @@ use crate::model::decisions;
 use crate::model::ids::WorkerId;
 use crate::model::log::{Entry, Level};
 use crate::model::run::{Checkpoint, LogRead, LoggedClaim, Run, StopRequest};
+use crate::model::tasks::NewTask;
 use crate::sys::log::Lines;
 use crate::sys::project::Project;
 
@@ -45,6 +46,24 @@ pub fn stop_request(project: &Project, offset: u64) -> Result<Option<StopRequest
     let mut all = Stretch::default();
     Lines::visit(&project.log(), offset, |_, entry| all.add(&entry))?;
     Ok(all.read.stop)
+}
+
+/// The tasks that the selected worker's agent has added, and that `run` has yet to hear of.
+pub fn proposals_since(project: &Project, run: &Run) -> Result<Vec<NewTask>> {
+    // A sandbox that can write only in the work tree leaves its entries there. They are read first,
+    // since they may move to the log at any moment.
+    let mut waiting = Stretch::default();
+    if project.is_work_tree() {
+        let cut_off = project.cut_off_from_home().log();
+        Lines::visit(&cut_off, 0, |_, entry| waiting.add(&entry))?;
+    }
+    let mut own = Stretch::default();
+    Lines::visit(&project.log(), run.log.read, |_, entry| {
+        if run.worker_or_first(entry.worker()) == run.worker_id() {
+            own.add(&entry);
+        }
+    })?;
+    Ok([own.read.proposals, waiting.read.proposals].concat())
 }
 
 #[derive(Default)]

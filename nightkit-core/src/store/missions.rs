@@ -12,7 +12,7 @@ use crate::model::run::Event;
 use crate::model::tasks::{self, Layout, Task, TaskList};
 use crate::sys::project::Project;
 use crate::sys::task_files::{self, TaskFile};
-use crate::sys::work_tree;
+use crate::sys::{config_files, work_tree};
 use crate::{Context, Error, Result};
 
 /// A task file as it was just read. A mission in prose has a text and no list.
@@ -29,10 +29,17 @@ pub struct Mission {
 
 impl Mission {
     /// Takes over the tasks that were added to the run's list. With no others, they are the list.
-    fn with_added_tasks(mut self, night: &Night) -> Self {
-        let old = night.run().tasks_to_inherit().unwrap_or_default();
+    /// A plan is for the mission that it was made from.
+    fn with_added_tasks(mut self, night: &Night) -> Result<Self> {
+        let mut old = night.run().tasks_to_inherit().unwrap_or_default();
+        if old.tasks.iter().any(Task::is_planned) {
+            let old_text = files::read_text(&night.folder().mission(), task_files::SIZE_LIMIT)?;
+            if old_text != self.text {
+                old.tasks.retain(|task| !task.is_planned());
+            }
+        }
         if old.tasks.iter().all(Task::is_in_the_file) {
-            return self;
+            return Ok(self);
         }
         let list = self.list.get_or_insert_with(|| TaskList {
             source: MISSION.into(),
@@ -40,7 +47,7 @@ impl Mission {
             ..TaskList::default()
         });
         list.keep_added_tasks(&old.tasks);
-        self
+        Ok(self)
     }
 
     /// For a new run: gives the tasks fresh tries, and lets go of added ones that are done with.
@@ -56,7 +63,7 @@ impl Mission {
 /// Reads the run's task file again, or `MISSION.md` if no other was named. Unchanged tasks keep
 /// their state, and added ones stay.
 pub fn read_again(night: &Night) -> Result<Mission> {
-    Ok(read_the_file_again(night)?.with_added_tasks(night))
+    read_the_file_again(night)?.with_added_tasks(night)
 }
 
 fn read_the_file_again(night: &Night) -> Result<Mission> {
@@ -75,7 +82,9 @@ fn read_the_file_again(night: &Night) -> Result<Mission> {
         return Ok(Mission::default());
     }
     let mission = read(night, &file, layout)?;
-    if mission.list.is_none() {
+    let has_a_goal =
+        config_files::read(home).is_ok_and(|it| it.tasks.plan > 0 || it.metric.is_some());
+    if mission.list.is_none() && !has_a_goal {
         cli::say(format!(
             "warning: {MISSION} has no `- [ ]` tasks, so the run can never end as complete"
         ));
@@ -83,9 +92,23 @@ fn read_the_file_again(night: &Night) -> Result<Mission> {
     Ok(mission)
 }
 
+/// Has the next run read all of `MISSION.md`, whatever `handoff init` has named.
+pub fn forget_a_named_file(night: &mut Night) -> Result<()> {
+    let Some(list) = &night.run().tasks.list else {
+        return Ok(());
+    };
+    if list.source == Path::new(MISSION) && list.layout == Layout::default() {
+        return Ok(());
+    }
+    let file = night.project.home().root.join(MISSION);
+    let mission = read(night, &file, Layout::default())?.with_added_tasks(night)?;
+    freeze(night, mission)?;
+    night.save()
+}
+
 /// Reads a file that the person has named, which must have tasks.
 pub fn read_named(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {
-    Ok(read_with_tasks(night, file, layout)?.with_added_tasks(night))
+    read_with_tasks(night, file, layout)?.with_added_tasks(night)
 }
 
 fn read_with_tasks(night: &Night, file: &Path, layout: Layout) -> Result<Mission> {

@@ -22,6 +22,8 @@ pub mod night;
 pub mod open;
 pub mod outputs;
 pub mod persons_edits;
+pub mod places;
+pub mod plans;
 pub mod queue;
 pub mod recovery;
 pub mod renames;

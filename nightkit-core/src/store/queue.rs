@@ -5,8 +5,9 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use super::night::Night;
+use super::places;
 use super::vault::{RunFolder, Vault};
-use super::{landing, open, work_trees};
+use super::{landing, open};
 use crate::base::{cli, clock};
 use crate::model::ids::{TreeId, WorkerId};
 use crate::model::run::{Event, MergeVerdict, Place, QueuedMerge, Run, SentBack, Turn};
@@ -35,7 +36,7 @@ pub enum Landing {
 
 /// Lands the selected worker's finished work, if it has any.
 pub fn land(mut night: Night) -> Result<Landing> {
-    work_trees::enter(&mut night)?;
+    places::enter(&mut night)?;
     landing::land(&mut night)?;
     if night.run().worker().unlanded.is_none() {
         night.save()?;

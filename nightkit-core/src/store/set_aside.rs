@@ -52,6 +52,31 @@ pub fn if_parked_or_skipped(night: &mut Night) -> Result<()> {
     going_back::report_leftovers(night, began_on, "Setting work aside")
 }
 
+/// Keeps the changes that belong to no task, and goes back to the good tree. `what` they are begins
+/// the sentence that says so.
+pub fn discard(night: &mut Night, what: &str) -> Result<()> {
+    let good = night.run().evidence().good.clone();
+    let (Some(repo), Some(good), Some(tree)) = (Repo::of(&night.project)?, good, night.tree_id()?)
+    else {
+        return Ok(());
+    };
+    let work = night.changes(&good.tree, &tree)?;
+    if work.is_empty() || persons_edits::have_the_checkout(night.run()) {
+        return Ok(());
+    }
+    let mut going_back = keep_work(night, &repo, &good, &work)?;
+    if free_the_branch(&repo, &good)? {
+        going_back.branch = Some(good.clone());
+    }
+    let command = tree::bring_back_command(&going_back.kept);
+    night.record(Event::Discarded(going_back))?;
+    cli::say(format!(
+        "{what} is set aside. This brings it back:\n    {command}"
+    ));
+    finish_going_back(night)?;
+    going_back::report_leftovers(night, &good, "Setting work aside")
+}
+
 /// Going back would bring the markers of the person's conflicts back, and not their `operation`.
 fn leave_in_place(night: &mut Night, task: &TaskId, operation: &str) -> Result<()> {
     let words = format!(

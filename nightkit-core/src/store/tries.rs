@@ -27,6 +27,9 @@ pub fn give_task(night: &mut Night) -> Result<()> {
         }
         return Ok(());
     }
+    if night.run().own_draft().is_some() {
+        return Ok(());
+    }
     let Some(task) = night.run().next_task().cloned() else {
         return Ok(());
     };

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::night::Night;
+use super::places;
 use super::vault::{Vault, swap};
-use super::{landing, recovery, set_aside, workers};
+use super::{landing, recovery, set_aside};
 use crate::base::{clock, file_image, text};
 use crate::model::config::BranchConfig;
 use crate::model::ids::{CommitId, WorkerId};
@@ -21,7 +22,7 @@ const WRITTEN_LIMIT: usize = 200;
 
 /// While a run goes on in its work tree, has `night` look there, wherever it was opened from.
 pub(super) fn follow_the_run(night: &mut Night) -> Result<()> {
-    if !night.run().is_going_on_a_branch() || !enter(night)? {
+    if !night.run().is_going_on_a_branch() || !places::enter(night)? {
         return Ok(());
     }
     if !work_tree::is_supplied(&night.project) {
@@ -29,16 +30,6 @@ pub(super) fn follow_the_run(night: &mut Night) -> Result<()> {
         night.record(Event::FolderRestored { files })?;
     }
     Ok(())
-}
-
-/// Has `night` look at its work tree, and says whether there is one.
-pub fn enter(night: &mut Night) -> Result<bool> {
-    let work_tree = night.work_tree();
-    if !work_tree::exists(&work_tree) {
-        return Ok(false);
-    }
-    night.move_to(work_tree)?;
-    Ok(true)
 }
 
 /// Where a night that began now would work. A config that cannot be read lets none begin.
@@ -113,7 +104,7 @@ pub(super) fn create(night: &mut Night, commit: &CommitId) -> Result<()> {
 
 /// Puts the work tree on `commit`, and has `night` look there. [`save_the_work`] comes first.
 pub fn switch_to(night: &mut Night, commit: &CommitId) -> Result<()> {
-    if !enter(night)? {
+    if !places::enter(night)? {
         return create(night, commit);
     }
     work_tree::switch_to(&night.project, commit)?;
@@ -124,8 +115,8 @@ pub fn switch_to(night: &mut Night, commit: &CommitId) -> Result<()> {
 /// Before the work trees are put to another use: lands what is finished there if it has passed on
 /// the tip, and keeps the rest.
 pub fn save_the_work(night: &mut Night) -> Result<()> {
-    enter(night)?;
-    workers::with_each(night, |night| {
+    places::enter(night)?;
+    places::with_each(night, |night| {
         landing::land_or_give_up(night)?;
         if night.project.is_work_tree() {
             keep_leftovers(night)?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::night::Night;
+use super::places::{ids_of_others, note_that_it_is_on_the_tip, visit};
 use super::vault::Vault;
 use super::{episodes, landing, lifecycle, set_aside, tries, work_trees};
 use crate::base::clock::{self, Time};
@@ -31,48 +32,6 @@ pub fn show_life(project: &Project) -> Result<Option<File>> {
         return Ok(None);
     }
     Vault::of(project)?.show_life(project.worker()).map(Some)
-}
-
-/// Has `night` act for `worker`, and look at its tree if it has one.
-pub fn act_for(night: &mut Night, worker: WorkerId) -> Result<()> {
-    night.save()?;
-    night.select_worker(worker);
-    if !work_trees::enter(night)? {
-        night.go_home()?;
-    }
-    Ok(())
-}
-
-/// Takes `step` for `worker`, and then has `night` act and look as it did before.
-pub(super) fn visit<T>(
-    night: &mut Night,
-    worker: WorkerId,
-    step: impl FnOnce(&mut Night) -> Result<T>,
-) -> Result<T> {
-    let own_id = night.run().worker_id();
-    if worker == own_id {
-        return step(night);
-    }
-    let own_place = night.project.clone();
-    let result = act_for(night, worker).and_then(|()| step(night));
-    let saved = night.save();
-    night.select_worker(own_id);
-    night.move_to(own_place)?;
-    saved.and(result)
-}
-
-/// Takes `step` for every worker.
-pub fn with_each(night: &mut Night, step: impl Fn(&mut Night) -> Result<()>) -> Result<()> {
-    step(night)?;
-    for worker in ids_of_others(night.run(), |_| true) {
-        visit(night, worker, &step)?;
-    }
-    Ok(())
-}
-
-pub(super) fn ids_of_others(run: &Run, is_wanted: impl Fn(&Worker) -> bool) -> Vec<WorkerId> {
-    let wanted = run.other_workers().filter(|(_, worker)| is_wanted(worker));
-    wanted.map(|(id, _)| id).collect()
 }
 
 /// Refuses a second loop for the selected worker.
@@ -117,6 +76,7 @@ pub fn join(night: &mut Night) -> Result<()> {
         None => file_image::remove(&night.project.root, Path::new(HANDOFF))?,
     }
     night.note(Event::WorkerJoined)?;
+    cli::speak_for_worker(night.run().worker_id().0);
     put_the_tip_in_place(night)
 }
 
@@ -148,16 +108,6 @@ pub(super) fn put_the_tip_in_place(night: &mut Night) -> Result<()> {
     work_tree::stand_on(&night.project, &tip)?;
     note_that_it_is_on_the_tip(night)?;
     night.save()
-}
-
-pub(super) fn note_that_it_is_on_the_tip(night: &mut Night) -> Result<()> {
-    night.forget_tree();
-    match night.keep_tree("good")? {
-        Some(saved) => night.note(Event::MovedToTip {
-            saved: saved.into(),
-        }),
-        None => Ok(()),
-    }
 }
 
 /// Has the selected worker stop alone. Its task is free for another, with its work.

@@ -114,6 +114,11 @@ pub fn read(project: &Project) -> Result<Config> {
     parse_config(project, config_text(project)?.as_deref())
 }
 
+/// The config that `text` would be.
+pub fn parse(project: &Project, text: &str) -> Result<Config> {
+    parse_config(project, Some(text))
+}
+
 /// Where the hidden checks are.
 pub fn hidden_path(project: &Project, config: &Config) -> Option<PathBuf> {
     let path = config.gate.hidden.as_ref()?;
@@ -138,6 +143,9 @@ fn parse_config(project: &Project, text: Option<&str>) -> Result<Config> {
         }
     }
     config.gate.protect = config.gate.protect.and(&config.gate.keep_out);
+    if let Some(metric) = &config.metric {
+        config.gate.protect = config.gate.protect.and(&metric.inputs);
+    }
     Ok(config)
 }
 

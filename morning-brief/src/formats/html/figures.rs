@@ -2,6 +2,7 @@
 
 use nightkit_core::base::clock;
 use nightkit_core::base::units::Money;
+use nightkit_core::model::metric;
 use nightkit_core::model::run::Verdict;
 use nightkit_core::model::tasks::TaskState;
 
@@ -16,12 +17,22 @@ pub struct Figure {
 
 pub fn all(brief: &Brief) -> Vec<Figure> {
     let figures = [
+        best_number(brief),
         verified_work(brief),
         passing_checks(brief),
         spend(brief),
         length(brief),
     ];
     figures.into_iter().flatten().collect()
+}
+
+fn best_number(brief: &Brief) -> Option<Figure> {
+    let curve = &brief.run.curve;
+    Some(Figure {
+        name: "The number",
+        value: curve.best()?.in_words(),
+        out_of: format!("from {}", metric::show(curve.first.as_ref()?.figure)),
+    })
 }
 
 /// Tasks if there are any, and otherwise the log's claims.

@@ -1,6 +1,7 @@
 //! The page as one HTML file that needs no network and no script. Maud escapes every text that goes
 //! into it.
 
+mod curve;
 mod figures;
 mod lanes;
 mod scale;
@@ -98,6 +99,7 @@ fn overview(brief: &Brief) -> Markup {
                         div { dt { (figure.name) } dd { (figure.value) " " small { (figure.out_of) } } }
                     }
                 }
+                @if let Some(curve) = curve::draw(&brief.run.curve) { (curve) }
                 @if let Some(timeline) = timeline { (timeline) }
             }
         }

@@ -3,6 +3,7 @@
 mod agent;
 mod branch;
 mod charter;
+mod goal;
 mod limits;
 mod notify;
 mod patterns;
@@ -13,6 +14,7 @@ mod words;
 pub use agent::AgentConfig;
 pub use branch::BranchConfig;
 pub use charter::{Authority, Charter};
+pub use goal::{Better, Margin, MetricConfig, TasksConfig};
 pub use limits::{Limits, on};
 pub use notify::{Channel, ChannelKind};
 pub use patterns::{Expression, Globs};

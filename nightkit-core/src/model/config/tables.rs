@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::agent::AgentConfig;
 use super::branch::BranchConfig;
 use super::charter::Charter;
+use super::goal::{MetricConfig, TasksConfig};
 use super::limits::Limits;
 use super::notify::Channel;
 use super::patterns::{Expression, Globs};
@@ -31,6 +32,8 @@ pub struct Config {
     pub gate: GateConfig,
     pub charter: Charter,
     pub branch: Option<BranchConfig>,
+    pub tasks: TasksConfig,
+    pub metric: Option<MetricConfig>,
     pub prices: BTreeMap<String, Price>,
     /// Never written anywhere, since a channel's URL is a secret.
     #[serde(skip_serializing)]

@@ -64,7 +64,7 @@ impl Decisions {
                 self.of_last_gate.clear();
                 self.checks.back_to_good(at);
             }
-            Event::SetAside { .. } | Event::WorkTreeRemade => {
+            Event::SetAside { .. } | Event::Discarded(_) | Event::WorkTreeRemade => {
                 self.of_last_gate.clear();
                 self.checks.back_to_last_finished(at, before);
             }
@@ -295,6 +295,7 @@ fn may_bring_a_finding_back(event: &Event) -> bool {
         Event::Gated(_)
             | Event::RolledBack { .. }
             | Event::SetAside { .. }
+            | Event::Discarded(_)
             | Event::WorkTreeRemade
             | Event::Watched { .. }
             | Event::UncommittedWiped { .. }

@@ -10,6 +10,7 @@ use super::evidence::{BrokenTask, TipEvidence};
 use super::gate::{CheckResult, Gate};
 use crate::base::text;
 use crate::model::ids::{CommitId, TaskId, TreeId};
+use crate::model::metric::Measurement;
 use crate::model::tasks::ReviewCase;
 
 /// A night's branch.
@@ -61,6 +62,8 @@ pub struct Unlanded {
     pub said: Option<String>,
     /// The results of the visible checks.
     pub checks: Vec<CheckResult>,
+    /// What the metric said of it.
+    pub measurement: Option<Measurement>,
     /// The task as the worker held it, for the case that the work is sent back.
     pub assignment: Option<Assignment>,
     /// The commit on top of which `tree` has passed.
@@ -126,6 +129,9 @@ impl Unlanded {
     /// Takes what the commit needs from the `gate` that passed its tree.
     pub(super) fn take_results_of(&mut self, gate: &Gate) {
         self.litter.clone_from(&gate.litter);
+        if gate.measurement.is_some() {
+            self.measurement.clone_from(&gate.measurement);
+        }
         let visible = gate.checks.iter().filter(|check| !check.hidden);
         self.checks = visible.cloned().collect();
     }

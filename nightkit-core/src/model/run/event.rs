@@ -15,10 +15,8 @@ use super::gate::{Gate, SuitePass};
 use super::memory::{DatedText, Memory};
 use super::old_tests::OldTests;
 use super::queue::QueuedMerge;
-use super::steering::HandledMessage;
-use super::stop::{Stop, StopRequest, Wait};
+use super::stop::{Departure, Stop, StopRequest, Wait};
 use super::subject::Subject;
-use super::worker::Departure;
 use crate::base::clock::Time;
 use crate::base::units::Money;
 use crate::model::config::{AgentConfig, ConfigText, Limits, on};
@@ -140,6 +138,20 @@ pub enum Event {
         task: TaskId,
         decision: TaskDecision,
     },
+    /// The guard has asked the worker for a plan of up to `most` tasks.
+    PlanAsked {
+        most: u64,
+    },
+    /// The plan's tasks are the run's.
+    Planned {
+        tasks: Vec<Task>,
+    },
+    /// It was not taken. Without `why`, it had no chance, and uses up no try.
+    PlanRefused {
+        why: Option<String>,
+    },
+    /// Work that belongs to no task is kept, and is about to leave the files.
+    Discarded(GoingBack),
     /// The person added a task.
     TaskAdded(Box<Task>),
     /// The person told the agent something.
@@ -367,6 +379,19 @@ pub struct WipedWork {
     pub kept: String,
 }
 
+/// A message from the person's phone that has been acted on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HandledMessage {
+    /// Stands for the channel that it came by.
+    pub channel: Digest,
+    /// The service's id for it.
+    pub id: String,
+    /// When it was sent, by the service's clock.
+    pub sent_at: Time,
+    /// What to tell the person of it, until that has been sent.
+    pub confirmation: Option<String>,
+}
+
 /// How to take work that was set aside out of the project.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GoingBack {
@@ -462,6 +487,7 @@ impl Event {
                 | Self::TryEnded { .. }
                 | Self::Parked { .. }
                 | Self::SetAside { .. }
+                | Self::Planned { .. }
                 | Self::Traced { .. }
                 | Self::WorkTreeRemade
                 | Self::WorkerLeft(_)

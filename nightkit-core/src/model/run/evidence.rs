@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::gate::{CheckResult, Gate, SuitePass, Verdict};
 use super::old_tests::OldTests;
 use crate::model::ids::{CheckKey, Digest, TaskId, TreeId, WorkId};
+use crate::model::metric::Best;
 use crate::model::tasks::TaskState;
 use crate::model::tree::SavedTree;
 
@@ -27,6 +28,8 @@ pub struct Evidence {
     pub last_finished: LastFinished,
     /// What the next gate holds the work to.
     pub old_tests: OldTests,
+    /// The metric's best figure for finished work.
+    pub best: Option<Best>,
 }
 
 /// What the gates have shown of a branch's tip. Each new task's evidence begins from it.
@@ -39,6 +42,9 @@ pub struct TipEvidence {
     pub baseline_failures: BTreeSet<CheckKey>,
     /// What the next task is held to.
     pub old_tests: OldTests,
+    /// As [`Evidence::best`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub best: Option<Best>,
 }
 
 impl TipEvidence {
@@ -47,6 +53,7 @@ impl TipEvidence {
         let last = &evidence.last_finished;
         Self {
             suite: last.suite_pass.as_ref().map(|pass| pass.suite.clone()),
+            best: evidence.best.clone(),
             baseline_failures: last.baseline_failures.clone(),
             old_tests: OldTests {
                 good_results: evidence.old_tests.last_finished.results.clone(),
@@ -154,6 +161,7 @@ impl Evidence {
         });
         self.baseline_failures.clone_from(&tip.baseline_failures);
         self.old_tests.clone_from(&tip.old_tests);
+        self.best.clone_from(&tip.best);
         self.last_finished = LastFinished {
             work: WorkId::Tree(tree),
             suite_pass: self.suite_pass.clone(),

@@ -6,6 +6,7 @@ use super::episode::{EpisodeEnd, EpisodeStart, Spend};
 use super::event::{Event, IterationStart, LogRead, Opening, SealedConfig, TamperedFile};
 use super::fold_branch as branch;
 use super::fold_gate::gate_ran;
+use super::fold_goal as goal;
 use super::fold_steering as steering;
 use super::fold_tasks as tasks;
 use super::fold_workers as workers;
@@ -155,6 +156,16 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
             applied: false,
         } => tasks::leave_kept_work(run, task),
 
+        Event::PlanAsked { most } => goal::ask_for_a_plan(run, *most),
+        Event::Planned { tasks } => {
+            for task in tasks {
+                steering::add_task(run, at, task);
+            }
+            goal::take_the_plan(run);
+        }
+        Event::PlanRefused { why } => goal::refuse_the_plan(run, why.as_ref()),
+        Event::Discarded(going_back) => goal::discard(run, going_back),
+
         Event::TaskAdded(task) => steering::add_task(run, at, task),
         Event::TaskDecided { task, decision } => steering::decide(run, at, task, decision),
         Event::Answered { question, .. } => steering::answer(run, question),
@@ -195,7 +206,10 @@ fn apply_across_parts(run: &mut Run, at: Time, event: &Event) {
         Event::MovedToTip { saved } => workers::move_to_tip(run, saved),
         Event::Queued { commit } => workers::join_queue(run, at, commit),
         Event::Merged(merge) => workers::merge(run, at, merge),
-        Event::MergeGated(verdict) => workers::judge_merge(run, verdict),
+        Event::MergeGated(verdict) => {
+            workers::judge_merge(run, verdict);
+            goal::note_merge(run, verdict);
+        }
         Event::LeftQueue => run.queue.leave(run.selected, at),
         Event::SentBack { saved, why } => workers::send_back(run, at, saved, why),
         Event::LandingGivenUp { kept } => workers::give_up_landing(run, at, kept),
@@ -264,6 +278,7 @@ fn seal(run: &mut Run, sealed: &SealedConfig) {
 fn read_log(run: &mut Run, at: Time, read: &LogRead) {
     run.worker_mut().notes.read_log(at, read);
     tasks::hear_the_agent(run, read);
+    goal::hear_of_tasks(run, &read.proposals);
     let (has_dollars, has_tokens) = (read.usd.is_some(), read.tokens > 0);
     if let Some(usd) = read.usd {
         charge(run, usd);
@@ -300,6 +315,7 @@ fn begin_iteration(run: &mut Run, start: &IterationStart) {
         run.schedule.count_provider_wait(wait);
     }
     let number = run.ledger.iterations + 1;
+    let seeks_a_gain = run.seeks_a_gain();
     let worker = run.worker_mut();
     worker.shell = start.shell;
     worker.left = None;
@@ -309,6 +325,7 @@ fn begin_iteration(run: &mut Run, start: &IterationStart) {
     worker.open_iterations.push(OpenIteration {
         shell: start.shell,
         number,
+        seeks_a_gain,
         ..OpenIteration::default()
     });
     worker.cooldown_from = None;
@@ -348,6 +365,10 @@ fn end_iteration(run: &mut Run, shell: Option<ProcessId>, state: Option<&String>
     let number = iteration.number;
     if iteration.episodes == EpisodesSoFar::AllTurnedAway {
         run.ledger.uncounted_iterations += 1;
+    } else if iteration.has_a_gain {
+        run.curve.without_a_gain = 0;
+    } else if iteration.seeks_a_gain {
+        run.curve.without_a_gain += 1;
     }
     if iteration.has_unpriced_tokens {
         run.ledger.cost_unknown = Some(format!(

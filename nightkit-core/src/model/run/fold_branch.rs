@@ -50,14 +50,8 @@ pub fn await_landing(run: &mut Run, gate: &Gate) {
     if let Some(case) = tasks_case.or(gate.review.as_ref()) {
         work.review = Some(case.clone());
     }
-    if let Some(open_try) = worker.open_try() {
-        work.said.clone_from(&open_try.checkpoint);
-    } else if worker.notes.checkpoints > worker.notes.checkpoints_landed {
-        work.said = worker
-            .notes
-            .checkpoint
-            .as_ref()
-            .map(|last| last.text.clone());
+    if let Some(said) = worker.last_words() {
+        work.said = Some(said.to_owned());
     }
     run.worker_mut().unlanded = Some(work);
 }
@@ -88,7 +82,7 @@ pub fn land(run: &mut Run, at: Time, commit: Option<&CommitId>) {
     }
 
     let worker = run.worker_mut();
-    worker.notes.checkpoints_landed = worker.notes.checkpoints;
+    worker.notes.use_up_checkpoints();
     // Going back must not take the work tree's `HEAD` from before this commit.
     stand_on(&mut worker.evidence.good, commit);
     if let Some(assignment) = &mut worker.assignment {

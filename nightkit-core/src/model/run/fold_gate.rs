@@ -3,6 +3,7 @@
 use super::assignment::OpenTry;
 use super::evidence::BrokenTask;
 use super::fold_branch::await_landing;
+use super::fold_goal::note_measurement;
 use super::fold_tasks::make_good;
 use super::fold_workers::share_the_baseline;
 use super::gate::Gate;
@@ -27,6 +28,7 @@ pub fn gate_ran(run: &mut Run, at: Time, gate: &Gate) {
     }
     worker.moves_on |= gate.moves_on;
     worker.evidence.note_gate(gate);
+    note_measurement(run, gate, finishes_work);
 
     finish_tasks(run, gate);
     take_back_tasks(run, gate);

@@ -117,7 +117,6 @@ pub fn hear_the_agent(run: &mut Run, read: &LogRead) {
             open_try.checkpoint = Some(checkpoint.text.clone());
         }
     }
-    run.tasks.note_proposals(&read.proposals);
     for claim in &read.claims {
         if let Some(id) = &claim.task {
             note_claim(run, id);

@@ -8,8 +8,8 @@ use super::evidence::TipEvidence;
 use super::fold_tasks::make_good;
 use super::queue::QueuedMerge;
 use super::state::Run;
-use super::stop::Stop;
-use super::worker::{Departure, Reason, Streaks};
+use super::stop::{Departure, Stop};
+use super::worker::{Reason, Streaks};
 use crate::base::clock::Time;
 use crate::model::ids::{CommitId, WorkId, WorkerId};
 use crate::model::tasks::{KeptWork, TaskState};
@@ -44,6 +44,9 @@ pub fn join(run: &mut Run) {
 pub fn leave(run: &mut Run, at: Time, departure: &Departure) {
     unfinish(run, at);
     forget_claims(run);
+    if run.own_draft().is_some() {
+        run.planning.draft = None;
+    }
     let worker = run.worker_mut();
     worker.left = Some(departure.clone());
     worker.assignment = None;
@@ -149,6 +152,9 @@ pub fn judge_merge(run: &mut Run, verdict: &MergeVerdict) {
 /// The work is in the worker's files again, on top of the tip.
 pub fn send_back(run: &mut Run, at: Time, saved: &SavedTree, why: &SentBack) {
     let work = unfinish(run, at);
+    if work.measurement.is_some() {
+        run.curve.take_back(run.worker_id(), Some(why));
+    }
     let worker = run.worker_mut();
     worker.assignment = work.assignment;
     if let Some(assignment) = &mut worker.assignment {
@@ -178,6 +184,9 @@ pub fn send_back(run: &mut Run, at: Time, saved: &SavedTree, why: &SentBack) {
 /// The work will not land from this worker. The ref `kept` has it, for whoever gets its task next.
 pub fn give_up_landing(run: &mut Run, at: Time, kept: &str) {
     let work = unfinish(run, at);
+    if work.measurement.is_some() {
+        run.curve.take_back(run.worker_id(), None);
+    }
     let held = work.assignment.map(|assignment| assignment.task);
     if let Some(id) = held.as_ref().or(work.tasks.first())
         && let Some(task) = run.tasks.get_mut(id)

@@ -10,6 +10,7 @@ use crate::Exit;
 use crate::base::text;
 use crate::model::config::Authority;
 use crate::model::ids::{CheckKey, Digest, TaskId, TreeId, WorkId};
+use crate::model::metric::{Demand, Measurement};
 use crate::model::tasks::ReviewCase;
 use crate::model::tree::SavedTree;
 
@@ -247,6 +248,9 @@ pub struct Gate {
     /// were.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub edited_inline_tests: Vec<String>,
+    /// What the metric said of the work, if it had a say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measurement: Option<Measurement>,
     /// Whether it was called with `--move-on`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub moves_on: bool,
@@ -274,6 +278,33 @@ impl Gate {
             || !self.breaches.is_empty()
             || !self.with_markers.is_empty()
             || self.unexplained_losses().is_some()
+            || self.failed_measurement().is_some()
+    }
+
+    /// The measurement, if that closes it.
+    pub fn failed_measurement(&self) -> Option<&Measurement> {
+        self.measurement.as_ref().filter(|it| it.is_a_failure())
+    }
+
+    /// Whether the work had no purpose but a better figure, and has none to show.
+    pub fn lacks_its_gain(&self) -> bool {
+        let measurement = self.measurement.as_ref();
+        measurement.is_some_and(|it| it.demand == Demand::Gain && it.falls_short())
+    }
+
+    /// What closes it beside the metric, as part of a sentence that the agent may see.
+    pub(super) fn objection_in_words(&self) -> Option<String> {
+        if self.tampered {
+            return Some("it changed a protected file, such as one that does the measuring".into());
+        }
+        if let Some(breach) = self.breaches.first().or(self.setup_failure.as_ref()) {
+            return Some(breach.clone());
+        }
+        if let Some(check) = self.checks.iter().find(|check| !check.is_accepted()) {
+            return Some(check.failure_in_words());
+        }
+        let losses = self.unexplained_losses().map(Losses::in_words);
+        self.markers_in_words().or(losses)
     }
 
     /// Whether the tree is accepted: nothing fails but excused tests.

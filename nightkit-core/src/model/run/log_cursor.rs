@@ -28,8 +28,8 @@ pub struct Notes {
     pub written_at: Option<Time>,
     /// How many checkpoints it has logged.
     pub checkpoints: u64,
-    /// How many it had when its work last landed.
-    pub(super) checkpoints_landed: u64,
+    /// How many it had when its work last landed or was set aside.
+    pub(super) checkpoints_used_up: u64,
     /// The newest of them.
     pub checkpoint: Option<Checkpoint>,
     /// Its handoff as it stands.
@@ -56,6 +56,11 @@ impl LogCursor {
 }
 
 impl Notes {
+    /// The checkpoints so far say nothing of later work.
+    pub(super) fn use_up_checkpoints(&mut self) {
+        self.checkpoints_used_up = self.checkpoints;
+    }
+
     pub(super) fn read_log(&mut self, at: Time, read: &LogRead) {
         self.logged_upto = read.upto;
         self.written_at = Some(at);

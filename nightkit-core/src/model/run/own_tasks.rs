@@ -6,22 +6,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::state::Run;
-use super::worker::Worker;
+use super::worker::{OwnTask, Worker};
 use crate::model::ids::TaskId;
 use crate::model::tasks::{Task, TaskState};
-
-/// A task that one worker sees otherwise than the rest.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct OwnTask {
-    pub id: TaskId,
-    pub state: TaskState,
-    /// What the others saw when it was put away. Once that has changed, `state` is out of date.
-    shared_state: TaskState,
-    ticked: bool,
-}
 
 /// Leaves in the list only what holds for every worker.
 pub(super) fn put_away(run: &mut Run) {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::branch::Branch;
 use super::checkout::Checkout;
+use super::curve::Curve;
 use super::episode::Spend;
 use super::event::{BegunBy, SealedConfig};
 use super::evidence::{Evidence, TipEvidence};
@@ -15,6 +16,7 @@ use super::gate::Gate;
 use super::ledger::Ledger;
 use super::life::Life;
 use super::log_cursor::LogCursor;
+use super::plan::{Draft, Planning};
 use super::protection::Protection;
 use super::queue::Queue;
 use super::roster::{ListedAgent, Roster};
@@ -52,6 +54,10 @@ pub struct Run {
     pub protection: Protection,
     /// Its tasks.
     pub tasks: TaskBoard,
+    /// The plan that it asks of the agent.
+    pub planning: Planning,
+    /// What its metric has measured.
+    pub curve: Curve,
     /// What the person has said to it.
     pub steering: Steering,
     /// The files that are nobody's work.
@@ -236,10 +242,15 @@ impl Run {
                 .all(|check| self.evidence().is_no_worse_than_baseline(check))
     }
 
+    /// Whether the tree of `gate` is one to go back to.
+    pub fn is_good(&self, gate: &Gate) -> bool {
+        self.is_no_worse_than_baseline(gate) && !gate.lacks_its_gain()
+    }
+
     /// Whether `gate` finishes work, so that the next task's is measured from its tree. Where no
     /// task is left to do, every good tree does.
     pub fn finishes_work(&self, gate: &Gate) -> bool {
-        if gate.suite.is_none() || !self.is_no_worse_than_baseline(gate) {
+        if gate.suite.is_none() || !self.is_good(gate) {
             return false;
         }
         if self.is_before_work() || self.works_without_a_task() {
@@ -259,6 +270,18 @@ impl Run {
         let has_claims = self.tasks.in_state(TaskState::Claimed).next().is_some();
         let is_free = self.assigned_task().is_none() && !has_claims;
         !self.tasks.has_unfinished() || (self.tasks.is_open_ended() && is_free)
+    }
+
+    /// Whether the selected worker's work has no purpose but a better figure.
+    pub fn seeks_a_gain(&self) -> bool {
+        let has_no_other_work = self.own_draft().is_none() && self.works_without_a_task();
+        self.curve.first.is_some() && self.tasks.is_open_ended() && has_no_other_work
+    }
+
+    /// The plan that the selected worker is writing, if it is.
+    pub fn own_draft(&self) -> Option<&Draft> {
+        let draft = self.planning.draft.as_ref()?;
+        (self.is_going() && draft.worker == self.selected).then_some(draft)
     }
 
     /// The most tries for a task, if the guard gives out one task at a time.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::event::Event;
+use super::event::{Event, HandledMessage};
 use super::memory::DatedText;
 use crate::base::clock::Time;
 use crate::model::ids::Digest;
@@ -21,19 +21,6 @@ pub struct Steering {
     heard_at: Option<Time>,
     /// Their messages that have been acted on.
     pub messages: Vec<HandledMessage>,
-}
-
-/// A message from the person's phone that has been acted on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct HandledMessage {
-    /// Stands for the channel that it came by.
-    pub channel: Digest,
-    /// The service's id for it.
-    pub id: String,
-    /// When it was sent, by the service's clock.
-    pub sent_at: Time,
-    /// What to tell the person of it, until that has been sent.
-    pub confirmation: Option<String>,
 }
 
 impl HandledMessage {

@@ -162,3 +162,12 @@ impl Wait {
         clock::between(self.from, self.until)
     }
 }
+
+/// Why a worker left a run that goes on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Departure {
+    /// What its guard stopped it for. With none, its loop died.
+    pub reason: Option<StopReason>,
+    /// The facts, in a line.
+    pub detail: String,
+}

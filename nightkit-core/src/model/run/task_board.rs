@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::text;
 use crate::model::ids::TaskId;
-use crate::model::tasks::{NewTask, ReviewCase, Task, TaskList, TaskState};
+use crate::model::tasks::{ReviewCase, Task, TaskList, TaskState};
 
 const PROPOSAL_LIMIT: usize = 200;
 /// How many bytes of a proposal are kept. The log has all of it.
@@ -63,13 +63,12 @@ impl TaskBoard {
         self.proposals.iter().chain(only_logged).cloned().collect()
     }
 
-    pub(super) fn note_proposals(&mut self, proposals: &[NewTask]) {
-        for proposal in proposals {
-            let text = text::clip(&proposal.description, PROPOSAL_WORDS).into_owned();
-            let logged = &mut self.logged_proposals;
-            if logged.len() < PROPOSAL_LIMIT && !logged.contains(&text) {
-                logged.push(text);
-            }
+    /// Notes a task of the agent's. One that is in its plan is no proposal, or no longer.
+    pub(super) fn note_proposal(&mut self, description: &str, is_planned: bool) {
+        let text = text::clip(description, PROPOSAL_WORDS).into_owned();
+        self.logged_proposals.retain(|earlier| *earlier != text);
+        if !is_planned && self.logged_proposals.len() < PROPOSAL_LIMIT {
+            self.logged_proposals.push(text);
         }
     }
 

@@ -80,6 +80,9 @@ impl Run {
         if let Some(losses) = gate.unexplained_losses() {
             return Some(format!("{}, and no reason was given", losses.in_words()));
         }
+        if let Some(measurement) = gate.failed_measurement() {
+            return Some(measurement.in_words());
+        }
         if let Some(own) = gate.refuted.iter().find(|own| *own.name == *task.id) {
             return Some(format!("its `verify:` did not pass ({})", own.why));
         }

@@ -10,11 +10,11 @@ use super::episode::{EpisodeEnd, EpisodeStart, Outcome, Spend};
 use super::event::{GoingBack, TamperedFile};
 use super::evidence::Evidence;
 use super::log_cursor::Notes;
-use super::own_tasks::OwnTask;
-use super::stop::{StopReason, Wait};
+use super::stop::{Departure, Wait};
 use crate::base::clock::Time;
 use crate::base::units::Money;
 use crate::model::ids::{Digest, ProcessId, TaskId, TreeId};
+use crate::model::tasks::TaskState;
 
 /// One worker.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -82,13 +82,14 @@ pub struct Worker {
     pub(super) own_tasks: Vec<OwnTask>,
 }
 
-/// Why a worker left a run that goes on.
+/// A task that one worker sees otherwise than the rest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Departure {
-    /// What its guard stopped it for. With none, its loop died.
-    pub reason: Option<StopReason>,
-    /// The facts, in a line.
-    pub detail: String,
+pub(super) struct OwnTask {
+    pub id: TaskId,
+    pub state: TaskState,
+    /// What the others saw when it was put away. Once that has changed, `state` is out of date.
+    pub shared_state: TaskState,
+    pub ticked: bool,
 }
 
 /// Why old tests no longer pass, or why a task needed no work, as the agent has it.
@@ -113,6 +114,9 @@ pub struct OpenIteration {
     pub(super) last_gate: GateSoFar,
     /// Whether its last gate found that it had changed nothing.
     pub(super) is_idle: bool,
+    /// Whether its work has no purpose but a better figure, and whether it has given one.
+    pub(super) seeks_a_gain: bool,
+    pub(super) has_a_gain: bool,
     /// Whether it finished or parked its task, so that the next task begins with no streak.
     pub(super) ends_streaks: bool,
 }
@@ -254,6 +258,16 @@ impl Worker {
     /// The tasks that it has finished, and that have not landed.
     pub fn unlanded_tasks(&self) -> &[TaskId] {
         self.unlanded.as_ref().map_or(&[], |work| &work.tasks)
+    }
+
+    /// The agent's newest checkpoint, if that is about the work in its files.
+    pub fn last_words(&self) -> Option<&str> {
+        if let Some(open_try) = self.open_try() {
+            return open_try.checkpoint.as_deref();
+        }
+        let is_new = self.notes.checkpoints > self.notes.checkpoints_used_up;
+        let newest = self.notes.checkpoint.as_ref().filter(|_| is_new)?;
+        Some(&newest.text)
     }
 
     /// The try under way.

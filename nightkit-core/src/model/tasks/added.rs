@@ -67,7 +67,7 @@ impl TaskList {
 
     /// Whether there is work to do once its tasks are done.
     pub fn is_open_ended(&self) -> bool {
-        self.is_beside_prose
+        self.is_beside_prose && !self.tasks.iter().any(Task::is_planned)
     }
 
     /// Whether its file has any of its tasks.
@@ -113,11 +113,12 @@ impl TaskList {
     /// For a new run: lets go of the added tasks that are done with. Work on a branch is done with
     /// once it is merged.
     pub fn forget_added_tasks_that_are_done(&mut self) {
-        self.tasks.retain(|task| {
+        let is_done_with = |task: &Task| {
             let is_delivered = task.history.landing.is_none() || task.is_merged();
-            let is_done = task.state == TaskState::Verified && is_delivered;
-            task.is_in_the_file() || !(is_done || task.state == TaskState::Skipped)
-        });
+            (task.state == TaskState::Verified && is_delivered) || task.state == TaskState::Skipped
+        };
+        self.tasks
+            .retain(|task| task.is_in_the_file() || !is_done_with(task));
         let ids: HashSet<TaskId> = self.tasks.iter().map(|task| task.id.clone()).collect();
         for task in self.tasks.iter_mut().filter(|task| !task.is_in_the_file()) {
             task.after.retain(|id| ids.contains(id));

@@ -62,6 +62,8 @@ impl std::fmt::Display for TaskState {
 pub enum Author {
     /// The person.
     Person,
+    /// The agent, in its plan.
+    Agent,
 }
 
 /// One task.
@@ -81,6 +83,10 @@ pub struct Task {
     /// Its own check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<String>,
+    /// The check that the plan gave it, if that was not seen to fail before any work. It proves
+    /// nothing, and is not run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_verify: Option<String>,
     /// The tasks that it waits for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<TaskId>,
@@ -142,6 +148,11 @@ impl Task {
     /// Whether it came from the task file, and not from `handoff add`.
     pub fn is_in_the_file(&self) -> bool {
         self.added_by.is_none()
+    }
+
+    /// Whether it came from the agent's plan.
+    pub fn is_planned(&self) -> bool {
+        self.added_by == Some(Author::Agent)
     }
 
     /// Whether its description begins with its id, as "2.2 Parse dates" may.

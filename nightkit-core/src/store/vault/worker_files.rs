@@ -11,8 +11,16 @@ use crate::base::waiting::Patience;
 use crate::model::ids::WorkerId;
 use crate::{Error, Result};
 
-/// The checks have time limits of their own, which end the baseline long before this.
-const LONGEST_BASELINE: Duration = Duration::from_hours(12);
+/// The checks and the metric have time limits of their own, which end them long before this.
+const LONGEST_GATE: Duration = Duration::from_hours(12);
+
+fn with_long_patience(take: impl FnOnce() -> Result<File>) -> Result<File> {
+    let patience = Patience {
+        lock: LONGEST_GATE,
+        ..Patience::current()?
+    };
+    patience.apply(take)
+}
 
 impl Vault {
     /// The first worker's files have no number.
@@ -80,11 +88,28 @@ impl Vault {
 
     /// Waits until no other worker's gate may be the baseline, and keeps it so.
     pub fn lock_baseline(&self) -> Result<File> {
-        let patience = Patience {
-            lock: LONGEST_BASELINE,
-            ..Patience::current()?
-        };
-        patience.apply(|| lock::take_file(&self.dir.join("baseline.lock")))
+        with_long_patience(|| lock::take_file(&self.dir.join("baseline.lock")))
+    }
+
+    /// Waits until nothing is being measured, and keeps it so while checks run.
+    pub fn lock_for_checks(&self) -> Result<File> {
+        with_long_patience(|| {
+            let _turn = self.take_a_turn_at_the_machine()?;
+            lock::share_file(&self.dir.join("checks.lock"))
+        })
+    }
+
+    /// Waits until no checks run and nothing else is being measured, and keeps it so.
+    pub fn lock_for_measuring(&self) -> Result<File> {
+        with_long_patience(|| {
+            let _turn = self.take_a_turn_at_the_machine()?;
+            lock::take_file(&self.dir.join("checks.lock"))
+        })
+    }
+
+    /// Without this, checks that keep overlapping would never let a measurement in.
+    fn take_a_turn_at_the_machine(&self) -> Result<File> {
+        lock::take_file(&self.dir.join("measuring.lock"))
     }
 
     /// The file that the running `episode` of `worker` keeps locked.

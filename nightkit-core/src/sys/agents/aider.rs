@@ -23,7 +23,7 @@ const PROMPT_NOTE: &str = r#"
 ## You have no shell
 
 You cannot run commands, and the checks are run for you after your shift. Make your edits as you always do. To use
-`handoff claim`, `handoff write` or `nightlog`, put each command on a line of its own at the end of your reply, outside any
+`handoff claim`, `handoff write`, `handoff add` or `nightlog`, put each command on a line of its own at the end of your reply, outside any
 code block, between these tags. They are run in order when your shift ends, and no other command is.
 
 When your edits finish the task, with its id:
