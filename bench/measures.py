@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from reply import reply
 from timing import Bench, Job
 from workers import crowd, workers
 
@@ -152,4 +153,4 @@ def limits(bench: Bench) -> None:
         bench.row(f"refusing {name}", "", "", bench.job("bash", "-c", f"ulimit -v 262144; {command}", code=2)(), 1, " s")
 
 
-PARTS = {part.__name__: part for part in (calls, brief, tree, branch, episode, growth, limits, workers, crowd)}
+PARTS = {part.__name__: part for part in (calls, brief, tree, branch, episode, growth, limits, workers, crowd, reply)}
