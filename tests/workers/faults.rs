@@ -44,6 +44,21 @@ fn an_episode_that_dies_with_no_figure_is_counted_and_stops_nobody_else() {
 }
 
 #[test]
+fn a_worker_that_dies_before_its_episode_and_is_started_again_leaves_no_cost_unknown() {
+    let night = crate::suite::project(&tasks(2), "branch = {}\nlimits.max_usd = 9");
+    night.ok("runaway-guard start; nightbranch open 2");
+    let agent = r#"any_task() {
+      if [ $id$try = 21 ]; then hold busy; fi
+      episode -- echo '{"type":"result","subtype":"success","total_cost_usd":0.5}'; finish
+    }"#;
+    let doomed = night.spawn_worker(1, agent);
+    night.pid("busy");
+    drop(doomed);
+    assert_eq!(night.spawn_worker(1, agent).wait(), 0);
+    assert_eq!(night.reason(), "complete");
+}
+
+#[test]
 fn a_worker_that_dies_in_the_queue_holds_nobody_up_and_loses_nothing() {
     let night = project(&tasks(3));
     night.write(

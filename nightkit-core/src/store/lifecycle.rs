@@ -75,8 +75,11 @@ pub fn end_iterations(
         let cooldown_from = match iteration.shell {
             Some(shell) if Some(shell) == caller || shell.is_ancestor() => clock::now(),
             Some(shell) if shell.is_alive() => continue,
-            // Under cron the work ended long before this call, and the cooldown counts from then.
-            _ => night.run().schedule.worked_at.min(clock::now()),
+            _ => {
+                note_a_death_before_the_episode(night)?;
+                // Under cron the work ended long before this call, and the cooldown counts from then.
+                night.run().schedule.worked_at.min(clock::now())
+            }
         };
         night.note(Event::IterationEnded {
             shell: iteration.shell,
@@ -84,6 +87,17 @@ pub fn end_iterations(
             state: state.map(String::from),
             cooldown_from,
         })?;
+    }
+    Ok(())
+}
+
+/// Where the workers run `episode`, one whose loop has died before its own had started no agent. Its
+/// lack of a bill must not stop the others.
+pub(super) fn note_a_death_before_the_episode(night: &mut Night) -> Result<()> {
+    let run = night.run();
+    if run.has_several_workers() && run.worker().is_before_its_episode() && run.ledger.episodes > 0
+    {
+        night.note(Event::NoEpisode)?;
     }
     Ok(())
 }

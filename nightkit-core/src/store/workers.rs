@@ -187,10 +187,7 @@ pub fn take_over_from_the_gone(night: &mut Night) -> Result<()> {
 }
 
 fn wind_up(night: &mut Night) -> Result<()> {
-    // Where the loops run `episode`, one that died before its own had started nothing.
-    if night.run().worker().is_before_its_episode() && night.run().ledger.episodes > 0 {
-        night.note(Event::NoEpisode)?;
-    }
+    lifecycle::note_a_death_before_the_episode(night)?;
     landing::land_or_give_up(night)?;
     if !night.project.is_work_tree() {
         return Ok(());
