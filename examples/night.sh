@@ -53,11 +53,11 @@ trap morning EXIT
 if has_channel; then watch & fi
 
 tree=$(nightbranch open) && cd "$tree" || exit # the night leaves your checkout alone
-verify-gate # the baseline: what fails before any work? If the checks cannot run, the guard says no
+verify-gate --quiet # what fails before any work? If the checks cannot run, the guard says no
 gate=$?
 while runaway-guard; do
-  handoff prompt | episode -i -- "${agent[@]}"
-  verify-gate --move-on # puts tampering right, and sets aside the work on a task that is parked
+  handoff prompt | episode -i --quiet -- "${agent[@]}"
+  verify-gate --move-on --quiet # judges the work, and sets it aside once its task has no tries left
   gate=$?
   nightbranch land # one commit for each finished task
 done

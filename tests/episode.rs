@@ -302,3 +302,24 @@ fn under_isolation_the_system_refuses_what_the_seal_could_only_notice() {
     night.exits(124, "episode --isolate --timeout 2s -- sh -c 'trap \"sleep 1; touch reported; exit\" INT; sleep 200'");
     assert!(night.has("reported"));
 }
+
+#[test]
+fn a_quiet_episode_says_what_the_agent_does_and_not_what_it_prints() {
+    let night = Night::repo(&[("MISSION.md", "- [ ] Parse dates\n")]);
+    night.write(
+        "../agent",
+        r#"echo '{"type":"assistant","session_id":"s","message":{"id":"m","content":[{"type":"tool_use","id":"t","name":"Bash","input":{"command":"make"}}]}}'
+        for _ in $(seq 300); do grep -q 'tool: Bash make' ~/log && break; sleep 0.1; done
+        echo '{"type":"result","subtype":"success","is_error":false,"session_id":"s","total_cost_usd":0.25}'"#,
+    );
+    night.ok(
+        "runaway-guard start; runaway-guard --max-iters 2 --max-tries 2
+        episode --quiet -- sh ~/agent > ~/log 2>&1",
+    );
+    let log = night.read("../log");
+    shows(
+        &log,
+        &["task 1: Parse dates", "tool: Bash make", "ok after"],
+    );
+    assert!(!log.contains('{'), "{log}");
+}

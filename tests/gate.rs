@@ -193,3 +193,13 @@ fn a_secret_in_a_command_or_its_output_reaches_no_log_brief_or_prompt() {
         "{seen}"
     );
 }
+
+#[test]
+fn a_quiet_gate_shows_only_the_end_of_a_failure() {
+    let ran = Night::new().exits(1, "verify-gate --quiet 'seq 101 103' 'seq 501 540; false'");
+    assert!(
+        !ran.err.contains("102") && !ran.err.contains("530"),
+        "{ran:#?}"
+    );
+    shows(&ran.err, &["pass: seq 101 103", "  531\n", "  540\n"]);
+}

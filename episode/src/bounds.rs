@@ -69,6 +69,10 @@ pub struct RunStatus {
     pub stop_now: Option<String>,
     pub episode_number: u64,
     pub checkpoint: Option<Checkpoint>,
+    /// What the episode is for: `task 3: Parse dates`.
+    pub subject: Option<String>,
+    /// What the last gate said: `passed`.
+    pub last_verdict: Option<String>,
 }
 
 impl RunStatus {

@@ -21,7 +21,7 @@ use crate::choice::{self, Choice};
 use crate::errands;
 use crate::isolate::Sandbox;
 use crate::listener::{Listener, Passthrough};
-use crate::live::Screen;
+use crate::live::Display;
 use crate::options::{AgentCommand, Options, PromptSource};
 use crate::outcome;
 use crate::prices::Prices;
@@ -84,8 +84,8 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
     let mut command = agent_command(project, &agent, sandbox.as_ref());
     command.envs(&variables).stdin(stdin);
 
-    let screen = Screen::open();
-    let passthrough = if screen.is_some() {
+    let display = Display::open(&config.episode);
+    let passthrough = if display.is_some() {
         Passthrough::Off
     } else {
         Passthrough::On
@@ -98,7 +98,7 @@ pub fn run(project: &Project, options: &Options) -> Result<Exit> {
         &signals,
         recorder,
         listener,
-        screen,
+        display,
     );
 
     let recorded;

@@ -90,6 +90,9 @@ pub struct Overrides {
     /// config
     #[arg(long)]
     isolate: bool,
+    /// In a file or a pipe, leave out the agent's own output, and say in plain lines what it does
+    #[arg(long)]
+    quiet: bool,
 }
 
 impl Overrides {
@@ -105,5 +108,6 @@ impl Overrides {
         config.allow_overage |= self.allow_overage;
         config.keep_children |= self.keep_children;
         config.isolate |= self.isolate;
+        config.quiet |= self.quiet;
     }
 }

@@ -12,7 +12,8 @@ use nightkit_core::base::waiting::Patience;
 use nightkit_core::model::config::{AgentConfig, Check, Config};
 use nightkit_core::model::ids::ProcessId;
 use nightkit_core::model::run::{
-    BegunBy, Contact, Conversation, EpisodeEnd, Event, Outcome, Roster, Run, Spend, StopReason,
+    BegunBy, Contact, Conversation, EpisodeEnd, Event, Gate, Outcome, Roster, Run, Spend,
+    StopReason,
 };
 use nightkit_core::model::stop_rules;
 use nightkit_core::store::episodes::{self, Supervision};
@@ -195,6 +196,8 @@ fn status_of(run: &Run) -> RunStatus {
         stop_now: urgent_request.map(|request| request.text.clone()),
         episode_number: run.episode().map_or(0, |episode| episode.start.number),
         checkpoint: run.worker().notes.checkpoint.clone(),
+        subject: run.subject_in_words(),
+        last_verdict: run.evidence().last_gate.as_ref().map(Gate::in_words),
     }
 }
 

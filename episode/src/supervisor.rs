@@ -21,7 +21,7 @@ use nightkit_core::{Context, Error, Result};
 
 use crate::bounds::{self, Clocks, Cut};
 use crate::listener::Listener;
-use crate::live::{LiveView, Screen};
+use crate::live::{Display, LiveView};
 use crate::recorder::{LogActivity, Recorder};
 use crate::report::EpisodeReport;
 
@@ -71,7 +71,7 @@ pub struct Supervisor<'a> {
     signals: &'a Signals,
     recorder: Recorder<'a>,
     listener: Listener,
-    screen: Option<Screen>,
+    display: Option<Display>,
     state: AgentState,
     aftermath: Aftermath,
     failed_syncs: u32,
@@ -88,7 +88,7 @@ impl<'a> Supervisor<'a> {
         signals: &'a Signals,
         recorder: Recorder<'a>,
         listener: Listener,
-        screen: Option<Screen>,
+        display: Option<Display>,
     ) -> Self {
         let now = Instant::now();
         Self {
@@ -97,7 +97,7 @@ impl<'a> Supervisor<'a> {
             signals,
             recorder,
             listener,
-            screen,
+            display,
             state: AgentState::Working,
             aftermath: Aftermath::default(),
             failed_syncs: 0,
@@ -114,6 +114,7 @@ impl<'a> Supervisor<'a> {
 
     /// Watches until the child is over, and says why it was cut, if it was.
     pub fn watch(&mut self, child: &mut Child) -> Result<Option<Cut>> {
+        self.draw();
         while !child.is_over() {
             let pause = if self.last_activity.elapsed() < BUSY_FOR {
                 BUSY_POLL
@@ -135,7 +136,7 @@ impl<'a> Supervisor<'a> {
                 self.poll(child);
             }
         }
-        self.screen = None;
+        self.display = None;
         self.listener.finish();
         Ok(self.state.cut().cloned())
     }
@@ -274,10 +275,10 @@ impl<'a> Supervisor<'a> {
     }
 
     fn draw(&mut self) {
-        let Some(screen) = &mut self.screen else {
+        let Some(display) = &mut self.display else {
             return;
         };
-        screen.draw(&LiveView {
+        display.draw(&LiveView {
             config: self.config,
             run: self.recorder.status(),
             report: self.listener.report(),

@@ -292,10 +292,8 @@ fn allow(night: &mut Night, state: Option<String>, plan_size: u64) -> Result<Exi
 
 fn announce(run: &Run) {
     let mut line = status::progress(run, clock::now());
-    if run.own_draft().is_some() {
-        line += "; the plan";
-    } else if let Some(task) = run.assigned_task() {
-        line += &format!("; task {}: {}", task.id, text::clip(&task.description, 80));
+    if let Some(subject) = run.subject_in_words() {
+        line += &format!("; {subject}");
     }
     cli::say(line);
 }

@@ -36,7 +36,7 @@ pub fn gate(project: &Project, run: &Run, request: &GateRequest) -> Result<Reply
         }
     }
     let settings = Settings::read(project)?;
-    let plan = Plan::configured(project, &settings, request.timeout).or_given(&request.commands)?;
+    let plan = Plan::configured(project, &settings, request.options).or_given(&request.commands)?;
     let mut gate = Gate {
         configured: request.commands.is_empty(),
         ..Gate::default()
@@ -67,7 +67,7 @@ fn failing_own_checks(
     run: &Run,
     request: &GateRequest,
 ) -> Result<Vec<CheckResult>> {
-    let results = own_checks::run_all(project, run, request.timeout)?;
+    let results = own_checks::run_all(project, run, request.options.timeout)?;
     let mut failing = Vec::new();
     for task in run.tasks.all() {
         if let Some(result) = task

@@ -40,7 +40,7 @@ pub fn base(project: &Project, request: &BaseRequest) -> Result<Reply> {
         ));
     };
     let settings = settings_of(project, config_at(&repo, &commit, revision)?)?;
-    let plan = Plan::configured(project, &settings, request.timeout);
+    let plan = Plan::configured(project, &settings, request.options);
     if plan.checks.is_empty() {
         return Err(Error::refused(format!(
             "the {CONFIG} of `{revision}` has no [[check]]; add one there first"

@@ -34,7 +34,7 @@ impl<'a> Before<'a> {
     /// Looks for tampering and claims, takes the tree, and lets go of the lock.
     pub fn look(mut night: Night, project: &'a Project, request: &'a GateRequest) -> Result<Self> {
         let settings = night.settings()?;
-        let configured = Plan::configured(project, &settings, request.timeout);
+        let configured = Plan::configured(project, &settings, request.options);
         let is_suite = request.commands.is_empty() || configured.checks.is_empty();
         let plan = configured.or_given(&request.commands)?;
         if request.after_failure == AfterFailure::RollBack {

@@ -1,6 +1,8 @@
 //! Taking a check's output as it comes: passing it on, looking for `expect`, and keeping its end.
 
-use nightkit_core::base::secrets;
+use std::time::Duration;
+
+use nightkit_core::base::{cli, clock, secrets};
 use nightkit_core::model::config::Check;
 use nightkit_core::sys::process::{Relay, Sink, Stream};
 use nightkit_core::sys::results::Collector;
@@ -96,6 +98,14 @@ impl Sink for CheckOutput {
 
     fn is_full(&self) -> bool {
         self.relay.as_ref().is_some_and(Relay::is_full)
+    }
+
+    /// The check goes unnamed, since it may be a hidden one.
+    fn still_running(&self, elapsed: Duration) {
+        if self.relay.is_none() {
+            let length = clock::length(elapsed);
+            cli::say(format!("a check is still running, after {length}"));
+        }
     }
 }
 

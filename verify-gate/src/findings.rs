@@ -78,7 +78,7 @@ fn run_all_checks<'a>(
     findings.gate.checks = findings.runs.iter().map(|run| run.result.clone()).collect();
     if before.speaks_for_tasks() {
         findings.own_checks =
-            own_checks::run_all(before.project, &before.run, before.request.timeout)?;
+            own_checks::run_all(before.project, &before.run, before.request.options.timeout)?;
     }
     Stage::lend(before.project, |stage| {
         try_other_versions(findings, stage, before, store)

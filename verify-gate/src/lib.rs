@@ -43,10 +43,11 @@ use nightkit_core::model::run::Gate;
 use nightkit_core::store::caller;
 use nightkit_core::store::locate::FolderFlag;
 
+use check::Echo;
 pub use check::try_out;
 pub use metric::{TriedMetric, try_out as try_metric};
 pub use own_checks::scripts_of;
-use request::{AfterFailure, BaseRequest, GateRequest, Question, Reply, Request};
+use request::{AfterFailure, BaseRequest, CheckOptions, GateRequest, Question, Reply, Request};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,6 +70,9 @@ pub struct Cli {
     /// The longest that each check may take [default: the check's own, or 30m]
     #[arg(long, value_name = "D")]
     timeout: Option<Span>,
+    /// Leave out what the checks print, but for the end of a failure
+    #[arg(long)]
+    quiet: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -119,12 +123,20 @@ impl Cli {
         if let Some(revision) = self.verified {
             return Request::Verified { revision };
         }
+        let options = CheckOptions {
+            timeout: self.timeout,
+            echo: if self.quiet {
+                Echo::Nowhere
+            } else {
+                Echo::ToStderr
+            },
+        };
         if let Some(revision) = self.base {
             let why = self.why.filter(|why| !why.trim().is_empty());
             return Request::Base(BaseRequest {
                 revision,
                 why,
-                timeout: self.timeout,
+                options,
             });
         }
         let after_failure = if self.rollback {
@@ -141,7 +153,7 @@ impl Cli {
         };
         Request::Gate(GateRequest {
             commands: self.commands,
-            timeout: self.timeout,
+            options,
             question,
             after_failure,
         })

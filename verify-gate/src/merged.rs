@@ -21,7 +21,7 @@ use crate::check::CheckRun;
 use crate::old_tests::{good_results, load_results, save_results};
 use crate::own_checks::{self, OwnResults};
 use crate::plan::{Excused, Logbook, Plan};
-use crate::request::Reply;
+use crate::request::{CheckOptions, Reply};
 use crate::tally::{KnownResults, KnownTests};
 use crate::{findings, gate, judge, metric};
 
@@ -33,7 +33,7 @@ pub fn gate(project: &Project) -> Result<Reply> {
         return Ok(void());
     };
     let settings = night.settings()?;
-    let plan = Plan::configured(project, &settings, None).or_given(&[])?;
+    let plan = Plan::configured(project, &settings, CheckOptions::QUIET).or_given(&[])?;
     let store = FileStore::of(&night.vault);
     let run = night.run().as_in_the_merge();
     let found = night.tree_id()?;

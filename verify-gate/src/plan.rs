@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nightkit_core::base::units::Span;
 use nightkit_core::base::{cli, clock, secrets, text};
 use nightkit_core::model::config::Check;
 use nightkit_core::model::ids::WorkerId;
@@ -16,6 +15,7 @@ use nightkit_core::{Error, Result};
 
 use crate::check::{CheckRun, Echo, Excuses, Job};
 use crate::report;
+use crate::request::CheckOptions;
 use crate::tally::{KnownResults, KnownTests};
 
 /// The checks of one call.
@@ -23,7 +23,7 @@ pub struct Plan<'a> {
     pub checks: Vec<PlannedCheck>,
     folder: &'a Path,
     worker: WorkerId,
-    timeout: Option<Span>,
+    options: CheckOptions,
 }
 
 pub struct PlannedCheck {
@@ -61,7 +61,7 @@ pub struct Logbook<'a> {
 
 impl<'a> Plan<'a> {
     /// The checks that `settings` configure.
-    pub fn configured(project: &'a Project, settings: &Settings, timeout: Option<Span>) -> Self {
+    pub fn configured(project: &'a Project, settings: &Settings, options: CheckOptions) -> Self {
         let mut checks = Vec::new();
         for check in &settings.config.checks {
             checks.push(PlannedCheck {
@@ -79,7 +79,7 @@ impl<'a> Plan<'a> {
             checks,
             folder: &project.root,
             worker: project.worker(),
-            timeout,
+            options,
         }
     }
 
@@ -124,7 +124,7 @@ impl<'a> Plan<'a> {
             folder: self.folder,
             worker: self.worker,
             echo: Echo::Nowhere,
-            timeout: self.timeout,
+            timeout: self.options.timeout,
             excuses,
         }
     }
@@ -136,7 +136,7 @@ impl<'a> Plan<'a> {
         for planned in &self.checks {
             let began = Instant::now();
             let run = self.run_one(planned, excused)?;
-            report::check(&run.result, began.elapsed());
+            report::check(&run.result, began.elapsed(), self.echo_of(planned));
             if let Some(logbook) = logbook {
                 entries.push(Entry::of_check(
                     clock::now(),
@@ -154,20 +154,22 @@ impl<'a> Plan<'a> {
         Ok(runs)
     }
 
+    fn echo_of(&self, planned: &PlannedCheck) -> Echo {
+        // Among other workers' lines, nobody could tell whose output it was.
+        if planned.hidden || cli::is_terminal_shared() {
+            return Echo::Nowhere;
+        }
+        self.options.echo
+    }
+
     fn run_one(&self, planned: &PlannedCheck, excused: &Excused) -> Result<CheckRun> {
         let excuses = match excused {
             Excused::All => Excuses::AllTests,
             Excused::AsIn(known) if known.is_empty() => Excuses::default(),
             Excused::AsIn(known) => Excuses::Tests(planned.known_in(known).failed),
         };
-        // Among other workers' lines, nobody could tell whose output it was.
-        let echo = if planned.hidden || cli::is_terminal_shared() {
-            Echo::Nowhere
-        } else {
-            Echo::ToStderr
-        };
         let job = Job {
-            echo,
+            echo: self.echo_of(planned),
             ..self.quiet_job(&planned.check, excuses)
         };
         let mut run = job.run()?;

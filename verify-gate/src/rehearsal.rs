@@ -26,7 +26,7 @@ pub fn rehearse(project: &Project, request: &GateRequest) -> Result<Reply> {
         config: view.config(project)?,
         ..Settings::default()
     };
-    let plan = Plan::configured(project, &visible, request.timeout).or_given(&request.commands)?;
+    let plan = Plan::configured(project, &visible, request.options).or_given(&request.commands)?;
 
     // The agent may have no access to the vault. Then it is not told which failures are old.
     let known = good_results(project, &view.run).unwrap_or_default();

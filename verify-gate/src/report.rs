@@ -12,9 +12,13 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Exit, Result};
 use serde_json::json;
 
+use crate::check::Echo;
 use crate::request::Question;
 
-pub fn check(result: &CheckResult, took: Duration) {
+/// How much of a failure is shown, if the check's own output was not.
+const LINES_SHOWN: usize = 10;
+
+pub fn check(result: &CheckResult, took: Duration, echo: Echo) {
     let result = result.masked();
     let word = match result.status {
         Verdict::Pass => "pass",
@@ -38,10 +42,15 @@ pub fn check(result: &CheckResult, took: Duration) {
         notes.push(clock::length(took));
     }
     let notes = text::in_brackets(&notes.join(", "));
-    cli::say(format!(
-        "{word}: {}{notes}",
-        text::clip(&text::one_line(&result.name), 200)
-    ));
+    let name = text::one_line(&result.name);
+    let mut message = format!("{word}: {}{notes}", text::clip(&name, 200));
+    if echo == Echo::Nowhere && !result.is_accepted() {
+        let lines: Vec<&str> = result.output.lines().collect();
+        for line in &lines[lines.len().saturating_sub(LINES_SHOWN)..] {
+            message += &format!("\n{}", text::clip(line, 200));
+        }
+    }
+    cli::say(message);
 }
 
 /// Tells of the old tests that were lost. `how` is the way to give a reason.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nightkit_core::Error;
 use nightkit_core::base::units::Span;
-use nightkit_core::base::{secrets, text};
+use nightkit_core::base::{cli, clock, secrets, text};
 use nightkit_core::model::config::MetricConfig;
 use nightkit_core::sys::process::{self, Death, Sink, Stream, Wiring};
 use nightkit_core::sys::project::{Project, WORKER_VARIABLE};
@@ -130,5 +130,9 @@ impl Sink for Printed {
                 .count();
             tail.drain(..cut);
         }
+    }
+
+    fn still_running(&self, elapsed: Duration) {
+        cli::say(format!("still measuring, after {}", clock::length(elapsed)));
     }
 }

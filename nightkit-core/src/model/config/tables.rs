@@ -54,6 +54,7 @@ pub struct EpisodeConfig {
     pub allow_overage: bool,
     pub keep_children: bool,
     pub isolate: bool,
+    pub quiet: bool,
     pub limit_patterns: Vec<String>,
     checkpoint_every: Option<Span>,
     nudge_every: Option<Span>,

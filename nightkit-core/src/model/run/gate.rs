@@ -307,6 +307,15 @@ impl Gate {
         self.markers_in_words().or(losses)
     }
 
+    /// `passed`, or else what stood in the way, as the agent may see it.
+    pub fn in_words(&self) -> String {
+        match self.objection_in_words() {
+            Some(objection) => objection,
+            None if self.is_accepted() => "passed".into(),
+            None => "failed".into(),
+        }
+    }
+
     /// Whether the tree is accepted: nothing fails but excused tests.
     pub fn is_accepted(&self) -> bool {
         !self.checks.is_empty()

@@ -7,6 +7,7 @@ use super::event::TamperedFile;
 use super::own_tasks;
 use super::state::Run;
 use super::worker::{RunningEpisode, Worker};
+use crate::base::text;
 use crate::base::units::Money;
 use crate::model::ids::{ProcessId, TaskId, WorkerId};
 use crate::model::tasks::{Task, TaskState};
@@ -169,5 +170,15 @@ impl Run {
         };
         work.passed_on.as_ref() == Some(&branch.tip)
             && self.queue.ahead_of(self.selected).is_empty()
+    }
+
+    /// What this worker's iteration is for: `task 3: Parse dates`.
+    pub fn subject_in_words(&self) -> Option<String> {
+        if self.own_draft().is_some() {
+            return Some("the plan".into());
+        }
+        let task = self.assigned_task()?;
+        let description = text::clip(&task.description, 80);
+        Some(format!("task {}: {description}", task.id))
     }
 }

@@ -1,5 +1,7 @@
 //! A child's output, and where it goes.
 
+use std::time::Duration;
+
 /// One of a child's two outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -27,4 +29,7 @@ pub trait Sink {
     fn is_full(&self) -> bool {
         false
     }
+
+    /// Called less and less often while a long command runs, so that a person can be told.
+    fn still_running(&self, _elapsed: Duration) {}
 }

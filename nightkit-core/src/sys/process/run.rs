@@ -14,6 +14,8 @@ use crate::{Context, Result};
 
 /// How long a check or a probe has between being asked to end and being killed.
 const GRACE: Duration = Duration::from_secs(4);
+/// When a sink first hears that its command is still running. Each later time is twice as late.
+const FIRST_NOTICE: Duration = Duration::from_secs(15);
 
 /// A user's shell line, as every tool runs one: in its own bash, with no stdin, and free of a git
 /// hook's variables.
@@ -68,7 +70,13 @@ pub fn run(
         Child::spawn(command, wiring, GRACE, Leftovers::End).context("run", &program)?;
     let began = Instant::now();
     let mut was_cut = false;
+    let mut next_notice = FIRST_NOTICE;
     while !child.is_over() {
+        if began.elapsed() >= next_notice {
+            sink.still_running(began.elapsed());
+            next_notice = began.elapsed() * 2;
+        }
+        let until_notice = next_notice.saturating_sub(began.elapsed());
         let time_left = timeout.saturating_sub(began.elapsed());
         if child.is_running() && (time_left.is_zero() || signals.is_pending()) {
             was_cut = true;
@@ -76,7 +84,7 @@ pub fn run(
         }
         let max_wait = if was_cut { GRACE } else { time_left };
         child
-            .advance(&signals, max_wait, sink)
+            .advance(&signals, max_wait.min(until_notice), sink)
             .context("watch", &program)?;
     }
     Ok(if was_cut { None } else { child.death() })

@@ -127,4 +127,9 @@ impl Sink for SetupOutput {
     fn is_full(&self) -> bool {
         self.relay.is_full()
     }
+
+    fn still_running(&self, elapsed: Duration) {
+        let length = clock::length(elapsed);
+        cli::say(format!("still setting the work tree up, after {length}"));
+    }
 }
