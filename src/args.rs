@@ -58,7 +58,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "CMD", requires = "goal")]
         maximize: Option<String>,
     },
-    /// Find what would spoil tonight. It runs the checks, and never the agent
+    /// Find what would spoil tonight. It runs the checks, and calls no model
     #[command(
         after_help = "Example:\n  nightkit doctor && ./night.sh\n\nExit 0: ready, perhaps with notes. \
              Exit 1: something must be mended first."

@@ -213,6 +213,17 @@ impl Script {
             })
     }
 
+    /// Whether it may put a key, or another provider, into the agent's environment.
+    pub fn may_bring_a_key(&self) -> bool {
+        let sets_variables = |words: &Vec<String>| {
+            let program = words.first().map_or("", String::as_str);
+            ["source", ".", "eval", "export"].contains(&program)
+        };
+        let names = ["ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_"];
+        self.outline.commands.iter().any(sets_variables)
+            || names.iter().any(|name| self.mentions(name))
+    }
+
     /// Each command and each array.
     fn word_lists(&self) -> impl Iterator<Item = &Vec<String>> {
         let arrays = self.outline.arrays.iter().map(|array| &array.items);

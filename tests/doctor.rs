@@ -1,7 +1,7 @@
 //! `nightkit doctor`: all that it finds before the night.
 
 use crate::harness::{Night, shows};
-use crate::setup::{MEND, ready, staffed};
+use crate::setup::{MEND, ready, staffed, stand_in};
 
 /// Makes a change, and expects `doctor` to exit with `code` and to say `words`.
 #[track_caller]
@@ -287,6 +287,7 @@ fn doctor_counts_the_tasks_that_tonight_would_take_up() {
         &[
             "no task to do (1 in review, 1 parked, 1 skipped,",
             "would end at once",
+            "the night has nothing to do.",
         ],
     );
 }
@@ -384,4 +385,33 @@ while [ "$1" != -- ]; do shift; done; shift; INSIDE=1 exec "$@""#;
             &[words],
         );
     }
+}
+
+#[test]
+fn an_agent_that_cannot_start_is_not_ready() {
+    let night = ready("");
+    let program = "printf '#!/usr/bin/env no-such-node\\n' > ~/bin/claude";
+    doctor_after(&night, program, 1, "is run by `no-such-node`");
+}
+
+#[test]
+fn an_agent_is_asked_whether_it_is_logged_in_unless_the_script_may_bring_a_key() {
+    let night = ready("");
+    stand_in(&night, "claude", "#!/usr/bin/env node\n");
+    let answer = |is_logged_in: bool| {
+        let node = format!("#!/bin/sh\n[ $2 = auth ] && echo '\"loggedIn\": {is_logged_in}'\n");
+        stand_in(&night, "node", &node);
+    };
+    answer(false);
+    doctor_after(&night, "", 1, "not logged in; run `claude auth login`");
+    doctor_after(&night, "echo '. ~/keys' >> night.sh", 0, "Ready");
+    answer(true);
+    doctor_after(&night, "", 0, "Ready");
+}
+
+#[test]
+fn a_night_that_its_first_checks_would_use_up_is_not_ready() {
+    let night = ready("");
+    let change = "sed -i 's/make test/sleep 1.1/; s/\"8h\"/\"1s\"/' nightshift.toml";
+    doctor_after(&night, change, 1, "raise `max_time`");
 }

@@ -14,6 +14,7 @@ use nightkit_core::sys::project::Project;
 use nightkit_core::{Error, Result};
 use nightkit_nighthook::Readiness;
 
+use super::launch::launch;
 use super::report::Report;
 use crate::manual;
 use crate::script::{self, Script};
@@ -93,7 +94,10 @@ pub fn command(report: &mut Report, project: &Project, script: &Script) -> Resul
         ));
     }
     match which::which_in(&program, std::env::var_os("PATH"), &project.root) {
-        Ok(found) => report.ok(format!("the agent is {}", found.display())),
+        Ok(found) => {
+            report.ok(format!("the agent is {}", found.display()))?;
+            launch(report, project, script, &found)
+        }
         Err(_) => report.fail(format!(
             "the agent `{}` is not on the PATH; install it, or name another in {name}",
             program.display()

@@ -45,6 +45,11 @@ pub fn of_checks(
     };
     let all_tasks = each_task.saturating_mul(u32::try_from(tasks).unwrap_or(u32::MAX));
     match limits.time_cap() {
+        Some(night) if one_run >= night => report.fail(format!(
+            "one run of the checks takes {}, and the night has {} in all; raise `max_time`",
+            in_words(one_run),
+            clock::length(night)
+        )),
         Some(night) if all_tasks > night / 2 => report.note(format!(
             "{cost}. For {} that is up to {}, of a night of {}; make them quicker, or the night \
              longer",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use nightkit_core::base::{clock, text};
-use nightkit_core::model::config::Config;
+use nightkit_core::model::config::{Channel, Config};
 use nightkit_core::model::paths::MISSION;
 use nightkit_core::model::run::Run;
 use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
@@ -50,7 +50,8 @@ pub fn mission(
         return Ok(Vec::new());
     }
     let to_do = within_reach(&list);
-    count_tasks(report, &list, to_do.len())?;
+    let takes_replies = config.is_some_and(|it| it.notify.iter().any(Channel::takes_replies));
+    count_tasks(report, &list, to_do.len(), takes_replies)?;
     for choice in choices {
         report.ok(format!("{name}: {choice}"))?;
     }
@@ -138,11 +139,16 @@ fn within_reach(list: &TaskList) -> Vec<Task> {
         .collect()
 }
 
-fn count_tasks(report: &mut Report, list: &TaskList, to_do: usize) -> Result<()> {
+fn count_tasks(
+    report: &mut Report,
+    list: &TaskList,
+    to_do: usize,
+    takes_replies: bool,
+) -> Result<()> {
     let name = list.source.display();
     let verified = list.count(TaskState::Verified);
     if verified == list.tasks.len() {
-        return report.note(format!(
+        return report.nothing_to_do(format!(
             "every task in {name} is verified, so the night would end at once; add some"
         ));
     }
@@ -156,8 +162,13 @@ fn count_tasks(report: &mut Report, list: &TaskList, to_do: usize) -> Result<()>
         others.push(format!("{out_of_reach} waiting for one of those"));
     }
     let others = text::in_brackets(&others.join(", "));
-    if to_do == 0 {
+    if to_do == 0 && takes_replies && list.count(TaskState::Parked) > 0 {
         return report.note(format!(
+            "{name} has no task to do{others}, so the night would only wait for your answer"
+        ));
+    }
+    if to_do == 0 {
+        return report.nothing_to_do(format!(
             "{name} has no task to do{others}, so the night would end at once; add some"
         ));
     }

@@ -7,6 +7,7 @@ mod channels;
 mod checkout;
 mod checks;
 mod cost;
+mod launch;
 mod lineup;
 mod metric;
 mod mission;

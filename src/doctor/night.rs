@@ -119,6 +119,13 @@ pub fn disk(report: &mut Report, project: &Project, limits: &Limits) -> Result<(
         .ancestors()
         .find(|folder| folder.exists())
         .unwrap_or(&vaults);
+    if let Err(error) = tempfile::tempfile_in(vaults) {
+        return report.fail(format!(
+            "the night's record cannot be written in {}: {error}; set NIGHTSHIFT_VAULT to a folder \
+             of yours outside the project",
+            vaults.display()
+        ));
+    }
     let vault_is_fuller = files::free_space(vaults)? < files::free_space(&project.root)?;
     let folder = if vault_is_fuller {
         vaults

@@ -12,6 +12,7 @@ const TASKS_NAMED: usize = 10;
 pub struct Report {
     failures: usize,
     notes: usize,
+    has_nothing_to_do: bool,
     /// What each finding begins with.
     prefix: String,
 }
@@ -25,6 +26,12 @@ impl Report {
     pub fn note(&mut self, text: impl AsRef<str>) -> Result<()> {
         self.notes += 1;
         self.line("note", text.as_ref())
+    }
+
+    /// A night with no work is no fault, and yet nobody should be told that it is ready.
+    pub fn nothing_to_do(&mut self, text: impl AsRef<str>) -> Result<()> {
+        self.has_nothing_to_do = true;
+        self.note(text)
     }
 
     /// Something that would make later nights better, and says nothing about tonight.
@@ -78,6 +85,8 @@ impl Report {
                 "Not ready: {} to mend.",
                 text::count(self.failures, "thing")
             )
+        } else if self.has_nothing_to_do {
+            "Nothing is wrong, but the night has nothing to do.".into()
         } else if self.notes > 0 {
             format!(
                 "Ready for the night, with {}.",

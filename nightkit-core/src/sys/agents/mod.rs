@@ -41,7 +41,9 @@ pub use reading::{
     KnownSession, OutputEvents, PlainLine, ReadOutput, ReadText, Transcript, TranscriptContext,
     TranscriptEvents,
 };
-pub use setup::{NightCommand, NightNeeds, NightScript, OwnSandbox, Permission, SetUp};
+pub use setup::{
+    LoginQuestion, NightCommand, NightNeeds, NightScript, OwnSandbox, Permission, SetUp,
+};
 
 /// The agents that the kit knows. `init` takes the first one that is installed. An event goes to
 /// the last one that recognizes it, so one that imitates another's output stands after it.

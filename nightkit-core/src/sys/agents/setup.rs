@@ -70,6 +70,11 @@ pub trait SetUp {
         false
     }
 
+    /// How to ask it whether it is logged in, unless `script` may give it another way in.
+    fn login_question(&self, _script: &dyn NightScript) -> Option<LoginQuestion> {
+        None
+    }
+
     /// The model that the person has set for it outside the script.
     fn default_model(&self) -> Option<String> {
         None
@@ -98,6 +103,16 @@ pub enum Permission<'a> {
     Command(&'a str),
     /// One of the agent's own tools, by its name.
     Tool(&'a str),
+}
+
+/// A call of an agent's program that reaches no model, and tells whether it is logged in.
+pub struct LoginQuestion {
+    /// The program's arguments.
+    pub arguments: &'static [&'static str],
+    /// What it prints if it is not.
+    pub denial: &'static str,
+    /// The command that logs it in.
+    pub login: &'static str,
 }
 
 /// A sandbox that belongs to an agent.

@@ -15,8 +15,8 @@ pub use capture::try_out;
 pub use child::{Child, Death, Leftovers};
 
 pub use nix::sys::signal::Signal;
-pub(crate) use os::path_of_descriptor;
 pub use os::{IS_MACOS, Interrupts, set_interrupts};
+pub(crate) use os::{is_root, path_of_descriptor};
 pub use output::{Sink, Stream, Wiring};
 pub use relay::Relay;
 pub(crate) use run::forget_git_hook;

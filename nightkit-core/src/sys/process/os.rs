@@ -25,6 +25,11 @@ pub struct ProcessInfo {
     pub is_zombie: bool,
 }
 
+/// Whether this process runs as root.
+pub fn is_root() -> bool {
+    nix::unistd::Uid::current().is_root()
+}
+
 /// Whether this process inherited an order to ignore `signal`, as `nohup` and a shell's `&` give.
 pub fn is_ignored(signal: Signal) -> bool {
     // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only writes the

@@ -9,8 +9,9 @@ use std::path::PathBuf;
 
 use super::agent_cli::AgentCli;
 use super::hooks::Hooks;
-use super::setup::{self, NightCommand, NightNeeds, NightScript, Permission, SetUp};
+use super::setup::{self, LoginQuestion, NightCommand, NightNeeds, NightScript, Permission, SetUp};
 use crate::base::{home, text};
+use crate::sys::process;
 
 pub struct Claude;
 
@@ -57,6 +58,16 @@ impl SetUp for Claude {
         if streams && !script.mentions("--verbose") {
             return Some("Claude Code refuses stream-json without --verbose; add that");
         }
+        let skips_permissions = script.has_flag("--dangerously-skip-permissions")
+            || script.flag_value("--permission-mode").as_deref() == Some("bypassPermissions");
+        let claims_a_sandbox =
+            setup::variable("IS_SANDBOX").is_some() || script.mentions("IS_SANDBOX");
+        if skips_permissions && process::is_root() && !claims_a_sandbox {
+            return Some(
+                "Claude Code refuses to skip its permissions for root; run as another user, or put \
+                 `--permission-mode acceptEdits` instead",
+            );
+        }
         None
     }
 
@@ -73,6 +84,18 @@ impl SetUp for Claude {
             || setup::json_file_has_key(&config_folder().join(".credentials.json"), "claudeAiOauth")
             // On macOS the login itself is in the keychain.
             || setup::json_file_has_key(&home::folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount")
+    }
+
+    fn login_question(&self, script: &dyn NightScript) -> Option<LoginQuestion> {
+        if script.flag_value("--settings").is_some() {
+            return None;
+        }
+        Some(LoginQuestion {
+            // A release without this command refuses the flag, and does not take it for a prompt.
+            arguments: &["auth", "status", "--json"],
+            denial: r#""loggedIn": false"#,
+            login: "claude auth login",
+        })
     }
 
     fn default_model(&self) -> Option<String> {

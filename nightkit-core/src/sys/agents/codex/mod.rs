@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use super::agent_cli::AgentCli;
 use super::hooks::Hooks;
-use super::setup::{self, NightCommand, NightNeeds, NightScript, OwnSandbox, SetUp};
+use super::setup::{self, LoginQuestion, NightCommand, NightNeeds, NightScript, OwnSandbox, SetUp};
 use crate::base::home;
 
 pub struct Codex;
@@ -67,6 +67,25 @@ impl SetUp for Codex {
 
     fn has_login(&self) -> bool {
         setup::json_file_has_key(&config_folder().join("auth.json"), "tokens")
+    }
+
+    /// Its answer is about its stored login alone, whatever key or provider it would use.
+    fn login_question(&self, script: &dyn NightScript) -> Option<LoginQuestion> {
+        let config = setup::read_toml(&self.user_config()).ok()?;
+        let has_key = ["CODEX_API_KEY", "OPENAI_API_KEY"]
+            .into_iter()
+            .any(|name| setup::variable(name).is_some());
+        let has_other_provider = ["model_provider", "profile"]
+            .into_iter()
+            .any(|key| !config[key].is_null() || script.mentions(key));
+        if has_key || has_other_provider || script.has_flag("--oss") || script.has_flag("-p") {
+            return None;
+        }
+        Some(LoginQuestion {
+            arguments: &["login", "status"],
+            denial: "Not logged in",
+            login: "codex login",
+        })
     }
 
     fn default_model(&self) -> Option<String> {
