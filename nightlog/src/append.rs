@@ -23,7 +23,7 @@ pub fn append(project: &Project, entry: NewEntry) -> Result<()> {
     let has_amount = entry.usd.is_some() || entry.tokens.is_some();
     if has_amount && entry.level != Level::Cost {
         return Err(Error::refused(
-            "only a cost entry reaches the ledger; write `nightlog cost --usd N WORDS`",
+            "only a cost entry counts toward the caps; write `nightlog cost --usd N WORDS`",
         ));
     }
     let message = read_message(&entry.words)?;

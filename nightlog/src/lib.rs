@@ -38,10 +38,10 @@ pub struct Cli {
     /// The subagent or step that speaks
     #[arg(long, value_name = "NAME")]
     from: Option<String>,
-    /// Dollars for the ledger, on a cost entry
+    /// Dollars spent, on a cost entry
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     usd: Option<Money>,
-    /// Tokens for the ledger, on a cost entry
+    /// Tokens spent, on a cost entry
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     tokens: Option<Count>,
     /// What kind of entry, in any letter case

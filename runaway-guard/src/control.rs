@@ -110,9 +110,12 @@ pub fn accept(project: &Project) -> Result<Exit> {
         }
     }
     if names.is_empty() {
-        cli::say("sealed as it now stands; nothing stood against the seal");
+        cli::say("no protected file has changed, so there is nothing to accept");
     } else {
-        cli::say(format!("sealed as it now stands:\n{}", names.join("\n")));
+        cli::say(format!(
+            "accepted as your own change:\n{}",
+            names.join("\n")
+        ));
     }
     Ok(Exit::Yes)
 }

@@ -69,7 +69,7 @@ enum Command {
     /// Go on after `pause`
     #[command(after_help = "Example:\n  runaway-guard resume")]
     Resume,
-    /// Seal the config, the protected files and the mission anew, as they now stand
+    /// Take the changes to the config, the protected files and the mission as your own
     #[command(after_help = "Example:\n  git diff tests/ && runaway-guard accept")]
     Accept,
     /// Show where the run stands

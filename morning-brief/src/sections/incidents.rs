@@ -51,7 +51,7 @@ fn incident_row(kind: &IncidentKind) -> Row {
         IncidentKind::ChangesAccepted { paths } => {
             let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
             let text = format!("Changes were accepted to {}", paths.join(", "));
-            Row::new(Tone::Warning, "Sealed anew", text)
+            Row::new(Tone::Warning, "Accepted", text)
         }
         IncidentKind::RolledBack { kept, to, reopened } => {
             let mut text = "Work was set aside".to_owned();

@@ -139,7 +139,7 @@ fn warn_of_gaps(seal: &Seal, scope: &Scope) {
     }
     for link in seal.unsealed_links(scope.project) {
         cli::say(format!(
-            "warning: {link} is a link to a folder, so only the link is sealed. To seal what is in \
+            "warning: {link} is a link to a folder, so only the link is protected. To protect what is in \
              it, add \"{link}/**\" to `protect`"
         ));
     }

@@ -247,6 +247,6 @@ pub fn explain(findings: &[TamperedFile]) -> String {
     if findings.len() > FINDINGS_SHOWN {
         lines.push(format!("and {} more", findings.len() - FINDINGS_SHOWN));
     }
-    lines.push("If the change is a person's own, `runaway-guard accept` seals it.".into());
+    lines.push("If the change is a person's own, say so with `runaway-guard accept`.".into());
     lines.join("\n")
 }
