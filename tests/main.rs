@@ -23,6 +23,7 @@ mod fallback;
 mod gate;
 mod goal;
 mod guard;
+mod guide;
 mod handoff;
 mod hook;
 mod init;

@@ -64,7 +64,8 @@ fn run_shown(shell: &str) -> Ran {
 #[test]
 fn the_commands_of_each_page_of_the_manual_run_in_order() {
     for (path, text) in pages() {
-        if path.starts_with(repository().join("docs")) {
+        // The guide needs a project and an agent, and has a test of its own.
+        if path.starts_with(repository().join("docs")) && !path.ends_with("guide.md") {
             let ran = run_shown(&blocks(&text, "sh").concat());
             assert!(ran.code == 0, "{}: {}", path.display(), ran.err);
         }

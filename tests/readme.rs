@@ -35,6 +35,15 @@ fn the_demo_tells_its_story_in_the_brief_that_is_shown() {
     shows(section(&brief, "Decisions needed"), &["café"]);
     shows(section(&brief, "Decisions needed"), &["long titles"]);
     shows(section(&brief, "Done overnight"), &["Unverified"]);
+    for line in readme().lines().filter_map(|line| line.strip_prefix('>')) {
+        shows(
+            &brief,
+            &steady(line.trim_start_matches([' ', '-']))
+                .into_iter()
+                .map(|word| word.trim_end_matches(':'))
+                .collect::<Vec<_>>(),
+        );
+    }
     let beginning = brief.split("## Checks").next().unwrap();
     assert_eq!(
         steady(&blocks(&readme(), "markdown").concat()),
@@ -137,4 +146,23 @@ fn each_way_of_installing_gives_all_ten_commands() {
         "cd ~/unpacked; cargo install --config ~/siblings.toml --path nightkit-[0-9]* {into}"
     ));
     all_ten_play_a_night(&night);
+}
+
+#[test]
+#[ignore = "packs every binary"]
+fn the_release_archive_has_the_commands_their_pages_and_completions() {
+    let mut night = Night::new();
+    night.patience *= 5;
+    night.ok(&format!(
+        r#"archive=$(NIGHTKIT_BIN="{}" CARGO_TARGET_DIR=~/packed "$REPO/release/archive.sh")
+        mkdir ~/installed; tar -C ~/installed --strip-components 1 -xzf "$archive""#,
+        binaries().display()
+    ));
+    all_ten_play_a_night(&night);
+    for tool in TOOLS {
+        night.ok(&format!(
+            "cd ~/installed/share; ls man/man1/{tool}.1 bash-completion/completions/{tool}.bash \
+             fish/vendor_completions.d/{tool}.fish zsh/site-functions/_{tool}"
+        ));
+    }
 }
