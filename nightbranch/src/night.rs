@@ -26,7 +26,7 @@ pub fn open(home: &Project, worker: WorkerId) -> Result<Exit> {
 
     if !night.run().has_worker(worker) && night.project.is_work_tree() {
         // The tree is last night's. Git may take a while over it, and other workers need the lock.
-        let tip = night.run().branch.clone().unwrap_or_default().tip;
+        let tip = night.run().tip();
         drop(night);
         work_tree::switch_to(&place, &tip)?;
         night = open_for(&place)?;

@@ -35,6 +35,13 @@ pub struct GoalMetric {
     pub better: Better,
 }
 
+impl GoalMetric {
+    fn is_in(&self, config: &Config) -> bool {
+        let present = config.metric.as_ref();
+        present.is_some_and(|present| present.run == self.command && present.better == self.better)
+    }
+}
+
 impl Goal {
     /// Refuses, before anything is written, a goal that tonight's run would not take up.
     pub fn check(&self, project: &Project) -> Result<()> {
@@ -109,10 +116,7 @@ impl Goal {
         let Some(wanted) = &self.metric else {
             return config.tasks.plan > 0;
         };
-        let is_wanted = config.metric.as_ref().is_some_and(|present| {
-            present.run == wanted.command && present.better == wanted.better
-        });
-        is_wanted && config.tasks.plan == 0
+        wanted.is_in(config) && config.tasks.plan == 0
     }
 
     fn config_from(&self, old: &str, present: &Config, project: &Project) -> Result<String> {
@@ -121,7 +125,7 @@ impl Goal {
         match &self.metric {
             None => {
                 if old.lines().any(|line| line == MARK) {
-                    new = comment_out(&new, "metric").replace(MARK, "# An earlier goal:");
+                    new = retire_the_metric(&new);
                 }
                 if present.tasks.plan > 0 {
                     return Ok(new);
@@ -131,13 +135,10 @@ impl Goal {
             }
             Some(metric) => {
                 new = comment_out(&new, "tasks");
-                let is_there = present.metric.as_ref().is_some_and(|present| {
-                    present.run == metric.command && present.better == metric.better
-                });
-                if is_there {
+                if metric.is_in(present) {
                     return Ok(new);
                 }
-                new = comment_out(&new, "metric").replace(MARK, "# An earlier goal:");
+                new = retire_the_metric(&new);
                 table = metric_table(metric, &inputs::find(project, &metric.command, &self.text)?);
             }
         }
@@ -167,6 +168,10 @@ fn metric_table(metric: &GoalMetric, inputs: &[String]) -> String {
         metric.better,
         toml_text::array(inputs)
     )
+}
+
+fn retire_the_metric(config: &str) -> String {
+    comment_out(config, "metric").replace(MARK, "# An earlier goal:")
 }
 
 /// Makes a comment of the table `name`, up to the next one.

@@ -134,9 +134,7 @@ impl Job<'_> {
     }
 
     fn time_limit(&self) -> Duration {
-        self.timeout
-            .or(self.check.timeout)
-            .map_or(DEFAULT_TIMEOUT, |span| span.0)
+        time_limit(self.timeout.or(self.check.timeout))
     }
 
     fn observe(&self) -> Result<CommandRun> {
@@ -152,12 +150,7 @@ impl Job<'_> {
             command.env(results::PATH_VARIABLE, collector.report_path());
             output.collector = Some(collector);
         }
-        let limit = if self.time_limit().is_zero() {
-            Duration::MAX
-        } else {
-            self.time_limit()
-        };
-        let death = process::run(command, Wiring::Together, limit, &mut output)?;
+        let death = process::run(command, Wiring::Together, self.time_limit(), &mut output)?;
         let tests = output
             .collector
             .take()
@@ -208,6 +201,15 @@ impl Job<'_> {
             said_no,
             output: seen.output,
         }
+    }
+}
+
+/// How long a check or the metric's command may take. A `timeout` of zero is none.
+pub fn time_limit(timeout: Option<Span>) -> Duration {
+    match timeout {
+        None => DEFAULT_TIMEOUT,
+        Some(Span(Duration::ZERO)) => Duration::MAX,
+        Some(Span(limit)) => limit,
     }
 }
 

@@ -71,7 +71,7 @@ pub(super) fn note_that_it_is_on_the_tip(night: &mut Night) -> Result<()> {
 /// No one worker's files speak for a run that has several.
 pub(super) fn tree_of_the_tip(night: &Night) -> Result<TreeId> {
     let run = night.run();
-    let tip = run.branch.clone().unwrap_or_default().tip;
+    let tip = run.tip();
     let repo = work_tree::repo_of(&night.project)?;
     Ok(repo.tree_of(&tip, &run.left_out())?.id)
 }

@@ -168,7 +168,7 @@ fn run_the_gate(work_tree: &Project) -> Result<()> {
 /// Leaves `merged` in the files, as unfinished work on top of the tip.
 fn send_back(night: &mut Night, merged: &TreeId, why: SentBack) -> Result<()> {
     let run = night.run();
-    let tip = run.branch.clone().unwrap_or_default().tip;
+    let tip = run.tip();
     let repo = work_tree::repo_of(&night.project)?;
     repo.move_files_to(merged, &run.left_out())?;
     work_tree::stand_on(&night.project, &tip)?;

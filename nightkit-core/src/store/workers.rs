@@ -65,7 +65,7 @@ pub fn require_only_one(run: &Run, call: &str) -> Result<()> {
 /// Makes the selected worker one of the run's, in a tree that is new or that git has just reset.
 pub fn join(night: &mut Night) -> Result<()> {
     if !night.project.is_work_tree() {
-        let tip = night.run().branch.clone().unwrap_or_default().tip;
+        let tip = night.run().tip();
         work_trees::create(night, &tip)?;
     }
     work_trees::supply_afresh(night)?;
@@ -102,7 +102,7 @@ pub fn follow_the_tip(night: &mut Night) -> Result<bool> {
 }
 
 pub(super) fn put_the_tip_in_place(night: &mut Night) -> Result<()> {
-    let tip = night.run().branch.clone().unwrap_or_default().tip;
+    let tip = night.run().tip();
     let repo = work_tree::repo_of(&night.project)?;
     repo.move_files_to(&repo.whole_tree_of(&tip)?, &night.run().left_out())?;
     work_tree::stand_on(&night.project, &tip)?;

@@ -10,8 +10,8 @@ use nightkit_core::sys::process::{self, Death, Sink, Stream, Wiring};
 use nightkit_core::sys::project::{Project, WORKER_VARIABLE};
 
 use super::number::{self, Number};
+use crate::check;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_mins(30);
 /// How many bytes of the end of each stream are looked at, at least.
 const TAIL: usize = 64 << 10;
 
@@ -75,11 +75,7 @@ impl<'a> Sampler<'a> {
         let mut command = process::shell(&self.config.run);
         command.current_dir(&self.project.root);
         command.env(WORKER_VARIABLE, self.project.worker().to_string());
-        let limit = match self.config.timeout {
-            None => DEFAULT_TIMEOUT,
-            Some(Span(Duration::ZERO)) => Duration::MAX,
-            Some(Span(limit)) => limit,
-        };
+        let limit = check::time_limit(self.config.timeout);
         let mut printed = Printed::default();
         let death = process::run(command, Wiring::Apart, limit, &mut printed);
         let why = match death.map_err(NoSample::Failed)? {

@@ -9,7 +9,7 @@ use super::state::Run;
 use super::worker::{RunningEpisode, Worker};
 use crate::base::text;
 use crate::base::units::Money;
-use crate::model::ids::{ProcessId, TaskId, WorkerId};
+use crate::model::ids::{CommitId, ProcessId, TaskId, WorkerId};
 use crate::model::tasks::{Task, TaskState};
 
 impl Run {
@@ -152,6 +152,12 @@ impl Run {
             return Some(held);
         }
         self.tasks.list.as_ref()?.next_but(&self.held_by_others())
+    }
+
+    /// The newest commit of the night's branch, for a step that is only taken on one.
+    pub fn tip(&self) -> CommitId {
+        let branch = self.branch.as_ref();
+        branch.map(|branch| branch.tip.clone()).unwrap_or_default()
     }
 
     /// Whether the selected worker's files and evidence began from the branch's tip as it is now.
