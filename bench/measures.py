@@ -31,16 +31,18 @@ def hook(bench: Bench) -> Job:
 def calls(bench: Bench) -> None:
     floor = bench.job("/bin/true")
     for git in (False, True):
-        for name, make, most in [
-            ("`nightlog`", lambda: bench.job("nightlog", "note", "batch nine"), 2.5),
-            ("`runaway-guard`", lambda: bench.job(*GUARD), 3.5),
-            ("`nighthook`", lambda: hook(bench), 3.5),
-            ("a gate of three trivial checks", lambda: bench.job("verify-gate", "true", "true", "true"), 15),
-            ("`episode -- true`", lambda: bench.job("episode", "--", "true"), 15),
+        for name, make, most, most_in_git in [
+            ("`nightlog`", lambda: bench.job("nightlog", "note", "batch nine"), 2.5, 3.5),
+            ("`runaway-guard`", lambda: bench.job(*GUARD), 3.5, 6),
+            ("`nighthook`", lambda: hook(bench), 3.5, 3.5),
+            ("a gate of three trivial checks", lambda: bench.job("verify-gate", "true", "true", "true"), 15, 22),
+            ("`episode -- true`", lambda: bench.job("episode", "--", "true"), 15, 22),
         ]:
             bench.project(git=git)
             bench.sh("runaway-guard --no-caps" if "gate" in name else ":")
-            bench.compare(name + (", in a small repository" if git else ""), make(), floor, None if git else most, 50 if git else 300)
+            bench.compare(name + (", in a small repository" if git else ""), make(), floor, most_in_git if git else most, 300)
+    for git in ("ls-files -v --cached --others --exclude-standard", "diff-files --name-status"):
+        bench.compare(f"`git {git.split()[0]}` there, alone", bench.job("git", *git.split()), floor, None, 300)
     bench.project(f"for k in $(seq 2000); do {' '.join(GUARD)}; nightlog checkpoint row $k; done")
     bench.compare("`runaway-guard` after 2,000 iterations", bench.job(*GUARD), floor, 5, 300)
 

@@ -203,3 +203,49 @@ fn a_quiet_gate_shows_only_the_end_of_a_failure() {
     );
     shows(&ran.err, &["pass: seq 101 103", "  531\n", "  540\n"]);
 }
+
+#[test]
+fn a_quiet_gate_says_that_a_slow_check_is_still_running() {
+    let night = Night::new();
+    let waits_for_the_notice = "for _ in $(seq 500); do grep -q 'still running' \"$OUT/said\" && exit; sleep 0.2; done; false";
+    night.write("check", waits_for_the_notice);
+    night.ok(r#"verify-gate --quiet 'sh check' 2> "$OUT/said""#);
+}
+
+#[test]
+fn the_tree_follows_the_index_and_head_from_one_call_to_the_next() {
+    let night = Night::repo(&[]);
+    night.ok("runaway-guard --no-caps");
+    for change in [
+        ":",
+        "echo 1 > app.txt; git add app.txt",
+        "git gc -q --prune=now",
+        "git commit -qm one",
+        "git reset -q --soft HEAD~; git reflog expire --expire=now --all",
+        "git commit -qm again; git pack-refs --all",
+        "git switch -q --detach HEAD~",
+        "git switch -q --orphan other; echo 2 > app.txt; git add app.txt",
+    ] {
+        night.ok(change);
+        for _ in 0..2 {
+            let tree = night.json("verify-gate --json true")["tree"].clone();
+            assert_eq!(tree, night.ok("git write-tree").trim(), "{change}");
+        }
+    }
+}
+
+#[test]
+fn an_unchanged_tree_is_kept_anew_once_a_mode_or_the_branch_has_changed() {
+    let night = Night::repo(&[]);
+    night.ok("runaway-guard --no-caps");
+    let kept_after = |change: &str| {
+        night.ok(&format!(
+            "{change}; verify-gate true; git for-each-ref --format='%(parent) %(body)' 'refs/nightshift/*/good'"
+        ))
+    };
+    let first = kept_after(":");
+    assert_eq!(kept_after(":"), first);
+    shows(&kept_after("chmod 600 app.txt"), &["600"]);
+    let moved = kept_after("git commit -q --allow-empty -m more");
+    shows(&moved, &[night.ok("git rev-parse HEAD").trim()]);
+}

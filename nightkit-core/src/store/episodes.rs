@@ -14,6 +14,9 @@ use crate::sys::process;
 use crate::sys::project::EPISODE_VARIABLE;
 use crate::{Error, Result};
 
+/// Old kept work goes after a run's first episode, and again after each so many.
+const PRUNE_EVERY: u64 = 50;
+
 /// An episode that this process supervises.
 pub struct Supervision {
     /// What the record has of its beginning.
@@ -69,7 +72,9 @@ pub fn complete(night: &mut Night, end: &mut EpisodeEnd) -> Result<()> {
         let name = git::kept_ref(&night.run().id, &format!("episode-{}", start.number));
         repo.keep_to_show(&name, &tree, start.whole_tree.as_ref())?;
         end.kept = Some(name);
-        repo.prune(&night.run().id, clock::now())?;
+        if start.number % PRUNE_EVERY == 1 {
+            repo.prune(&night.run().id, clock::now())?;
+        }
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::thread;
 
 use tempfile::TempDir;
 
@@ -190,6 +191,25 @@ impl Git {
 fn subcommand(words: &str) -> &str {
     let is_name = |word: &&str| !word.starts_with('-') && !word.contains('=');
     words.split(' ').find(is_name).unwrap_or(words)
+}
+
+/// Asks git two things at once. If no thread can be had, it asks one after the other.
+pub(super) fn side_by_side<A, B: Send>(
+    first: impl FnOnce() -> Result<A>,
+    second: impl Fn() -> Result<B> + Sync,
+) -> Result<(A, B)> {
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, &second);
+        let first_answer = first();
+        let second_answer = if let Ok(helper) = helper
+            && let Ok(answer) = helper.join()
+        {
+            answer
+        } else {
+            second()
+        };
+        Ok((first_answer?, second_answer?))
+    })
 }
 
 /// A folder that is gone when this is dropped.

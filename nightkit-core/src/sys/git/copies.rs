@@ -63,6 +63,11 @@ impl Copies {
         })
     }
 
+    /// Whether no copy has ever been made.
+    pub fn is_empty(&self) -> bool {
+        !self.folder.exists()
+    }
+
     /// Where the copy `name` lies, if there is one.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
         if let Some(path) = self.large.get(name) {

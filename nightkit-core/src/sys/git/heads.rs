@@ -15,7 +15,7 @@ impl Repo {
 
     /// The branch that this work tree has checked out, unless `HEAD` is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
-        let full_name = self.git("symbolic-ref -q HEAD").answer()?;
+        let full_name = self.head()?.branch;
         Ok(full_name.map(|name| name.trim_start_matches(PREFIX).to_owned()))
     }
 

@@ -14,6 +14,9 @@ use crate::base::files;
 use crate::model::ids::TreeId;
 use crate::{Context, Result};
 
+/// An index takes about 100 bytes for a file.
+const SIZE_LIMIT: u64 = 4 << 30;
+
 /// The project's files at one moment.
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -109,7 +112,22 @@ impl<'a> Index<'a> {
 
     /// Stores what this index holds.
     pub fn write(&self) -> Result<Tree> {
-        let whole = TreeId::from(self.git("write-tree").text()?);
+        self.as_tree(self.write_whole()?)
+    }
+
+    /// As [`Self::write`], for a copy of the user's index that is likely to be as it was last time.
+    pub fn write_unless_known(&self) -> Result<Tree> {
+        let Some(bytes) = files::read(&self.path(), SIZE_LIMIT)? else {
+            return self.write();
+        };
+        self.as_tree(self.repo.tree_of_index(&bytes, || self.write_whole())?)
+    }
+
+    fn write_whole(&self) -> Result<TreeId> {
+        Ok(self.git("write-tree").text()?.into())
+    }
+
+    fn as_tree(&self, whole: TreeId) -> Result<Tree> {
         Ok(Tree {
             id: self.repo.project_tree_of(&whole)?,
             whole,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::copies::Copies;
 use super::entries::Entry;
+use super::head::Head;
 use super::index::{Index, Tree};
 use super::repo::Repo;
 use super::supplement::Supplement;
@@ -26,8 +27,35 @@ impl Repo {
     /// Keeps `tree` under `name` so that its files can be put back exactly, with the commits and
     /// the index that go with it. What has not changed since `earlier` is not read again.
     pub fn keep(&self, name: &str, tree: &Tree, earlier: Option<&SavedTree>) -> Result<SavedTree> {
-        let supplement = self.survey(tree, name, earlier)?;
-        self.keep_with(name, tree, None, Some(&supplement))
+        let survey = self.survey(tree, name, earlier)?;
+        if let Some(earlier) = earlier
+            && survey.is_as_earlier
+            && self.is_kept_already(name, tree, earlier)?
+        {
+            return Ok(earlier.clone());
+        }
+        self.keep_with(name, tree, None, Some(&survey.supplement))
+    }
+
+    /// Whether `name` keeps `earlier`, and neither the tree nor git has moved since.
+    fn is_kept_already(&self, name: &str, tree: &Tree, earlier: &SavedTree) -> Result<bool> {
+        if earlier.tree != tree.whole || self.ref_in_file(name).as_ref() != Some(&earlier.commit) {
+            return Ok(false);
+        }
+        let head = self.head()?;
+        Ok(head.commit == earlier.head
+            && head.branch == earlier.branch
+            && self.staged()? == earlier.index
+            && self.unfinished()? == earlier.unfinished.as_deref())
+    }
+
+    /// The tree of the person's index. One that holds conflicts has none.
+    fn staged(&self) -> Result<Option<TreeId>> {
+        match Index::of_user(self)?.write_unless_known() {
+            Ok(staged) => Ok(Some(staged.whole)),
+            Err(Error::Git { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// Keeps `tree` under `name`, only to be looked at. `before` is the first parent's tree, so
@@ -80,14 +108,11 @@ impl Repo {
         before: Option<&TreeId>,
         supplement: Option<&Supplement>,
     ) -> Result<SavedTree> {
-        let head = self.commit("HEAD")?;
-        let branch = self.git("symbolic-ref -q HEAD").answer()?;
-        let index = match Index::of_user(self)?.write() {
-            Ok(staged) => Some(staged.whole),
-            // An index that holds conflicts cannot be written.
-            Err(Error::Git { .. }) => None,
-            Err(error) => return Err(error),
-        };
+        let Head {
+            commit: head,
+            branch,
+        } = self.head()?;
+        let index = self.staged()?;
 
         let mut parents = Vec::new();
         if let Some(before) = before {

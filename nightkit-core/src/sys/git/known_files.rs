@@ -11,8 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use super::repo::Repo;
 use crate::base::files::{self, Durability};
-use crate::base::text;
-use crate::sys::vault_place;
 
 const SIZE_LIMIT: u64 = 256 << 20;
 /// How long after one write another may still leave a file with the same times.
@@ -60,17 +58,15 @@ pub(super) struct KnownFiles {
 
 impl KnownFiles {
     pub fn load(repo: &Repo) -> Self {
-        let work_tree = text::digest(repo.top.as_os_str().as_encoded_bytes());
-        let name = format!("known-files-{}.json", &work_tree[..12]);
-        let place = vault_place::folder(&repo.project).map(|vault| vault.join(name));
+        let place = repo.cache_file("known-files");
         let mut earlier = ByPath::new();
-        if let Ok(place) = &place
+        if let Some(place) = &place
             && let Ok(Some(bytes)) = files::read(place, SIZE_LIMIT)
         {
             earlier = serde_json::from_slice(&bytes).unwrap_or_default();
         }
         Self {
-            place: place.ok(),
+            place,
             earlier,
             present: ByPath::new(),
             look_began: SystemTime::now(),

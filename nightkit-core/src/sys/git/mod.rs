@@ -2,8 +2,8 @@
 //!
 //! | job | files |
 //! |---|---|
-//! | running git | `command`, `repo`, `version`, `entries`, `index`, `identity` |
-//! | taking the tree | `tree`, `status`, `known_files`, `stand_in`, `diff` |
+//! | running git | `command`, `repo`, `head`, `version`, `entries`, `index`, `identity` |
+//! | taking the tree | `tree`, `status`, `known_files`, `known_index`, `stand_in`, `diff` |
 //! | keeping it exactly | `keep`, `survey`, `supplement`, `copies` |
 //! | going back, and bringing back | `set_aside`, `images`, `placing`, `branch`, `uncommitted` |
 //! | a night's branch | `heads`, `commits`, `merge`, `merged`, `moving` |
@@ -14,12 +14,14 @@ mod commits;
 mod copies;
 mod diff;
 mod entries;
+mod head;
 mod heads;
 mod identity;
 mod images;
 mod index;
 mod keep;
 mod known_files;
+mod known_index;
 mod merge;
 mod merged;
 mod moving;

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::command::{Git, as_path};
 use crate::base::file_image::FileKind;
+use crate::base::text;
 use crate::model::ids::CommitId;
 use crate::sys::project::{Project, starts_with_folder};
+use crate::sys::vault_place;
 use crate::{Error, Result};
 
 /// The work tree that holds the project.
@@ -65,14 +67,11 @@ impl Repo {
         Ok(self.git("check-ignore -q --").arg(path).answer()?.is_some())
     }
 
-    /// Git's own folder for this work tree.
-    pub(super) fn git_folder(&self) -> Result<PathBuf> {
-        let usual = self.top.join(".git");
-        if usual.is_dir() {
-            return Ok(usual);
-        }
-        let printed = self.git("rev-parse --git-dir").bytes()?;
-        Ok(self.top.join(as_path(printed.trim_ascii_end())))
+    /// Where the vault has the cache `name` of this work tree, if there can be a vault.
+    pub(super) fn cache_file(&self, name: &str) -> Option<PathBuf> {
+        let work_tree = text::digest(self.top.as_os_str().as_encoded_bytes());
+        let vault = vault_place::folder(&self.project).ok()?;
+        Some(vault.join(format!("{name}-{}.json", &work_tree[..12])))
     }
 
     /// Where git keeps `name`, such as `info/exclude`, for this work tree.

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::thread;
 
-use super::command::{as_path, fields};
+use super::command::{as_path, fields, side_by_side};
 use super::index::Index;
 use super::repo::Repo;
 use crate::Result;
@@ -36,7 +35,8 @@ impl FileStatus {
         included: &[PathBuf],
         left_out: &[PathBuf],
     ) -> Result<Self> {
-        let (listing, mut diff) = list_and_diff_files(repo, index)?;
+        let (listing, mut diff) =
+            side_by_side(|| list_files(repo, index), || diff_files(repo, index))?;
         let mut status = Self::default();
         let mut unlisted: HashSet<&Path> = included.iter().map(PathBuf::as_path).collect();
         let mut unwatched = HashSet::new();
@@ -97,22 +97,6 @@ fn list_files(repo: &Repo, index: &Index) -> Result<Vec<u8>> {
 fn diff_files(repo: &Repo, index: &Index) -> Result<Vec<u8>> {
     let diff = index.git("diff-files -z --name-status --ignore-submodules=none --");
     diff.arg(repo.pathspec()).bytes()
-}
-
-/// Runs [`list_files`] and [`diff_files`] side by side, since each takes a while in a large project.
-fn list_and_diff_files(repo: &Repo, index: &Index) -> Result<(Vec<u8>, Vec<u8>)> {
-    thread::scope(|scope| {
-        let diff_thread = thread::Builder::new().spawn_scoped(scope, || diff_files(repo, index));
-        let listing = list_files(repo, index);
-        let diff = if let Ok(thread) = diff_thread
-            && let Ok(diff) = thread.join()
-        {
-            diff
-        } else {
-            diff_files(repo, index)
-        };
-        Ok((listing?, diff?))
-    })
 }
 
 /// Whether the tag from `git ls-files -v` says that git does not look at a file.

@@ -6,7 +6,7 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::command::{as_path, fields};
+use super::command::{as_path, fields, side_by_side};
 use super::copies::{BULK, Copies};
 use super::entries::Entry;
 use super::index::Tree;
@@ -59,20 +59,29 @@ impl Earlier {
     }
 }
 
+/// What a survey found.
+pub(super) struct Survey {
+    pub supplement: Supplement,
+    /// Whether the earlier tree was kept with the very same.
+    pub is_as_earlier: bool,
+}
+
 impl Repo {
-    /// The supplement of `tree`, which the ref `kept` is to keep.
+    /// Finds the supplement of `tree`, which the ref `kept` is to keep.
     pub(super) fn survey(
         &self,
         tree: &Tree,
         kept: &str,
         earlier: Option<&SavedTree>,
-    ) -> Result<Supplement> {
-        let earlier = self.earlier_survey(tree, earlier)?;
+    ) -> Result<Survey> {
+        let (mut files, earlier) = side_by_side(
+            || self.files_on_disk(tree),
+            || self.earlier_survey(tree, earlier),
+        )?;
         let stand_ins: HashMap<&PathBuf, &String> =
             HashMap::from_iter(tree.stand_ins.iter().map(|(path, copy)| (path, copy)));
         let changed_since: HashSet<&PathBuf> = tree.changed_since.iter().collect();
 
-        let mut files = self.files_on_disk(tree)?;
         let mut to_read = Vec::new();
         for file in &mut files {
             if let Some(&copy) = stand_ins.get(&file.entry.path) {
@@ -103,7 +112,10 @@ impl Repo {
             }
         }
         copies.hold(kept, &supplement.copies())?;
-        Ok(supplement)
+        Ok(Survey {
+            is_as_earlier: earlier.is_some_and(|earlier| earlier.supplement == supplement),
+            supplement,
+        })
     }
 
     fn entries_that_changed_since(&self, tree: &Tree) -> Result<Vec<Entry>> {
@@ -200,7 +212,7 @@ impl Repo {
     }
 
     fn committed_ids(&self, paths: &[PathBuf]) -> Result<HashSet<String>> {
-        if paths.is_empty() || self.commit("HEAD")?.is_none() {
+        if paths.is_empty() || self.head()?.commit.is_none() {
             return Ok(HashSet::new());
         }
         let entries = self.entries_at("HEAD", paths)?;

@@ -59,6 +59,9 @@ impl Repo {
     ) -> Result<Tree> {
         let index = Index::of_user(self)?;
         let FileStatus { gone, to_look_at } = FileStatus::of(self, &index, included, left_out)?;
+        if gone.is_empty() && to_look_at.is_empty() {
+            return index.write_unless_known();
+        }
         index.remove(&gone)?;
         let mut builder = TreeBuilder {
             repo: self,
@@ -91,7 +94,7 @@ impl Repo {
     fn id_of_inner_repository(&self, folder: &Path) -> Result<Option<String>> {
         let inner = self.inner(folder);
         let tree = inner.tree(&[])?.whole;
-        let Some(head) = inner.commit("HEAD")? else {
+        let Some(head) = inner.head()?.commit else {
             let is_empty = *tree == *inner.git("mktree").text()?;
             return Ok((!is_empty).then(|| tree.to_string()));
         };

@@ -131,12 +131,11 @@ impl Repo {
     /// that are still there and smaller.
     fn shrunk_since(&self, start: &SavedTree) -> Result<BTreeSet<PathBuf>> {
         let mut shrunk = BTreeSet::new();
-        let copied = self.copied_files(&start.commit)?;
-        if copied.is_empty() {
+        let copies = Copies::of(self)?;
+        if copies.is_empty() {
             return Ok(shrunk);
         }
-        let copies = Copies::of(self)?;
-        for (path, name) in copied {
+        for (path, name) in self.copied_files(&start.commit)? {
             let copy = copies.find(&name).and_then(|copy| copy.metadata().ok());
             if copy.is_some_and(|copy| self.size_of(&path) < copy.len()) && self.has_file_at(&path)
             {
