@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use clap::{CommandFactory, Parser};
 use nightkit_core::Result;
-use nightkit_core::base::files;
+use nightkit_core::base::{files, text};
 use nightkit_core::model::config::{AgentConfig, Config, Limits};
 use nightkit_core::model::paths::CONFIG;
 use nightkit_core::sys::agents::{Agent, NightScript};
@@ -215,13 +215,25 @@ impl Script {
 
     /// Whether it may put a key, or another provider, into the agent's environment.
     pub fn may_bring_a_key(&self) -> bool {
-        let sets_variables = |words: &Vec<String>| {
+        let reads_variables = |words: &Vec<String>| {
             let program = words.first().map_or("", String::as_str);
-            ["source", ".", "eval", "export"].contains(&program)
+            ["source", ".", "eval"].contains(&program)
         };
-        let names = ["ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_"];
-        self.outline.commands.iter().any(sets_variables)
-            || names.iter().any(|name| self.mentions(name))
+        // `export $(cat .env)` names none.
+        let exports_unnamed = |words: &Vec<String>| {
+            words.first().is_some_and(|program| program == "export")
+                && words.iter().any(|word| word.starts_with(['$', '`']))
+        };
+        let names_a_key = text::pattern(
+            r"\b(ANTHROPIC|AWS|CLAUDE|CODEX|GOOGLE|OPENAI|PI|QWEN)_|_(KEY|TOKEN|HOME)\b|^HOME=",
+        );
+        let commands = &self.outline.commands;
+        commands.iter().any(reads_variables)
+            || commands.iter().any(exports_unnamed)
+            || self
+                .word_lists()
+                .flatten()
+                .any(|word| names_a_key.is_match(word))
     }
 
     /// Each command and each array.

@@ -404,7 +404,10 @@ fn an_agent_is_asked_whether_it_is_logged_in_unless_the_script_may_bring_a_key()
     };
     answer(false);
     doctor_after(&night, "", 1, "not logged in; run `claude auth login`");
-    doctor_after(&night, "echo '. ~/keys' >> night.sh", 0, "Ready");
+    for line in [". ~/keys", "export $(cat .env)", "export GROQ_API_KEY=x"] {
+        doctor_after(&night, &format!("echo '{line}' >> night.sh"), 0, "Ready");
+    }
+    doctor_after(&night, "echo 'export CI=1' >> night.sh", 1, "not logged in");
     answer(true);
     doctor_after(&night, "", 0, "Ready");
 }
@@ -414,4 +417,28 @@ fn a_night_that_its_first_checks_would_use_up_is_not_ready() {
     let night = ready("");
     let change = "sed -i 's/make test/sleep 1.1/; s/\"8h\"/\"1s\"/' nightshift.toml";
     doctor_after(&night, change, 1, "raise `max_time`");
+}
+
+#[test]
+fn a_record_that_cannot_be_written_is_not_ready() {
+    let night = ready("");
+    let change = "touch ~/a-file; export NIGHTSHIFT_VAULT=~/a-file/vault";
+    doctor_after(&night, change, 1, "set NIGHTSHIFT_VAULT to a folder");
+}
+
+#[test]
+fn only_root_is_told_that_claude_code_will_not_skip_its_permissions() {
+    let night = ready("");
+    let change = "sed -i 's/acceptEdits/bypassPermissions/' night.sh";
+    if nix::unistd::geteuid().is_root() {
+        doctor_after(&night, change, 1, "run as another user");
+    } else {
+        doctor_after(&night, change, 0, "Ready");
+    }
+    doctor_after(
+        &night,
+        &format!("{change}; export IS_SANDBOX=1"),
+        0,
+        "Ready",
+    );
 }

@@ -5,9 +5,9 @@ use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 
-use nightkit_core::Result;
 use nightkit_core::sys::process;
 use nightkit_core::sys::project::Project;
+use nightkit_core::{Error, Result};
 
 use super::report::Report;
 use crate::script::Script;
@@ -64,11 +64,16 @@ fn login(report: &mut Report, project: &Project, script: &Script, program: &Path
     };
     let mut command = Command::new(program);
     command.args(question.arguments).current_dir(&project.root);
-    let answer = process::try_out(command)?;
+    let answer = match process::try_out(command) {
+        Ok(answer) => answer,
+        // A slow start, as with many servers for its tools, ends no night.
+        Err(Error::Stuck(why)) => return report.note(format!("its login was not checked: {why}")),
+        Err(error) => return Err(error),
+    };
     let printed = [answer.stdout, answer.stderr].concat();
     if String::from_utf8_lossy(&printed).contains(question.denial) {
         return report.fail(format!(
-            "{} is not logged in; run `{}`",
+            "{} is not logged in; {}",
             agent.title(),
             question.login
         ));

@@ -16,7 +16,12 @@ use super::report::Report;
 /// Noise past this share of the figure hides most gains.
 const MUCH_NOISE: f64 = 0.2;
 
-pub fn metric(report: &mut Report, project: &Project, config: &MetricConfig) -> Result<()> {
+pub fn metric(
+    report: &mut Report,
+    project: &Project,
+    config: &MetricConfig,
+    has_other_work: bool,
+) -> Result<()> {
     if Repo::of(project)?.is_none() {
         return report
             .fail("without git, a change that is no gain cannot be set aside; run `git init`");
@@ -44,6 +49,21 @@ pub fn metric(report: &mut Report, project: &Project, config: &MetricConfig) -> 
         show(spread),
         cost::in_words(began.elapsed() / runs as u32)
     ))?;
+    if let Some(target) = config.target
+        && config.better.gain(first.figure, target) >= 0.0
+    {
+        let reached = format!(
+            "the number has reached its target of {} already",
+            show(target)
+        );
+        if has_other_work {
+            report.note(reached)?;
+        } else {
+            report.nothing_to_do(format!(
+                "{reached}, so the night would end at once; set another `target` in {CONFIG}"
+            ))?;
+        }
+    }
     doubts(report, config, &first, spread)
 }
 
@@ -56,15 +76,6 @@ fn doubts(report: &mut Report, config: &MetricConfig, first: &Best, spread: f64)
         ))?;
     } else if first.margin > first.figure.abs() * MUCH_NOISE {
         report.note("that is so much noise that most gains will not show; have the command measure for longer")?;
-    }
-    if let Some(target) = config.target
-        && config.better.gain(first.figure, target) >= 0.0
-    {
-        report.note(format!(
-            "the number has reached its target of {} already, so a night with no tasks would end at \
-             once",
-            show(target)
-        ))?;
     }
     if config.inputs.is_empty() {
         report.note(

@@ -8,6 +8,8 @@ use nightkit_core::model::config::{Channel, Config};
 use nightkit_core::model::paths::MISSION;
 use nightkit_core::model::run::Run;
 use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
+use nightkit_core::store::missions;
+use nightkit_core::store::vault::Vault;
 use nightkit_core::sys::project::Project;
 use nightkit_core::sys::task_files::{self, TaskFile};
 use nightkit_core::{Error, Result};
@@ -111,11 +113,11 @@ fn read(project: &Project, last: &Run) -> Result<TaskFile> {
             "{name} is empty; write what should be done"
         )));
     }
-    if let Some(mut old) = old
-        && read.list.has_tasks_of_its_file()
+    if old.is_some()
+        && let Some(folder) = Vault::of(project)?.current()?
     {
-        old.tasks.retain(|task| !task.is_planned());
-        read.list.keep_added_tasks(&old.tasks);
+        let carried = missions::tasks_to_carry_over(last, &folder, Some(text))?;
+        read.list.keep_added_tasks(&carried);
     }
     if !last.is_unfinished(clock::now()) {
         tasks::refresh_tries(&mut read.list.tasks);

@@ -98,12 +98,13 @@ fn with_settings(
             .attempt(|report| own_sandbox::try_out(report, place, script, config, &tried.checks))?;
         Ok(())
     })?;
-    if let Some(table) = &config.metric {
-        report.attempt(|report| metric::metric(report, place, table))?;
-    }
     let tasks = report
         .attempt(|report| mission::mission(report, project, last, Some(config)))?
         .unwrap_or_default();
+    if let Some(table) = &config.metric {
+        let has_other_work = !tasks.is_empty() || config.tasks.plan > 0;
+        report.attempt(|report| metric::metric(report, place, table, has_other_work))?;
+    }
     if let Some(time) = tried.took {
         cost::of_checks(report, time, &config.gate, &limits, tasks.len())?;
     }

@@ -98,3 +98,11 @@ fn what_is_to_be_improved_is_not_protected_as_what_measures_it() {
         shows(&night.read("nightshift.toml"), &["\ninputs = []"]);
     }
 }
+
+#[test]
+fn a_target_that_is_met_already_leaves_the_night_nothing_to_do() {
+    let night = project();
+    night.ok("nightkit init --goal Less --minimize 'echo 5'; sed -i '/^\\[metric]/a target = 7' nightshift.toml");
+    let said = night.ok("nightkit doctor");
+    shows(&said, &["set another `target`", "has nothing to do"]);
+}

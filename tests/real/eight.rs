@@ -221,3 +221,13 @@ fn a_runaway_is_cut_at_the_dollar_cap() {
         assert!((1..64 << 10).contains(&peak), "{agent}: {peak} kB");
     }
 }
+
+#[test]
+#[ignore = "needs the real agent CLIs"]
+fn doctor_finds_an_agent_that_is_not_logged_in() {
+    for agent in chosen(&["claude", "codex", "gemini", "pi", "qwen"]) {
+        let night = Night::repo(&[]);
+        night.ok(&format!("nightkit init --branch --agent {agent}"));
+        shows(&night.exits(1, "nightkit doctor").out, &["not logged in"]);
+    }
+}

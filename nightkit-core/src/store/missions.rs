@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::new_mission::{self, Handoff};
 use super::night::Night;
+use super::vault::RunFolder;
 use crate::base::cli;
 use crate::base::files::{self, Durability};
 use crate::model::paths::MISSION;
-use crate::model::run::Event;
+use crate::model::run::{Event, Run};
 use crate::model::tasks::{self, Layout, Task, TaskList};
 use crate::sys::project::Project;
 use crate::sys::task_files::{self, TaskFile};
@@ -29,16 +30,9 @@ pub struct Mission {
 
 impl Mission {
     /// Takes over the tasks that were added to the run's list. With no others, they are the list.
-    /// A plan is for the mission that it was made from.
     fn with_added_tasks(mut self, night: &Night) -> Result<Self> {
-        let mut old = night.run().tasks_to_inherit().unwrap_or_default();
-        if old.tasks.iter().any(Task::is_planned) {
-            let old_text = files::read_text(&night.folder().mission(), task_files::SIZE_LIMIT)?;
-            if old_text != self.text {
-                old.tasks.retain(|task| !task.is_planned());
-            }
-        }
-        if old.tasks.iter().all(Task::is_in_the_file) {
+        let old = tasks_to_carry_over(night.run(), night.folder(), self.text.as_deref())?;
+        if old.iter().all(Task::is_in_the_file) {
             return Ok(self);
         }
         let list = self.list.get_or_insert_with(|| TaskList {
@@ -46,7 +40,7 @@ impl Mission {
             is_beside_prose: self.text.is_some(),
             ..TaskList::default()
         });
-        list.keep_added_tasks(&old.tasks);
+        list.keep_added_tasks(&old);
         Ok(self)
     }
 
@@ -58,6 +52,19 @@ impl Mission {
         }
         self.list.take_if(|list| list.tasks.is_empty());
     }
+}
+
+/// The tasks of `run` that a mission with this `text` may take over. A plan is only for the mission
+/// that it was made from.
+pub fn tasks_to_carry_over(run: &Run, folder: &RunFolder, text: Option<&str>) -> Result<Vec<Task>> {
+    let mut tasks = run.tasks_to_inherit().unwrap_or_default().tasks;
+    if tasks.iter().any(Task::is_planned) {
+        let old_text = files::read_text(&folder.mission(), task_files::SIZE_LIMIT)?;
+        if old_text.as_deref() != text {
+            tasks.retain(|task| !task.is_planned());
+        }
+    }
+    Ok(tasks)
 }
 
 /// Reads the run's task file again, or `MISSION.md` if no other was named. Unchanged tasks keep

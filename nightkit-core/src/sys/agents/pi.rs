@@ -11,7 +11,7 @@ use super::events::{AgentEvent, AgentFailure, ModelCall, ToolCall};
 use super::hooks::{self, HookEvent, HookObstacle, Hooks, InstalledHook, ToolKind};
 use super::json::{self, count};
 use super::reading::{OutputEvents, PlainLine, ReadOutput};
-use super::setup::{self, NightCommand, NightNeeds, NightScript, SetUp};
+use super::setup::{self, LoginQuestion, NightCommand, NightNeeds, NightScript, SetUp};
 use crate::Result;
 use crate::base::{home, text};
 use crate::model::run::Tokens;
@@ -42,6 +42,24 @@ impl SetUp for Pi {
             return None;
         }
         Some("pi reports its cost only with --mode json; add that")
+    }
+
+    /// An extension may bring a provider of its own, and the project's load only with `--approve`.
+    fn login_question(&self, script: &dyn NightScript) -> Option<LoginQuestion> {
+        let other_ways_in = ["--api-key", "--extension", "-e"];
+        if other_ways_in.iter().any(|flag| script.has_flag(flag)) {
+            return None;
+        }
+        let arguments: &[&str] = if script.has_flag("--approve") {
+            &["--approve", "--list-models"]
+        } else {
+            &["--list-models"]
+        };
+        Some(LoginQuestion {
+            arguments,
+            denial: "No models available",
+            login: "run `pi`, and there `/login`",
+        })
     }
 
     fn personal_files(&self) -> &'static [&'static str] {

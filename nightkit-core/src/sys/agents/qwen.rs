@@ -16,7 +16,7 @@ use super::reading::{
     OutputEvents, ReadOutput, Transcript, TranscriptContext, TranscriptEvents, is_safe_in_path,
     project_folder_name, subfolders,
 };
-use super::setup::{self, NightCommand, NightNeeds, NightScript, Permission, SetUp};
+use super::setup::{self, LoginQuestion, NightCommand, NightNeeds, NightScript, Permission, SetUp};
 use crate::Result;
 use crate::base::{home, text};
 use crate::model::run::{Outcome, Tokens};
@@ -63,6 +63,18 @@ impl SetUp for Qwen {
         Some(
             "Qwen Code denies every command that it would ask about; add --approval-mode auto-edit, and --allowed-tools for each",
         )
+    }
+
+    /// With no prompt it looks for a login, and then gives up without a call of its model.
+    fn login_question(&self, script: &dyn NightScript) -> Option<LoginQuestion> {
+        if script.mentions("--auth-type") || script.mentions("--openai-") {
+            return None;
+        }
+        Some(LoginQuestion {
+            arguments: &[],
+            denial: "No auth type is selected",
+            login: "run `qwen`, and there `/auth`",
+        })
     }
 
     fn default_model(&self) -> Option<String> {

@@ -111,7 +111,7 @@ pub struct LoginQuestion {
     pub arguments: &'static [&'static str],
     /// What it prints if it is not.
     pub denial: &'static str,
-    /// The command that logs it in.
+    /// What a person does to log it in.
     pub login: &'static str,
 }
 

@@ -94,7 +94,7 @@ impl SetUp for Claude {
             // A release without this command refuses the flag, and does not take it for a prompt.
             arguments: &["auth", "status", "--json"],
             denial: r#""loggedIn": false"#,
-            login: "claude auth login",
+            login: "run `claude auth login`",
         })
     }
 

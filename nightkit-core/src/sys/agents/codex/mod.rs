@@ -84,7 +84,7 @@ impl SetUp for Codex {
         Some(LoginQuestion {
             arguments: &["login", "status"],
             denial: "Not logged in",
-            login: "codex login",
+            login: "run `codex login`",
         })
     }
 

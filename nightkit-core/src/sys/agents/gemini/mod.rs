@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::agent_cli::AgentCli;
 use super::hooks::Hooks;
-use super::setup::{self, NightCommand, NightNeeds, Permission, SetUp};
+use super::setup::{self, LoginQuestion, NightCommand, NightNeeds, NightScript, Permission, SetUp};
 use crate::base::{home, text};
 
 const POLICY: &str = ".gemini/night-policy.toml";
@@ -45,6 +45,15 @@ impl SetUp for Gemini {
                 "--policy ~/.gemini/policies".into(),
             ],
         }
+    }
+
+    /// With no prompt it looks for a login, and then gives up without a call of its model.
+    fn login_question(&self, _script: &dyn NightScript) -> Option<LoginQuestion> {
+        Some(LoginQuestion {
+            arguments: &[],
+            denial: "Please set an Auth method",
+            login: "run `gemini` and sign in, or set GEMINI_API_KEY",
+        })
     }
 
     fn permissions_file(&self) -> Option<&'static str> {
