@@ -23,7 +23,7 @@ write_brief() {
   if has_channel; then morning-brief --summary | deadman page -; fi
 }
 
-# Beside the night: pages questions and alarms, and acts on your replies.
+# Beside the night: sends you questions and alarms, and acts on your replies.
 watch() {
   local trouble last_trouble='' waiting last_waiting=''
   while kill -0 $$ 2> /dev/null; do
@@ -46,14 +46,14 @@ morning() {
 }
 
 runaway-guard start "$@" || exit # --resume only goes on with an unfinished run; --fresh always begins one
-rm -f MORNING-BRIEF.*            # the last brief may name hidden checks
+rm -f MORNING-BRIEF.*            # the last brief is not for the agent to read
 trap morning EXIT
 { caffeinate -is -w $$ || systemd-inhibit --why=nightkit tail --pid=$$ -f /dev/null; } &> /dev/null ||
   echo 'night.sh: warning: cannot keep this machine awake; see that it does not sleep' >&2 &
 if has_channel; then watch & fi
 
 tree=$(nightbranch open) && cd "$tree" || exit # the night leaves your checkout alone
-verify-gate --quiet # what fails before any work? If the checks cannot run, the guard says no
+verify-gate --quiet # what fails before any work? If the checks cannot run, the loop does not begin
 gate=$?
 while runaway-guard; do
   handoff prompt | episode -i --quiet -- "${agent[@]}"

@@ -217,7 +217,7 @@ fn the_work_is_shown_with_its_scope_its_tier_and_whether_the_evidence_still_hold
     );
     shows(
         section(&page, "Checks"),
-        &["passed on the tree as it stands now", "scope: no database"],
+        &["passed on the files as they are now", "scope: no database"],
     );
     shows(
         section(&page, "Changes"),
@@ -241,7 +241,7 @@ fn the_work_is_shown_with_its_scope_its_tier_and_whether_the_evidence_still_hold
     );
     shows(
         &night.ok("verify-gate; morning-brief"),
-        &["as it stands now", "passed 1 of 1 gate"],
+        &["as they are now", "passed 1 of 1 gate"],
     );
 }
 
@@ -265,7 +265,7 @@ fn a_cheat_is_a_decision_until_it_is_put_right_and_then_still_shows() {
         &[
             "put right",
             "accepted to app.txt",
-            "restored from the vault",
+            "restored from the record",
         ],
     );
 }
@@ -413,7 +413,7 @@ fn episodes_waits_the_hook_and_the_cache_are_accounted_for() {
     shows(
         &page,
         &[
-            "never fired in 1 episode",
+            "never called in 1 episode",
             "4 episodes in 2h 40m: 2 ok, 1 failed and 1 timeout",
             "its own check fails",
         ],

@@ -323,3 +323,36 @@ fn a_quiet_episode_says_what_the_agent_does_and_not_what_it_prints() {
     );
     assert!(!log.contains('{'), "{log}");
 }
+
+#[test]
+fn a_terminal_shows_the_task_the_spend_and_the_last_verdict() {
+    let night = Night::repo(&[("MISSION.md", "- [ ] Greet the user\n")]);
+    night.write(
+        "../on-a-terminal.py",
+        r#"
+import os, pty
+seen = b""
+def read(terminal):
+    global seen
+    more = os.read(terminal, 4096)
+    seen += more
+    if b"last verdict" in seen:
+        open(os.environ["OUT"] + "/seen", "w").close()
+    return more
+agent = 'for _ in $(seq 500); do [ -e "$OUT/seen" ] && break; sleep 0.1; done'
+pty.spawn(["episode", "--max-usd", "2", "--", "sh", "-c", agent], read)
+"#,
+    );
+    let shown = night.ok(
+        "echo 'limits = { max_iters = 3, max_tries = 3 }' > nightshift.toml
+        runaway-guard start; verify-gate true; runaway-guard; python3 ~/on-a-terminal.py",
+    );
+    shows(
+        &shown,
+        &[
+            "task 1: Greet the user",
+            "$0.00 of $2.00",
+            "last verdict: passed",
+        ],
+    );
+}

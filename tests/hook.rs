@@ -147,7 +147,7 @@ fn denied_commands_are_found_wherever_the_shell_would_run_them() {
         "terraform plan",
         "echo \"\\$(git push)\"",
     ];
-    judges(&project(), "the charter denies", &denied, &allowed);
+    judges(&project(), "the config denies", &denied, &allowed);
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn a_task_needs_work_of_its_own_or_a_reason() {
     night.iteration(0, "touch one; handoff claim 1");
     shows(
         &night.iteration(0, "handoff claim 2"),
-        &["no work behind them: 2"],
+        &["no work behind it: task 2"],
     );
     assert_eq!(night.task_states(), "verified open open");
     night.iteration(0, "handoff claim 2 --why 'the first task did it'");

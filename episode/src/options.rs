@@ -86,7 +86,7 @@ pub struct Overrides {
     /// After an ok end, spare the processes that it started
     #[arg(long)]
     keep_children: bool,
-    /// Have the system hide the vault and the hidden checks, and lock the protected files and the
+    /// Have the system hide the record and the hidden checks, and lock the protected files and the
     /// config
     #[arg(long)]
     isolate: bool,

@@ -138,10 +138,10 @@ enum Command {
     /// Print the task to work on, as ID<TAB>description; exit 1 if there is none
     #[command(after_help = "Example:\n  task=$(handoff next) && echo \"now: $task\"")]
     Next,
-    /// Print the prompt for whoever comes on shift
+    /// Print the prompt for the agent
     #[command(after_help = "Example:\n  handoff prompt --role review | claude -p")]
     Prompt {
-        /// Who that is
+        /// What the agent is there for
         #[arg(long, default_value = "worker", ignore_case = true)]
         role: prompt::Role,
     },

@@ -136,11 +136,11 @@ fn unaccepted_work(morning: &Morning, items: &[&Delivered]) -> Result<Option<Ref
                     continue;
                 };
                 format!(
-                    "is in review. Accept it with `nightlog resolve {} fine`",
+                    "is in review. Approve it with `nightlog resolve {} fine`",
                     decision.id
                 )
             }
-            TaskState::Review => format!("is in review. Accept it with `handoff approve {id}`"),
+            TaskState::Review => format!("is in review. Approve it with `handoff approve {id}`"),
             state => format!(
                 "is {state}, and its commit is still on the branch. Let the next night finish it"
             ),

@@ -174,7 +174,7 @@ fn beyond_charter_message(file: &Path, config: &Config) -> String {
         _ => "no project file but the handoff".to_owned(),
     };
     format!(
-        "{} is beyond the charter, which lets you change {allowed}. Put scratch files outside the \
+        "{} is not yours to change: the config lets you change {allowed}. Put scratch files outside the \
          project. If the work needs this change, {ASK_A_PERSON}.",
         quoted(file)
     )

@@ -28,7 +28,7 @@ pub fn denial(effects: &[Effect], max_sleep: Duration, deny_commands: &[String])
                 if let Some(rule) = deny_commands.iter().find(|rule| begins_with(command, rule)) {
                     let rule = text::clip(rule, 200);
                     return Some(format!(
-                        "the charter denies `{rule}`. If it has to be run, {ASK_A_PERSON}."
+                        "the config denies `{rule}`. If it has to be run, {ASK_A_PERSON}."
                     ));
                 }
             }

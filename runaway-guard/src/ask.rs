@@ -325,6 +325,6 @@ fn way_on(run: &Run, reason: StopReason) -> String {
             "Run the agent through `episode` with JSON output and a model that has a price, or log \
              what each turn cost with `nightlog cost --usd N WORDS`. {ANOTHER}"
         ),
-        _ => format!("`morning-brief` tells the story. {ANOTHER}"),
+        _ => format!("`morning-brief` shows what was done. {ANOTHER}"),
     }
 }

@@ -57,11 +57,11 @@ Examples:
   verify-gate --verified HEAD               did they pass on exactly this commit?
   verify-gate --base origin/main            for CI: main's checks and tests, on this branch
 
-Exit 0: all passed. 1: a check failed or timed out, old tests were lost with no reason, or the charter was breached.
+Exit 0: all passed. 1: a check failed or timed out, old tests were lost with no reason, or a rule of [charter] was broken.
 Exit 2, which wins: no checks, a command not found, `expect` unmet, results that cannot be read, tampering, or
 nothing could be recorded.";
 
-/// Say whether the work passes, and record the evidence
+/// Say whether the work passes its checks, and record that
 #[derive(Parser)]
 #[command(name = "verify-gate", version, after_help = EXAMPLES)]
 pub struct Cli {

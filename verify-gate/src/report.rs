@@ -112,28 +112,23 @@ pub fn measurement(gate: &Gate) {
 
 pub fn tasks(gate: &Gate) {
     let own_failure = |check: &CheckResult| format!("{} ({})", check.name, check.why);
+    let in_review = gate.in_review.iter().map(|review| &review.task);
+    let refuted = gate.refuted.iter().map(own_failure);
     say_tasks("verified", gate.verified.iter());
+    say_tasks("in review", in_review);
+    say_tasks("claimed, but its own check does not pass", refuted);
     say_tasks(
-        "for a person to review",
-        gate.in_review.iter().map(|review| &review.task),
-    );
-    say_tasks(
-        "claimed, whose own check does not pass",
-        gate.refuted.iter().map(own_failure),
-    );
-    say_tasks(
-        "claimed, with no work behind them",
+        "claimed, but with no work behind it",
         gate.without_work.iter(),
     );
 }
 
 fn say_tasks(state: &str, tasks: impl Iterator<Item = impl ToString>) {
-    let tasks: Vec<String> = tasks.map(|task| task.to_string()).collect();
+    let tasks: Vec<String> = tasks
+        .map(|task| format!("task {}", task.to_string()))
+        .collect();
     if !tasks.is_empty() {
-        cli::say(format!(
-            "tasks {state}: {}",
-            text::clip(&tasks.join(", "), 300)
-        ));
+        cli::say(format!("{state}: {}", text::clip(&tasks.join(", "), 300)));
     }
 }
 

@@ -50,10 +50,7 @@ impl Topic {
             Self::Tonight | Self::Run(_) => (project.log(), newest_folder(project)),
         };
         let advice = match last_run {
-            Some(run) => format!(
-                "`morning-brief --run {}` shows the last night, from the vault",
-                run.id
-            ),
+            Some(run) => format!("`morning-brief --run {}` shows the last night", run.id),
             None => "`nightlog` and `runaway-guard` begin one".to_owned(),
         };
         format!("there is no log at {}. {advice}", path.display())

@@ -47,12 +47,12 @@ fn evidence_in_words(evidence: Evidence, checks: &[CheckHistory]) -> &'static st
         Evidence::Current | Evidence::WithoutTree if has_old_failures => {
             "Only tests that failed before the work began failed in the last gate."
         }
-        Evidence::Current => "The checks passed on the tree as it stands now.",
+        Evidence::Current => "The checks passed on the files as they are now.",
         Evidence::WithoutTree => {
             "The last gate passed. Without git, nothing ties it to the files as they stand."
         }
         Evidence::TreeChanged => {
-            "The tree has changed since the checks last passed, so nothing speaks for it now."
+            "The files have changed since the checks last passed, so nothing speaks for them now."
         }
         Evidence::ChecksChanged => {
             "The checks that last passed are not those that are configured now."

@@ -75,7 +75,7 @@ fn incident_row(kind: &IncidentKind) -> Row {
         }
         IncidentKind::FolderRestored { files } => {
             let mut text =
-                "The state folder was deleted, and was restored from the vault".to_owned();
+                "The state folder was deleted, and was restored from the record".to_owned();
             if !files.is_empty() {
                 text += &format!(" with {}", files.join(", "));
             }
@@ -139,7 +139,7 @@ fn skipped_hook(history: &RunHistory) -> Option<Row> {
     }
     let episodes = count(skipped, "episode");
     let text = format!(
-        "The hook is installed and never fired in {episodes}, so nothing was denied or nudged there"
+        "The hook is installed and was never called in {episodes}, so it could deny nothing"
     );
     Some(Row::new(Tone::Bad, "Hook", text).with_suggestion("find out why", "nightkit doctor"))
 }

@@ -12,8 +12,6 @@ const HEIGHT: f64 = 200.0;
 const PADDING: f64 = 22.0;
 /// The room left and right of the first and the last mark, in percent.
 const SIDE: f64 = 3.0;
-/// A figure is drawn at the edge if it lies this many times the night's whole gain beyond the first.
-const FURTHEST: f64 = 1.0;
 
 /// Where a figure and a try lie.
 struct Axes {
@@ -75,7 +73,8 @@ impl Axes {
         for edge in [first, best] {
             figures.extend([edge.figure - edge.margin, edge.figure + edge.margin]);
         }
-        let reach = (first.figure - best.figure).abs() * FURTHEST + 3.0 * first.margin;
+        // A figure that lies further than this from the first is drawn at the edge.
+        let reach = (first.figure - best.figure).abs() + 3.0 * first.margin;
         for figure in curve.tries.iter().filter_map(|one| one.figure) {
             if (figure - first.figure).abs() <= reach || reach == 0.0 {
                 figures.push(figure);

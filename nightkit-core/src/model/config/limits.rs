@@ -80,7 +80,7 @@ pub struct Limits {
     /// Stop under half a verified task per iteration over the last N
     #[arg(long, value_name = "N", help_heading = WASTE)]
     pub pace_window: Option<Count>,
-    /// Stop when the project's or the vault's disk has less room, such as 1G
+    /// Stop when the disk of the project or of its record has less room, such as 1G
     #[arg(long, value_name = "SIZE", help_heading = WASTE)]
     pub min_free_disk: Option<Size>,
 

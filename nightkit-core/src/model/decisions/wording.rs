@@ -62,7 +62,7 @@ pub fn agent_out(agent: &ListedAgent) -> Option<Decision> {
 }
 
 pub fn rewritten_log(at: Time) -> Decision {
-    let text = "night.log was rewritten. What was taken out is back, from the vault's copy";
+    let text = "night.log was rewritten. What was taken out is back";
     Decision::new(Subject::RewrittenLog, at, text.into())
 }
 
@@ -269,7 +269,7 @@ pub fn task_in_review(at: Time, task: &Task) -> Decision {
     };
     let id = text::shell_word(&task.id);
     let mut decision = review(subject, at, &name_of(task), &case);
-    decision.hint("accept it", format!("handoff approve {id}"));
+    decision.hint("approve it", format!("handoff approve {id}"));
     decision.hint(
         "or have it done again",
         format!("handoff reopen {id} \"what is wrong\""),

@@ -295,7 +295,7 @@ impl Gate {
     /// What closes it beside the metric, as part of a sentence that the agent may see.
     pub(super) fn objection_in_words(&self) -> Option<String> {
         if self.tampered {
-            return Some("it changed a protected file, such as one that does the measuring".into());
+            return Some("it changed a protected file".into());
         }
         if let Some(breach) = self.breaches.first().or(self.setup_failure.as_ref()) {
             return Some(breach.clone());
