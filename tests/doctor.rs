@@ -442,3 +442,15 @@ fn only_root_is_told_that_claude_code_will_not_skip_its_permissions() {
         "Ready",
     );
 }
+
+#[test]
+fn a_list_with_no_boxes_is_not_ready_and_prose_is() {
+    let night = ready("");
+    for list in ["1. Add this\\n2. Mend that", "## Tasks\\n\\n* Add this"] {
+        let change = format!("printf '{list}\\n' > MISSION.md");
+        doctor_after(&night, &change, 1, "a list but no boxes");
+    }
+    let prose = "printf 'Tidy up.\\n\\n- Keep the API\\n- Be brief\\n' > MISSION.md";
+    doctor_after(&night, prose, 0, "has no tasks");
+    doctor_after(&night, "", 0, "1  Mend the app");
+}

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use nightkit_core::base::{clock, text};
-use nightkit_core::model::config::{Channel, Config};
+use nightkit_core::base::{clock, secrets, text};
+use nightkit_core::model::config::{Channel, Config, on};
 use nightkit_core::model::paths::MISSION;
 use nightkit_core::model::run::Run;
 use nightkit_core::model::tasks::{self, Task, TaskList, TaskState};
@@ -17,6 +17,9 @@ use nightkit_core::{Error, Result};
 use super::report::Report;
 use crate::init::BLANK;
 
+/// So many tasks are listed, for the person to see that they were read as meant.
+const TASKS_SHOWN: usize = 10;
+
 /// Reports on the mission, and gives the tasks that tonight's run could work on.
 pub fn mission(
     report: &mut Report,
@@ -28,7 +31,7 @@ pub fn mission(
         list,
         choices,
         doubts,
-        ..
+        text,
     } = read(project, last)?;
     let name = list.source.display();
     if list.tasks.is_empty() {
@@ -47,13 +50,19 @@ pub fn mission(
                     "{name} has no tasks, so only a change that improves the number is kept"
                 ))?;
             }
+            Some(config) if on(config.limits.max_tries).is_some() && lists_tasks(&text) => {
+                report.fail(format!(
+                    "{name} has a list but no boxes, so the night would have no tasks; begin each \
+                     with `- [ ] `"
+                ))?;
+            }
             _ => report.note(problem)?,
         }
         return Ok(Vec::new());
     }
     let to_do = within_reach(&list);
     let takes_replies = config.is_some_and(|it| it.notify.iter().any(Channel::takes_replies));
-    count_tasks(report, &list, to_do.len(), takes_replies)?;
+    count_tasks(report, &list, &to_do, takes_replies)?;
     for choice in choices {
         report.ok(format!("{name}: {choice}"))?;
     }
@@ -69,6 +78,13 @@ pub fn mission(
         ))?;
     }
     Ok(to_do)
+}
+
+/// Whether a mission with no boxes was still meant as a list of tasks.
+fn lists_tasks(mission: &str) -> bool {
+    let numbered = text::pattern(r"(?m)^ {0,3}\d+[.)] ");
+    let under_tasks = text::pattern(r"(?ims)^#+ *(tasks|to ?do)\b.*^[-*+] ");
+    numbered.find_iter(mission).nth(1).is_some() || under_tasks.is_match(mission)
 }
 
 fn about_a_plan(report: &mut Report, config: &Config) -> Result<()> {
@@ -144,9 +160,10 @@ fn within_reach(list: &TaskList) -> Vec<Task> {
 fn count_tasks(
     report: &mut Report,
     list: &TaskList,
-    to_do: usize,
+    tasks_to_do: &[Task],
     takes_replies: bool,
 ) -> Result<()> {
+    let to_do = tasks_to_do.len();
     let name = list.source.display();
     let verified = list.count(TaskState::Verified);
     if verified == list.tasks.len() {
@@ -174,10 +191,15 @@ fn count_tasks(
             "{name} has no task to do{others}, so the night would end at once; add some"
         ));
     }
-    report.ok(format!(
-        "{name} has {} to do{others}",
-        text::count(to_do, "task")
-    ))
+    let mut finding = format!("{name} has {} to do{others}", text::count(to_do, "task"));
+    for task in tasks_to_do.iter().take(TASKS_SHOWN) {
+        let description = secrets::mask(&text::one_line(&task.description));
+        finding += &format!("\n{}  {}", task.id, text::clip(&description, 100));
+    }
+    if to_do > TASKS_SHOWN {
+        finding += &format!("\nand {} more", to_do - TASKS_SHOWN);
+    }
+    report.ok(finding)
 }
 
 fn waiting_for_the_person(report: &mut Report, list: &TaskList) -> Result<()> {

@@ -76,6 +76,11 @@ fn with_settings(
     report.attempt(|report| branch::script_fits(report, project, config, script))?;
     report.attempt(|report| workers::workers(report, project, script, config, &limits))?;
 
+    // Before the slow steps, since this is what a person mends most often.
+    let tasks = report
+        .attempt(|report| mission::mission(report, project, last, Some(config)))?
+        .unwrap_or_default();
+
     if config.branch.is_none() {
         report.attempt(|report| checkout::in_place(report, project, last))?;
     }
@@ -84,7 +89,6 @@ fn with_settings(
         fresh_tree =
             report.attempt(|report| branch::set_up(report, project, settings, table, last))?;
         if fresh_tree.is_none() {
-            report.attempt(|report| mission::mission(report, project, last, Some(config)))?;
             return Ok(());
         }
     }
@@ -98,9 +102,6 @@ fn with_settings(
             .attempt(|report| own_sandbox::try_out(report, place, script, config, &tried.checks))?;
         Ok(())
     })?;
-    let tasks = report
-        .attempt(|report| mission::mission(report, project, last, Some(config)))?
-        .unwrap_or_default();
     if let Some(table) = &config.metric {
         let has_other_work = !tasks.is_empty() || config.tasks.plan > 0;
         report.attempt(|report| metric::metric(report, place, table, has_other_work))?;

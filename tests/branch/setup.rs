@@ -229,3 +229,29 @@ fn gemini_is_made_to_trust_the_work_tree() {
         &["does not trust the night's work tree"],
     );
 }
+
+#[test]
+fn a_tasks_own_check_finds_the_tools_that_setup_installed() {
+    let night = project();
+    night.write(
+        "MISSION.md",
+        "- [ ] One\n  verify: `has file1 && also-has file1`\n",
+    );
+    night.write(
+        "install",
+        "for tool in .venv/bin/has node_modules/.bin/also-has; do
+           mkdir -p $(dirname $tool); echo 'test -e $1' > $tool; chmod +x $tool
+         done",
+    );
+    night.ok(r#"printf '.venv\nnode_modules\n' >> .gitignore
+        sed -i 's/^branch = .*/branch.setup = "sh install"/' nightshift.toml
+        git add -A; git commit -qm tools"#);
+    let said = night.exits(1, "nightkit doctor").out;
+    assert!(
+        said.contains("fresh work tree") && !said.contains("cannot be run"),
+        "{said}"
+    );
+    night.play("");
+    assert_eq!(night.task(1)["proof"], "own-check");
+    night.ok("nightbranch merge; test -e file1");
+}

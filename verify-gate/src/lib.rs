@@ -46,7 +46,7 @@ use nightkit_core::store::locate::FolderFlag;
 use check::Echo;
 pub use check::try_out;
 pub use metric::{TriedMetric, try_out as try_metric};
-pub use own_checks::scripts_of;
+pub use own_checks::{own_check, scripts_of};
 use request::{AfterFailure, BaseRequest, CheckOptions, GateRequest, Question, Reply, Request};
 
 const EXAMPLES: &str = "\

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use nightkit_core::Result;
 use nightkit_core::base::{cli, secrets};
-use nightkit_core::model::config::Check;
 use nightkit_core::model::ids::Digest;
 use nightkit_core::model::run::{Gate, Losses, OldTests, Run, TestVersion, Verdict};
 use nightkit_core::store::vault::swap::FileChanges;
@@ -157,7 +156,7 @@ impl<'a> OldTestsJudge<'a> {
                 plan,
                 as_they_are,
                 &self.last_finished,
-                "as they were",
+                "tests have changed, so the checks run again with the tests as they were",
             )?;
         }
         let as_first_found = if self.changed_since_the_start().is_empty() {
@@ -170,7 +169,7 @@ impl<'a> OldTestsJudge<'a> {
                 plan,
                 as_they_are,
                 &self.at_start,
-                "as the run found them",
+                "finished work has changed tests, so the checks also run with the night's first ones",
             )?
         };
 
@@ -217,7 +216,7 @@ impl<'a> OldTestsJudge<'a> {
                 stage.show(&rerun.changes)?;
                 shown = rerun.changes;
             }
-            let check = Check::of_command(&rerun.command);
+            let check = own_checks::own_check(stage.project, &rerun.command);
             let mut run = plan.quiet_job(&check, Excuses::default()).run_once()?;
             run.result.name = secrets::mask(&run.result.name);
             if run.result.status != Verdict::Pass {
@@ -278,7 +277,7 @@ impl<'a> OldTestsJudge<'a> {
         plan: &Plan,
         as_they_are: &[CheckRun],
         version: &OldVersion,
-        which: &str,
+        notice: &str,
     ) -> Result<Vec<CheckRun>> {
         let (Some(present), Some(wanted)) = (&self.left, &version.files) else {
             return Ok(as_they_are.to_vec());
@@ -286,9 +285,7 @@ impl<'a> OldTestsJudge<'a> {
         if version.is_empty() {
             return Ok(as_they_are.to_vec());
         }
-        cli::say(format!(
-            "tests have changed, so the checks run again with the tests {which}"
-        ));
+        cli::say(notice);
         run_with(
             stage,
             plan,

@@ -39,6 +39,17 @@ pub struct Rerun {
     pub changes: FileChanges,
 }
 
+/// The check that a `verify:` command is. People write `pytest` or `mocha` there, as in their own
+/// shell. In a work tree that must be what `setup` installed, since their own Python environment
+/// would test their checkout.
+pub fn own_check(project: &Project, command: &str) -> Check {
+    let mut check = Check::of_command(command);
+    if project.is_work_tree() {
+        check.run = format!(r#"PATH="$PWD/.venv/bin:$PATH:$PWD/node_modules/.bin"; {command}"#);
+    }
+    check
+}
+
 /// Runs the `verify:` command of each task that is claimed, finished or just planned, and each
 /// command once.
 pub fn run_all(project: &Project, run: &Run, timeout: Option<Span>) -> Result<OwnResults> {
@@ -54,7 +65,7 @@ pub fn run_all(project: &Project, run: &Run, timeout: Option<Span>) -> Result<Ow
     let mut results = OwnResults::new();
     for command in commands {
         let job = Job {
-            check: &Check::of_command(command),
+            check: &own_check(project, command),
             folder: &project.root,
             worker: project.worker(),
             echo: Echo::Nowhere,

@@ -21,7 +21,7 @@ const ROUND_LIMIT: usize = 3;
 
 /// Swaps files when it is first asked to. [`Self::end`] puts them back.
 pub struct Stage<'a> {
-    project: &'a Project,
+    pub project: &'a Project,
     /// Ctrl-C is held for as long as files are swapped, so that they are put back first.
     swap: Option<(Swap, Signals)>,
 }
