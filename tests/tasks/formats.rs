@@ -16,7 +16,7 @@ fn a_verify_or_an_after_in_prose_is_a_note_that_doctor_mentions() {
                 - [ ] Mend it and verify: `f()` gives `null`\n  - Verify: `false` passes\n";
     let night = Night::repo(&[("MISSION.md", plan)]);
     let said = [
-        "\"Verify:\" on line 2 is a note",
+        "verify: on line 2 is not one command in backticks",
         "\"After:\" on line 4 is a note",
     ];
     shows(&night.sh("nightkit doctor").out, &said);

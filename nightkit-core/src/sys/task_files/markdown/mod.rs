@@ -142,8 +142,8 @@ impl TaskMaker<'_> {
         let mut doubts = Vec::new();
         if let Some(lines) = self.lines_in_words(&self.verify_in_prose) {
             doubts.push(format!(
-                "the \"Verify:\" on {lines} is a note for the agent, and nothing is run for it; to \
-                 make it a check, write verify: `COMMAND`, with one command in backticks"
+                "the verify: on {lines} is not one command in backticks, so it is only a note for \
+                 the agent; to have it run, write verify: `COMMAND`"
             ));
         }
         if let Some(lines) = self.lines_in_words(&self.after_in_prose) {
@@ -204,6 +204,20 @@ mod tests {
         assert_eq!(descriptions(&tasks), ["one wrapped", "two"]);
         assert!(tasks[0].ticked && !tasks[1].ticked);
         assert_eq!(tasks[1].verify.as_deref(), Some("make"));
+    }
+
+    #[test]
+    fn a_box_counts_without_the_space_before_or_after_it() {
+        let text = "- [ ] one\n-[ ] two\n  verify: `make`\n*[x] three\n- [ ]four\n- []byte is Go\n\
+                    - [x](a-link)\n\n```\n-[ ] code\n```\n";
+        let tasks = read(text, &Layout::default());
+        assert_eq!(descriptions(&tasks), ["one", "two", "three", "four"]);
+        assert_eq!(tasks[1].verify.as_deref(), Some("make"));
+        assert!(tasks[2].ticked);
+        let Origin::Markdown(place) = &tasks[1].origin else {
+            panic!("it is from Markdown");
+        };
+        assert_eq!(&text[place.open_boxes[0].clone()], "[ ]");
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Finding the boxes and the headings of a Markdown text.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -16,8 +17,12 @@ const DEPTH_LIMIT: usize = 64;
 /// A box, with the marks that people use for "under way" and "set aside", and Kiro's star for an
 /// optional task.
 static BOX: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"^(\[([xX✓✔]|[ ~/>?!-]?) ?\])(\\?\*)?(?:\s+|$)"));
-/// The same star, typed after a space or after the task's number.
+    LazyLock::new(|| text::pattern(r"^(\[([xX✓✔]|[ ~/>?!-]?) ?\])(\\?\*)?(\s+|$|\b)"));
+/// A box that was typed with no space after its bullet.
+static CRAMPED_BOX: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"(?m)^([ \t]*[-*+])\[[ xX]\] "));
+const CRAMPED_STARTS: [&str; 3] = ["-[", "*[", "+["];
+/// Kiro's star, typed after a space or after the task's number.
 static LATE_STAR: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"^(\\?\* +\d+\.\d|\d+(\.\d+)+\\?\* )"));
 /// The marks that tick a box.
@@ -76,7 +81,8 @@ pub fn read<'a>(path: &'a Path, text: &'a str, section: Option<&'a str>) -> Resu
         open_items: Vec::new(),
         outline: Outline::default(),
     };
-    for (event, range) in Parser::new_ext(text, markdown_options(text)).into_offset_iter() {
+    let markdown = without_cramped_boxes(text);
+    for (event, range) in Parser::new_ext(&markdown, markdown_options(text)).into_offset_iter() {
         if is_inline(&event) {
             parser.extend_line(&event, range);
         } else {
@@ -89,6 +95,15 @@ pub fn read<'a>(path: &'a Path, text: &'a str, section: Option<&'a str>) -> Resu
         return Err(Error::input(path, format!("it has no heading `{section}`")));
     }
     Ok(parser.outline)
+}
+
+/// To Markdown a cramped box is no list item. This makes it one, and keeps every offset.
+fn without_cramped_boxes(text: &str) -> Cow<'_, str> {
+    // The pattern is slow on a long list.
+    if CRAMPED_STARTS.iter().any(|start| text.contains(start)) {
+        return CRAMPED_BOX.replace_all(text, "$1 [] ");
+    }
+    text.into()
 }
 
 /// A first line of `---` opens front matter, unless a list or a heading follows it.
@@ -170,7 +185,12 @@ impl<'a> OutlineParser<'a> {
 
     /// Any event that is not inline ends the present line.
     fn read_block_event(&mut self, event: &Event, range: Range<usize>) -> Result<()> {
-        let ended = self.pending_line.take().unwrap_or_default();
+        let mut ended = self.pending_line.take().unwrap_or_default();
+        // A cramped box begins a byte before the one that stood in for it.
+        let before = self.text.get(..ended.start).unwrap_or_default();
+        if CRAMPED_STARTS.iter().any(|start| before.ends_with(start)) {
+            ended.start -= 1;
+        }
         let untrimmed = self.text.get(ended.clone()).unwrap_or_default();
         let line = ProseLine {
             text: untrimmed.trim(),
@@ -311,7 +331,9 @@ impl<'a> Checkbox<'a> {
     fn at_the_start_of(line: ProseLine<'a>, item: &ListItem) -> Option<Self> {
         let found = BOX.captures(line.text)?;
         let label = &line.text[found[0].len()..];
-        if label.is_empty() {
+        // `[]byte` is a word of Go's.
+        let is_one_word = found[4].is_empty() && &found[1] == "[]";
+        if label.is_empty() || is_one_word {
             return None;
         }
         let mut checkbox = Self {
