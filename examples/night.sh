@@ -43,6 +43,7 @@ morning() {
   if has_channel; then deadman --on-blocked > /dev/null; fi
   write_brief
   cat MORNING-BRIEF.md
+  if [ -t 1 ]; then echo; morning-brief --summary; fi # its first line has scrolled away
 }
 
 runaway-guard start "$@" || exit # --resume only goes on with an unfinished run; --fresh always begins one

@@ -210,7 +210,7 @@ fn the_work_is_shown_with_its_scope_its_tier_and_whether_the_evidence_still_hold
     shows(
         section(&page, "Tasks"),
         &[
-            "verified: 1. Parse (only the general checks",
+            "verified: 1. Parse (not proved",
             "open: 2. Print",
             "proposed: Polish",
         ],
@@ -236,12 +236,12 @@ fn the_work_is_shown_with_its_scope_its_tier_and_whether_the_evidence_still_hold
 
     let page = night.ok("touch by-day.txt; morning-brief");
     assert!(
-        page.contains("has changed since the checks last passed") && !page.contains("by-day"),
+        page.contains("have changed since the checks last passed") && !page.contains("by-day"),
         "{page}"
     );
     shows(
         &night.ok("verify-gate; morning-brief"),
-        &["as they are now", "passed 1 of 1 gate"],
+        &["as they are now", "passed 1 of the 1 time"],
     );
 }
 

@@ -39,5 +39,7 @@ fn the_guide_leads_from_a_first_night_to_a_goal() {
             "last verdict: passed",
         ],
     );
+    shows(&log, &["(try 2 of 3)"]);
     assert!(!log.contains(r#"{"type""#), "{log}");
+    assert!(!log.contains("left out: night.txt"), "{log}");
 }

@@ -21,7 +21,7 @@ fn each_task_says_how_it_is_proved_and_the_first_line_keeps_the_kinds_apart() {
         night.brief()["verdict"].as_str().unwrap(),
         &[
             "4 of 4 tasks verified",
-            "2 proved; for 2, only that nothing broke",
+            "2 proved; the rest only broke nothing",
         ],
     );
     assert!(night.has("feature") && night.has("four"));

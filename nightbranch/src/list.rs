@@ -1,5 +1,6 @@
 //! `list` and `show`.
 
+use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
@@ -12,6 +13,10 @@ use serde_json::{Value, json};
 
 use crate::morning::Morning;
 
+const HEADINGS: [&str; 7] = [
+    "task", "commit", "state", "proof", "size", "cost", "subject",
+];
+
 pub fn list(home: &Project) -> Result<Exit> {
     let delivery = Morning::look(home)?.delivery;
     if delivery.items.is_empty() {
@@ -23,7 +28,10 @@ pub fn list(home: &Project) -> Result<Exit> {
         cli::say(format!("{} {state}", delivery.branch));
         return Ok(Exit::Yes);
     }
-    let rows: Vec<[String; 7]> = delivery.items.iter().map(cells).collect();
+    let mut rows: Vec<[String; 7]> = delivery.items.iter().map(cells).collect();
+    if io::stdout().is_terminal() {
+        rows.insert(0, HEADINGS.map(String::from));
+    }
     cli::print(text::printable(&table(&rows)).as_bytes())?;
     Ok(Exit::Yes)
 }

@@ -57,7 +57,7 @@ pub fn merge(home: &Project) -> Result<Exit> {
         return Ok(Exit::No);
     } else {
         cli::say(format!(
-            "merged {} of {name} into {}",
+            "merged {} of {name} into {}. `nightbranch clean` frees the room that the night took",
             text::count(items.len(), "commit"),
             target.name
         ));
@@ -237,7 +237,10 @@ fn tick(morning: &Morning) -> Result<()> {
     let file = list.source.display();
     match task_files::tick(&morning.home, list, &merged) {
         Ok(0) => {}
-        Ok(count) => cli::say(format!("ticked {} in {file}", text::count(count, "task"))),
+        Ok(count) => cli::say(format!(
+            "ticked {} in {file}, and left that for you to commit",
+            text::count(count, "task")
+        )),
         Err(error @ Error::Io { .. }) => {
             return Err(Error::refused(format!(
                 "the work is merged, but its tasks are not ticked: {error}\n`nightbranch merge` \

@@ -82,7 +82,7 @@ fn choose(home: &Project, item: &Delivered, place: &str) -> Result<Choice> {
             "l" | "later" => return Ok(Choice::Later),
             "q" | "quit" => return Ok(Choice::Quit),
             "s" | "show" => list::show_commits(home, &[item])?,
-            _ => {}
+            _ => cli::say("type one of the letters in brackets, and Enter"),
         }
     }
 }

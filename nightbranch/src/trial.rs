@@ -63,7 +63,7 @@ impl<'a> Trial<'a> {
     fn gate_on(&self, commit: &CommitId) -> Result<Gate> {
         let work_tree = self.prepare(commit)?;
         let mut gate = process::sibling(GATE);
-        gate.arg("--json")
+        gate.args(["--json", "--quiet"])
             .current_dir(&work_tree.root)
             .stdin(Stdio::null())
             .stderr(Stdio::inherit());

@@ -309,7 +309,7 @@ fn refuse(run: &Run, cause: &StopCause) -> Exit {
 }
 
 fn way_on(run: &Run, reason: StopReason) -> String {
-    const ANOTHER: &str = "`runaway-guard start` begins another run.";
+    const ANOTHER: &str = "For another run, start night.sh or your own loop again.";
     match reason {
         StopReason::StopFile if run.own_branch().is_none() => {
             "Remove it to go on; `runaway-guard start --fresh` removes it and begins another \

@@ -13,7 +13,7 @@ use nightkit_core::store::missions::{self, Mission};
 use nightkit_core::store::night::Night;
 use nightkit_core::store::open::{self, IfCorrupt};
 use nightkit_core::store::start_rules::{self, StartObstacle};
-use nightkit_core::store::{branching, checkout, work_trees};
+use nightkit_core::store::{branching, checkout, outputs, work_trees};
 use nightkit_core::store::{inspection, lifecycle, sealing, set_aside, tampering};
 use nightkit_core::sys::config_files::Settings;
 use nightkit_core::sys::git::Repo;
@@ -239,6 +239,7 @@ fn announce_branch(home: &Project, run: &Run, carried: usize) -> Result<()> {
 
     let mut not_needed = run.left_out();
     not_needed.push(SCRIPT.into());
+    not_needed.extend(outputs::written_in(home));
     let uncommitted = branching::uncommitted_files(home, &not_needed)?;
     if !uncommitted.is_empty() {
         let names = text::some_paths(&uncommitted);

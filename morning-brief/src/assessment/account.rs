@@ -29,6 +29,7 @@ pub fn write(brief: &Brief) -> String {
             sentences.extend(changed_files(brief));
         }
     }
+    sentences.extend(ready_since_the_stop(brief));
     sentences.extend(answered_failures(brief));
     if ends_on_unchecked_work(brief) {
         sentences.push("No check has run on the last changes.".to_owned());
@@ -83,6 +84,15 @@ fn why_it_stopped(stop: &Stopped) -> String {
         return stop.reason.to_string();
     }
     format!("{}: {}", stop.reason, detail.trim_end_matches('.'))
+}
+
+/// The run stopped because no task was ready, and an answer or a hint has changed that.
+fn ready_since_the_stop(brief: &Brief) -> Option<String> {
+    if brief.stop()?.reason != StopReason::Blocked || brief.run.max_tries().is_none() {
+        return None;
+    }
+    let task = brief.run.next_task()?;
+    Some(format!("Task {} is now ready for the next night.", task.id))
 }
 
 fn about_the_plan(brief: &Brief) -> Option<String> {
@@ -155,12 +165,20 @@ fn task_results(list: &TaskList, finished_in_this_run: usize) -> Vec<String> {
         earlier => format!("{verified} of {total} verified, with {earlier} done before this run."),
     }];
 
-    let unproved = list
-        .tasks
-        .iter()
-        .filter(|task| task.proof() == Some(TaskProof::Suite))
-        .count();
-    sentences.extend(how_many_are_proved(verified - unproved, unproved));
+    let with_proof = |proof: TaskProof| {
+        let tasks = list.tasks.iter();
+        tasks.filter(|task| task.proof() == Some(proof)).count()
+    };
+    let unproved = with_proof(TaskProof::Suite);
+    match with_proof(TaskProof::Approved) {
+        0 => sentences.extend(how_many_are_proved(verified - unproved, unproved)),
+        approved => {
+            let proved = verified - unproved - approved;
+            sentences.push(format!(
+                "Of those, {proved} proved and {approved} approved by you."
+            ));
+        }
+    }
 
     let other_states = list.rarer_counts();
     if !other_states.is_empty() {
@@ -175,9 +193,9 @@ fn how_many_are_proved(proved: usize, unproved: usize) -> Option<String> {
         (0, 0) => return None,
         (1, 0) => "It is proved.".to_owned(),
         (_, 0) => "All of them are proved.".to_owned(),
-        (0, 1) => "It is not proved: nothing broke, and nothing shows that it works.".to_owned(),
-        (0, _) => "None is proved: nothing broke, and nothing shows that they work.".to_owned(),
-        _ => format!("{proved} proved; for {unproved}, only that nothing broke."),
+        (0, 1) => "It is not proved: nothing broke, but no check was seen to need it.".to_owned(),
+        (0, _) => "None is proved: nothing broke, but no check was seen to need them.".to_owned(),
+        _ => format!("Of those, {proved} proved; the rest only broke nothing."),
     };
     Some(sentence)
 }
@@ -246,7 +264,7 @@ mod tests {
         );
         assert_eq!(
             how_many_are_proved(2, 1).unwrap(),
-            "2 proved; for 1, only that nothing broke."
+            "Of those, 2 proved; the rest only broke nothing."
         );
     }
 

@@ -88,8 +88,11 @@ fn check_row(brief: &Brief, check: &CheckHistory) -> Row {
             counts.failed, counts.skipped
         ));
     }
-    let gates = count(check.runs, "gate");
-    asides.push(format!("passed {} of {gates}", check.passes));
+    let times = count(check.runs, "time");
+    asides.push(format!(
+        "it passed {} of the {times} that it ran",
+        check.passes
+    ));
     if let Some(scope) = last.scope {
         asides.push(format!("scope: {scope}"));
     }

@@ -16,9 +16,12 @@ pub fn blocks(brief: &Brief) -> Vec<Block> {
     };
     let branch = &delivery.branch;
     if delivery.tip.is_none() {
-        return vec![Block::paragraph(format!(
-            "The branch {branch} has been deleted."
-        ))];
+        let mut text = format!("The branch {branch} has been deleted.");
+        let merged = brief.tasks().iter().filter(|task| task.is_merged()).count();
+        if merged > 0 {
+            text += &format!(" You have merged {}.", count(merged, "task"));
+        }
+        return vec![Block::paragraph(text)];
     }
     if delivery.items.is_empty() {
         return vec![Block::paragraph(format!("Nothing has landed on {branch}."))];

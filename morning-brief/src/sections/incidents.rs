@@ -66,7 +66,8 @@ fn incident_row(kind: &IncidentKind) -> Row {
                 "The unfinished work of task {task} is kept, and is no longer in the files"
             );
             let command = tree::bring_back_command(kept);
-            Row::new(Tone::Warning, "Set aside", text).with_suggestion("get it back", command)
+            Row::new(Tone::Warning, "Set aside", text)
+                .with_suggestion("to finish it yourself", command)
         }
         IncidentKind::EpisodeStopped { number, kept } => {
             let text = format!("Episode {number} was stopped in the middle of its work");
@@ -139,7 +140,8 @@ fn skipped_hook(history: &RunHistory) -> Option<Row> {
     }
     let episodes = count(skipped, "episode");
     let text = format!(
-        "The hook is installed and was never called in {episodes}, so it could deny nothing"
+        "The hook is installed and was never called in {episodes}, so it could deny nothing. \
+         A setting, a flag or a wrapper of the agent turns hooks off"
     );
-    Some(Row::new(Tone::Bad, "Hook", text).with_suggestion("find out why", "nightkit doctor"))
+    Some(Row::new(Tone::Bad, "Hook", text).with_suggestion("check its settings", "nightkit doctor"))
 }

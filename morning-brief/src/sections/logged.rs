@@ -24,7 +24,7 @@ pub fn claims(brief: &Brief) -> Vec<Block> {
     add_list(
         Category::UnverifiedClaim,
         "unverified claim",
-        "Unverified claims, which no gate has borne out",
+        "Unverified claims, which the agent only said",
     );
     blocks
 }

@@ -82,7 +82,7 @@ fn task_row(run: &Run, task: &Task, headings: &HashMap<&TaskId, &str>) -> Row {
         TaskState::Verified => {
             asides.push(task.proof().unwrap_or(TaskProof::Suite).in_words().into())
         }
-        TaskState::Review => asides.push("finished, and yours to accept".into()),
+        TaskState::Review => asides.push("finished, and yours to approve".into()),
         TaskState::Parked if task.history.waits_for_an_answer() => {
             asides.push("it needs your answer".into())
         }
@@ -93,7 +93,7 @@ fn task_row(run: &Run, task: &Task, headings: &HashMap<&TaskId, &str>) -> Row {
     }
     asides.extend(origin(task).map(String::from));
     if task.history.tries > 0 {
-        asides.push(format!("{} failed", text::tries(task.history.tries)));
+        asides.push(text::tries(task.history.tries));
     }
     if let Some(cost) = task.history.cost
         && cost > Money::ZERO

@@ -207,7 +207,7 @@ fn proof_in_words(tasks: &[&Task], work: &Unlanded) -> Vec<String> {
         } else if task.proof() == Some(TaskProof::NewTests) {
             paragraphs.push("Its new tests fail without the rest of the change.".into());
         } else {
-            paragraphs.push("Nothing broke, and no test shows that the change works.".into());
+            paragraphs.push("Nothing broke. No check was seen to fail without this change.".into());
         }
     }
     paragraphs.dedup();

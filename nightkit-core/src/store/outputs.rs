@@ -6,6 +6,7 @@ use super::night::Night;
 use crate::Result;
 use crate::model::run::Event;
 use crate::sys::own_output;
+use crate::sys::project::Project;
 
 /// The most files of output that one run leaves out of its tree.
 const OUTPUT_LIMIT: usize = 1000;
@@ -17,6 +18,15 @@ pub fn note_redirections(night: &mut Night) -> Result<()> {
         return Ok(());
     }
     leave_out(night, own_output::redirections())
+}
+
+/// The files in `project` that this call's output ends up in, from its folder.
+pub fn written_in(project: &Project) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for file in [own_output::redirections(), own_output::files_behind_pipes()].concat() {
+        paths.extend(file.strip_prefix(&project.root).map(PathBuf::from));
+    }
+    paths
 }
 
 /// Notes all the files that this call's output ends up in, through pipes too.

@@ -298,9 +298,13 @@ fn why_parked(task: &Task) -> String {
     if let Some(cost) = history.cost
         && cost > Money::ZERO
     {
-        text += &format!(", which cost {cost}");
+        text += &format!(", and has cost {cost} in all");
     }
-    text + ". It needs a hint or to be made smaller; the next run tries it afresh"
+    let needs = match task.verify {
+        Some(_) => "It needs a hint, to be made smaller, or another `verify:`",
+        None => "It needs a hint or to be made smaller",
+    };
+    format!("{text}. {needs}; the next run tries it afresh")
 }
 
 pub fn parked_task(at: Time, task: &Task) -> Decision {
@@ -319,7 +323,10 @@ pub fn parked_task(at: Time, task: &Task) -> Decision {
     decision.hint("give a hint", format!("handoff reopen {id} \"your hint\""));
     decision.hint("or take it off the list", format!("handoff skip {id}"));
     if let Some(kept) = &history.kept {
-        decision.hint("get its work back", tree::bring_back_command(&kept.name));
+        decision.hint(
+            "or finish it yourself, from its work",
+            tree::bring_back_command(&kept.name),
+        );
     }
     decision
 }

@@ -311,8 +311,12 @@ impl Gate {
     pub fn in_words(&self) -> String {
         match self.objection_in_words() {
             Some(objection) => objection,
-            None if self.is_accepted() => "passed".into(),
-            None => "failed".into(),
+            None if !self.is_accepted() => "failed".into(),
+            None if !self.refuted.is_empty() => "the task's `verify:` did not pass".into(),
+            None if !self.without_work.is_empty() => {
+                "the checks passed, but no work was done".into()
+            }
+            None => "passed".into(),
         }
     }
 

@@ -53,7 +53,7 @@ impl Run {
             return format!("its episode ended early ({}: {detail})", last.outcome);
         }
         if task.state != TaskState::Claimed {
-            return "the task was not claimed".into();
+            return "the agent did not say that it was done".into();
         }
         if !ended.is_gated {
             return "no gate ran after it".into();

@@ -185,6 +185,12 @@ impl Run {
         }
         let task = self.assigned_task()?;
         let description = text::clip(&task.description, 80);
-        Some(format!("task {}: {description}", task.id))
+        let mut words = format!("task {}: {description}", task.id);
+        if let Some(most) = self.max_tries()
+            && task.history.tries > 0
+        {
+            words += &format!(" (try {} of {most})", task.history.tries + 1);
+        }
+        Some(words)
     }
 }

@@ -29,7 +29,7 @@ impl TaskProof {
             Self::OwnCheck => "proved by its own check",
             Self::NewTests => "proved by its new tests",
             Self::Approved => "approved by you",
-            Self::Suite => "only the general checks speak for it",
+            Self::Suite => "not proved, but nothing broke",
         }
     }
 }

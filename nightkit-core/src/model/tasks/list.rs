@@ -14,8 +14,8 @@ use crate::base::text;
 use crate::model::ids::TaskId;
 
 /// What to say to a command that needs a list, where there is none.
-pub const NO_LIST: &str =
-    "there is no task list; write MISSION.md and run `runaway-guard start`, or `handoff init FILE`";
+pub const NO_LIST: &str = "there is no task list until a run or `handoff init FILE` reads one; `nightkit doctor` shows \
+     what MISSION.md holds";
 
 /// Which part of a task file counts, and what a task is there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
