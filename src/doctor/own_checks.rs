@@ -54,8 +54,7 @@ pub fn own_checks(
         "no `verify:`, so only new tests in test files could prove the work; if there will be none, \
          add one, indented, on the next line"
     } else {
-        "no `verify:`, so nothing would prove the work; add one, indented, on \
-         the next line"
+        "no `verify:`, so nothing would prove the work; add one, indented, on the next line"
     };
     report.note_on_tasks(&without, without_one)?;
     report.note_on_tasks(

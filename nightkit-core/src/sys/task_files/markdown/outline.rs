@@ -15,9 +15,9 @@ use crate::{Error, Result};
 const DEPTH_LIMIT: usize = 64;
 
 /// A box, with the marks that people use for "under way" and "set aside", and Kiro's star for an
-/// optional task.
+/// optional task. The last group is there if a word follows with no space.
 static BOX: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"^(\[([xX✓✔]|[ ~/>?!-]?) ?\])(\\?\*)?(\s+|$|\b)"));
+    LazyLock::new(|| text::pattern(r"^(\[([xX✓✔]|[ ~/>?!-]?) ?\])(?:(\\?\*)?(?:\s+|$)|(\b))"));
 /// A box that was typed with no space after its bullet.
 static CRAMPED_BOX: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?m)^([ \t]*[-*+])\[[ xX]\] "));
@@ -332,7 +332,7 @@ impl<'a> Checkbox<'a> {
         let found = BOX.captures(line.text)?;
         let label = &line.text[found[0].len()..];
         // `[]byte` is a word of Go's.
-        let is_one_word = found[4].is_empty() && &found[1] == "[]";
+        let is_one_word = found.get(4).is_some() && &found[1] == "[]";
         if label.is_empty() || is_one_word {
             return None;
         }
