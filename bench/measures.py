@@ -42,6 +42,7 @@ def calls(bench: Bench) -> None:
             bench.sh("runaway-guard --no-caps" if "gate" in name else ":")
             bench.compare(name + (", in a small repository" if git else ""), make(), floor, most_in_git if git else most, 300)
     for git in ("ls-files -v --cached --others --exclude-standard", "diff-files --name-status"):
+        bench.project(git=True)
         bench.compare(f"`git {git.split()[0]}` there, alone", bench.job("git", *git.split()), floor, None, 300)
     bench.project(f"for k in $(seq 2000); do {' '.join(GUARD)}; nightlog checkpoint row $k; done")
     bench.compare("`runaway-guard` after 2,000 iterations", bench.job(*GUARD), floor, 5, 300)

@@ -49,6 +49,7 @@ impl Level {
     ];
 
     /// The level's word in the log.
+    #[inline]
     pub fn word(self) -> &'static str {
         match self {
             Self::Done => "done",
@@ -62,6 +63,7 @@ impl Level {
     }
 
     /// The level of a word in any letter case.
+    #[inline]
     pub fn of(word: &[u8]) -> Option<Self> {
         Self::ALL
             .into_iter()
@@ -147,6 +149,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Reads one line, without its line end.
+    #[inline]
     pub fn parse(line: &'a [u8]) -> Option<Self> {
         let (stamp, rest) = split_at_tab(line)?;
         let (level, body) = split_at_tab(rest)?;
@@ -182,6 +185,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The worker in whose tree it was written.
+    #[inline]
     pub fn worker(&self) -> WorkerId {
         // Most entries have no fourth column, and need not be decoded.
         if !self.body.ends_with(b"}") {
@@ -216,6 +220,7 @@ impl<'a> Entry<'a> {
 
     /// Whether this has the form of the gate's entries, and if so whether it says that the check
     /// passed.
+    #[inline]
     pub fn check_passed(&self) -> Option<bool> {
         match self.level {
             Level::Note => self.body.starts_with(GATE_PASS.as_bytes()).then_some(true),
@@ -237,6 +242,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Whether this counts as a checkpoint.
+    #[inline]
     pub fn is_checkpoint(&self) -> bool {
         matches!(self.level, Level::Checkpoint | Level::Done)
     }
@@ -251,12 +257,14 @@ impl<'a> Entry<'a> {
     }
 }
 
+#[inline]
 fn split_at_tab(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     memchr::memchr(b'\t', bytes).map(|tab| (&bytes[..tab], &bytes[tab + 1..]))
 }
 
 /// The kit's own form is read by position, which halves the time for a long log. Any other RFC 3339
 /// time is read too.
+#[inline]
 fn parse_stamp(stamp: &[u8]) -> Option<Time> {
     let [
         y0,

@@ -48,7 +48,8 @@ impl<R: serde::de::DeserializeOwned> Snapshot<R> {
         let Some(bytes) = files::read(&path, SIZE_LIMIT)? else {
             return Ok(None);
         };
-        serde_json::from_slice(&bytes).map_err(|error| {
+        // As text, like the vault's cache, so that the code which reads a run is compiled once.
+        serde_json::from_str(&String::from_utf8_lossy(&bytes)).map_err(|error| {
             let problem = format!("{error}; `episode` writes it again within a second");
             Error::input(&path, problem)
         })

@@ -184,6 +184,7 @@ impl Decisions {
     }
 
     /// Takes in an entry, which stands at `offset` in the log.
+    #[inline]
     pub fn entry(&mut self, offset: u64, entry: &Entry) {
         match (entry.check_passed(), entry.level) {
             (Some(_), _) if self.stopped_at.is_some_and(|stop| offset >= stop) => {}

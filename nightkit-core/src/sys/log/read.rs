@@ -170,6 +170,7 @@ impl<R: Read> Lines<R> {
 }
 
 /// `line` without a byte order mark or a line end.
+#[inline]
 fn line_content(line: &[u8]) -> &[u8] {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let line = line.strip_suffix(b"\n").unwrap_or(line);
