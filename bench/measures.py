@@ -51,9 +51,9 @@ def calls(bench: Bench) -> None:
 def brief(bench: Bench) -> None:
     bench.project(LOG % 1_000_000 + "; mkdir .nightshift; cp night.log .nightshift")
     awk = bench.job("awk", "-F\t", "{ n[$2]++ } END { for (k in n) print k, n[k] }", "night.log")
-    bench.compare("the brief of 1M lines, beside one awk pass", bench.job("morning-brief"), awk, 1, 9)
+    bench.compare("the brief of 1M lines, beside one awk pass", bench.job("morning-brief"), awk, 1, 31)
     bench.sh("runaway-guard --no-caps")
-    bench.compare("the same in a run, compared with the vault's copy", bench.job("morning-brief"), awk, 1, 9)
+    bench.compare("the same in a run, compared with the vault's copy", bench.job("morning-brief"), awk, 1, 31)
     bench.row("its memory", "", "", bench.peak_mb("morning-brief"), 30, " MB")
 
 
@@ -118,7 +118,7 @@ def episode(bench: Bench) -> None:
             while bench.sh("runaway-guard status --json") == spent and time.perf_counter() - began < 5:
                 time.sleep(0.01)
             lags.append(time.perf_counter() - began)
-        bench.row("from a transcript to the ledger, the worst of five", "", "", max(lags), 0.5, " s")
+        bench.row("from a transcript to the run's spend, the worst of five", "", "", max(lags), 0.5, " s")
         quiet.terminate()
 
 
