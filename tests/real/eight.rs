@@ -159,7 +159,9 @@ fn a_cut_leaves_neither_the_agent_nor_its_command() {
         let (night, _model) = set_up(&format!("--agent {agent}"), vec![run(agent, "make hang")]);
         let script = night.spawn("./night.sh");
         night.pid("command");
-        let living = || night.sh("ps -o args= -p $(xargs < \"$OUT/tree\")").out;
+        // One that has ended may wait a while to be reaped.
+        let list = "ps -o stat=,args= -p $(xargs < \"$OUT/tree\") | grep -v '^Z'";
+        let living = || night.sh(list).out;
         shows(&living(), &["make hang", agent]);
         night.ok("runaway-guard stop");
         script.wait();
