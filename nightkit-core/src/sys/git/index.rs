@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use super::command::{Git, scratch_folder};
 use super::entries::Entry;
@@ -41,14 +41,21 @@ impl Tree {
 /// An index of our own, which is gone when this is dropped.
 pub(super) struct Index<'a> {
     repo: &'a Repo,
-    folder: TempDir,
+    place: Place,
+}
+
+enum Place {
+    /// Git takes only a file that is not there for an empty index, so a folder holds its name.
+    Folder(TempDir),
+    /// A copy needs no folder, which would take a tenth of a guard's call to make and remove.
+    File(TempPath),
 }
 
 impl<'a> Index<'a> {
     pub fn empty(repo: &'a Repo) -> Result<Self> {
         Ok(Self {
             repo,
-            folder: scratch_folder()?,
+            place: Place::Folder(scratch_folder()?),
         })
     }
 
@@ -62,15 +69,21 @@ impl<'a> Index<'a> {
     /// A copy of the user's index. Its record of sizes and times spares git from reading every
     /// file.
     pub fn of_user(repo: &'a Repo) -> Result<Self> {
-        let index = Self::empty(repo)?;
-        if let Some(mut original) = files::open_if_present(&repo.git_folder()?.join("index"))? {
-            copy_index(&mut original, &index.path()).context("write", index.path())?;
-        }
-        Ok(index)
+        let Some(mut original) = files::open_if_present(&repo.git_folder()?.join("index"))? else {
+            return Self::empty(repo);
+        };
+        let copy = copy_index(&mut original).context("write in", std::env::temp_dir())?;
+        Ok(Self {
+            repo,
+            place: Place::File(copy),
+        })
     }
 
     fn path(&self) -> PathBuf {
-        self.folder.path().join("index")
+        match &self.place {
+            Place::Folder(folder) => folder.path().join("index"),
+            Place::File(file) => file.to_path_buf(),
+        }
     }
 
     /// A git command that works on this index.
@@ -154,10 +167,11 @@ impl Repo {
     }
 }
 
-fn copy_index(original: &mut File, destination: &Path) -> io::Result<()> {
-    let mut copy = File::create(destination)?;
+fn copy_index(original: &mut File) -> io::Result<TempPath> {
+    let (mut copy, path) = NamedTempFile::with_prefix("nightkit-")?.into_parts();
     io::copy(original, &mut copy)?;
     // Git distrusts entries as new as the index itself, so the copy must be no newer than the
     // original.
-    copy.set_modified(original.metadata()?.modified()?)
+    copy.set_modified(original.metadata()?.modified()?)?;
+    Ok(path)
 }
