@@ -23,7 +23,7 @@ pub fn note_redirections(night: &mut Night) -> Result<()> {
 /// The files in `project` that this call's output ends up in, from its folder.
 pub fn written_in(project: &Project) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    for file in [own_output::redirections(), own_output::files_behind_pipes()].concat() {
+    for file in all_destinations(project) {
         paths.extend(file.strip_prefix(&project.root).map(PathBuf::from));
     }
     paths
@@ -31,12 +31,12 @@ pub fn written_in(project: &Project) -> Vec<PathBuf> {
 
 /// Notes all the files that this call's output ends up in, through pipes too.
 pub(super) fn note_all(night: &mut Night) -> Result<()> {
-    leave_out(night, all_destinations(night))
+    leave_out(night, all_destinations(&night.project))
 }
 
 /// What an agent prints can be the work itself, so only a file that is named like a log counts.
 pub(super) fn note_the_agents_logs(night: &mut Night) -> Result<()> {
-    let mut files = all_destinations(night);
+    let mut files = all_destinations(&night.project);
     files.retain(|file| {
         let extension = file.extension().unwrap_or_default();
         LOG_EXTENSIONS.iter().any(|log| extension == *log)
@@ -44,8 +44,8 @@ pub(super) fn note_the_agents_logs(night: &mut Night) -> Result<()> {
     leave_out(night, files)
 }
 
-fn all_destinations(night: &Night) -> Vec<PathBuf> {
-    if night.project.git_top.is_none() {
+fn all_destinations(project: &Project) -> Vec<PathBuf> {
+    if project.git_top.is_none() {
         return Vec::new();
     }
     [own_output::redirections(), own_output::files_behind_pipes()].concat()
