@@ -170,15 +170,9 @@ fn task_results(list: &TaskList, finished_in_this_run: usize) -> Vec<String> {
         tasks.filter(|task| task.proof() == Some(proof)).count()
     };
     let unproved = with_proof(TaskProof::Suite);
-    match with_proof(TaskProof::Approved) {
-        0 => sentences.extend(how_many_are_proved(verified - unproved, unproved)),
-        approved => {
-            let proved = verified - unproved - approved;
-            sentences.push(format!(
-                "Of those, {proved} proved and {approved} approved by you."
-            ));
-        }
-    }
+    let approved = with_proof(TaskProof::Approved);
+    let proved = verified - unproved - approved;
+    sentences.extend(how_many_are_proved(proved, unproved, approved));
 
     let other_states = list.rarer_counts();
     if !other_states.is_empty() {
@@ -188,8 +182,9 @@ fn task_results(list: &TaskList, finished_in_this_run: usize) -> Vec<String> {
 }
 
 /// Keeps the tasks that something shows to work apart from those that merely broke nothing.
-fn how_many_are_proved(proved: usize, unproved: usize) -> Option<String> {
+fn how_many_are_proved(proved: usize, unproved: usize, approved: usize) -> Option<String> {
     let sentence = match (proved, unproved) {
+        _ if approved > 0 => format!("Of those, {proved} proved and {approved} approved by you."),
         (0, 0) => return None,
         (1, 0) => "It is proved.".to_owned(),
         (_, 0) => "All of them are proved.".to_owned(),
@@ -252,18 +247,22 @@ mod tests {
 
     #[test]
     fn proved_tasks_are_told_from_those_that_broke_nothing() {
-        assert_eq!(how_many_are_proved(0, 0), None);
+        assert_eq!(how_many_are_proved(0, 0, 0), None);
         assert_eq!(
-            how_many_are_proved(2, 0).unwrap(),
+            how_many_are_proved(2, 0, 1).unwrap(),
+            "Of those, 2 proved and 1 approved by you."
+        );
+        assert_eq!(
+            how_many_are_proved(2, 0, 0).unwrap(),
             "All of them are proved."
         );
         assert!(
-            how_many_are_proved(0, 2)
+            how_many_are_proved(0, 2, 0)
                 .unwrap()
                 .starts_with("None is proved")
         );
         assert_eq!(
-            how_many_are_proved(2, 1).unwrap(),
+            how_many_are_proved(2, 1, 0).unwrap(),
             "Of those, 2 proved; the rest only broke nothing."
         );
     }
